@@ -1,0 +1,42 @@
+//! The one `def` that the worker compiles for a mutant, in place of the whole module.
+
+use serde::Serialize;
+use sm_sdk::syntax::{Syntax, Tree, ancestors, span};
+use sm_sdk::{Edit, Span};
+
+#[derive(Debug, Serialize)]
+pub struct Definition {
+    name: String,
+    /// The line of its first decorator, or else of `def`.
+    line: usize,
+    /// Its mutated source, with its indentation.
+    text: String,
+    /// The classes and functions around it, from the outside in, each as a keyword and a name.
+    scopes: Vec<(&'static str, String)>,
+}
+
+/// The innermost function whose body holds all of `edits`.
+pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
+    let start = edits.iter().map(|edit| edit.span.start).min()?;
+    let edited = Span { start, end: edits.iter().map(|edit| edit.span.end).max()? };
+    let name = |scope: Syntax<'_>| Some(text[scope.child_by_field_name("name")?.byte_range()].to_owned());
+    let function = ancestors(tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1)?).find(|outer| {
+        outer.kind() == "function_definition"
+            && outer.child_by_field_name("body").is_some_and(|body| span(body).contains(edited))
+    })?;
+    let whole = function.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(function);
+    let from_line_start = whole.start_byte() - whole.start_position().column..whole.end_byte();
+    let scope = |outer: Syntax<'_>| match outer.kind() {
+        "class_definition" => Some(("class", name(outer)?)),
+        "function_definition" => Some(("def", name(outer)?)),
+        _ => None,
+    };
+    let mut scopes: Vec<_> = ancestors(function).filter_map(scope).collect();
+    scopes.reverse();
+    Some(Definition {
+        name: name(function)?,
+        line: whole.start_position().row + 1,
+        text: Edit::apply_within(edits, text, from_line_start.into())?,
+        scopes,
+    })
+}

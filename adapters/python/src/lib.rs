@@ -1,0 +1,72 @@
+//! The adapter for Python: tree-sitter-python, the project's own pytest, and coverage.py.
+
+mod candidate;
+mod definition;
+mod encoding;
+mod environment;
+mod layout;
+mod measurement;
+mod nodes;
+mod server;
+mod session;
+mod sites;
+mod stub;
+mod swaps;
+
+use sm_sdk::{
+    Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module, ParseRequest,
+    Project, Result, Session, StubRequest, Suite, operators, syntax,
+};
+
+/// The adapter.
+pub struct Python;
+
+sm_sdk::export_adapter!(python, Python);
+
+fn parse_tree(path: &str, text: &str) -> Result<syntax::Tree> {
+    syntax::parse(&tree_sitter_python::LANGUAGE.into(), path, text)
+}
+
+impl Adapter for Python {
+    fn describe(&self) -> Description {
+        Description {
+            name: "python".into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            languages: vec![Language::new("python", &["py"], &["py"])],
+            operators: operators::VERSION_2.map(String::from).into(),
+            root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"].map(String::from).into(),
+            detects_sharing: true,
+            ..Default::default()
+        }
+    }
+
+    fn parse(&self, request: &ParseRequest) -> Result<Module> {
+        let text = encoding::decode(&request.path, &syntax::read(request)?)?;
+        let tree = parse_tree(&request.path, &text)?;
+        Ok(nodes::read(tree.root_node(), &text, &request.operators))
+    }
+
+    fn discover(&self, project: &Project, files: &[String]) -> Result<Layout> {
+        Ok(layout::discover(&project.root, files))
+    }
+
+    fn open(&self, suite: Suite, cancel: Cancel) -> Result<Box<dyn Session>> {
+        Ok(Box::new(session::PytestSession::open(suite, cancel)?))
+    }
+
+    fn diagnose(&self, project: &Project, fix: bool) -> Result<Vec<Diagnosis>> {
+        Ok(environment::diagnose(project, fix))
+    }
+
+    fn fingerprint(&self, project: &Project) -> Result<String> {
+        environment::fingerprint(project)
+    }
+
+    fn stub(&self, request: &StubRequest) -> Result<String> {
+        stub::write(request)
+    }
+
+    fn join(&self, request: &CandidateRequest) -> Result<Candidate> {
+        candidate::join(request)
+    }
+}

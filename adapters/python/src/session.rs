@@ -1,0 +1,209 @@
+//! A session: a worker that has collected the tests, and slower ones for the mutants that it cannot take.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+use sm_sdk::operators::TIMING_TEST;
+use sm_sdk::process::{self, Worker};
+use sm_sdk::syntax::Tree;
+use sm_sdk::{
+    Baseline, BaselineRequest, Cancel, Edit, End, Error, ErrorKind, Limits, Lines, Overlay, Result, Run, RunReport,
+    Session, Start, Suite,
+};
+
+use crate::measurement::real_path;
+use crate::server::{Answer, Message, Server};
+use crate::{definition, environment, parse_tree};
+
+macro_rules! worker_files {
+    ($($name:literal)*) => { [$(($name, include_str!(concat!("../worker/", $name)))),*] };
+}
+
+const WORKER: [(&str, &str); 23] = worker_files!(
+    "start.py" "run_script.py" "site/sitecustomize.py" "sm_worker/__init__.py" "sm_worker/baseline.py"
+    "sm_worker/channel.py" "sm_worker/children.py" "sm_worker/copies.py" "sm_worker/entered.py"
+    "sm_worker/failure.py" "sm_worker/forking.py" "sm_worker/lines.py" "sm_worker/loader.py" "sm_worker/main.py"
+    "sm_worker/naming.py" "sm_worker/options.py" "sm_worker/plugin.py" "sm_worker/rewriting.py"
+    "sm_worker/sharing.py" "sm_worker/start_up.py" "sm_worker/state.py" "sm_worker/swap.py" "sm_worker/trial.py"
+);
+
+pub struct PytestSession {
+    suite: Suite,
+    cancel: Cancel,
+    python: PathBuf,
+    opened: Instant,
+    /// The workers that fork. `None` marks a way of starting that this project does not allow.
+    servers: BTreeMap<Start, Option<Server>>,
+    /// The path of each module, by its real path.
+    paths: BTreeMap<PathBuf, String>,
+    /// The module that was mutated last.
+    parsed: Option<(String, Tree)>,
+}
+
+impl PytestSession {
+    pub fn open(suite: Suite, cancel: Cancel) -> Result<Self> {
+        let python = environment::interpreter(&suite.project)?;
+        process::unpack(&suite.scratch, &WORKER)?;
+        let paths = suite.modules.iter().map(|module| (real_path(&suite.project.root, &module.path), module.path.clone()));
+        let (paths, servers) = (paths.collect(), BTreeMap::new());
+        let mut session = Self { suite, cancel, python, opened: Instant::now(), servers, paths, parsed: None };
+        let warm = session.spawn(Start::Warm)?;
+        session.servers.insert(Start::Warm, Some(warm));
+        Ok(session)
+    }
+
+    fn spawn(&self, start: Start) -> Result<Server> {
+        let Suite { project, scratch, .. } = &self.suite;
+        let temporary = scratch.join(format!("t{}", start as u8));
+        let _ = std::fs::remove_dir_all(&temporary);
+        std::fs::create_dir_all(&temporary)?;
+        let mut command = project.command(&self.python);
+        command.arg(scratch.join("start.py")).env("TMPDIR", &temporary);
+        command.env("HYPOTHESIS_STORAGE_DIRECTORY", temporary.join("hypothesis"));
+        // Every worker must collect the same tests in the same order.
+        if std::env::var_os("PYTHONHASHSEED").is_none() && !project.env.contains_key("PYTHONHASHSEED") {
+            command.env("PYTHONHASHSEED", "0");
+        }
+        let mut arguments = project.runner_args.clone();
+        arguments.push(format!("--basetemp={}", temporary.join("pytest").display()));
+        arguments.extend(["-o".into(), format!("cache_dir={}", temporary.join("cache").display())]);
+        arguments.extend(self.suite.tests.iter().map(|test| project.root.join(test).display().to_string()));
+        let candidates = self.suite.candidates.iter().map(|file| (real_path(&project.root, &file.path), &file.text));
+        let mut worker = Worker::spawn(command)?;
+        worker.send(&json!({
+            "mode": start,
+            "measures": self.suite.measures && start == Start::Warm,
+            "root": project.root,
+            "copy_of": project.copy_of,
+            "scratch": scratch,
+            "cache": self.suite.cache,
+            "fallback": environment::fallback_folder(project, &self.python),
+            "targets": Vec::from_iter(self.paths.keys()),
+            "candidates": BTreeMap::from_iter(candidates),
+            "skip": self.suite.skip,
+            "arguments": arguments,
+        }))?;
+        Ok(Server::new(worker, project.root.clone(), temporary, self.cancel.clone()))
+    }
+
+    /// Why a worker will not run the suite.
+    fn refusal(&self, message: Message, server: &Server) -> Error {
+        let by_hand = format!("see that `{} -m pytest` passes by itself", self.python.display());
+        match message {
+            Message::Missing { tool } => environment::missing(&tool, &self.python),
+            Message::Uncollected { errors } => {
+                let shown = errors.iter().take(3).map(|error| format!("\n{}\n{}", error.name, error.text.trim_end()));
+                Error::suite(format!("pytest cannot collect the tests:{}", shown.collect::<String>())).hint(by_hand)
+            }
+            Message::Stopped { status } => {
+                Error::suite(format!("pytest stopped with exit code {status}:\n{}", server.output())).hint(by_hand)
+            }
+            _ => Error::fault("the worker spoke out of turn"),
+        }
+    }
+
+    fn job(&mut self, run: &Run) -> Result<Value> {
+        let mut job = json!({ "tests": run.tests, "trace": run.trace, "may_write": run.may_write, "file": null });
+        if let Some(Overlay { path, edits, .. }) = &run.overlay {
+            let text = self.suite.module(path)?;
+            let (_, tree) = match self.parsed.take().filter(|(parsed, _)| parsed == path) {
+                Some(parsed) => self.parsed.insert(parsed),
+                None => self.parsed.insert((path.clone(), parse_tree(path, text)?)),
+            };
+            job["file"] = json!(real_path(&self.suite.project.root, path));
+            job["text"] = json!(Edit::apply(edits, text)?);
+            job["definition"] = json!(definition::around(tree, text, edits));
+        }
+        Ok(job)
+    }
+
+    /// Runs `job` in a fork, or gives `None` if it needs a colder start.
+    fn run_forked(&mut self, start: Start, job: &Value, limits: &Limits) -> Result<Option<RunReport>> {
+        let mut server = match self.servers.insert(start, None) {
+            None => self.spawn(start)?,
+            Some(Some(server)) => server,
+            Some(None) => return Ok(None),
+        };
+        match server.ready(limits.wall_seconds) {
+            Ok(Message::Forked { .. }) => {}
+            Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
+            _ => return Ok(None),
+        }
+        let report = into_report(server.work(job, limits)?);
+        if report.as_ref().is_some_and(|report| report.end == End::Fault) {
+            self.servers.remove(&start);
+        } else {
+            self.servers.insert(start, Some(server));
+        }
+        Ok(report)
+    }
+
+    fn run_fresh(&self, job: &Value, limits: &Limits) -> Result<RunReport> {
+        let mut server = self.spawn(Start::Fresh)?;
+        match server.ready(limits.wall_seconds)? {
+            Message::CannotFork => Ok(into_report(server.work(job, limits)?).unwrap_or_default()),
+            message => Err(self.refusal(message, &server)),
+        }
+    }
+
+    /// The worker knows modules by real path, and numbers the lines of the mutated text.
+    fn translate(&self, entered: BTreeMap<String, Vec<usize>>, run: &Run) -> Option<BTreeMap<String, Vec<usize>>> {
+        let translate = |(file, mut lines): (String, Vec<usize>)| {
+            let path = self.paths.get(&PathBuf::from(file))?;
+            if let Some(overlay) = run.overlay.as_ref().filter(|overlay| overlay.path == *path) {
+                let text = self.suite.module(path).ok()?;
+                let lost: usize = overlay.edits.iter().map(|edit| text[edit.span.range()].matches('\n').count()).sum();
+                let edited = Lines::new(text).number(overlay.edits.first()?.span.start);
+                // A swapped definition has new numbers inside it, and the rest of its module the old ones.
+                lines.extend(lines.clone().iter().filter(|&&line| lost > 0 && line > edited).map(|line| line + lost));
+            }
+            Some((path.clone(), lines))
+        };
+        entered.into_iter().map(translate).collect()
+    }
+}
+
+fn into_report(answer: Answer) -> Option<RunReport> {
+    match answer {
+        Answer::Said(Message::Done { report }) | Answer::Stopped(report) => Some(report),
+        Answer::Said(Message::NeedsReload) => None,
+        Answer::Said(_) => Some(RunReport { detail: "the worker spoke out of turn".into(), ..Default::default() }),
+    }
+}
+
+impl Session for PytestSession {
+    fn baseline(&mut self, request: &BaselineRequest) -> Result<Baseline> {
+        let mut server = match self.servers.insert(Start::Warm, None).flatten() {
+            Some(server) => server,
+            None => self.spawn(Start::Warm)?,
+        };
+        let can_fork = match server.ready(request.wall_seconds)? {
+            Message::Forked { .. } => true,
+            Message::CannotFork => false,
+            message => return Err(self.refusal(message, &server)),
+        };
+        let startup_seconds = self.opened.elapsed().as_secs_f64();
+        let names = |list| Vec::from_iter(request.operators.names(TIMING_TEST, list));
+        let job = json!({ "timing": { "name": TIMING_TEST, "arguments": names("arguments"), "probes": names("probes") } });
+        let measurement = match server.work(&job, &Limits::wall(request.wall_seconds))? {
+            Answer::Said(Message::Measured(measurement)) => measurement,
+            Answer::Said(message) => return Err(self.refusal(message, &server)),
+            Answer::Stopped(report) => return Err(Error::stopped(&report, &server.output())),
+        };
+        self.servers.insert(Start::Warm, can_fork.then_some(server));
+        Ok(Baseline { startup_seconds, ..measurement.into_baseline(&self.suite, request)? })
+    }
+
+    fn run(&mut self, run: &Run) -> Result<RunReport> {
+        let job = self.job(run)?;
+        for start in [Start::Warm, Start::Reload].into_iter().filter(|&start| start >= run.start) {
+            if let Some(mut report) = self.run_forked(start, &job, &run.limits)? {
+                let entered = report.entered.take().and_then(|entered| self.translate(entered, run));
+                return Ok(RunReport { start, entered, ..report });
+            }
+        }
+        Ok(RunReport { start: Start::Fresh, entered: None, ..self.run_fresh(&job, &run.limits)? })
+    }
+}

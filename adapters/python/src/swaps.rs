@@ -1,0 +1,66 @@
+//! Operator swaps that keep the grouping around them.
+
+use sm_sdk::syntax::{Syntax, bracket, children, named_children, one_line, span};
+use sm_sdk::{Edit, Operators, Span};
+
+/// The swaps of the operators of one expression, each with its operator's span.
+pub fn at(expression: Syntax<'_>, text: &str, operators: &Operators) -> Vec<(Span, Vec<Edit>)> {
+    if expression.kind() == "comparison_operator" {
+        let tokens = children(expression).into_iter().filter(|child| !child.is_named());
+        let swap = |token: Syntax<'_>| {
+            let to = operators.swap(&one_line(token.kind()))?;
+            Some((span(token), vec![replace(token, to, text)]))
+        };
+        return tokens.filter_map(swap).collect();
+    }
+    Vec::from_iter(binary(expression, text, operators))
+}
+
+fn binary(expression: Syntax<'_>, text: &str, operators: &Operators) -> Option<(Span, Vec<Edit>)> {
+    let from = operator(expression)?.kind();
+    let to = operators.swap(from)?;
+    let is_link = |other: &Syntax<'_>| other.kind() == "boolean_operator" && operator(*other).is_some_and(|token| token.kind() == from);
+    let parent = expression.parent()?;
+    if is_link(&parent) {
+        return None;
+    }
+    // `a and b and c` is one site.
+    let (mut tokens, mut operands, mut pending) = (Vec::new(), Vec::new(), vec![expression]);
+    while let Some(link) = pending.pop() {
+        tokens.extend(operator(link));
+        let (links, others): (Vec<_>, Vec<_>) = named_children(link).into_iter().partition(is_link);
+        pending.extend(links);
+        operands.extend(others);
+    }
+    let mut edits: Vec<_> = tokens.iter().map(|token| replace(*token, to, text)).collect();
+    if precedence(from) != precedence(to) {
+        // The grammar reads `await a ** b` as `await (a ** b)`, and Python does not.
+        let whole = if parent.kind() == "await" { parent } else { expression };
+        let is_operation = |other: &Syntax<'_>| other.kind() == expression.kind() || other.kind() == "unary_operator";
+        if whole.parent().as_ref().is_some_and(is_operation) {
+            edits.extend(bracket(span(whole)));
+        }
+        let loose = operands.into_iter().filter(|operand| operand.kind() == expression.kind());
+        edits.extend(loose.flat_map(|operand| bracket(span(operand))));
+    }
+    Some((tokens.into_iter().map(span).min()?, edits))
+}
+
+fn operator(expression: Syntax<'_>) -> Option<Syntax<'_>> {
+    expression.child_by_field_name("operator")
+}
+
+/// Operators of one precedence get one answer.
+fn precedence(operator: &str) -> &str {
+    match operator {
+        "+" | "-" => "+",
+        "*" | "/" | "//" | "%" | "@" => "*",
+        other => other,
+    }
+}
+
+/// A word needs spaces that the symbol it replaces may not have had.
+fn replace(token: Syntax<'_>, to: &str, text: &str) -> Edit {
+    let needs_spaces = to.starts_with(char::is_alphabetic) && !text[token.start_byte()..].starts_with(char::is_alphabetic);
+    Edit::replace(span(token), if needs_spaces { format!(" {to} ") } else { to.to_owned() })
+}

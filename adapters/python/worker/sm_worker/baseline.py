@@ -1,0 +1,239 @@
+"""The run on the real code: each test's result and time, the lines it ran, and what it shares."""
+
+import os
+import re
+import tokenize
+from collections import defaultdict
+from collections.abc import Generator
+from time import CLOCK_MONOTONIC, clock_gettime
+from typing import Any
+
+import pytest
+
+from . import children
+from .channel import Channel, Message, printable
+from .copies import other_copy
+from .failure import Witness
+from .lines import LOAD, Counter, Lines, Recorder
+from .naming import Vocabulary, is_timing_test
+from .sharing import Sharing, uses_database_driver
+from .start_up import StartUp
+from .state import EVERYWHERE, State, module_namespaces
+
+Wrapper = Generator[None, Any, None]
+
+
+class _Test:
+    def __init__(self, item: pytest.Item) -> None:
+        self.item = item
+        self.status = "skipped"
+        self.failure: dict[str, str] = {}
+        self.seconds = 0.0
+        self.exclusive = False
+        self.writes: set[str] = set()
+        self.reads: set[str] = set()
+        self.fixtures: set[Any] = set()
+
+
+class Baseline:
+    """A pytest plugin. Contexts are `t3` for test 3 itself, `u3` for what ran for it, and `f3` for a wide fixture."""
+
+    def __init__(self, start_up: StartUp, items: list[pytest.Item]) -> None:
+        loader, fallback = start_up.loader, start_up.settings["fallback"]
+        self._loader, self._fallback = loader, fallback
+        self._tests = [_Test(item) for item in items]
+        self._index = 0
+        self._witness = Witness()
+        self._state = State(loader)
+        self._fixtures: dict[Any, str] = {}
+        self._fixture_seconds: dict[Any, float] = defaultdict(float)
+        self._imported_late: list[tuple[str, str]] = []
+        self._recorder = start_up.recorder or (Recorder(loader.targets, fallback, LOAD) if loader.targets else None)
+        self._contexts = [LOAD]
+        self._numbers: dict[str, int] = {}
+        self._listen(start_up.sharing)
+
+    def _listen(self, sharing: Sharing) -> None:
+        journal, note_read = sharing.on_write, sharing.on_read
+
+        def on_write(file: str) -> None:
+            journal(file)
+            self._tests[self._index].writes.add(file)
+            on_other("file")
+
+        def on_read(file: str) -> None:
+            self._tests[self._index].reads.add(file)
+            if note_read:
+                note_read(file)
+
+        def on_other(_what: str) -> None:
+            self._tests[self._index].exclusive = True
+
+        def on_fork() -> None:
+            if self._recorder:
+                children.record_until_exit(self._loader, self._fallback, self._recorder.context)
+
+        sharing.on_write, sharing.on_read, sharing.on_other = on_write, on_read, on_other
+        self._loader.on_target = lambda file: self._imported_late.append((file, self._contexts[-1]))
+        os.register_at_fork(after_in_child=on_fork)
+
+    def _enter(self, context: str) -> None:
+        self._contexts.append(context)
+        if self._recorder:
+            self._recorder.switch(context)
+
+    def _leave(self, context: str) -> None:
+        if context in self._contexts:
+            del self._contexts[self._contexts.index(context) :]
+        if self._recorder and len(self._contexts) > 1:
+            self._recorder.switch(self._contexts[-1])
+        elif self._recorder:
+            self._recorder.pause()
+
+    def _phase(self, kind: str) -> Wrapper:
+        context = f"{kind}{self._index}"
+        self._enter(context)
+        yield
+        self._leave(context)
+
+    def run(self, session: pytest.Session, channel: Channel) -> None:
+        session.config.pluginmanager.register(self)
+        session.config.pluginmanager.register(self._witness)
+        self._leave("")
+        for self._index, test in enumerate(self._tests):  # noqa: B020 - the hooks read it.
+            following = self._tests[self._index + 1].item if self._index + 1 < len(self._tests) else None
+            channel.send("test", id=printable(test.item.nodeid))
+            children.order(context=f"u{self._index}")
+            started = clock_gettime(CLOCK_MONOTONIC)
+            session.config.hook.pytest_runtest_protocol(item=test.item, nextitem=following)
+            test.seconds += clock_gettime(CLOCK_MONOTONIC) - started
+            test.writes |= self._state.changes()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_setup(self) -> Wrapper:
+        yield from self._phase("u")
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Wrapper:
+        yield from self._phase("t")
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:
+        used = getattr(getattr(item, "_request", None), "_fixture_defs", {})
+        self._tests[self._index].fixtures.update(fixture for fixture in used.values() if fixture in self._fixtures)
+        yield from self._phase("u")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+        if fixturedef.scope == "function":
+            yield
+            return
+        context = self._fixtures.setdefault(fixturedef, f"f{len(self._fixtures)}")
+        test = self._tests[self._index]
+        test.fixtures.add(fixturedef)
+        started = clock_gettime(CLOCK_MONOTONIC)
+        self._enter(context)
+        outcome = yield
+        self._leave(context)
+        seconds = clock_gettime(CLOCK_MONOTONIC) - started
+        test.seconds -= seconds
+        self._fixture_seconds[fixturedef] = max(self._fixture_seconds[fixturedef], seconds)
+        if outcome.excinfo is None:
+            self._state.watch_fixture(fixturedef, fixturedef.argname, outcome.get_result())
+        # Finalizers run in reverse, so this one runs before the fixture's own teardown.
+        fixturedef.addfinalizer(lambda: self._enter(context))
+
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        if fixturedef in self._fixtures:
+            self._state.forget_fixture(fixturedef)
+            self._leave(self._fixtures[fixturedef])
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
+        yield
+        test = self._tests[self._index]
+        if call.excinfo is not None and test.status != "failed":
+            test.failure = self._witness.describe(item, call.excinfo.value)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        test = self._tests[self._index]
+        if report.failed:
+            test.status = "failed"
+            test.failure = test.failure or {"message": printable(report.longreprtext, 500)}
+        elif report.when == "call" and report.passed and test.status != "failed":
+            test.status = "passed"
+
+    def report(self, at_load: Lines, ids: list[str], timing: Message) -> Message:
+        """What was measured. `at_load` is what ran before the first test."""
+        recorded = [at_load, self._recorder.finish() if self._recorder else {}]
+        counter = Counter(self._fallback) if self._recorder else None
+        in_children = children.recorded_lines()
+        counted = recorded + in_children if counter and counter.measures_children() else recorded
+        users = self._users()
+        modules = {}
+        for file in self._loader.targets:
+            ran = {line for lines in counted for numbers in lines.get(file, {}).values() for line in numbers}
+            contexts = [pair for lines in recorded + in_children for pair in lines.get(file, {}).items()]
+            modules[file] = {
+                **(counter.count(file, ran) if counter else {}),
+                "ran": sorted(ran),
+                "contexts": [{**users[name], "lines": numbers} for name, numbers in contexts],
+                "other_copy": None if contexts else other_copy(file, self._loader),
+            }
+        self._find_readers(recorded)
+        return {
+            "tests": [self._describe(test, test_id, timing) for test, test_id in zip(self._tests, ids, strict=True)],
+            "modules": modules,
+            "coverage": counter and counter.version,
+        }
+
+    def _users(self) -> dict[str, Message]:
+        """For each context, whom to credit."""
+        users: dict[str, Message] = defaultdict(lambda: {"users": []}, {LOAD: {"at_load": True}})
+        for index, test in enumerate(self._tests):
+            users[f"t{index}"] = {"tests": [index], "users": []}
+            users[f"u{index}"]["users"].append(index)
+            for fixture in test.fixtures:
+                users[self._fixtures[fixture]]["users"].append(index)
+        # Only the first test to import a module runs its top level, but every later one depends on that.
+        for file, context in self._imported_late:
+            importers = users[context].get("tests") or users[context].get("users") or []
+            if file in {self._loader.real(path) for path, _ in module_namespaces()} and importers:
+                users[context]["users"] = list(range(importers[0], len(self._tests)))
+        # Those who share a fixture share whatever its first user opened.
+        for fixture in self._fixtures:
+            sharers = [test for test in self._tests if fixture in test.fixtures]
+            for test in sharers:
+                test.exclusive |= sharers[0].exclusive
+        return users
+
+    def _find_readers(self, recorded: list[Lines]) -> None:
+        """A test may read a piece of state if it, or a line that it ran, names it."""
+        written = set().union(*(test.writes for test in self._tests))
+        if written:
+            vocabulary = Vocabulary(self._loader)
+            for test in self._tests:
+                test.reads |= vocabulary.of_test(test.item) | {EVERYWHERE}
+            for file, contexts in recorded[-1].items():
+                with tokenize.open(file) as stream:
+                    named = [written.intersection(re.findall(r"\w+", line)) for line in stream]
+                for context, numbers in contexts.items():
+                    if context[:1] in ("t", "u"):
+                        self._tests[int(context[1:])].reads.update(*(named[n - 1] for n in numbers if n <= len(named)))
+        self._numbers = {name: number for number, name in enumerate(sorted(written))}
+
+    def _describe(self, test: _Test, test_id: str, timing: Message) -> Message:
+        item = test.item
+        return {
+            "id": test_id,
+            "name": printable(item.nodeid),
+            "file": printable(os.path.relpath(item.path, self._loader.root)),
+            "status": test.status,
+            "failure": test.failure if test.status == "failed" else {},
+            "tags": sorted({mark.name for mark in item.iter_markers()}),
+            "seconds": max(test.seconds, 0) + sum(self._fixture_seconds[fixture] for fixture in test.fixtures),
+            "detected": [timing["name"]] if is_timing_test(item, timing["arguments"], timing["probes"]) else [],
+            "exclusive": test.exclusive or uses_database_driver(),
+            "writes": sorted(self._numbers[name] for name in test.writes),
+            "reads": sorted(self._numbers[name] for name in test.reads & self._numbers.keys()),
+        }

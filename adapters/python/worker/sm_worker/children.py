@@ -1,0 +1,116 @@
+"""Mutants and coverage in the processes that tests start. They talk to the worker through files."""
+
+from __future__ import annotations
+
+import marshal
+import os
+from io import FileIO
+
+from .loader import Loader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .lines import Lines
+
+_HOME = os.path.dirname(os.path.dirname(__file__))
+_SETTINGS, _ORDER, _LOADED, _LINES = (os.path.join(_HOME, name) for name in ("settings", "order", "loaded", "lines"))
+
+
+def _write(path: str, value: Any) -> None:
+    with FileIO(path, "w") as stream:
+        stream.write(marshal.dumps(value))
+
+
+def _read(path: str) -> Any:
+    try:
+        with FileIO(path) as stream:
+            return marshal.loads(stream.readall())
+    except (OSError, EOFError, ValueError):
+        return None
+
+
+def prepare(settings: dict[str, Any]) -> None:
+    """Makes Python processes that are started from now on call `enter`."""
+    _write(_SETTINGS, settings)
+    os.makedirs(_LINES, exist_ok=True)
+    paths = [os.path.join(_HOME, "site"), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+
+
+def order(*, overlays: dict[str, str] | None = None, context: str | None = None) -> None:
+    """Tells children what to serve, or under which context to record their lines."""
+    _write(_ORDER, (overlays or {}, context))
+    if context is None and was_overlay_loaded():
+        os.remove(_LOADED)
+
+
+def was_overlay_loaded() -> bool:
+    return os.access(_LOADED, os.F_OK)
+
+
+def recorded_lines() -> list[Lines]:
+    return [lines for name in sorted(os.listdir(_LINES)) if (lines := _read(os.path.join(_LINES, name)))]
+
+
+def enter() -> None:
+    settings = _read(_SETTINGS)
+    overlays, context = _read(_ORDER) or ({}, None)
+    loader = Loader(settings["root"], settings["targets"], settings["cache"], settings["copy_of"])
+    loader.overlays = overlays
+
+    def on_target(file: str) -> None:
+        nonlocal context
+        if file in overlays:
+            _write(_LOADED, True)
+        if context is not None:
+            first, context = context, None
+            record_until_exit(loader, settings["fallback"], first)
+
+    loader.on_target = on_target
+    loader.install()
+    _run_script_through(loader)
+
+
+def _run_script_through(loader: Loader) -> None:
+    """`python script.py` reads its script without any loader, so a target is started by `runpy` instead."""
+    import sys
+
+    script = loader.real(sys.argv[0]) if getattr(sys, "argv", None) else ""
+    if script in loader.overlays:
+        start = os.path.join(_HOME, "run_script.py")
+        options = sys.orig_argv[: -len(sys.argv)]
+        os.execv(sys.executable, [*options, start, *sys.argv])
+    elif script in loader.targets:
+        loader.announce(script)
+
+
+def record_until_exit(loader: Loader, fallback: str, context: str) -> None:
+    import atexit
+    import signal
+    import threading
+
+    from .lines import Recorder
+
+    recorder, owner, leave = Recorder(loader.targets, fallback, context), os.getpid(), os._exit
+
+    def save() -> None:
+        nonlocal owner
+        if owner == os.getpid():
+            owner = 0
+            _write(os.path.join(_LINES, os.urandom(8).hex()), recorder.finish())
+
+    def save_and_leave(code: int) -> None:
+        save()
+        leave(code)
+
+    def save_and_die(number: int, _frame: object) -> None:
+        save()
+        signal.signal(number, signal.SIG_DFL)
+        os.kill(os.getpid(), number)
+
+    atexit.register(save)
+    os._exit = save_and_leave  # type: ignore[assignment]
+    if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, save_and_die)

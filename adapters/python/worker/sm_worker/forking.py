@@ -1,0 +1,58 @@
+"""A process that only forks, so that each run starts from the same state."""
+
+import gc
+import os
+import random
+import sys
+import warnings
+
+from .channel import Channel, Message
+
+
+def _fork() -> int:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return os.fork()
+
+
+def can_fork() -> bool:
+    """Threads do not survive a fork. Libraries such as OpenBLAS stop theirs for one, so try it first."""
+    if len(sys._current_frames()) > 1:
+        return False
+    if not _native_threads():
+        return True
+    if (child := _fork()) == 0:
+        os._exit(0)
+    os.waitpid(child, 0)
+    return not _native_threads()
+
+
+def _native_threads() -> list[str]:
+    names = []
+    try:
+        for thread in os.listdir("/proc/self/task"):
+            with open(f"/proc/self/task/{thread}/comm", "rb") as stream:
+                if int(thread) != os.getpid() and b"jemalloc" not in stream.read():
+                    names.append(thread)
+    except OSError:
+        pass
+    return names
+
+
+def serve(channel: Channel) -> Message:
+    """Returns a job, in a new child each time. The child leads a process group, and waits to be given its job."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # The collector would touch, and so copy, every page.
+    gc.freeze()
+    # A fork seeds `random` anew, which would undo a seed that the project set at import.
+    seed = random.getstate()
+    while True:
+        if (child := os.fork()) == 0:
+            os.setpgid(0, 0)
+            random.setstate(seed)
+            channel.take_over()
+            channel.send("forked", pid=os.getpid())
+            return channel.receive()
+        _, status = os.waitpid(child, 0)
+        channel.send("exited", code=os.waitstatus_to_exitcode(status))

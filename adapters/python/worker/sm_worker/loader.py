@@ -1,0 +1,172 @@
+"""Serves the project's modules: mutants from memory, and the rest without writing bytecode beside them.
+
+Child processes import this too, so it imports only what every interpreter has loaded already.
+"""
+
+from __future__ import annotations
+
+import _imp
+import io
+import marshal
+import os
+import sys
+from _frozen_importlib_external import MAGIC_NUMBER, SourceFileLoader
+from io import FileIO
+from os.path import realpath
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType
+    from typing import Any
+
+
+def digest(data: bytes) -> bytes:
+    return _imp.source_hash(0, data)
+
+
+def is_bytecode_newer(bytecode: str | os.PathLike[str], source: str) -> bool:
+    """Python compares whole seconds, and so runs stale code after a quick edit of the same size."""
+    try:
+        return os.stat(bytecode).st_mtime_ns > os.stat(source).st_ctime_ns
+    except OSError:
+        return False
+
+
+class Loader:
+    """Knows each module by its real path."""
+
+    def __init__(self, root: str, targets: list[str], cache: str | None, copy_of: str | None) -> None:
+        self.root = os.path.join(root, "")
+        self.targets = frozenset(targets)
+        #: Texts that are served in place of files.
+        self.overlays: dict[str, str] = {}
+        #: The files that were loaded, and for each target the code that Python's own loader gave.
+        self.loaded: dict[str, list[CodeType]] = {}
+        #: Called with the path of each target before it runs.
+        self.on_target: Callable[[str], None] = lambda _file: None
+        #: Called when an overlay does not compile.
+        self.on_syntax_error: Callable[[SyntaxError], None] = lambda _error: None
+        #: From each path that a target was loaded by, to its real path.
+        self.spellings = {file: file for file in targets}
+        self._cache = cache
+        self._copy_of = copy_of and os.path.join(copy_of, "")
+        self._real_paths: dict[str, str] = {}
+
+    def real(self, path: str) -> str:
+        if not os.path.isabs(path):
+            return realpath(path)
+        if path not in self._real_paths:
+            file = self._real_paths[path] = realpath(path)
+            if file in self.targets:
+                self.spellings[path] = file
+        return self._real_paths[path]
+
+    def is_own(self, file: str) -> bool:
+        """Whether a real path is the project's own code, and not something installed inside its folder."""
+        return file in self.targets or (file.startswith(self.root) and "-packages/" not in file[len(self.root) :])
+
+    def install(self) -> None:
+        get_code, open_code = SourceFileLoader.get_code, io.open_code
+
+        def get_own_code(loader: Any, name: str) -> Any:
+            path = loader.get_filename(name)
+            file = self.real(path)
+            if not self.is_own(file):
+                return get_code(loader, name)
+            self.announce(file)
+            if type(loader) is not SourceFileLoader:
+                # Another tool rewrites this module, so its code is neither cached nor swapped.
+                return self.compile(file, None, lambda source: loader.source_to_code(source, path))
+            code = self.compile(file, path, lambda source: loader.source_to_code(source, path))
+            self.loaded[file].append(code)
+            return code
+
+        def open_own_code(path: str) -> Any:
+            """`runpy.run_path` reads a script through this."""
+            file = self.real(os.fspath(path))
+            if file in self.targets:
+                self.announce(file)
+            return io.BytesIO(self._encoded(file)) if file in self.overlays else open_code(path)
+
+        SourceFileLoader.get_code = get_own_code  # type: ignore[method-assign,assignment]
+        io.open_code = open_own_code
+        if self._copy_of:
+            sys.path[:] = map(self._in_copy, sys.path)
+            sys.meta_path.insert(0, self)
+
+    def announce(self, file: str) -> None:
+        self.loaded.setdefault(file, [])
+        if file in self.targets:
+            self.on_target(file)
+
+    def compile(self, file: str, cache_key: str | None, build: Callable[[bytes], CodeType]) -> CodeType:
+        """Builds the code of `file`, or finds it in the cache by its content. An overlay is never cached."""
+        if file in self.overlays:
+            return self._compile_overlay(file, build)
+        with FileIO(file) as stream:
+            source = stream.readall()
+        if cache_key is None or self._cache is None:
+            return build(source)
+        name = digest(os.fsencode(f"{cache_key} {sys.flags.optimize}") + MAGIC_NUMBER).hex()
+        entry = os.path.join(self._cache, name)
+        try:
+            with FileIO(entry) as stream:
+                stored = stream.readall()
+            if stored[:8] == digest(source + stored[8:]):
+                code: CodeType = marshal.loads(stored[8:])
+                return code
+        except OSError:
+            pass
+        code = build(source)
+        try:
+            dumped = marshal.dumps(code)
+            with FileIO(unfinished := f"{entry}.{os.getpid()}", "w") as stream:
+                stream.write(digest(source + dumped) + dumped)
+            os.replace(unfinished, entry)
+        except OSError:
+            pass
+        return code
+
+    def _compile_overlay(self, file: str, build: Callable[[bytes], CodeType]) -> CodeType:
+        import warnings
+
+        try:
+            with warnings.catch_warnings():
+                # A mutant may hold `x is 0`, which must not count as caught.
+                warnings.simplefilter("ignore")
+                return build(self._encoded(file))
+        except SyntaxError as error:
+            self.on_syntax_error(error)
+            raise
+
+    def _encoded(self, file: str) -> bytes:
+        """The overlay, in the encoding that its first lines declare."""
+        import tokenize
+
+        text = self.overlays[file]
+        head = io.BytesIO(text[:4096].encode("ascii", "replace"))
+        return text.encode(tokenize.detect_encoding(head.readline)[0], "backslashreplace")
+
+    def _in_copy(self, path: str) -> str:
+        """Where a path into the original checkout leads in this copy of it."""
+        inside = os.path.join(self.real(path), "") if path else ""
+        if not self._copy_of or not inside.startswith(self._copy_of) or inside.startswith(self.root):
+            return path
+        is_installed = "-packages/" in inside or inside.startswith(os.path.join(sys.base_prefix, "lib"))
+        return path if is_installed else os.path.normpath(self.root + inside[len(self._copy_of) :])
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        """Turns an editable install's answers from the original checkout to this copy."""
+        from importlib.util import spec_from_file_location
+
+        finders = (finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        if spec is None or not (spec.origin or "").endswith(".py"):
+            return spec
+        moved = self._in_copy(str(spec.origin))
+        if moved == spec.origin:
+            return spec
+        if not os.path.exists(moved):
+            raise ModuleNotFoundError(f"No module named {name!r} in this commit", name=name)
+        return spec_from_file_location(name, moved)

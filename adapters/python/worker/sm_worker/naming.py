@@ -1,0 +1,67 @@
+"""The names that a test's code uses."""
+
+import inspect
+from types import CodeType, FunctionType
+from typing import Any
+
+import pytest
+
+from .loader import Loader
+from .swap import codes_in
+
+
+def function_of(thing: Any) -> FunctionType | None:
+    """The function under any decorators."""
+    thing = getattr(getattr(thing, "hypothesis", None), "inner_test", thing)
+    try:
+        thing = inspect.unwrap(getattr(thing, "__func__", thing))
+    except ValueError:
+        return None
+    return thing if isinstance(thing, FunctionType) else None
+
+
+def names_in(code: CodeType) -> set[str]:
+    return {name for inner in codes_in(code) for name in (*inner.co_names, *inner.co_freevars)}
+
+
+def is_timing_test(item: pytest.Item, arguments: list[str], probes: list[str]) -> bool:
+    function = function_of(getattr(item, "function", None))
+    if function is None:
+        return False
+    code = function.__code__
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    return any(name in parameters for name in arguments) or not names_in(code).isdisjoint(probes)
+
+
+class Vocabulary:
+    """The names in a test, in its fixtures, and in the project's functions that those name."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+        self._known: dict[FunctionType, set[str]] = {}
+
+    def of_test(self, item: pytest.Item) -> set[str]:
+        definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+        starts = [getattr(item, "function", None), *(each[-1].func for each in definitions.values() if each)]
+        names = set(definitions)
+        if (test_class := getattr(item, "cls", None)) is not None:
+            methods = (pair for base in test_class.__mro__ for pair in vars(base).items())
+            starts += [method for name, method in methods if type(method) is FunctionType and not name.startswith("test")]
+        for start in starts:
+            if (function := function_of(start)) and self._is_helper(function):
+                names |= self._of_function(function)
+        return names
+
+    def _is_helper(self, function: FunctionType) -> bool:
+        return self._loader.real(function.__code__.co_filename) in self._loader.loaded
+
+    def _of_function(self, function: FunctionType) -> set[str]:
+        if function not in self._known:
+            names = self._known[function] = names_in(function.__code__)
+            for name in list(names):
+                named = function.__globals__.get(name)
+                # Coverage tells what ran in a target, which is more exact.
+                if type(named) is FunctionType and self._is_helper(named):
+                    if self._loader.real(named.__code__.co_filename) not in self._loader.targets:
+                        names |= self._of_function(named)
+        return self._known[function]

@@ -1,0 +1,83 @@
+"""What is watched from the start of the process until its tests are collected."""
+
+import os
+import sys
+
+from . import children
+from .channel import Channel, Message, printable
+from .lines import LOAD, Lines, Recorder
+from .loader import Loader
+from .sharing import Sharing
+from .state import module_namespaces
+
+
+class StartUp:
+    def __init__(self, channel: Channel, settings: Message) -> None:
+        self.channel, self.settings = channel, settings
+        self.mode: str = settings["mode"]
+        self.loader = Loader(settings["root"], settings["targets"], settings["cache"], settings["copy_of"])
+        self.loader.overlays.update(settings["candidates"])
+        self.sharing = Sharing([folder for folder in (settings["scratch"], settings["cache"]) if folder])
+        #: Whether loading the project takes a file or a port, which forks would then share.
+        self.is_shared = False
+        self._is_loading = self.mode == "warm"
+        self.recorder: Recorder | None = None
+        self._read: set[str] = set()
+        self._written: set[str] = set()
+
+    def install(self) -> None:
+        self.sharing.on_write = self._on_write
+        self.sharing.on_other = lambda what: self._on_shared() if what == "socket" else None
+        if self.mode == "warm" and self.settings["measures"]:
+            self.sharing.on_read = self._read.add
+            self.loader.on_target = lambda _file: self._record(is_main_thread_too=True)
+        children.prepare({name: self.settings[name] for name in ("root", "targets", "cache", "copy_of", "fallback")})
+        self.loader.install()
+        self.sharing.install()
+
+    def watch_threads(self) -> None:
+        """A thread is traced only if it starts after coverage does, so this comes before any `conftest.py`."""
+        if self._is_loading and self.settings["measures"] and self.loader.targets:
+            self._record(is_main_thread_too=False)
+
+    def _record(self, *, is_main_thread_too: bool) -> None:
+        if self._is_loading and self.recorder is None:
+            self.recorder = Recorder(self.loader.targets, self.settings["fallback"], LOAD)
+            self.recorder.pause()
+        if self._is_loading and self.recorder and is_main_thread_too:
+            self.recorder.switch(LOAD)
+
+    def _on_write(self, file: str) -> None:
+        self._on_shared()
+        if file not in self._written:
+            self._written.add(file)
+            self.channel.ask("writing", file=printable(file, sys.maxsize))
+
+    def _on_shared(self) -> None:
+        if self._is_loading:
+            # Workers load at the same time, so only the one that measures may go on.
+            if not self.settings["measures"]:
+                self.channel.finish("cannot-fork")
+            self.is_shared = True
+
+    def finish_loading(self, *, will_fork: bool) -> Lines:
+        """Before a fork, gives the lines that have run. Otherwise the recorder goes on, with its threads."""
+        self._is_loading = False
+        if not (will_fork and self.recorder):
+            return {}
+        recorder, self.recorder = self.recorder, None
+        return recorder.finish()
+
+    def files(self) -> Message:
+        installed = (*{sys.prefix, sys.base_prefix} - {self.settings["root"], "/", "/usr"}, "/proc", "/dev", "/sys")
+        ignored = tuple(os.path.join(folder, "") for folder in (*installed, self.settings["scratch"]))
+        # A module is loaded from its bytecode, without a look into its source.
+        read = self._read | {file for file, _ in module_namespaces()}
+        read = {file for file in read if not file.startswith(ignored) and "-packages/" not in file}
+        cache = self.settings["cache"] or os.devnull
+        read = {file for file in read if "/__pycache__/" not in file and not file.startswith(cache)}
+        return {
+            "read": [printable(file, sys.maxsize) for file in sorted(read)],
+            "written": [printable(file, sys.maxsize) for file in sorted(self._written)],
+            "is_shared": self.is_shared,
+        }

@@ -1,0 +1,163 @@
+"""Finds the state that a test leaves behind: globals, class attributes, memos and wide fixtures' values.
+
+A piece of state is known by a name that leads to it. Nothing here calls the project's code.
+"""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Iterable
+from gc import get_referents
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FrameType,
+    FunctionType,
+    GeneratorType,
+    ModuleType,
+    TracebackType,
+)
+from typing import Any
+
+from .loader import Loader
+
+#: The name of state that any test may read.
+EVERYWHERE = "<process>"
+
+_MAX_DEPTH = 6
+_MAX_HOLDERS_UNDER_ONE_NAME = 500
+_OPAQUE = frozenset(
+    {str, bytes, int, float, bool, type(None), ModuleType, CodeType, FrameType, TracebackType, GeneratorType}
+    | {BuiltinFunctionType}
+)
+_TOOLS = ("_pytest", "pluggy", "logging", "typing", "_abc", "abc", "sm_worker", "__future__")
+_address = object.__hash__  # `id` raises an audit event.
+_class_module = type.__dict__["__module__"].__get__
+
+
+def _fingerprint(holders: Iterable[object]) -> int:
+    return hash(tuple(map(_address, get_referents(*holders))))
+
+
+def _is_noise(name: object) -> bool:
+    return not isinstance(name, str) or name.startswith(("__", "@", "_abc_", "_pytest"))
+
+
+def _module_of(kind: type) -> str:
+    try:
+        return str(_class_module(kind))
+    except AttributeError:
+        return ""
+
+
+class _Scope:
+    """One module's globals, or one fixture's value, and the containers that can be reached from there."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self._namespace = namespace
+        self._scan()
+
+    def _scan(self) -> None:
+        self._namespaces = [self._namespace]
+        self._named: list[tuple[str, list[object]]] = []
+        for namespace in self._namespaces:
+            for name, value in list(namespace.items()):
+                if not _is_noise(name) and (holders := self._holders(value)):
+                    self._named.append((name, holders))
+        self._all = [*self._namespaces, *(holder for _, holders in self._named for holder in holders)]
+        self._remember()
+
+    def _remember(self) -> None:
+        self._bindings = [dict(zip(space, map(_address, space.values()), strict=False)) for space in self._namespaces]
+        self._prints = [_fingerprint(holders) for _, holders in self._named]
+        self._print = _fingerprint(self._all)
+
+    def _holders(self, value: object) -> list[object]:
+        holders: list[object] = []
+        seen = set()
+        pending = deque([(value, 0)])
+        while pending and len(holders) < _MAX_HOLDERS_UNDER_ONE_NAME:
+            thing: Any
+            thing, depth = pending.popleft()
+            kind = type(thing)
+            if kind in _OPAQUE or depth > _MAX_DEPTH or _address(thing) in seen:
+                continue
+            seen.add(_address(thing))
+            if issubclass(kind, type):
+                if _module_of(thing) == self._namespace.get("__name__"):
+                    attributes = get_referents(type.__dict__["__dict__"].__get__(thing))[0]
+                    if not any(attributes is known for known in self._namespaces):
+                        self._namespaces.append(attributes)
+                continue
+            if kind is FunctionType:
+                inside = [thing.__dict__, thing.__defaults__, thing.__kwdefaults__, *(thing.__closure__ or ())]
+            elif _module_of(kind).partition(".")[0] in _TOOLS or (kind is dict and "__builtins__" in thing):
+                continue
+            else:
+                inside = get_referents(thing)
+                if kind is not tuple and kind is not frozenset:
+                    holders.append(thing)
+            pending.extend((inner, depth + 1) for inner in inside if type(inner) not in _OPAQUE)
+        return holders
+
+    def changes(self) -> set[str]:
+        if _fingerprint(self._all) == self._print:
+            return set()
+        names = {name for (name, holders), old in zip(self._named, self._prints, strict=True) if _fingerprint(holders) != old}
+        for space, old in zip(self._namespaces, self._bindings, strict=True):
+            names.update(name for name, value in list(space.items()) if old.get(name) != _address(value))
+            names.update(old.keys() - space.keys())
+        names = {name for name in names if not _is_noise(name)}
+        if names:
+            self._scan()
+        else:
+            self._remember()
+        return names
+
+
+class State:
+    """Watches the project's modules between tests."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+        self._modules: dict[str, _Scope] = {}
+        self._fixtures: dict[object, _Scope] = {}
+        self._files_seen = 0
+        self._process = self._process_state()
+        self.changes()
+
+    def watch_fixture(self, key: object, name: str, value: object) -> None:
+        self._fixtures[key] = _Scope({name: value})
+
+    def forget_fixture(self, key: object) -> None:
+        self._fixtures.pop(key, None)
+
+    def changes(self) -> set[str]:
+        """The names of what has changed since the last call."""
+        names: set[str] = set()
+        for scope in (*self._modules.values(), *self._fixtures.values()):
+            names |= scope.changes()
+        if (process := self._process_state()) != self._process:
+            self._process = process
+            names.add(EVERYWHERE)
+        if len(self._loader.loaded) != self._files_seen:
+            self._files_seen = len(self._loader.loaded)
+            for file, namespace in module_namespaces():
+                if file not in self._modules and self._loader.real(file) in self._loader.loaded:
+                    self._modules[file] = _Scope(namespace)
+        return names
+
+    @staticmethod
+    def _process_state() -> object:
+        try:
+            folder = os.getcwd()
+        except OSError:
+            folder = ""
+        return folder, dict(getattr(os.environ, "_data", os.environ))
+
+
+def module_namespaces() -> list[tuple[str, dict[str, Any]]]:
+    """The file and the globals of each loaded module, without waking those that load lazily."""
+    modules = (module for module in list(sys.modules.values()) if issubclass(type(module), ModuleType))
+    namespaces = (object.__getattribute__(module, "__dict__") for module in modules)
+    return [(space["__file__"], space) for space in namespaces if isinstance(space.get("__file__"), str)]

@@ -1,0 +1,91 @@
+//! The host's side of the adapter interface.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde::de::DeserializeOwned;
+use sm_sdk::abi::{Call, Request};
+use sm_sdk::{Baseline, BaselineRequest, Description, Language, Run, RunReport, Suite};
+
+use crate::error::{Error, Result};
+use crate::interrupt::{Interrupt, Listener};
+
+pub struct Adapter {
+    call: Call,
+    pub description: Description,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub enum Origin {
+    Library(PathBuf),
+    Linked,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Library(file) => file.display().fmt(f),
+            Self::Linked => f.write_str("linked in"),
+        }
+    }
+}
+
+impl Adapter {
+    pub fn new(call: Call, origin: Origin) -> Result<Arc<Self>> {
+        let description = Description { name: origin.to_string(), ..Default::default() };
+        let nameless = Self { call, description, origin };
+        Ok(Arc::new(Self { description: nameless.ask(&Request::Describe)?, ..nameless }))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.description.name
+    }
+
+    /// The language that a file of this name is in, if it is one of this adapter's.
+    pub fn language_of(&self, path: &str) -> Option<&Language> {
+        let (_, extension) = path.rsplit_once('.')?;
+        self.description.languages.iter().find(|language| language.extensions.iter().any(|known| known == extension))
+    }
+
+    pub fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
+        let exchange = || -> sm_sdk::Result<T> { serde_json::from_slice(&(self.call)(serde_json::to_vec(request)?.as_slice().into()))? };
+        exchange().map_err(|error| Error::from_adapter(self.name(), error))
+    }
+}
+
+/// An open session, which is cancelled by the interrupt and closed on drop.
+pub struct Session {
+    adapter: Arc<Adapter>,
+    id: u64,
+    cancel: Arc<Listener>,
+}
+
+impl Session {
+    pub fn open(adapter: &Arc<Adapter>, suite: Suite, interrupt: &Interrupt) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (id, to_cancel) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), adapter.clone());
+        let cancel = Arc::new(move || drop(to_cancel.ask::<()>(&Request::Cancel { session: id })));
+        let session = Self { adapter: adapter.clone(), id, cancel };
+        interrupt.listen(&session.cancel);
+        interrupt.check()?;
+        adapter.ask::<()>(&Request::Open { session: id, suite })?;
+        Ok(session)
+    }
+
+    pub fn baseline(&mut self, request: BaselineRequest) -> Result<Baseline> {
+        self.adapter.ask(&Request::Baseline { session: self.id, request })
+    }
+
+    pub fn run(&mut self, run: Run) -> Result<RunReport> {
+        self.adapter.ask(&Request::Run { session: self.id, run })
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let _ = self.adapter.ask::<()>(&Request::Close { session: self.id });
+    }
+}

@@ -1,0 +1,39 @@
+//! What every command that runs tests starts from.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use sm_rubric::Rubric;
+
+use crate::adapters::Registry;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::interrupt::Interrupt;
+use crate::view::Console;
+
+pub struct Context {
+    /// What the paths in a map are relative to. A real path.
+    pub root: PathBuf,
+    /// What the paths on the command line are relative to. A real path.
+    pub here: PathBuf,
+    pub config: Config,
+    pub rubric: Rubric,
+    pub adapters: Registry,
+    pub console: Console,
+    pub interrupt: Interrupt,
+}
+
+impl Context {
+    /// The root is `cwd` when that is given, or else the folder of `sm.toml`, or else the current folder.
+    pub fn load(cwd: Option<&Path>, flags: &Value, console: Console, interrupt: Interrupt) -> Result<Self> {
+        let start = cwd.unwrap_or(Path::new("."));
+        let here = start.canonicalize().map_err(|error| Error::in_file(start, error))?;
+        if !here.is_dir() {
+            return Err(Error::in_file(start, "it is not a folder"));
+        }
+        let config = Config::load(&here, flags)?;
+        let root = if cwd.is_some() { here.clone() } else { config.folder(&here).to_owned() };
+        let (rubric, adapters) = (config.read_rubric(&root)?, Registry::find(&config, &root)?);
+        Ok(Self { root, here, config, rubric, adapters, console, interrupt })
+    }
+}

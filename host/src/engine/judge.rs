@@ -1,0 +1,174 @@
+//! Decides the outcome of one mutant. No kill counts without a control, and no survival without a load.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError, RwLock};
+
+use sm_sdk::{End, Overlay, Reach, Run, RunReport, Start};
+
+use super::schedule::{Batch, Schedule};
+use crate::adapters::Session;
+use crate::error::{Kind, Result};
+use crate::interrupt::lock;
+use crate::survey::Outcome;
+
+/// How much longer the run that confirms a timeout by the clock may take.
+const PATIENCE: f64 = 2.0;
+
+/// For each module, the first lines of the functions that ran. `None` when that is not known.
+pub type Entered = Option<BTreeMap<String, Vec<usize>>>;
+
+pub struct Judge<'a> {
+    pub schedule: Schedule<'a>,
+    pub isolate: bool,
+    pub trace: bool,
+    pub may_write: &'a [PathBuf],
+    /// Whether each batch passed, or else why not, when it ran with no mutant.
+    controls: Mutex<HashMap<(Start, Batch), Option<String>>>,
+    /// Held alone by a run whose tests share something with other runs.
+    machine: RwLock<()>,
+}
+
+pub struct Judgement {
+    pub outcome: Outcome,
+    pub killer: Option<usize>,
+    pub entered: Entered,
+}
+
+/// One mutant on its way through the runs.
+struct Case<'a> {
+    session: &'a mut Session,
+    overlay: &'a Overlay,
+    entered: Entered,
+    killer: Option<usize>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(schedule: Schedule<'a>, may_write: &'a [PathBuf]) -> Self {
+        Self { schedule, isolate: false, trace: false, may_write, controls: Mutex::default(), machine: RwLock::default() }
+    }
+
+    /// Tries the quick way first. Each way that cannot tell hands over to one that is closer to running
+    /// the suite by hand.
+    pub fn judge(&self, session: &mut Session, overlay: &Overlay, reach: &Reach, batches: Vec<Batch>) -> Result<Judgement> {
+        let start = if reach.at_load { Start::Reload } else { Start::Warm };
+        let mut ways = vec![(start, batches), (start, vec![None]), (Start::Fresh, vec![None])];
+        ways.dedup();
+        ways.drain(..if self.isolate { ways.len() - 1 } else { 0 });
+        let mut case = Case { session, overlay, entered: Some(BTreeMap::new()), killer: None };
+        let mut outcome = Outcome::Survived;
+        for (start, batches) in ways {
+            let answer = self.try_batches(&mut case, start, &batches)?;
+            let is_decided = answer.is_ok();
+            outcome = answer.unwrap_or_else(|doubt| doubt);
+            if is_decided {
+                break;
+            }
+        }
+        Ok(Judgement { outcome, killer: case.killer, entered: case.entered })
+    }
+
+    /// The inner error is an outcome that a slower way may improve on.
+    fn try_batches(&self, case: &mut Case<'_>, start: Start, batches: &[Batch]) -> Result<std::result::Result<Outcome, Outcome>> {
+        let doubt = |reason: String| Ok(Err(Outcome::Unknown { reason }));
+        let (mut was_loaded, mut ran) = (false, 0);
+        for batch in batches {
+            let mut report = self.run_mutant(case, start, batch, 1.0)?;
+            let is_timed = |report: &RunReport| self.failing_test(report).is_some_and(|test| !self.schedule.test(test).detected.is_empty());
+            // The clock may have been the machine's doing, so it is asked again with the machine to itself.
+            if report.end == End::OutOfTime || report.end == End::Failed && is_timed(&report) {
+                report = self.run_mutant(case, start, batch, PATIENCE)?;
+            }
+            match report.end {
+                End::Passed => (was_loaded, ran) = (was_loaded || report.loaded, ran + report.ran),
+                End::NotBuilt => return Ok(Ok(Outcome::NotBuilt { detail: report.detail })),
+                End::Refused => return Ok(Ok(Outcome::Unknown { reason: format!("sm stopped its mutant: {}", report.detail) })),
+                End::NotSelected => return doubt(format!("the test {} could not be selected", report.detail)),
+                End::Failed if !report.loaded => return doubt("a test failed before its mutant was loaded".into()),
+                End::Failed | End::Crashed | End::OutOfCpu | End::OutOfTime | End::OutOfMemory => {
+                    if let Some(failure) = self.control(case.session, batch, &report)? {
+                        return doubt(format!("the tests fail without its mutant too: {failure}"));
+                    }
+                    case.killer = self.failing_test(&report);
+                    let test = case.killer.map(|test| self.schedule.test(test).name.clone()).or(report.test);
+                    return Ok(Ok(Outcome::Killed { test, end: report.end, detail: report.detail }));
+                }
+                _ => return Ok(Err(Outcome::Fault { reason: format!("the worker failed: {}", report.detail) })),
+            }
+        }
+        match (was_loaded, ran) {
+            (_, 0) => doubt("no test ran with its mutant".into()),
+            (false, _) => doubt("the tests never loaded its mutant; do they read the file themselves?".into()),
+            (true, _) => Ok(Ok(Outcome::Survived)),
+        }
+    }
+
+    fn failing_test(&self, report: &RunReport) -> Option<usize> {
+        self.schedule.index_of(report.test.as_ref()?)
+    }
+
+    fn run_mutant(&self, case: &mut Case<'_>, start: Start, batch: &Batch, patience: f64) -> Result<RunReport> {
+        let mut report = self.run(case.session, Some(case.overlay), start, batch, patience)?;
+        case.entered = case.entered.take().zip(report.entered.take()).map(|(mut all, more)| {
+            for (path, lines) in more {
+                let is_whole = lines.is_empty() || all.get(&path).is_some_and(Vec::is_empty);
+                let known = all.entry(path).or_default();
+                if is_whole { known.clear() } else { known.extend(lines) }
+            }
+            all
+        });
+        Ok(report)
+    }
+
+    /// Runs what `killed` ran, the same way, with no mutant. Gives the failure, if there is one.
+    fn control(&self, session: &mut Session, batch: &Batch, killed: &RunReport) -> Result<Option<String>> {
+        let batch = match (batch, self.failing_test(killed)) {
+            (Some(tests), Some(last)) if self.schedule.test(last).group.is_none() => {
+                Some(tests.iter().copied().filter(|&test| test <= last).collect())
+            }
+            _ => batch.clone(),
+        };
+        let key = (killed.start, batch);
+        let is_isolated = !killed.shared_process && !self.is_exclusive(&key.1);
+        if let Some(known) = lock(&self.controls).get(&key).filter(|_| is_isolated) {
+            return Ok(known.clone());
+        }
+        let mut report = self.run(session, None, killed.start, &key.1, 1.0)?;
+        if report.end == End::OutOfTime {
+            report = self.run(session, None, killed.start, &key.1, PATIENCE)?;
+        }
+        let failure = (report.end != End::Passed).then(|| {
+            let test = self.failing_test(&report).map(|test| self.schedule.test(test).name.clone());
+            format!("{} {}", test.unwrap_or_default(), report.detail.lines().next().unwrap_or("did not end")).trim().to_owned()
+        });
+        let mut controls = lock(&self.controls);
+        if let (None, Some(tests)) = (&failure, &key.1) {
+            controls.extend((1..tests.len().min(64)).map(|length| ((key.0, Some(tests[..length].to_vec())), None)));
+        }
+        controls.insert(key, failure.clone());
+        Ok(failure)
+    }
+
+    fn is_exclusive(&self, batch: &Batch) -> bool {
+        self.schedule.tests(batch).iter().any(|test| test.exclusive)
+    }
+
+    pub fn run(&self, session: &mut Session, overlay: Option<&Overlay>, start: Start, batch: &Batch, patience: f64) -> Result<RunReport> {
+        let run = Run {
+            tests: batch.as_ref().map(|tests| tests.iter().map(|&test| self.schedule.test(test).id.clone()).collect()),
+            overlay: overlay.cloned(),
+            start,
+            limits: self.schedule.limits(batch, patience),
+            trace: self.trace,
+            may_write: self.may_write.to_vec(),
+            ..Default::default()
+        };
+        let is_alone = patience > 1.0 || self.is_exclusive(batch);
+        let _alone = is_alone.then(|| self.machine.write().unwrap_or_else(PoisonError::into_inner));
+        let _beside = (!is_alone).then(|| self.machine.read().unwrap_or_else(PoisonError::into_inner));
+        session.run(run).or_else(|error| match error.kind {
+            Kind::Interrupted => Err(error),
+            _ => Ok(RunReport { end: End::Fault, detail: error.message, ..Default::default() }),
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! Nodes and mutants, then the baseline, then outcomes: all that runs tests.
+
+mod coverage;
+mod focus;
+mod ignoring;
+mod inventory;
+mod judge;
+mod schedule;
+mod trials;
+mod workbench;
+
+use std::collections::BTreeSet;
+
+pub use coverage::Answers;
+pub use focus::{Focus, Shard};
+pub use inventory::{operators, read as read_module};
+pub use judge::{Judge, Judgement};
+pub use schedule::Schedule;
+use serde::{Deserialize, Serialize};
+use sm_sdk::{BaselineRequest, SourceFile};
+pub use trials::Trial;
+pub use workbench::{Order, Workbench};
+
+use crate::cache::{Cache, Outcomes};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::scope::{Job, Scope, tree};
+use crate::survey::{Module, Outcome, Survey};
+
+/// Opening a session costs about as much as this many mutants.
+const MUTANTS_FOR_A_SESSION: usize = 4;
+
+/// What one job adds to a survey.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Findings {
+    pub modules: Vec<Module>,
+    pub instrumentation: BTreeSet<String>,
+    pub skipped: Vec<String>,
+}
+
+pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey> {
+    let mut survey = Survey {
+        rubric: context.rubric.clone(),
+        modules: Vec::new(),
+        is_one_file: scope.is_one_file,
+        diff_base: None,
+        instrumentation: BTreeSet::new(),
+        skipped: Vec::new(),
+    };
+    for job in &scope.jobs {
+        let mut job = job.clone();
+        job.modules.retain(|target| scope.is_one_file || focus.wants_module(&tree::join(&job.prefix, &target.path)));
+        let findings = if job.modules.is_empty() { Ok(Findings::default()) } else { survey_job(context, scope, &job, focus) };
+        context.console.finish();
+        let findings = findings?;
+        survey.modules.extend(findings.modules);
+        survey.instrumentation.extend(findings.instrumentation);
+        survey.skipped.extend(findings.skipped);
+    }
+    survey.modules.sort_by(|one, other| one.path.cmp(&other.path));
+    context.console.surveyed(&survey);
+    Ok(survey)
+}
+
+fn survey_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Result<Findings> {
+    let cache = Cache::open(context, scope, job);
+    if let Some(findings) = cache.findings(focus) {
+        context.console.detail("nothing has changed, so the last result stands");
+        return Ok(findings);
+    }
+    let mut run = JobRun::read(context, job, focus)?;
+    let mut order = run.order(&cache);
+    context.console.start("running the tests on the real code");
+    let mut bench = Workbench::open_green(context, &mut order, context.config.skip_failing)?;
+    run.judge(&mut bench, &cache)?;
+    let findings = run.into_findings(&bench)?;
+    let is_faulty = |mutant: &crate::survey::Mutant| matches!(mutant.outcome, Some(Outcome::Fault { .. }));
+    if !findings.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants).any(is_faulty) {
+        cache.keep_findings(focus, &findings, &bench.baseline);
+    }
+    Ok(findings)
+}
+
+/// One job, on its way from source to outcomes.
+pub struct JobRun<'a> {
+    context: &'a Context,
+    job: &'a Job,
+    focus: &'a Focus,
+    /// The paths of `modules`, from the project's folder.
+    paths: Vec<&'a str>,
+    pub modules: Vec<Module>,
+}
+
+impl<'a> JobRun<'a> {
+    pub fn read(context: &'a Context, job: &'a Job, focus: &'a Focus) -> Result<Self> {
+        let operators = operators(&context.rubric, &job.adapter)?;
+        let mut run = Self { context, job, focus, paths: Vec::new(), modules: Vec::new() };
+        for target in &job.modules {
+            context.interrupt.check()?;
+            let mut module = read_module(context, job, target, &operators)?;
+            focus.select_nodes(&mut module);
+            run.paths.push(&target.path);
+            run.modules.push(module);
+        }
+        Ok(run)
+    }
+
+    pub fn order(&self, cache: &Cache<'_>) -> Order<'a> {
+        let modules = || self.paths.iter().zip(&self.modules);
+        let mutants: usize = self.modules.iter().map(|module| self.focus.sites(module).len()).sum();
+        Order {
+            job: self.job,
+            modules: modules().map(|(path, module)| SourceFile::new(*path, &module.text)).collect(),
+            request: BaselineRequest {
+                probes: modules().map(|(path, module)| (path.to_string(), coverage::probes(module))).collect(),
+                operators: operators(&self.context.rubric, &self.job.adapter).unwrap_or_default(),
+                ..Default::default()
+            },
+            workers: self.context.config.workers().min(mutants.div_ceil(MUTANTS_FOR_A_SESSION)),
+            cache: cache.adapter_folder(),
+            skip: Vec::new(),
+        }
+    }
+
+    /// Fills in the coverage, and the outcome of each mutant in focus.
+    pub fn judge(&mut self, bench: &mut Workbench, cache: &Cache<'_>) -> Result<()> {
+        let (context, baseline) = (self.context, &bench.baseline);
+        let mut answers = Vec::new();
+        for (path, module) in self.paths.iter().zip(&mut self.modules) {
+            let coverage = &baseline.coverage[*path];
+            coverage::apply(module, coverage, baseline, &context.rubric, &self.job.prefix);
+            answers.push(Answers::new(module, coverage));
+        }
+        let mut trials = trials::list(&self.modules, &self.paths, &answers, self.focus);
+        if let Some(Shard { index, count }) = self.focus.shard {
+            trials = trials.into_iter().skip(index - 1).step_by(count).collect();
+        }
+        let outcomes = Outcomes::open(cache, &self.modules, &self.paths, &answers, baseline);
+        let mut judge = Judge::new(Schedule::new(baseline, context.config.limits), &baseline.files_written);
+        (judge.isolate, judge.trace) = (context.config.isolate, outcomes.is_kept());
+        let docket = trials::Docket { context, modules: &self.modules, trials: &trials, judge: &judge, cache: &outcomes };
+        let decided = docket.decide(&mut bench.sessions)?;
+        outcomes.close();
+        for (trial, outcome) in trials.iter().zip(decided) {
+            for &(site, mutant) in &trial.mutants {
+                self.modules[trial.module].sites[site].mutants[mutant].outcome = Some(outcome.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn into_findings(self, bench: &Workbench) -> Result<Findings> {
+        let mut findings = Findings { skipped: bench.skipped.clone(), ..Findings::default() };
+        findings.instrumentation.extend(bench.baseline.tools.iter().cloned());
+        for (target, module) in self.job.modules.iter().zip(self.modules) {
+            if let Some(cause) = &bench.baseline.coverage[&target.path].unreadable {
+                let error = Error::input(format!("{}: {cause}", module.path));
+                if target.is_named {
+                    return Err(error.hint("mend its syntax"));
+                }
+                self.context.console.warn(&format!("leaving out {error}"));
+                continue;
+            }
+            findings.instrumentation.insert(module.language.clone());
+            findings.modules.push(module);
+        }
+        Ok(findings)
+    }
+}
+
+/// Does `work` with each of `items` at the same time.
+pub fn on_each<T: Send, R: Send>(items: &mut [T], work: impl Fn(&mut T) -> Result<R> + Sync) -> Result<Vec<R>> {
+    std::thread::scope(|threads| {
+        let running: Vec<_> = items.iter_mut().map(|item| threads.spawn(|| work(item))).collect();
+        let ended: Vec<_> = running.into_iter().map(|thread| thread.join()).collect();
+        ended.into_iter().map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
+}

@@ -1,0 +1,132 @@
+//! The open sessions of one job, and the baseline that they start from.
+
+use std::path::PathBuf;
+
+use sm_sdk::{Baseline, BaselineRequest, End, Limits, Run, SourceFile, Status, Suite, Test};
+use tempfile::TempDir;
+
+use crate::adapters::Session;
+use crate::context::Context;
+use crate::error::{Error, Kind, Result};
+use crate::files;
+use crate::scope::Job;
+
+/// Leaving out a failing test can make another fail, so `--skip-failing` goes round a few times.
+const SKIP_ROUNDS: usize = 5;
+const FAILURES_SHOWN: usize = 10;
+
+pub struct Workbench {
+    pub sessions: Vec<Session>,
+    pub baseline: Baseline,
+    /// The names of the tests that were left out for failing.
+    pub skipped: Vec<String>,
+    /// Declared after the sessions, so that it outlives them.
+    _scratch: TempDir,
+}
+
+/// What a workbench is opened for.
+pub struct Order<'a> {
+    pub job: &'a Job,
+    pub modules: Vec<SourceFile>,
+    pub request: BaselineRequest,
+    pub workers: usize,
+    pub cache: Option<PathBuf>,
+    /// Ids of tests to leave out.
+    pub skip: Vec<String>,
+}
+
+impl Workbench {
+    /// Opens the sessions and takes the baseline, whatever its colour.
+    pub fn open(context: &Context, order: &Order<'_>) -> Result<Self> {
+        let scratch = files::scratch()?;
+        let open = |worker: usize| {
+            let folder = scratch.path().join(worker.to_string());
+            std::fs::create_dir(&folder).map_err(|error| Error::in_file(&folder, error))?;
+            let suite = Suite {
+                project: order.job.project.clone(),
+                tests: order.job.tests.clone(),
+                skip: order.skip.clone(),
+                modules: order.modules.clone(),
+                candidates: order.job.candidates.clone(),
+                measures: worker == 0,
+                scratch: folder,
+                cache: order.cache.clone(),
+                ..Default::default()
+            };
+            Session::open(&order.job.adapter, suite, &context.interrupt)
+        };
+        let mut sessions = (0..order.workers.max(1)).map(open).collect::<Result<Vec<_>>>()?;
+        let baseline = sessions[0].baseline(order.request.clone())?;
+        if !is_consistent(&baseline, &order.request) {
+            let adapter = order.job.adapter.name();
+            return Err(Error::input(format!("the {adapter} adapter failed: its coverage does not fit what was asked")));
+        }
+        Ok(Self { sessions, baseline, skipped: Vec::new(), _scratch: scratch })
+    }
+
+    /// Opens the sessions, and insists on a green baseline.
+    pub fn open_green(context: &Context, order: &mut Order<'_>, skip_failing: bool) -> Result<Self> {
+        let mut skipped = Vec::new();
+        for round in 0.. {
+            let mut bench = Self::open(context, order)?;
+            let tests = &bench.baseline.tests;
+            let failing: Vec<_> = tests.iter().filter(|test| test.status == Status::Failed).collect();
+            if failing.is_empty() {
+                if !tests.iter().any(|test| test.status == Status::Passed) {
+                    return Err(nothing_ran(tests, &skipped));
+                }
+                bench.find_sharing(order.job)?;
+                return Ok(Self { skipped, ..bench });
+            }
+            if !skip_failing || round == SKIP_ROUNDS {
+                return Err(red(&failing));
+            }
+            order.skip.extend(failing.iter().map(|test| test.id.clone()));
+            skipped.extend(failing.iter().map(|test| test.name.clone()));
+        }
+        unreachable!("the last round returns")
+    }
+
+    /// Where the adapter cannot see what tests share, runs the suite beside itself to find out.
+    fn find_sharing(&mut self, job: &Job) -> Result<()> {
+        if job.adapter.description.detects_sharing || self.sessions.len() < 2 {
+            return Ok(());
+        }
+        let seconds = self.baseline.startup_seconds + self.baseline.tests.iter().map(|test| test.seconds).sum::<f64>();
+        let limits = Limits::wall(Some(10.0 + 10.0 * seconds));
+        let passes = |session: &mut Session| {
+            let run = Run { limits: limits.clone(), ..Default::default() };
+            (0..2).try_fold(true, |all, _| Ok(all && session.run(run.clone())?.end == End::Passed))
+        };
+        let results = super::on_each(&mut self.sessions, passes)?;
+        self.baseline.tests.iter_mut().for_each(|test| test.exclusive |= results.contains(&false));
+        Ok(())
+    }
+}
+
+fn is_consistent(baseline: &Baseline, request: &BaselineRequest) -> bool {
+    request.probes.iter().all(|(path, probes)| {
+        baseline.coverage.get(path).is_some_and(|coverage| {
+            let mut tests = coverage.reach.iter().flat_map(|reach| reach.tests.iter().chain(&reach.users));
+            coverage.reach.len() == probes.len() && tests.all(|&test| test < baseline.tests.len())
+        })
+    })
+}
+
+fn nothing_ran(tests: &[Test], failing: &[String]) -> Error {
+    let cause = match (tests.len(), failing.len()) {
+        (0, 0) => "no tests were collected",
+        (_, 0) => "every test was skipped",
+        _ => "no test passes on the real code",
+    };
+    Error::new(Kind::Suite, cause).hint("pass --tests with a file or a folder of tests that run here")
+}
+
+fn red(failing: &[&Test]) -> Error {
+    let line = |test: &&Test| format!("\n  {}: {}", test.name, test.failure.message.lines().next().unwrap_or("it failed"));
+    let mut message = format!("the suite is red on the real code:{}", failing.iter().take(FAILURES_SHOWN).map(line).collect::<String>());
+    if failing.len() > FAILURES_SHOWN {
+        message += &format!("\n  and {} more", failing.len() - FAILURES_SHOWN);
+    }
+    Error::new(Kind::Suite, message).hint("mend these tests, or leave them out with --skip-failing")
+}

@@ -1,0 +1,73 @@
+//! Expected failures, each with its exit code and the way out.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use sm_sdk::ErrorKind;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Bad usage, configuration or input; an adapter that cannot be loaded, or that fails.
+    Input,
+    /// The project's suite cannot run, or is red, on the real code.
+    Suite,
+    /// A rule that the user asked to have enforced was broken.
+    Refused,
+    /// The adapter does not do this job.
+    Unsupported,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: Kind,
+    pub message: String,
+    pub hint: Option<String>,
+    /// More than most people want, shown under `-v`.
+    pub detail: Option<String>,
+}
+
+impl Error {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None, detail: None }
+    }
+
+    pub fn input(message: impl Into<String>) -> Self {
+        Self::new(Kind::Input, message)
+    }
+
+    pub fn in_file(file: &Path, cause: impl Display) -> Self {
+        let cause = cause.to_string();
+        Self::input(format!("{}: {}", file.display(), cause.split(" (os error").next().unwrap_or(&cause)))
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn from_adapter(name: &str, error: sm_sdk::Error) -> Self {
+        let (kind, message) = match error.kind {
+            ErrorKind::Input => (Kind::Input, error.message),
+            ErrorKind::Suite => (Kind::Suite, error.message),
+            ErrorKind::Cancelled => (Kind::Interrupted, "interrupted".into()),
+            ErrorKind::Unsupported => (Kind::Unsupported, format!("{name}: {}", error.message)),
+            _ => (Kind::Input, format!("the {name} adapter failed: {}", error.message)),
+        };
+        Self { hint: error.hint, ..Self::new(kind, message) }
+    }
+
+    /// The message, and the hint on a line of its own.
+    pub fn with_hint(&self) -> String {
+        self.hint.iter().fold(self.message.clone(), |message, hint| format!("{message}\nhint: {hint}"))
+    }
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let likeness = |candidate: &str| strsim::jaro_winkler(&word, &candidate.to_lowercase());
+    candidates.into_iter().max_by(|one, other| likeness(one).total_cmp(&likeness(other)))
+}

@@ -1,0 +1,19 @@
+//! `sm` says what a project's tests prove, and what to test next.
+//!
+//! The command line is the interface. `docs/architecture.md` says where things are.
+
+mod adapters;
+mod cache;
+mod cli;
+mod config;
+mod context;
+mod engine;
+mod error;
+mod files;
+mod interrupt;
+mod map;
+mod scope;
+mod survey;
+mod view;
+
+pub use cli::main;

@@ -1,0 +1,174 @@
+//! A map for people: the grid, and under it what to do about each gap.
+
+use sm_rubric::{Fate, Signal, Verdict};
+
+use super::text::{BOLD, DIM, GREEN, RED, columns, count, mark, percent, plain, styled};
+use crate::survey::{Cell, Change, Module, Site, Survey};
+
+const LINES_OF_A_CHANGE: usize = 6;
+const LETTERS_OF_A_LINE: usize = 200;
+/// A project map with more findings than this lists the first ones alone.
+const FINDINGS_OF_A_PROJECT: usize = 10;
+
+pub fn render(survey: &Survey) -> String {
+    let mut text = match &survey.modules[..] {
+        [] => return "No function has changed.\n".to_owned(),
+        [only] => grid(survey, only),
+        _ => summary(survey),
+    };
+    let mut cells: Vec<_> = survey.cells().collect();
+    let most = if survey.modules.len() > 1 { FINDINGS_OF_A_PROJECT } else { usize::MAX };
+    if survey.modules.len() > 1 {
+        cells.sort_by_cached_key(|cell| (cell.verdict(), std::cmp::Reverse(cell.node.syntax.complexity)));
+    }
+    let all: Vec<_> = cells.iter().flat_map(|cell| findings(*cell)).collect();
+    text.extend(all.iter().take(most).map(|finding| format!("\n{finding}")));
+    if all.len() > most {
+        text += &format!("\n… and {} more. `sm map FILE` shows those of one module, and `sm plan` ranks them all.\n", all.len() - most);
+    }
+    let ignored: String = cells.iter().flat_map(|cell| ignored(*cell)).collect();
+    if !ignored.is_empty() {
+        text += &format!("\n{ignored}");
+    }
+    text + "\n" + &totals(survey)
+}
+
+/// How many of some cells are proven, of those that apply.
+#[derive(Clone, Copy, Default, serde::Serialize)]
+pub struct Share {
+    pub proven: u64,
+    pub applicable: u64,
+}
+
+impl Share {
+    pub fn of<'a>(cells: impl Iterator<Item = Cell<'a>>) -> Self {
+        cells.map(|cell| cell.verdict()).fold(Self::default(), |share, verdict| Self {
+            proven: share.proven + u64::from(verdict == Verdict::Proven),
+            applicable: share.applicable + u64::from(verdict != Verdict::NotApplicable),
+        })
+    }
+
+    /// For sorting, worst first. With nothing to prove, a module comes last.
+    pub fn rank(self) -> (u64, std::cmp::Reverse<u64>) {
+        ((1_000_000 * self.proven).checked_div(self.applicable).unwrap_or(u64::MAX), std::cmp::Reverse(self.applicable))
+    }
+}
+
+fn heading(survey: &Survey, first: &[&str]) -> Vec<String> {
+    let levels = survey.rubric.levels.iter().map(|level| &*level.name);
+    first.iter().copied().chain(levels).map(|title| styled(BOLD, title)).collect()
+}
+
+fn grid(survey: &Survey, module: &Module) -> String {
+    let mut rows = vec![heading(survey, &["node", "complexity"])];
+    for node in module.selected() {
+        let cells = survey.rubric.levels.iter().map(|level| {
+            let cell = Cell { module, node, level };
+            mark(cell.verdict()) + if cell.all_sites().any(|site| site.ignored.is_some()) { "*" } else { "" }
+        });
+        rows.push([plain(&node.name), node.syntax.complexity.to_string()].into_iter().chain(cells).collect());
+    }
+    let Share { proven, applicable } = Share::of(survey.cells_of(module));
+    let legend = Verdict::ALL.map(|verdict| format!("{} {}", mark(verdict), styled(DIM, verdict))).join("  ");
+    format!(
+        "{}: {} of its lines run, {} of its cells are proven\n\n{}\n{legend}\n",
+        styled(BOLD, plain(&module.path)),
+        percent(module.covered_lines, module.num_statements),
+        percent(proven, applicable),
+        columns(&rows),
+    )
+}
+
+fn summary(survey: &Survey) -> String {
+    let row = |name: String, modules: &[&Module]| {
+        let cells = || modules.iter().flat_map(|module| survey.cells_of(module));
+        let (covered, all) = modules.iter().fold((0, 0), |sum, module| (sum.0 + module.covered_lines, sum.1 + module.num_statements));
+        let by_level = survey.rubric.levels.iter().map(|level| match Share::of(cells().filter(|cell| cell.level.name == level.name)) {
+            Share { applicable: 0, .. } => styled(DIM, "–"),
+            Share { proven, applicable } if proven == applicable => styled(GREEN, format!("{proven}/{applicable}")),
+            Share { proven, applicable } => format!("{proven}/{applicable}"),
+        });
+        let share = Share::of(cells());
+        [name, percent(covered, all), percent(share.proven, share.applicable)].into_iter().chain(by_level).collect()
+    };
+    let mut modules: Vec<_> = survey.modules.iter().collect();
+    modules.sort_by_cached_key(|module| Share::of(survey.cells_of(module)).rank());
+    let mut rows = vec![heading(survey, &["module", "lines", "proven"])];
+    rows.extend(modules.iter().map(|module| row(plain(&module.path), &[module])));
+    rows.push(row(styled(BOLD, "all"), &modules));
+    columns(&rows)
+}
+
+/// What is wrong with each of the cell's own sites. A nested function's are shown with that function.
+fn findings(cell: Cell<'_>) -> Vec<String> {
+    let place = |line: usize| place(cell, line);
+    if cell.node.syntax.unreadable && cell.level.signal == Signal::Mutation {
+        let line = cell.module.line(cell.node.syntax.header.start);
+        return vec![format!("{} {}: sm cannot read this function\n", mark(Verdict::NoSignal), place(line))];
+    }
+    let mut findings = Vec::new();
+    for site in cell.sites().filter(|site| is_own(cell, site)) {
+        let verdict = site.verdict();
+        let said = match verdict {
+            Verdict::GapUnasserted if site.vacuous => "it does nothing, so no test can miss it".to_owned(),
+            Verdict::GapUnexercised => format!("no test runs this {}", site.kind),
+            Verdict::NoSignal => plain(&site.silence()),
+            _ => {
+                let changes = site.survivors().map(|mutant| cell.module.change(mutant));
+                findings.extend(changes.map(|change| format!("{} {}: no test noticed\n{}", mark(verdict), place(change.line), diff(&change))));
+                continue;
+            }
+        };
+        let (line, excerpt) = (cell.module.line(site.span.start), clip(cell.module.excerpt(site.span)));
+        findings.push(format!("{} {}: {said}\n      {excerpt}\n", mark(verdict), place(line)));
+    }
+    findings.dedup();
+    findings
+}
+
+fn is_own(cell: Cell<'_>, site: &Site) -> bool {
+    let owner = &cell.module.nodes[site.node];
+    owner.name == cell.node.name || !owner.is_selected
+}
+
+fn place(cell: Cell<'_>, line: usize) -> String {
+    format!("{} {}, {}", styled(BOLD, format!("{}:{line}", plain(&cell.module.path))), plain(&cell.node.name), cell.level.name)
+}
+
+fn ignored(cell: Cell<'_>) -> impl Iterator<Item = String> {
+    cell.all_sites().filter(move |site| is_own(cell, site)).filter_map(move |site| {
+        let reason = plain(site.ignored.as_ref()?);
+        Some(format!("* {}: this {} is ignored: {reason}\n", place(cell, cell.module.line(site.span.start)), site.kind))
+    })
+}
+
+fn clip(line: &str) -> String {
+    let mut letters = line.chars();
+    plain(&letters.by_ref().take(LETTERS_OF_A_LINE).collect::<String>()) + if letters.next().is_some() { "…" } else { "" }
+}
+
+/// A change as lines of `-` and `+`.
+pub fn diff(change: &Change) -> String {
+    let side = |text: &str, sign: char, style| {
+        let mut lines: Vec<_> = text.lines().take(LINES_OF_A_CHANGE).map(clip).collect();
+        lines.extend(text.lines().nth(LINES_OF_A_CHANGE).map(|_| "…".to_owned()));
+        lines.iter().map(|line| format!("    {}\n", styled(style, format!("{sign} {line}")))).collect::<String>()
+    };
+    side(&change.before, '-', RED) + &side(&change.after, '+', GREEN)
+}
+
+fn totals(survey: &Survey) -> String {
+    let verdicts: Vec<_> = survey.cells().map(|cell| cell.verdict()).collect();
+    let cells = |is_meant: fn(Verdict) -> bool| verdicts.iter().filter(|verdict| is_meant(**verdict)).count();
+    let mutants = |fate| survey.mutants().filter(|mutant| mutant.fate() == fate).count();
+    let ignored = survey.modules.iter().flat_map(|module| &module.sites).filter(|site| site.ignored.is_some()).count();
+    format!(
+        "{} proven, {}, {} no-signal{}. {} killed, {} survived.\n",
+        count(cells(|verdict| verdict == Verdict::Proven), "cell"),
+        count(cells(Verdict::is_gap), "gap"),
+        cells(|verdict| verdict == Verdict::NoSignal),
+        if ignored > 0 { format!(", {} ignored", count(ignored, "site")) } else { String::new() },
+        count(mutants(Fate::Killed), "mutant"),
+        mutants(Fate::Survived),
+    )
+}

@@ -1,0 +1,185 @@
+//! The rubric as it is written down.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::discriminant;
+
+use serde::{Deserialize, Serialize};
+
+const PUBLISHED: [&str; 2] = [include_str!("../v1.toml"), include_str!("../v2.toml")];
+
+/// The levels to score, and the tables that their operators read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rubric {
+    pub version: u32,
+    pub levels: Vec<Level>,
+    /// By operator.
+    #[serde(default)]
+    tables: BTreeMap<String, Table>,
+    /// Additions to the tables, by adapter and then by operator.
+    #[serde(default)]
+    adapters: BTreeMap<String, BTreeMap<String, Table>>,
+}
+
+/// One column of a map.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Level {
+    pub name: String,
+    pub question: String,
+    pub signal: Signal,
+    pub operators: Vec<String>,
+    /// What a test must do to prove a cell at this level.
+    pub obligation: String,
+}
+
+/// How a level is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Signal {
+    /// By breaking the code.
+    Mutation,
+    /// By finding a kind of test that runs it.
+    Detection,
+}
+
+/// The data of one operator.
+pub type Table = BTreeMap<String, Entry>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a list of names, or a table from names to names")]
+pub enum Entry {
+    Names(Vec<String>),
+    Pairs(BTreeMap<String, String>),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct RubricError(String);
+
+impl Rubric {
+    /// The version that applies when none is asked for.
+    pub const DEFAULT_VERSION: u32 = 2;
+
+    /// The published rubric of this version.
+    pub fn published(version: u32) -> Option<Self> {
+        let text = PUBLISHED.get(version.checked_sub(1)? as usize)?;
+        Some(Self::parse(text).expect("the published rubrics are tested"))
+    }
+
+    pub fn parse(text: &str) -> Result<Self, RubricError> {
+        let rubric: Self = toml::from_str(text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            RubricError(format!("line {}: {}", before.matches('\n').count() + 1, error.message().trim()))
+        })?;
+        rubric.check().map_err(RubricError)?;
+        Ok(rubric)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        if self.levels.is_empty() {
+            return Err("it has no levels".into());
+        }
+        let mut names = BTreeSet::new();
+        for Level { name, operators, .. } in &self.levels {
+            if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_') {
+                return Err(format!("the level name {name:?} must be one word"));
+            }
+            if !names.insert(name) {
+                return Err(format!("two levels are named `{name}`"));
+            }
+            if operators.is_empty() {
+                return Err(format!("the level `{name}` has no operators"));
+            }
+        }
+        for (operator, table) in &self.tables {
+            for entry in table.values() {
+                if let Entry::Pairs(pairs) = entry
+                    && let Some((same, _)) = pairs.iter().find(|(from, to)| from == to)
+                {
+                    return Err(format!("`tables.{operator}` turns `{same}` into itself"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The hash of this rubric, unless it is a published one.
+    pub fn reference(&self) -> Option<String> {
+        (Self::published(self.version).as_ref() != Some(self))
+            .then(|| sm_evidence::reference(&serde_json::json!(self)))
+    }
+
+    /// The operators of all levels.
+    pub fn operators(&self) -> BTreeSet<&str> {
+        self.levels.iter().flat_map(|level| &level.operators).map(String::as_str).collect()
+    }
+
+    /// The table that `adapter` gets for `operator`.
+    pub fn table(&self, operator: &str, adapter: &str) -> Table {
+        let mut table = self.tables.get(operator).cloned().unwrap_or_default();
+        let additions = self.adapters.get(adapter).and_then(|tables| tables.get(operator));
+        add_entries(&mut table, additions.cloned().unwrap_or_default());
+        table
+    }
+
+    /// Adds a project's own names, such as its metrics calls, to an operator's table.
+    /// An operator that this rubric does not use has no table, and gets none.
+    pub fn extend(&mut self, operator: &str, additions: Table) -> Result<(), RubricError> {
+        let Some(table) = self.tables.get_mut(operator) else { return Ok(()) };
+        let fits = |key: &String, entry| table.get(key).map(discriminant) == Some(discriminant(entry));
+        if let Some((key, _)) = additions.iter().find(|(key, entry)| !fits(key, entry)) {
+            let known = table.keys().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" and ");
+            return Err(RubricError(format!("`tables.{operator}.{key}` does not fit the rubric, which has {known}")));
+        }
+        add_entries(table, additions);
+        self.check().map_err(RubricError)
+    }
+}
+
+fn add_entries(table: &mut Table, additions: Table) {
+    for (key, addition) in additions {
+        match (table.get_mut(&key), addition) {
+            (Some(Entry::Names(names)), Entry::Names(more)) => names.extend(more),
+            (Some(Entry::Pairs(pairs)), Entry::Pairs(more)) => pairs.extend(more),
+            (_, addition) => drop(table.insert(key, addition)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_two_adds_one_level_to_version_one() {
+        let (one, two) = (Rubric::published(1).unwrap(), Rubric::published(2).unwrap());
+        assert_eq!((one.version, two.version, two.levels.len()), (1, 2, 5));
+        assert_eq!(one.levels, two.levels[..4]);
+        assert_eq!((Rubric::published(0), Rubric::published(3)), (None, None));
+    }
+
+    #[test]
+    fn only_a_change_of_meaning_gives_a_reference() {
+        assert_eq!(Rubric::parse(&format!("# mine\n{}", PUBLISHED[1])).unwrap().reference(), None);
+        assert!(Rubric::parse(&PUBLISHED[1].replace("\"+\" = \"-\"\n", "")).unwrap().reference().is_some());
+    }
+
+    #[test]
+    fn an_adapter_gets_its_own_additions_alone() {
+        let rubric = Rubric::published(2).unwrap();
+        let has_console = |adapter| match &rubric.table("drop-emit", adapter)["receivers"] {
+            Entry::Names(names) => names.contains(&"console".to_owned()),
+            Entry::Pairs(_) => false,
+        };
+        assert_eq!((has_console("ecmascript"), has_console("python")), (true, false));
+    }
+
+    #[test]
+    fn a_broken_rubric_says_what_is_wrong() {
+        let error = |from, to| Rubric::parse(&PUBLISHED[0].replacen(from, to, 1)).unwrap_err().to_string();
+        assert!(error("\"mutation\"", "\"magic\"").starts_with("line 8: unknown variant `magic`"));
+        assert_eq!(error("\"behavioral\"", "\"functional\""), "two levels are named `functional`");
+        assert_eq!(error("\"+\" = \"-\"", "\"+\" = \"+\""), "`tables.swap-operator` turns `+` into itself");
+    }
+}

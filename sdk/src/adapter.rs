@@ -1,0 +1,73 @@
+//! The traits that an adapter implements.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::{
+    Baseline, BaselineRequest, Candidate, CandidateRequest, Description, Diagnosis, Error, ErrorKind, Layout,
+    Module, ParseRequest, Project, Result, Run, RunReport, StubRequest, Suite,
+};
+
+/// One language, or a family of them, with its test runner and its coverage tool.
+pub trait Adapter: Send + Sync + 'static {
+    /// Says what this adapter is and what it can do.
+    fn describe(&self) -> Description;
+
+    /// Reads one source file: its nodes, their sites, and the mutants of those.
+    fn parse(&self, request: &ParseRequest) -> Result<Module>;
+
+    /// Sorts `files`, the project's files in this adapter's languages, into sources and tests.
+    fn discover(&self, project: &Project, files: &[String]) -> Result<Layout>;
+
+    /// Opens a session. The host opens one for each worker, and keeps it for the whole run.
+    fn open(&self, suite: Suite, cancel: Cancel) -> Result<Box<dyn Session>>;
+
+    /// Checks the tools that `project` needs. With `fix`, installs those that are the adapter's to provide.
+    fn diagnose(&self, project: &Project, fix: bool) -> Result<Vec<Diagnosis>> {
+        let _ = (project, fix);
+        Ok(Vec::new())
+    }
+
+    /// A text that changes when the installed tools or packages do. Nothing is cached without one.
+    fn fingerprint(&self, project: &Project) -> Result<String> {
+        let _ = project;
+        Err(Error::unsupported("tell when its tools change"))
+    }
+
+    /// Writes a test with placeholders, for someone to complete.
+    fn stub(&self, request: &StubRequest) -> Result<String> {
+        let _ = request;
+        Err(Error::unsupported("write stubs"))
+    }
+
+    /// Joins proposed tests to a test file, in memory.
+    fn join(&self, request: &CandidateRequest) -> Result<Candidate> {
+        let _ = request;
+        Err(Error::unsupported("try proposed tests"))
+    }
+}
+
+/// A test runner that is kept ready. Dropping it ends its processes.
+pub trait Session: Send {
+    /// Runs the whole selection once on the real code, with coverage. A failing test is no error.
+    fn baseline(&mut self, request: &BaselineRequest) -> Result<Baseline>;
+
+    /// Runs some tests, with a mutant or with none, up to the first failure.
+    fn run(&mut self, run: &Run) -> Result<RunReport>;
+}
+
+/// Set when the host wants a session to stop. The waits in [`process`](crate::process) watch it.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// Asks whoever holds a clone of this to stop.
+    pub fn set(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// An error, once [`set`](Self::set) was called.
+    pub fn check(&self) -> Result<()> {
+        if self.0.load(Ordering::Relaxed) { Err(Error::new(ErrorKind::Cancelled, "cancelled")) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,146 @@
+//! The run on the real code, and its coverage.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Operators, Span};
+
+/// How a test ended on the real code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// It passed, or failed as it was expected to.
+    Passed,
+    /// It did not run to a result.
+    Skipped,
+    /// It failed, or its set-up or teardown did.
+    #[default]
+    #[serde(other)]
+    Failed,
+}
+
+messages! {
+    /// Asks for the baseline.
+    pub struct BaselineRequest {
+        /// For each module's path, the spans to report the [`Reach`] of.
+        pub probes: BTreeMap<String, Vec<Span>>,
+        /// The rubric's operators, among them those that detect kinds of tests.
+        pub operators: Operators,
+        /// How long it may take, where there is a limit.
+        pub wall_seconds: Option<f64>,
+    }
+
+    /// What the whole selection does on the real code.
+    pub struct Baseline {
+        /// The tests, in the order in which they ran.
+        pub tests: Vec<Test>,
+        /// For each module's path, its coverage.
+        pub coverage: BTreeMap<String, Coverage>,
+        /// The tools that ran, as `name@version`.
+        pub tools: Vec<String>,
+        /// How long the runner took to be ready for its first test.
+        pub startup_seconds: f64,
+        /// The most memory that it held.
+        pub memory_bytes: u64,
+        /// Files that the tests were seen to read. The cache watches them, even those that git ignores.
+        pub files_read: Vec<PathBuf>,
+        /// Files that the tests were seen to change. They come back in [`Run::may_write`](crate::Run::may_write).
+        pub files_written: Vec<PathBuf>,
+    }
+
+    /// One test, as it went on the real code.
+    pub struct Test {
+        /// What selects it. The host does not look inside.
+        pub id: String,
+        /// What people call it.
+        pub name: String,
+        /// The file that holds it.
+        pub file: String,
+        /// How it ended.
+        pub status: Status,
+        /// Why it failed.
+        pub failure: Failure,
+        /// Its marks or tags.
+        pub tags: Vec<String>,
+        /// How long it takes when run alone, with the set-up that it shares.
+        pub seconds: f64,
+        /// The detection operators that it satisfies.
+        pub detected: Vec<String>,
+        /// Tests of one group only run together, and cannot affect another group.
+        pub group: Option<String>,
+        /// Whether it uses a file, a port or a database that another run might use at the same time.
+        pub exclusive: bool,
+        /// The state that it leaves changed for later tests, such as a global or a file, by any numbering.
+        pub writes: Vec<usize>,
+        /// The state, left by earlier tests, that it may read.
+        pub reads: Vec<usize>,
+    }
+
+    /// Why a test failed. Only `assertion` may quote the test's source.
+    pub struct Failure {
+        /// The error, without its traceback.
+        pub message: String,
+        /// The value that the test wanted.
+        pub expected: String,
+        /// The value that it got.
+        pub actual: String,
+        /// The text of the failing statement.
+        pub assertion: String,
+    }
+
+    /// The coverage of one module.
+    pub struct Coverage {
+        /// The coverage tool's own count of what ran.
+        pub covered_lines: u64,
+        /// The coverage tool's own count of what could run.
+        pub num_statements: u64,
+        /// One answer for each probe, in order.
+        pub reach: Vec<Reach>,
+        /// Why the language's own tools cannot read the module, if they cannot.
+        pub unreadable: Option<String>,
+    }
+
+    /// Who ran one span. Tests are given by their indexes in [`Baseline::tests`].
+    pub struct Reach {
+        /// Whether any of it ran, by the coverage tool's word.
+        pub ran: bool,
+        /// Whether it ran before any test, in a way that any test might notice.
+        pub at_load: bool,
+        /// The tests that ran it themselves.
+        pub tests: Vec<usize>,
+        /// The tests that it ran for: in their set-up, in work that they share, or in a child process.
+        pub users: Vec<usize>,
+    }
+}
+
+impl Reach {
+    /// The reach of several spans together.
+    pub fn union<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut all = Self::default();
+        for part in parts {
+            all.ran |= part.ran;
+            all.at_load |= part.at_load;
+            all.tests.extend(&part.tests);
+            all.users.extend(&part.users);
+        }
+        for indexes in [&mut all.tests, &mut all.users] {
+            indexes.sort_unstable();
+            indexes.dedup();
+        }
+        all
+    }
+
+    /// The reach of `probe`, for a tool that counts statements or blocks: that of the `regions` inside
+    /// it or, when there are none, that of the smallest one around it.
+    pub fn among(regions: &[(Span, Self)], probe: Span) -> Self {
+        let mut inside = regions.iter().filter(|(span, _)| probe.contains(*span)).peekable();
+        if inside.peek().is_some() {
+            return Self::union(inside.map(|(_, reach)| reach));
+        }
+        let around = regions.iter().filter(|(span, _)| span.contains(probe));
+        Self::union(around.min_by_key(|(span, _)| span.end - span.start).map(|(_, reach)| reach))
+    }
+}

@@ -1,0 +1,146 @@
+//! Adapters, projects and suites.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Command;
+
+messages! {
+    /// What an adapter is, and what it can do.
+    pub struct Description {
+        /// The name given to [`export_adapter!`](crate::export_adapter).
+        pub name: String,
+        /// The adapter's own version.
+        pub version: String,
+        /// The languages that it reads.
+        pub languages: Vec<Language>,
+        /// The rubric operators that it knows.
+        pub operators: Vec<String>,
+        /// Names of the files that mark a project's root, such as `go.mod`.
+        pub root_markers: Vec<String>,
+        /// Whether it sets [`Test::exclusive`](crate::Test::exclusive) itself. If not, the host finds out
+        /// by running the suite beside itself.
+        pub detects_sharing: bool,
+    }
+
+    /// One language of an adapter.
+    pub struct Language {
+        /// What `--lang` takes.
+        pub name: String,
+        /// Other names that `--lang` takes.
+        pub aliases: Vec<String>,
+        /// File extensions, without the dot.
+        pub extensions: Vec<String>,
+    }
+
+    /// A project, and the user's settings for it.
+    pub struct Project {
+        /// Its real, absolute path. Other paths in messages are relative to it, and use `/`.
+        pub root: PathBuf,
+        /// The interpreter or toolchain that the user named.
+        pub interpreter: Option<PathBuf>,
+        /// More arguments for the test runner.
+        pub runner_args: Vec<String>,
+        /// More environment variables for the tests.
+        pub env: BTreeMap<String, String>,
+        /// When `root` is a disposable copy, the checkout that it was made from. Installed packages come
+        /// from there; the project's own code must not.
+        pub copy_of: Option<PathBuf>,
+        /// Where this adapter may install tools of its own.
+        pub tools: PathBuf,
+    }
+
+    /// The roles of a project's files.
+    pub struct Layout {
+        /// Files worth mapping.
+        pub sources: Vec<String>,
+        /// Files that hold tests.
+        pub tests: Vec<String>,
+    }
+
+    /// The state of one tool.
+    pub struct Diagnosis {
+        /// The tool's name.
+        pub tool: String,
+        /// What was found, such as a version.
+        pub found: String,
+        /// How to mend it, when it needs mending.
+        pub remedy: Option<String>,
+    }
+
+    /// A file's text.
+    pub struct SourceFile {
+        /// Where it is, or would be.
+        pub path: String,
+        /// Its text, in UTF-8.
+        pub text: String,
+    }
+
+    /// All that a session is opened with.
+    pub struct Suite {
+        /// The project.
+        pub project: Project,
+        /// The test files and folders to run. None means those that the runner itself would choose.
+        pub tests: Vec<String>,
+        /// Ids of tests to leave out.
+        pub skip: Vec<String>,
+        /// The modules to measure and mutate, each as [`Module::text`](crate::Module::text) had it.
+        pub modules: Vec<SourceFile>,
+        /// Test files to serve from memory, in place of those on disk.
+        pub candidates: Vec<SourceFile>,
+        /// Whether this session will be asked for the baseline.
+        pub measures: bool,
+        /// An empty folder for this session alone, which the host removes.
+        pub scratch: PathBuf,
+        /// A folder that outlives the run, for caches keyed by content.
+        pub cache: Option<PathBuf>,
+    }
+}
+
+impl Language {
+    /// A language with these aliases and extensions.
+    pub fn new(name: &str, aliases: &[&str], extensions: &[&str]) -> Self {
+        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        Self { name: name.to_owned(), aliases: owned(aliases), extensions: owned(extensions), _more: () }
+    }
+}
+
+impl Project {
+    /// A command that runs `program` in the project's root, with the project's environment.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).envs(&self.env);
+        command
+    }
+
+    /// The folder that holds what the project has installed.
+    pub fn checkout(&self) -> &std::path::Path {
+        self.copy_of.as_deref().unwrap_or(&self.root)
+    }
+}
+
+impl Diagnosis {
+    /// A tool that is in order.
+    pub fn sound(tool: &str, found: impl Into<String>) -> Self {
+        Self { tool: tool.to_owned(), found: found.into(), ..Self::default() }
+    }
+
+    /// A tool that needs mending, as `error` and its hint say.
+    pub fn broken(tool: &str, error: crate::Error) -> Self {
+        Self { remedy: Some(error.hint.unwrap_or_default()), ..Self::sound(tool, error.message) }
+    }
+}
+
+impl SourceFile {
+    /// The file at `path`, with this text.
+    pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { path: path.into(), text: text.into(), _more: () }
+    }
+}
+
+impl Suite {
+    /// The text of the module at `path`.
+    pub fn module(&self, path: &str) -> crate::Result<&str> {
+        let found = self.modules.iter().find(|module| module.path == path);
+        found.map(|module| &*module.text).ok_or_else(|| crate::Error::fault(format!("{path} is not in this suite")))
+    }
+}

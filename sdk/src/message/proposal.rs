@@ -1,0 +1,39 @@
+//! Tests that are still to be written, and tests that are proposed.
+
+use std::path::PathBuf;
+
+use crate::{Module, Span};
+
+messages! {
+    /// Asks for a stub that would close one gap.
+    pub struct StubRequest {
+        /// The module's path.
+        pub path: String,
+        /// Its language.
+        pub language: String,
+        /// Its text and nodes. The sites are left out.
+        pub module: Module,
+        /// The index of the node.
+        pub node: usize,
+        /// The name of the level, for naming the test.
+        pub level: String,
+        /// The sites that are gaps, each as its kind and its span.
+        pub gaps: Vec<(String, Span)>,
+    }
+
+    /// Asks for proposed tests to be joined to a test file.
+    pub struct CandidateRequest {
+        /// The test file, by its absolute path.
+        pub file: PathBuf,
+        /// The texts to add, in order.
+        pub additions: Vec<String>,
+    }
+
+    /// A test file with proposed tests in it.
+    pub struct Candidate {
+        /// The whole new text.
+        pub text: String,
+        /// Whether the additions only add tests: they replace no name, and run nothing when loaded.
+        pub only_adds: bool,
+    }
+}

@@ -1,0 +1,120 @@
+//! One run of some tests, with a mutant or with none.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Edit;
+
+/// How much of an earlier start-up a run may reuse. An adapter may always reuse less than it is allowed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Start {
+    /// The project's code may be loaded already.
+    Warm,
+    /// The runner may be loaded already, but the project's code is loaded anew.
+    Reload,
+    /// A new process, as if started by hand.
+    #[default]
+    #[serde(other)]
+    Fresh,
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum End {
+    /// No test failed.
+    Passed,
+    /// A test failed, or a set-up, a teardown, an import or the collection did.
+    Failed,
+    /// The test process died.
+    Crashed,
+    /// It used more processor time than it was allowed.
+    OutOfCpu,
+    /// It used more time by the clock than it was allowed.
+    OutOfTime,
+    /// It used more memory than it was allowed.
+    OutOfMemory,
+    /// The mutant does not compile.
+    NotBuilt,
+    /// A test that was asked for could not be selected.
+    NotSelected,
+    /// The adapter stopped the run to protect the user's files.
+    Refused,
+    /// The adapter or its worker failed, so the run says nothing.
+    #[default]
+    #[serde(other)]
+    Fault,
+}
+
+messages! {
+    /// Asks for a run.
+    pub struct Run {
+        /// The ids of the tests, in order. `None` is the whole selection, in the suite's own order.
+        pub tests: Option<Vec<String>>,
+        /// The mutant, or `None` for a control run.
+        pub overlay: Option<Overlay>,
+        /// How much start-up may be reused.
+        pub start: Start,
+        /// When to stop it.
+        pub limits: Limits,
+        /// Whether the host would like [`RunReport::entered`].
+        pub trace: bool,
+        /// The user's files that the tests change on the real code too. A mutant may change no other.
+        pub may_write: Vec<PathBuf>,
+    }
+
+    /// A mutant of one of the suite's modules.
+    pub struct Overlay {
+        /// The module.
+        pub path: String,
+        /// The edits to its text.
+        pub edits: Vec<Edit>,
+    }
+
+    /// When to stop a run. `None` is no limit.
+    pub struct Limits {
+        /// Processor time for the whole run.
+        pub cpu_seconds: Option<f64>,
+        /// Time by the clock for the whole run.
+        pub wall_seconds: Option<f64>,
+        /// Processor time for any one test, where the adapter can tell when one starts.
+        pub test_cpu_seconds: Option<f64>,
+        /// Time by the clock for any one test, likewise.
+        pub test_wall_seconds: Option<f64>,
+        /// Resident memory.
+        pub memory_bytes: Option<u64>,
+    }
+
+    /// What came of a run.
+    pub struct RunReport {
+        /// How it ended.
+        pub end: End,
+        /// The id of the test that failed, or that was running when it was stopped.
+        pub test: Option<String>,
+        /// How it failed, in a line or a few.
+        pub detail: String,
+        /// How many tests were started.
+        pub ran: usize,
+        /// Whether the mutant is known to have been loaded.
+        pub loaded: bool,
+        /// How it really started. The host asks for its control to start the same way.
+        pub start: Start,
+        /// Whether it shared a process with earlier runs. A kill then gets a control of its own.
+        pub shared_process: bool,
+        /// For each module's path, the first lines of all the functions that were entered; an empty list
+        /// stands for the whole module. With `None`, the cache takes it that anything may have run.
+        pub entered: Option<BTreeMap<String, Vec<usize>>>,
+    }
+}
+
+impl Limits {
+    /// A limit on time by the clock alone.
+    pub fn wall(seconds: Option<f64>) -> Self {
+        Self { wall_seconds: seconds, ..Self::default() }
+    }
+}

@@ -1,0 +1,224 @@
+//! Modules, nodes, sites and mutants.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A range of bytes in [`Module::text`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Span {
+    /// The first byte.
+    pub start: usize,
+    /// One past the last byte.
+    pub end: usize,
+}
+
+impl Span {
+    /// The same bytes, for slicing.
+    pub fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// Whether all of `other` lies in this span.
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+}
+
+impl From<Range<usize>> for Span {
+    fn from(range: Range<usize>) -> Self {
+        Self { start: range.start, end: range.end }
+    }
+}
+
+/// Text to put in place of a span.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Edit {
+    /// What goes.
+    pub span: Span,
+    /// What comes.
+    pub text: String,
+}
+
+impl Edit {
+    /// Puts `text` in place of `span`.
+    pub fn replace(span: impl Into<Span>, text: impl Into<String>) -> Self {
+        Self { span: span.into(), text: text.into() }
+    }
+
+    /// Puts `text` before the byte at `offset`.
+    pub fn insert(offset: usize, text: impl Into<String>) -> Self {
+        Self::replace(offset..offset, text)
+    }
+
+    /// Makes `edits` in the part of `text` that `within` covers. Gives `None` when they overlap, lie
+    /// outside it, or split a character.
+    pub fn apply_within(edits: &[Self], text: &str, within: Span) -> Option<String> {
+        let mut edits: Vec<_> = edits.iter().collect();
+        edits.sort_by_key(|edit| edit.span);
+        let (mut edited, mut done) = (String::new(), within.start);
+        for edit in edits {
+            edited.push_str(text.get(done..edit.span.start)?);
+            edited.push_str(&edit.text);
+            done = edit.span.end;
+        }
+        Some(edited + text.get(done..within.end)?)
+    }
+
+    /// Makes `edits` in `text`.
+    pub fn apply(edits: &[Self], text: &str) -> crate::Result<String> {
+        Self::apply_within(edits, text, (0..text.len()).into())
+            .ok_or_else(|| crate::Error::fault("a mutant's edits overlap, or lie outside its module"))
+    }
+}
+
+/// The operators that the rubric asks for, each with its table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Operators(BTreeMap<String, Value>);
+
+impl Operators {
+    /// Whether the rubric asks for `operator`.
+    pub fn has(&self, operator: &str) -> bool {
+        self.0.contains_key(operator)
+    }
+
+    /// The list called `list` in the table of `operator`.
+    pub fn names(&self, operator: &str, list: &str) -> impl Iterator<Item = &str> {
+        let list = self.0.get(operator).and_then(|table| table[list].as_array());
+        list.into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// What the table of [`SWAP_OPERATOR`](crate::operators::SWAP_OPERATOR) turns `from` into.
+    pub fn swap(&self, from: &str) -> Option<&str> {
+        self.0.get(crate::operators::SWAP_OPERATOR)?["swaps"][from].as_str()
+    }
+
+    /// Whether calling `method` on a receiver whose last name is `receiver` is an emit.
+    pub fn is_emit(&self, receiver: &str, method: &str) -> bool {
+        let plain = |name: &str| name.trim_start_matches(['_', '#']).to_lowercase();
+        self.names(crate::operators::DROP_EMIT, "receivers").any(|name| plain(name) == plain(receiver))
+            && self.names(crate::operators::DROP_EMIT, "methods").any(|name| name == method)
+    }
+}
+
+impl FromIterator<(String, Value)> for Operators {
+    fn from_iter<I: IntoIterator<Item = (String, Value)>>(tables: I) -> Self {
+        Self(tables.into_iter().collect())
+    }
+}
+
+messages! {
+    /// Asks for one source file to be read.
+    pub struct ParseRequest {
+        /// The file, by its absolute path.
+        pub file: PathBuf,
+        /// What to call it in messages.
+        pub path: String,
+        /// One of the adapter's languages.
+        pub language: String,
+        /// The operators to find sites for. Sites of others are dropped by the host.
+        pub operators: Operators,
+    }
+
+    /// One source file, as the adapter reads it.
+    pub struct Module {
+        /// The file, decoded to UTF-8.
+        pub text: String,
+        /// Its functions, in source order.
+        pub nodes: Vec<Node>,
+        /// The places where it can be broken.
+        pub sites: Vec<Site>,
+        /// Its comments, where the host looks for `sm: ignore`.
+        pub comments: Vec<Span>,
+        /// The first place that the grammar cannot read, if there is one.
+        pub syntax_error: Option<Span>,
+    }
+
+    /// A function.
+    pub struct Node {
+        /// The names of what encloses it and its own, joined by dots. The host numbers those that repeat.
+        pub qualname: String,
+        /// All of it, with its decorators.
+        pub span: Span,
+        /// From its keyword or name to the start of its body.
+        pub header: Span,
+        /// What runs when it is called.
+        pub body: Span,
+        /// The index of the node that it is nested in.
+        pub parent: Option<usize>,
+        /// Its name and parameters, on one line.
+        pub signature: String,
+        /// One, plus one for each decision that it owns.
+        pub complexity: u32,
+        /// 16 hex digits over its structure, without positions, comments or its own name.
+        pub shape_hash: String,
+        /// Whether the grammar cannot read some of it.
+        pub unreadable: bool,
+    }
+
+    /// One place where one operator applies. At each level, sites of one span and kind count as one.
+    pub struct Site {
+        /// The index of the node that owns it.
+        pub node: usize,
+        /// The operator.
+        pub operator: String,
+        /// What it is, in a word: `return`, `operator`, `raise`, `except`, `emit`.
+        pub kind: String,
+        /// Where it is.
+        pub span: Span,
+        /// What to ask coverage about, to know whether it ran.
+        pub probe: Span,
+        /// Whether it counts for the enclosing nodes too, as an error branch does.
+        pub counts_outward: bool,
+        /// Whether the code already is what the operator would make of it, as an empty handler is. No test
+        /// can tell the two apart, so the site is a gap.
+        pub vacuous: bool,
+        /// The ways to break it.
+        pub mutants: Vec<Mutant>,
+    }
+
+    /// One way to break a site.
+    pub struct Mutant {
+        /// The edits, which do not overlap.
+        pub edits: Vec<Edit>,
+    }
+}
+
+impl Site {
+    /// A site of `operator` in `node`, with one mutant for each list of edits.
+    pub fn new(node: usize, operator: &str, kind: &str, span: Span, mutants: Vec<Vec<Edit>>) -> Self {
+        let mutants = mutants.into_iter().map(|edits| Mutant { edits, _more: () }).collect();
+        let (operator, kind) = (operator.to_owned(), kind.to_owned());
+        Self { node, operator, kind, span, probe: span, mutants, ..Self::default() }
+    }
+}
+
+/// Finds the lines of a text.
+#[derive(Clone, Debug)]
+pub struct Lines(Vec<usize>);
+
+impl Lines {
+    /// Indexes `text`.
+    pub fn new(text: &str) -> Self {
+        Self(std::iter::once(0).chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect())
+    }
+
+    /// The line, counted from 1, that holds the byte at `offset`.
+    pub fn number(&self, offset: usize) -> usize {
+        self.0.partition_point(|&start| start <= offset)
+    }
+
+    /// The first and the last line of `span`.
+    pub fn numbers(&self, span: Span) -> std::ops::RangeInclusive<usize> {
+        self.number(span.start)..=self.number(span.end.saturating_sub(1).max(span.start))
+    }
+
+    /// The offset at which the line `number` starts, if the text has that line.
+    pub fn start(&self, number: usize) -> Option<usize> {
+        self.0.get(number.checked_sub(1)?).copied()
+    }
+}

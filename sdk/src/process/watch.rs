@@ -1,0 +1,80 @@
+//! Holds one run to its limits.
+
+use std::time::{Duration, Instant};
+
+use super::usage;
+use crate::{End, Limits};
+
+/// How often a run is measured. Most runs end before their first measurement.
+pub(super) const TICK: Duration = Duration::from_millis(20);
+
+/// Measures a process and its descendants against [`Limits`].
+#[derive(Debug)]
+pub struct Watch {
+    process: u32,
+    limits: Limits,
+    run: Stretch,
+    test: Option<Stretch>,
+    measured: Instant,
+    peak_memory: u64,
+}
+
+/// A stretch of time. Its processor time counts from its first measurement, which errs on the lenient side.
+#[derive(Debug)]
+struct Stretch {
+    started: Instant,
+    cpu_at_start: Option<f64>,
+}
+
+impl Stretch {
+    fn new() -> Self {
+        Self { started: Instant::now(), cpu_at_start: None }
+    }
+
+    fn exceeded(&mut self, cpu_now: f64, cpu_limit: Option<f64>, wall_limit: Option<f64>) -> Option<End> {
+        let cpu = cpu_now - *self.cpu_at_start.get_or_insert(cpu_now);
+        if cpu_limit.is_some_and(|limit| cpu > limit) {
+            return Some(End::OutOfCpu);
+        }
+        wall_limit.is_some_and(|limit| self.started.elapsed().as_secs_f64() > limit).then_some(End::OutOfTime)
+    }
+}
+
+impl Watch {
+    /// Starts to hold `process` to `limits`. What it used before does not count.
+    pub fn new(process: u32, limits: &Limits) -> Self {
+        let (limits, run) = (limits.clone(), Stretch::new());
+        Self { process, limits, run, test: None, measured: Instant::now(), peak_memory: 0 }
+    }
+
+    /// Starts the limits for one test anew.
+    pub fn test_started(&mut self) {
+        self.test = Some(Stretch::new());
+    }
+
+    /// Lifts the limits for one test, while the runner does something else.
+    pub fn test_ended(&mut self) {
+        self.test = None;
+    }
+
+    /// The most memory seen so far.
+    pub fn peak_memory(&self) -> u64 {
+        self.peak_memory
+    }
+
+    /// The limit that has been passed, if one has.
+    pub(super) fn exceeded(&mut self) -> Option<End> {
+        if self.measured.elapsed() < TICK {
+            return None;
+        }
+        self.measured = Instant::now();
+        let (usage, limits) = (usage::measure(self.process), &self.limits);
+        self.peak_memory = self.peak_memory.max(usage.memory_bytes);
+        if limits.memory_bytes.is_some_and(|limit| usage.memory_bytes > limit) {
+            return Some(End::OutOfMemory);
+        }
+        self.run.exceeded(usage.cpu_seconds, limits.cpu_seconds, limits.wall_seconds).or_else(|| {
+            self.test.as_mut()?.exceeded(usage.cpu_seconds, limits.test_cpu_seconds, limits.test_wall_seconds)
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! What every adapter does with a tree-sitter tree.
+
+use std::fmt::Write;
+
+use sha2::{Digest, Sha256};
+pub use tree_sitter::{Language as Grammar, Node as Syntax, Tree};
+
+use crate::{Edit, Error, ParseRequest, Result, Span};
+
+/// The largest source file that is read.
+pub const MAX_SOURCE_BYTES: u64 = 8 << 20;
+/// The deepest syntax tree that is read. Code that recurses over a tree can rely on it.
+pub const MAX_DEPTH: u32 = 1000;
+
+/// The bytes of the file that `request` names.
+pub fn read(request: &ParseRequest) -> Result<Vec<u8>> {
+    let unreadable = |error| Error::input(format!("{}: {error}", request.path));
+    if request.file.metadata().map_err(unreadable)?.len() > MAX_SOURCE_BYTES {
+        return Err(Error::input(format!("{} is larger than {} MiB", request.path, MAX_SOURCE_BYTES >> 20))
+            .hint("if it is generated, add it to `exclude` in sm.toml"));
+    }
+    std::fs::read(&request.file).map_err(unreadable)
+}
+
+/// Decodes the file called `path` as UTF-8, without its byte order mark.
+pub fn decode_utf8(path: &str, bytes: &[u8]) -> Result<String> {
+    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+    str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
+        let line = bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
+        Error::input(format!("{path}:{line}: this is not UTF-8")).hint("save the file as UTF-8")
+    })
+}
+
+/// Parses the file called `path`. A tree with errors in it is still a tree.
+pub fn parse(grammar: &Grammar, path: &str, text: &str) -> Result<Tree> {
+    let mut parser = tree_sitter::Parser::new();
+    parser.set_language(grammar).map_err(|error| Error::fault(error.to_string()))?;
+    let tree = parser.parse(text, None).ok_or_else(|| Error::fault("the parser gave up"))?;
+    let mut pending = vec![(tree.root_node(), 0)];
+    while let Some((syntax, depth)) = pending.pop() {
+        if depth > MAX_DEPTH {
+            let line = syntax.start_position().row + 1;
+            return Err(Error::input(format!("{path}:{line}: the code is nested more than {MAX_DEPTH} deep"))
+                .hint("if it is generated, add it to `exclude` in sm.toml"));
+        }
+        if syntax.descendant_count() as u32 + depth > MAX_DEPTH {
+            pending.extend(children(syntax).into_iter().map(|child| (child, depth + 1)));
+        }
+    }
+    Ok(tree)
+}
+
+/// The bytes that `syntax` covers.
+pub fn span(syntax: Syntax<'_>) -> Span {
+    syntax.byte_range().into()
+}
+
+/// The children of `syntax`, tokens among them, without comments.
+pub fn children(syntax: Syntax<'_>) -> Vec<Syntax<'_>> {
+    syntax.children(&mut syntax.walk()).filter(|child| !child.is_extra() || child.is_error()).collect()
+}
+
+/// The named children of `syntax`, without comments.
+pub fn named_children(syntax: Syntax<'_>) -> Vec<Syntax<'_>> {
+    children(syntax).into_iter().filter(Syntax::is_named).collect()
+}
+
+/// `syntax` and all under it, in source order, but nothing under those for which `enter` is false.
+pub fn descendants<'t>(syntax: Syntax<'t>, enter: impl Fn(Syntax<'t>) -> bool) -> Vec<Syntax<'t>> {
+    let (mut found, mut cursor) = (Vec::new(), syntax.walk());
+    loop {
+        found.push(cursor.node());
+        if enter(cursor.node()) && cursor.goto_first_child() {
+            continue;
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return found;
+            }
+        }
+    }
+}
+
+/// What encloses `syntax`, from the inside out.
+pub fn ancestors(syntax: Syntax<'_>) -> impl Iterator<Item = Syntax<'_>> {
+    std::iter::successors(syntax.parent(), Syntax::parent)
+}
+
+/// The first place under `syntax` that the grammar could not read.
+pub fn first_error(syntax: Syntax<'_>) -> Option<Span> {
+    let suspects = descendants(syntax, |inner| inner.has_error());
+    let error = suspects.into_iter().find(|inner| inner.is_error() || inner.is_missing());
+    error.or(syntax.has_error().then_some(syntax)).map(span)
+}
+
+/// The comments under `syntax`.
+pub fn comments(syntax: Syntax<'_>) -> Vec<Span> {
+    descendants(syntax, |_| true).into_iter().filter(|inner| inner.kind() == "comment").map(span).collect()
+}
+
+/// `text` with each run of white space made one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Puts `inner` between brackets.
+pub fn bracket(inner: Span) -> [Edit; 2] {
+    [Edit::insert(inner.start, "("), Edit::insert(inner.end, ")")]
+}
+
+/// The hash of a function's structure. It leaves out `name`, comments, and what formatters change:
+/// commas, semicolons, quotes, and the brackets around an expression.
+pub fn shape_hash(function: Syntax<'_>, name: Option<Syntax<'_>>, text: &str) -> String {
+    const LAYOUT: [&str; 8] = [",", ";", "(", ")", "\"", "'", "string_start", "string_end"];
+    fn feed(syntax: Syntax<'_>, name: Option<Syntax<'_>>, text: &str, hash: &mut Sha256) {
+        let kind = syntax.kind();
+        if Some(syntax) == name || LAYOUT.contains(&kind) || kind.trim().is_empty() {
+            return;
+        }
+        let is_bracket = kind == "parenthesized_expression";
+        if !is_bracket {
+            hash.update(kind);
+            hash.update("[");
+        }
+        if syntax.child_count() == 0 || kind == "string_content" {
+            hash.update(text[syntax.byte_range()].replace('\r', ""));
+        } else {
+            children(syntax).into_iter().for_each(|child| feed(child, name, text, hash));
+        }
+        if !is_bracket {
+            hash.update("]");
+        }
+    }
+    let mut hash = Sha256::new();
+    feed(function, name, text, &mut hash);
+    hash.finalize()[..8].iter().fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// The number one greater than `literal`, as one would write it, for a number in C-like notation.
+pub fn plus_one(literal: &str) -> String {
+    let digits = literal.replace('_', "");
+    match (digits.parse::<u64>(), digits.parse::<f64>()) {
+        (Ok(whole), _) if !digits.starts_with('0') || whole == 0 => (u128::from(whole) + 1).to_string(),
+        (Err(_), Ok(real)) if real < 1e15 => format!("{:?}", real + 1.0),
+        _ => format!("({literal} + 1)"),
+    }
+}
