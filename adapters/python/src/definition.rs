@@ -1,7 +1,7 @@
 //! The one `def` that the worker compiles for a mutant, in place of the whole module.
 
 use serde::Serialize;
-use sm_sdk::syntax::{Syntax, Tree, ancestors, span};
+use sm_sdk::syntax::{Syntax, Tree, ancestors, descendants, span};
 use sm_sdk::{Edit, Span};
 
 #[derive(Debug, Serialize)]
@@ -13,6 +13,8 @@ pub struct Definition {
     text: String,
     /// The classes and functions around it, from the outside in, each as a keyword and a name.
     scopes: Vec<(&'static str, String)>,
+    /// The first and the last line of each of its `while` loops.
+    loops: Vec<(usize, usize)>,
 }
 
 /// The innermost function whose body holds all of `edits`.
@@ -33,10 +35,12 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
     };
     let mut scopes: Vec<_> = ancestors(function).filter_map(scope).collect();
     scopes.reverse();
+    let loops = descendants(function, |_| true).into_iter().filter(|inner| inner.kind() == "while_statement");
     Some(Definition {
         name: name(function)?,
         line: whole.start_position().row + 1,
         text: Edit::apply_within(edits, text, from_line_start.into())?,
         scopes,
+        loops: loops.map(|found| (found.start_position().row + 1, found.end_position().row + 1)).collect(),
     })
 }

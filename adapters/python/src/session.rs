@@ -21,12 +21,13 @@ macro_rules! worker_files {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../worker/", $name)))),*] };
 }
 
-const WORKER: [(&str, &str); 23] = worker_files!(
-    "start.py" "run_script.py" "site/sitecustomize.py" "sm_worker/__init__.py" "sm_worker/baseline.py"
+const SCRIPTS: &[(&str, &str)] = &worker_files!("start.py" "run_script.py" "site/sitecustomize.py");
+const PACKAGE: &[(&str, &str)] = &worker_files!(
+    "sm_worker/__init__.py" "sm_worker/baseline.py"
     "sm_worker/channel.py" "sm_worker/children.py" "sm_worker/copies.py" "sm_worker/entered.py"
     "sm_worker/failure.py" "sm_worker/forking.py" "sm_worker/lines.py" "sm_worker/loader.py" "sm_worker/main.py"
     "sm_worker/naming.py" "sm_worker/options.py" "sm_worker/plugin.py" "sm_worker/rewriting.py"
-    "sm_worker/sharing.py" "sm_worker/start_up.py" "sm_worker/state.py" "sm_worker/swap.py" "sm_worker/trial.py"
+    "sm_worker/sharing.py" "sm_worker/start_up.py" "sm_worker/state.py" "sm_worker/stuck.py" "sm_worker/swap.py" "sm_worker/trial.py"
 );
 
 pub struct PytestSession {
@@ -45,7 +46,10 @@ pub struct PytestSession {
 impl PytestSession {
     pub fn open(suite: Suite, cancel: Cancel) -> Result<Self> {
         let python = environment::interpreter(&suite.project)?;
-        process::unpack(&suite.scratch, &WORKER)?;
+        process::unpack(&suite.scratch, SCRIPTS)?;
+        // The package stays in sm's own folder between runs, and so does its bytecode.
+        let package = process::unpack_once(&suite.project.tools, PACKAGE).or_else(|_| process::unpack_once(&suite.scratch, PACKAGE))?;
+        std::os::unix::fs::symlink(package.join("sm_worker"), suite.scratch.join("sm_worker"))?;
         let paths = suite.modules.iter().map(|module| (real_path(&suite.project.root, &module.path), module.path.clone()));
         let (paths, servers) = (paths.collect(), BTreeMap::new());
         let mut session = Self { suite, cancel, python, opened: Instant::now(), servers, paths, parsed: None };
@@ -70,7 +74,10 @@ impl PytestSession {
         arguments.push(format!("--basetemp={}", temporary.join("pytest").display()));
         arguments.extend(["-o".into(), format!("cache_dir={}", temporary.join("cache").display())]);
         arguments.extend(self.suite.tests.iter().map(|test| project.root.join(test).display().to_string()));
-        let candidates = self.suite.candidates.iter().map(|file| (real_path(&project.root, &file.path), &file.text));
+        let mut candidates = BTreeMap::new();
+        for (index, file) in self.suite.candidates.iter().enumerate() {
+            candidates.insert(real_path(&project.root, &file.path), process::stash(scratch, &format!("candidate{index}"), &file.text)?);
+        }
         let mut worker = Worker::spawn(command)?;
         worker.send(&json!({
             "mode": start,
@@ -81,7 +88,7 @@ impl PytestSession {
             "cache": self.suite.cache,
             "fallback": environment::fallback_folder(project, &self.python),
             "targets": Vec::from_iter(self.paths.keys()),
-            "candidates": BTreeMap::from_iter(candidates),
+            "candidates": candidates,
             "skip": self.suite.skip,
             "arguments": arguments,
         }))?;
@@ -105,7 +112,7 @@ impl PytestSession {
     }
 
     fn job(&mut self, run: &Run) -> Result<Value> {
-        let mut job = json!({ "tests": run.tests, "trace": run.trace, "may_write": run.may_write, "file": null });
+        let mut job = json!({ "tests": run.tests, "trace": run.trace, "may_write": run.may_write, "file": null, "test_cpu_seconds": run.limits.test_cpu_seconds });
         if let Some(Overlay { path, edits, .. }) = &run.overlay {
             let text = self.suite.module(path)?;
             let (_, tree) = match self.parsed.take().filter(|(parsed, _)| parsed == path) {
@@ -113,7 +120,7 @@ impl PytestSession {
                 None => self.parsed.insert((path.clone(), parse_tree(path, text)?)),
             };
             job["file"] = json!(real_path(&self.suite.project.root, path));
-            job["text"] = json!(Edit::apply(edits, text)?);
+            job["text"] = json!(process::stash(&self.suite.scratch, "mutant", &Edit::apply(edits, text)?)?);
             job["definition"] = json!(definition::around(tree, text, edits));
         }
         Ok(job)

@@ -15,7 +15,7 @@ use crate::view::{self, Console};
 #[derive(Parser)]
 #[command(name = "sm", version, arg_required_else_help = true, max_term_width = 110)]
 struct Cli {
-    /// Say more: -v for each node, -vv for each mutant
+    /// Say more: -v for each node, -vv for each mutant, -vvv for each run
     #[arg(long, short, global = true, action = ArgAction::Count, display_order = 900)]
     verbose: u8,
     #[command(subcommand)]

@@ -1,8 +1,9 @@
 //! Decides the outcome of one mutant. No kill counts without a control, and no survival without a load.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError, RwLock};
+use std::time::Instant;
 
 use sm_sdk::{End, Overlay, Reach, Run, RunReport, Start};
 
@@ -11,6 +12,7 @@ use crate::adapters::Session;
 use crate::error::{Kind, Result};
 use crate::interrupt::lock;
 use crate::survey::Outcome;
+use crate::view::Console;
 
 /// How much longer the run that confirms a timeout by the clock may take.
 const PATIENCE: f64 = 2.0;
@@ -22,11 +24,25 @@ pub struct Judge<'a> {
     pub schedule: Schedule<'a>,
     pub isolate: bool,
     pub trace: bool,
-    pub may_write: &'a [PathBuf],
-    /// Whether each batch passed, or else why not, when it ran with no mutant.
-    controls: Mutex<HashMap<(Start, Batch), Option<String>>>,
+    may_write: &'a [PathBuf],
+    console: &'a Console,
+    controls: Mutex<Controls>,
     /// Held alone by a run whose tests share something with other runs.
     machine: RwLock<()>,
+}
+
+/// For each batch that has run with no mutant, its failure if it had one.
+#[derive(Default)]
+struct Controls(BTreeMap<(Start, Batch), Option<String>>);
+
+impl Controls {
+    /// A batch has passed if a longer one that begins with it has. Those come next in the map's order.
+    fn known(&self, start: Start, batch: &Batch) -> Option<Option<String>> {
+        let begins_so = |other: &Batch| other.as_ref().zip(batch.as_ref()).is_some_and(|(other, tests)| other.starts_with(tests));
+        let key = (start, batch.clone());
+        let mut longer = self.0.range(&key..).take_while(|((other_start, other), _)| *other_start == start && begins_so(other));
+        self.0.get(&key).cloned().or_else(|| longer.any(|(_, failure)| failure.is_none()).then_some(None))
+    }
 }
 
 pub struct Judgement {
@@ -44,8 +60,8 @@ struct Case<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(schedule: Schedule<'a>, may_write: &'a [PathBuf]) -> Self {
-        Self { schedule, isolate: false, trace: false, may_write, controls: Mutex::default(), machine: RwLock::default() }
+    pub fn new(schedule: Schedule<'a>, may_write: &'a [PathBuf], console: &'a Console) -> Self {
+        Self { schedule, isolate: false, trace: false, may_write, console, controls: Mutex::default(), machine: RwLock::default() }
     }
 
     /// Tries the quick way first. Each way that cannot tell hands over to one that is closer to running
@@ -126,12 +142,15 @@ impl<'a> Judge<'a> {
             (Some(tests), Some(last)) if self.schedule.test(last).group.is_none() => {
                 Some(tests.iter().copied().filter(|&test| test <= last).collect())
             }
+            (None, Some(last)) if !self.isolate && self.schedule.test(last).group.is_none() => Some((0..=last).collect()),
+            // Loading failed, so loading is all that there is to control.
+            (_, None) if killed.ran == 0 && killed.start == Start::Reload => Some(Vec::new()),
             _ => batch.clone(),
         };
         let key = (killed.start, batch);
         let is_isolated = !killed.shared_process && !self.is_exclusive(&key.1);
-        if let Some(known) = lock(&self.controls).get(&key).filter(|_| is_isolated) {
-            return Ok(known.clone());
+        if let Some(known) = lock(&self.controls).known(key.0, &key.1).filter(|_| is_isolated) {
+            return Ok(known);
         }
         let mut report = self.run(session, None, killed.start, &key.1, 1.0)?;
         if report.end == End::OutOfTime {
@@ -141,11 +160,7 @@ impl<'a> Judge<'a> {
             let test = self.failing_test(&report).map(|test| self.schedule.test(test).name.clone());
             format!("{} {}", test.unwrap_or_default(), report.detail.lines().next().unwrap_or("did not end")).trim().to_owned()
         });
-        let mut controls = lock(&self.controls);
-        if let (None, Some(tests)) = (&failure, &key.1) {
-            controls.extend((1..tests.len().min(64)).map(|length| ((key.0, Some(tests[..length].to_vec())), None)));
-        }
-        controls.insert(key, failure.clone());
+        lock(&self.controls).0.insert(key, failure.clone());
         Ok(failure)
     }
 
@@ -166,9 +181,12 @@ impl<'a> Judge<'a> {
         let is_alone = patience > 1.0 || self.is_exclusive(batch);
         let _alone = is_alone.then(|| self.machine.write().unwrap_or_else(PoisonError::into_inner));
         let _beside = (!is_alone).then(|| self.machine.read().unwrap_or_else(PoisonError::into_inner));
-        session.run(run).or_else(|error| match error.kind {
+        let started = Instant::now();
+        let report = session.run(run).or_else(|error| match error.kind {
             Kind::Interrupted => Err(error),
             _ => Ok(RunReport { end: End::Fault, detail: error.message, ..Default::default() }),
-        })
+        })?;
+        self.console.ran(if overlay.is_some() { "mutant" } else { "control" }, &report, started.elapsed(), is_alone);
+        Ok(report)
     }
 }

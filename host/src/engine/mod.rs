@@ -136,7 +136,7 @@ impl<'a> JobRun<'a> {
             trials = trials.into_iter().skip(index - 1).step_by(count).collect();
         }
         let outcomes = Outcomes::open(cache, &self.modules, &self.paths, &answers, baseline);
-        let mut judge = Judge::new(Schedule::new(baseline, context.config.limits), &baseline.files_written);
+        let mut judge = Judge::new(Schedule::new(baseline, context.config.limits), &baseline.files_written, &context.console);
         (judge.isolate, judge.trace) = (context.config.isolate, outcomes.is_kept());
         let docket = trials::Docket { context, modules: &self.modules, trials: &trials, judge: &judge, cache: &outcomes };
         let decided = docket.decide(&mut bench.sessions)?;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use sm_rubric::Verdict;
+use sm_sdk::RunReport;
 
 use super::text::{BOLD, DIM, RED, YELLOW, count, plain, plain_lines, some_of, styled};
 use crate::error::Error;
@@ -103,6 +104,14 @@ impl Console {
         if let Some(bar) = &*lock(&self.bar) {
             bar.inc(1);
             self.listener.iter().for_each(|listener| listener(bar.position(), bar.length().unwrap_or(0)));
+        }
+    }
+
+    /// Shown under `-vvv`, for finding out where the time goes.
+    pub fn ran(&self, what: &str, report: &RunReport, time: Duration, is_alone: bool) {
+        if self.verbosity >= 3 {
+            let (RunReport { start, end, ran, .. }, alone) = (report, if is_alone { ", alone" } else { "" });
+            self.detail(&format!("  {what} run: {start:?}, {end:?} after {ran} tests in {} ms{alone}", time.as_millis()));
         }
     }
 

@@ -1,5 +1,6 @@
 //! Process supervision: limits on time and memory, and nothing left running, even after SIGKILL.
 
+mod files;
 mod group;
 mod journal;
 mod usage;
@@ -9,6 +10,7 @@ mod worker;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use files::{entries, stamps, stash, unpack, unpack_once};
 pub use group::{Group, remove_if_killed};
 pub use journal::Journal;
 pub use watch::Watch;
@@ -35,31 +37,4 @@ pub fn run(command: Command, limits: &Limits, cancel: &Cancel) -> Result<Finishe
 pub fn find_program(name: impl AsRef<Path>) -> Option<PathBuf> {
     let is_executable = |file: &PathBuf| file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
     std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&name)).find(is_executable)
-}
-
-/// Writes `files`, each a name and a text, into `folder`.
-pub fn unpack(folder: &Path, files: &[(&str, &str)]) -> Result<()> {
-    for (name, text) in files {
-        let file = folder.join(name);
-        std::fs::create_dir_all(file.parent().unwrap_or(folder))?;
-        std::fs::write(file, text)?;
-    }
-    Ok(())
-}
-
-/// The size and the time of change of each of `files`, for an adapter's fingerprint.
-pub fn stamps(files: impl IntoIterator<Item = PathBuf>) -> String {
-    use std::os::unix::fs::MetadataExt;
-    let stamp = |file: PathBuf| {
-        let state = file.metadata().ok().map(|meta| (meta.len(), meta.ctime(), meta.ctime_nsec()));
-        format!("{} {state:?}\n", file.display())
-    };
-    let mut lines: Vec<_> = files.into_iter().map(stamp).collect();
-    lines.sort();
-    lines.concat()
-}
-
-/// What is in `folder`; nothing if it cannot be read.
-pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -30,6 +30,8 @@ class _Test:
         self.failure: dict[str, str] = {}
         self.seconds = 0.0
         self.exclusive = False
+        #: Child processes that did not report what they shared, as those that are not Python cannot.
+        self.unseen_processes = 0
         self.writes: set[str] = set()
         self.reads: set[str] = set()
         self.fixtures: set[Any] = set()
@@ -40,7 +42,7 @@ class Baseline:
 
     def __init__(self, start_up: StartUp, items: list[pytest.Item]) -> None:
         loader, fallback = start_up.loader, start_up.settings["fallback"]
-        self._loader, self._fallback = loader, fallback
+        self._start_up, self._loader, self._fallback = start_up, loader, fallback
         self._tests = [_Test(item) for item in items]
         self._index = 0
         self._witness = Witness()
@@ -59,15 +61,16 @@ class Baseline:
         def on_write(file: str) -> None:
             journal(file)
             self._tests[self._index].writes.add(file)
-            on_other("file")
+            self._tests[self._index].exclusive = True
 
         def on_read(file: str) -> None:
             self._tests[self._index].reads.add(file)
             if note_read:
                 note_read(file)
 
-        def on_other(_what: str) -> None:
-            self._tests[self._index].exclusive = True
+        def on_other(what: str) -> None:
+            self._tests[self._index].exclusive |= what == "socket"
+            self._tests[self._index].unseen_processes += what == "process"
 
         def on_fork() -> None:
             if self._recorder:
@@ -108,6 +111,21 @@ class Baseline:
             session.config.hook.pytest_runtest_protocol(item=test.item, nextitem=following)
             test.seconds += clock_gettime(CLOCK_MONOTONIC) - started
             test.writes |= self._state.changes()
+            self._hear_children(test)
+
+    def _hear_children(self, test: _Test) -> None:
+        sharing = self._start_up.sharing
+        for kind, file in children.notes():
+            if kind == "entered":
+                test.unseen_processes -= 1
+            elif kind == "read" and sharing.on_read:
+                sharing.on_read(file)
+            elif kind == "wrote":
+                self._start_up.written.add(file)
+                sharing.on_write(file)
+            else:
+                sharing.on_other(kind)
+        test.exclusive |= test.unseen_processes > 0
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_setup(self) -> Wrapper:

@@ -7,6 +7,7 @@ import os
 from io import FileIO
 
 from .loader import Loader
+from .sharing import Sharing, guarded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,11 +16,12 @@ if TYPE_CHECKING:
     from .lines import Lines
 
 _HOME = os.path.dirname(os.path.dirname(__file__))
-_SETTINGS, _ORDER, _LOADED, _LINES = (os.path.join(_HOME, name) for name in ("settings", "order", "loaded", "lines"))
+_SETTINGS, _ORDER, _NOTES, _LINES = (os.path.join(_HOME, name) for name in ("settings", "order", "notes", "lines"))
 
 
 def _write(path: str, value: Any) -> None:
-    with FileIO(path, "w") as stream:
+    # Truncating a file makes some file systems flush it, and `marshal` ignores what follows a value.
+    with FileIO(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w") as stream:
         stream.write(marshal.dumps(value))
 
 
@@ -39,15 +41,27 @@ def prepare(settings: dict[str, Any]) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
-def order(*, overlays: dict[str, str] | None = None, context: str | None = None) -> None:
-    """Tells children what to serve, or under which context to record their lines."""
-    _write(_ORDER, (overlays or {}, context))
-    if context is None and was_overlay_loaded():
-        os.remove(_LOADED)
+def order(*, overlays: dict[str, str] | None = None, may_write: list[str] | None = None, context: str | None = None) -> None:
+    """Tells children what to serve, or under which context to record their lines. Their notes start anew."""
+    _write(_ORDER, (overlays or {}, may_write, context))
+    if os.access(_NOTES, os.F_OK):
+        os.remove(_NOTES)
 
 
-def was_overlay_loaded() -> bool:
-    return os.access(_LOADED, os.F_OK)
+def _note(kind: str, text: str = "") -> None:
+    with FileIO(_NOTES, "a") as stream:
+        stream.write(marshal.dumps((kind, text)))
+
+
+def notes() -> list[tuple[str, str]]:
+    """What children have said since the last order: `entered`, `process`, `socket`, `read`, `wrote`, `loaded`, `refused`."""
+    found = []
+    try:
+        with FileIO(_NOTES) as stream:
+            while True:
+                found.append(marshal.load(stream))
+    except (OSError, EOFError, ValueError):
+        return found
 
 
 def recorded_lines() -> list[Lines]:
@@ -56,21 +70,35 @@ def recorded_lines() -> list[Lines]:
 
 def enter() -> None:
     settings = _read(_SETTINGS)
-    overlays, context = _read(_ORDER) or ({}, None)
-    loader = Loader(settings["root"], settings["targets"], settings["cache"], settings["copy_of"])
+    overlays, may_write, context = _read(_ORDER) or ({}, None, None)
+    loader = Loader(settings)
     loader.overlays = overlays
 
     def on_target(file: str) -> None:
         nonlocal context
         if file in overlays:
-            _write(_LOADED, True)
+            _note("loaded", file)
         if context is not None:
             first, context = context, None
             record_until_exit(loader, settings["fallback"], first)
 
     loader.on_target = on_target
     loader.install()
+    sharing = Sharing(settings["private"])
+    if overlays:
+        sharing.on_write = guarded(sharing.on_write, may_write, _refuse)
+    elif context is not None:
+        _note("entered")
+        sharing.on_write = lambda file: _note("wrote", file)
+        sharing.on_read = lambda file: None if file.startswith(_HOME) or file.endswith(".pyc") else _note("read", file)
+        sharing.on_other = lambda what: None if what == "tracer" else _note(what)
+    sharing.install()
     _run_script_through(loader)
+
+
+def _refuse(why: str) -> None:
+    _note("refused", why)
+    os._exit(1)
 
 
 def _run_script_through(loader: Loader) -> None:

@@ -36,20 +36,27 @@ def is_bytecode_newer(bytecode: str | os.PathLike[str], source: str) -> bool:
 class Loader:
     """Knows each module by its real path."""
 
-    def __init__(self, root: str, targets: list[str], cache: str | None, copy_of: str | None) -> None:
-        self.root = os.path.join(root, "")
+    def __init__(self, settings: dict[str, Any]) -> None:
+        targets: list[str] = settings["targets"]
+        copy_of: str | None = settings["copy_of"]
+        self.root: str = os.path.join(settings["root"], "")
         self.targets = frozenset(targets)
-        #: Texts that are served in place of files.
+        #: For each file that is served from elsewhere, the scratch file that holds its text.
         self.overlays: dict[str, str] = {}
         #: The files that were loaded, and for each target the code that Python's own loader gave.
         self.loaded: dict[str, list[CodeType]] = {}
         #: Called with the path of each target before it runs.
         self.on_target: Callable[[str], None] = lambda _file: None
+        #: Called with the code of each target that Python's own loader gives.
+        self.on_code: Callable[[CodeType], None] = lambda _code: None
+        #: The targets that were loaded in some other way.
+        self.opaque: set[str] = set()
         #: Called when an overlay does not compile.
         self.on_syntax_error: Callable[[SyntaxError], None] = lambda _error: None
         #: From each path that a target was loaded by, to its real path.
         self.spellings = {file: file for file in targets}
-        self._cache = cache
+        self._scratch: str = settings["scratch"]
+        self._cache: str = settings["cache"] or self._scratch
         self._copy_of = copy_of and os.path.join(copy_of, "")
         self._real_paths: dict[str, str] = {}
 
@@ -74,12 +81,14 @@ class Loader:
             file = self.real(path)
             if not self.is_own(file):
                 return get_code(loader, name)
-            self.announce(file)
+            self.announce(file, is_plain=type(loader) is SourceFileLoader)
             if type(loader) is not SourceFileLoader:
                 # Another tool rewrites this module, so its code is neither cached nor swapped.
                 return self.compile(file, None, lambda source: loader.source_to_code(source, path))
             code = self.compile(file, path, lambda source: loader.source_to_code(source, path))
-            self.loaded[file].append(code)
+            if file in self.targets:
+                self.loaded[file].append(code)
+                self.on_code(code)
             return code
 
         def open_own_code(path: str) -> Any:
@@ -95,21 +104,24 @@ class Loader:
             sys.path[:] = map(self._in_copy, sys.path)
             sys.meta_path.insert(0, self)
 
-    def announce(self, file: str) -> None:
+    def announce(self, file: str, *, is_plain: bool = False) -> None:
         self.loaded.setdefault(file, [])
         if file in self.targets:
+            if not is_plain:
+                self.opaque.add(file)
             self.on_target(file)
 
     def compile(self, file: str, cache_key: str | None, build: Callable[[bytes], CodeType]) -> CodeType:
-        """Builds the code of `file`, or finds it in the cache by its content. An overlay is never cached."""
-        if file in self.overlays:
-            return self._compile_overlay(file, build)
-        with FileIO(file) as stream:
-            source = stream.readall()
-        if cache_key is None or self._cache is None:
+        """Builds the code of `file`, or finds it by its content. An overlay's never leaves the scratch folder."""
+        if is_overlay := file in self.overlays:
+            source, build = self._encoded(file), self._without_warnings(build)
+        else:
+            with FileIO(file) as stream:
+                source = stream.readall()
+        if cache_key is None:
             return build(source)
         name = digest(os.fsencode(f"{cache_key} {sys.flags.optimize}") + MAGIC_NUMBER).hex()
-        entry = os.path.join(self._cache, name)
+        entry = os.path.join(self._scratch if is_overlay else self._cache, name)
         try:
             with FileIO(entry) as stream:
                 stored = stream.readall()
@@ -128,25 +140,32 @@ class Loader:
             pass
         return code
 
-    def _compile_overlay(self, file: str, build: Callable[[bytes], CodeType]) -> CodeType:
-        import warnings
+    def _without_warnings(self, build: Callable[[bytes], CodeType]) -> Callable[[bytes], CodeType]:
+        """A mutant may hold `x is 0`, and that warning must not count as a test noticing."""
 
-        try:
-            with warnings.catch_warnings():
-                # A mutant may hold `x is 0`, which must not count as caught.
-                warnings.simplefilter("ignore")
-                return build(self._encoded(file))
-        except SyntaxError as error:
-            self.on_syntax_error(error)
-            raise
+        def build_quietly(source: bytes) -> CodeType:
+            import warnings
+
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    return build(source)
+            except SyntaxError as error:
+                self.on_syntax_error(error)
+                raise
+
+        return build_quietly
 
     def _encoded(self, file: str) -> bytes:
         """The overlay, in the encoding that its first lines declare."""
+        with FileIO(self.overlays[file]) as stream:
+            source = stream.readall()
+        if source.isascii() or b"coding" not in b"".join(source.split(b"\n", 2)[:2]):
+            return source
         import tokenize
 
-        text = self.overlays[file]
-        head = io.BytesIO(text[:4096].encode("ascii", "replace"))
-        return text.encode(tokenize.detect_encoding(head.readline)[0], "backslashreplace")
+        head = io.BytesIO(source[:4096].decode("ascii", "ignore").encode())
+        return source.decode().encode(tokenize.detect_encoding(head.readline)[0], "backslashreplace")
 
     def _in_copy(self, path: str) -> str:
         """Where a path into the original checkout leads in this copy of it."""

@@ -16,6 +16,7 @@ import pytest
 
 from . import forking, options
 from .channel import Message, printable
+from .entered import Entered
 from .failure import skip_rendering, summary
 from .start_up import StartUp
 from .swap import Swapper
@@ -32,12 +33,13 @@ class Plugin:
         self._start_up = start_up
         self._channel = start_up.channel
         self._trial: Trial | None = None
+        self._entered: Entered | None = None
         self._uncollected: list[Message] = []
 
     def begin(self, job: Message) -> Trial:
         if self._start_up.mode != "fresh":
             skip_rendering()
-        self._trial = Trial(job, self._channel, self._start_up.loader, self._start_up.sharing)
+        self._trial = Trial(job, self._channel, self._start_up.loader, self._start_up.sharing, self._entered)
         return self._trial
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -47,7 +49,7 @@ class Plugin:
         if self._start_up.mode == "reload":
             if not forking.can_fork():
                 self._channel.finish("cannot-fork")
-            _import_ahead()
+            self._prepare_forks()
             self.begin(forking.serve(self._channel)).start_before_import()
         yield
 
@@ -114,7 +116,7 @@ class Plugin:
             job, swapper = self._channel.receive(), None
         else:
             swapper = Swapper(start_up.loader)
-            _import_ahead()
+            self._prepare_forks()
             job = forking.serve(self._channel)
         if "timing" in job or swapper is None:
             from .baseline import Baseline
@@ -130,10 +132,10 @@ class Plugin:
         trial.swap_in(swapper)
         return trial
 
-
-def _import_ahead() -> None:
-    for name in _LAZY_IMPORTS:
-        importlib.import_module(name)
+    def _prepare_forks(self) -> None:
+        for name in _LAZY_IMPORTS:
+            importlib.import_module(name)
+        self._entered = Entered(self._start_up.loader)
 
 
 def _silence(config: pytest.Config) -> None:

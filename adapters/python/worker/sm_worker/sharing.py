@@ -1,11 +1,17 @@
 """Sees, through audit hooks, what tests share with the world outside their process."""
 
+from __future__ import annotations
+
 import os
 import sys
-from collections.abc import Callable
 from os import lstat, readlink
-from os.path import basename, dirname, join, realpath
-from typing import Any
+from os.path import basename, dirname, isdir, join, realpath
+
+# Child processes import this, and should start quickly.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
@@ -19,8 +25,8 @@ _CHANGES: dict[str, list[tuple[int, int | None]]] = {
     "os.symlink": [(1, 2)],
     "os.truncate": [(0, None)],
 }
-_SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn"}
-_EVENTS = frozenset({"open", "sqlite3.connect", "socket.bind", "socket.connect", *_CHANGES, *_SPAWNS})
+_OTHERS = {"subprocess.Popen": "process", "os.system": "process", "os.posix_spawn": "process", "sys.settrace": "tracer", "sys.setprofile": "tracer"}
+_EVENTS = frozenset({"open", "sqlite3.connect", "socket.bind", "socket.connect", *_CHANGES, *_OTHERS})
 
 #: These reach their servers from C, where no audit event shows it.
 _DATABASE_DRIVERS = ("psycopg", "psycopg2", "MySQLdb", "mariadb", "pyodbc", "pymssql", "oracledb", "cx_Oracle")
@@ -34,6 +40,19 @@ def exists(path: str) -> bool:
     return True
 
 
+def guarded(on_write: Callable[[str], None], may_write: list[str], refuse: Callable[[str], None]) -> Callable[[str], None]:
+    """`on_write`, for new files and for those in `may_write`. Any other is refused."""
+    allowed = set(may_write)
+
+    def guard(file: str) -> None:
+        if file not in allowed and exists(file) and not isdir(file):
+            refuse(f"it would change {file}")
+        allowed.add(file)
+        on_write(file)
+
+    return guard
+
+
 def uses_database_driver() -> bool:
     return any(driver in sys.modules for driver in _DATABASE_DRIVERS)
 
@@ -44,7 +63,7 @@ class Sharing:
     def __init__(self, private: list[str]) -> None:
         self.on_write: Callable[[str], None] = lambda _file: None
         self.on_read: Callable[[str], None] | None = None
-        #: Called with "socket" or "process".
+        #: Called with "socket", "process" or "tracer".
         self.on_other: Callable[[str], None] = lambda _what: None
         self._private = (*(join(folder, "") for folder in private), "/dev/", "/proc/")
         self._has_own_port = False
@@ -77,8 +96,10 @@ class Sharing:
             name = os.fsdecode(arguments[0])
             if name and ":memory:" not in name and "mode=memory" not in name:
                 self._write(realpath(name.removeprefix("file:").partition("?")[0]))
-        elif event in _SPAWNS:
-            self.on_other("process")
+        elif event in _OTHERS:
+            # `subprocess` may go on to call `posix_spawn`, for the same process.
+            if event != "os.posix_spawn" or sys._getframe(2).f_globals.get("__name__") != "subprocess":
+                self.on_other(_OTHERS[event])
         else:
             self._socket(event, arguments[1])
 

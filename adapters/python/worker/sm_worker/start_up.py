@@ -15,15 +15,16 @@ class StartUp:
     def __init__(self, channel: Channel, settings: Message) -> None:
         self.channel, self.settings = channel, settings
         self.mode: str = settings["mode"]
-        self.loader = Loader(settings["root"], settings["targets"], settings["cache"], settings["copy_of"])
+        self.loader = Loader(settings)
         self.loader.overlays.update(settings["candidates"])
-        self.sharing = Sharing([folder for folder in (settings["scratch"], settings["cache"]) if folder])
+        self._private = [folder for folder in (settings["scratch"], settings["cache"]) if folder]
+        self.sharing = Sharing(self._private)
         #: Whether loading the project takes a file or a port, which forks would then share.
         self.is_shared = False
         self._is_loading = self.mode == "warm"
         self.recorder: Recorder | None = None
         self._read: set[str] = set()
-        self._written: set[str] = set()
+        self.written: set[str] = set()
 
     def install(self) -> None:
         self.sharing.on_write = self._on_write
@@ -31,7 +32,8 @@ class StartUp:
         if self.mode == "warm" and self.settings["measures"]:
             self.sharing.on_read = self._read.add
             self.loader.on_target = lambda _file: self._record(is_main_thread_too=True)
-        children.prepare({name: self.settings[name] for name in ("root", "targets", "cache", "copy_of", "fallback")})
+        inherited = {name: self.settings[name] for name in ("root", "targets", "cache", "scratch", "copy_of", "fallback")}
+        children.prepare({**inherited, "private": self._private})
         self.loader.install()
         self.sharing.install()
 
@@ -49,8 +51,8 @@ class StartUp:
 
     def _on_write(self, file: str) -> None:
         self._on_shared()
-        if file not in self._written:
-            self._written.add(file)
+        if file not in self.written:
+            self.written.add(file)
             self.channel.ask("writing", file=printable(file, sys.maxsize))
 
     def _on_shared(self) -> None:
@@ -78,6 +80,6 @@ class StartUp:
         read = {file for file in read if "/__pycache__/" not in file and not file.startswith(cache)}
         return {
             "read": [printable(file, sys.maxsize) for file in sorted(read)],
-            "written": [printable(file, sys.maxsize) for file in sorted(self._written)],
+            "written": [printable(file, sys.maxsize) for file in sorted(self.written)],
             "is_shared": self.is_shared,
         }

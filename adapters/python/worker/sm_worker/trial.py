@@ -11,31 +11,32 @@ from .channel import Channel, Message, printable
 from .entered import Entered
 from .failure import summary
 from .loader import Loader
-from .sharing import Sharing, exists
+from .sharing import Sharing, guarded
+from .stuck import StuckWatch
 from .swap import Swapper
 
 
 class Trial:
     """Carries out one job, reports it, and ends the process."""
 
-    def __init__(self, job: Message, channel: Channel, loader: Loader, sharing: Sharing) -> None:
+    def __init__(self, job: Message, channel: Channel, loader: Loader, sharing: Sharing, entered: Entered | None) -> None:
         self._job, self._channel, self._loader = job, channel, loader
         self._file: str | None = job["file"]
         self._is_swapped = False
         self._ran = 0
         self._test: str | None = None
         self._failure: str | None = None
-        self._entered = Entered() if job["trace"] else None
+        self._entered = entered if job["trace"] else None
         overlays = {self._file: job["text"]} if self._file else {}
         loader.overlays.update(overlays)
-        children.order(overlays=overlays)
+        children.order(overlays=overlays, may_write=job["may_write"])
         if self._file:
             loader.on_syntax_error = lambda error: self.finish("not-built", summary(error))
             self._guard(sharing)
         if self._entered:
             signal.signal(signal.SIGXCPU, lambda *_: self.finish("fault", "stopped"))
             os.register_at_fork(before=self._lose_sight)
-            sharing.on_other = lambda _what: self._lose_sight()
+            sharing.on_other = lambda what: self._lose_sight() if what != "socket" else None
 
     def _lose_sight(self) -> None:
         if self._entered:
@@ -43,15 +44,7 @@ class Trial:
 
     def _guard(self, sharing: Sharing) -> None:
         """Stops a mutant before it changes a file that the tests leave alone on the real code."""
-        journal, allowed = sharing.on_write, set(self._job["may_write"])
-
-        def on_write(file: str) -> None:
-            if file not in allowed and exists(file) and not os.path.isdir(file):
-                self.finish("refused", printable(f"it would change {file}"))
-            allowed.add(file)
-            journal(file)
-
-        sharing.on_write = on_write
+        sharing.on_write = guarded(sharing.on_write, self._job["may_write"], lambda why: self.finish("refused", why))
 
     def swap_in(self, swapper: Swapper) -> None:
         """A module that is not imported yet needs nothing: the loader will serve the mutant."""
@@ -63,16 +56,15 @@ class Trial:
     def start_before_import(self) -> None:
         if self._file in self._loader.loaded:
             self._channel.finish("needs-reload")
-        if self._entered:
-            self._entered.resume()
 
     def run(self, items: dict[str, pytest.Item], session: pytest.Session) -> None:
         ids = self._job["tests"] if self._job["tests"] is not None else list(items)
         if missing := next((test for test in ids if test not in items), None):
             self.finish("not-selected", missing)
-        if self._entered:
-            self._entered.resume()
+        stuck = self._watch_loops()
         for index, self._test in enumerate(ids):  # noqa: B020 - `finish` reads it.
+            if stuck:
+                stuck.start(self._job["test_cpu_seconds"] / 10)
             self._channel.send("test", id=self._test)
             self._ran += 1
             following = items[ids[index + 1]] if index + 1 < len(ids) else None
@@ -85,14 +77,20 @@ class Trial:
         self._test = None
         self._channel.send("test", id=None)
 
+    def _watch_loops(self) -> StuckWatch | None:
+        """Only a swapped mutant is watched, so that `--isolate` stays a check on this."""
+        if not (self._file and self._is_swapped and self._job["definition"]["loops"] and self._job["test_cpu_seconds"]):
+            return None
+        return StuckWatch(self._file, self._job["definition"], self._loader.spellings, lambda: self.finish("out-of-cpu"))
+
     def see(self, report: pytest.TestReport) -> None:
         if report.failed and self._failure is None:
             self._failure = printable(str(report.longrepr), 500)
 
     def finish(self, end: str, detail: str = "") -> NoReturn:
-        is_loaded = self._is_swapped or self._file in self._loader.loaded or children.was_overlay_loaded()
-        if self._entered:
-            self._entered.pause()
-        entered = self._entered.lines(self._loader) if self._entered else None
-        report = {"end": end, "test": self._test, "detail": detail, "ran": self._ran, "loaded": is_loaded}
+        notes = children.notes()
+        is_loaded = self._is_swapped or self._file in self._loader.loaded or ("loaded", self._file) in notes
+        end, detail = next((note for note in notes if note[0] == "refused"), (end, detail))
+        entered = self._entered.lines() if self._entered else None
+        report = {"end": end, "test": self._test, "detail": printable(detail), "ran": self._ran, "loaded": is_loaded}
         self._channel.finish("done", report={**report, "entered": entered})

@@ -1,0 +1,59 @@
+//! The files that a worker is started with.
+
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::Result;
+
+/// Writes `files`, each a name and a text, into `folder`.
+pub fn unpack(folder: &Path, files: &[(&str, &str)]) -> Result<()> {
+    for (name, text) in files {
+        let file = folder.join(name);
+        std::fs::create_dir_all(file.parent().unwrap_or(folder))?;
+        std::fs::write(file, text)?;
+    }
+    Ok(())
+}
+
+/// The size and the time of change of each of `files`, for an adapter's fingerprint.
+pub fn stamps(files: impl IntoIterator<Item = PathBuf>) -> String {
+    use std::os::unix::fs::MetadataExt;
+    let stamp = |file: PathBuf| {
+        let state = file.metadata().ok().map(|meta| (meta.len(), meta.ctime(), meta.ctime_nsec()));
+        format!("{} {state:?}\n", file.display())
+    };
+    let mut lines: Vec<_> = files.into_iter().map(stamp).collect();
+    lines.sort();
+    lines.concat()
+}
+
+/// What is in `folder`; nothing if it cannot be read.
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Gives a folder under `parent` that holds `files`, and is named for their content.
+pub fn unpack_once(parent: &Path, files: &[(&str, &str)]) -> Result<PathBuf> {
+    let hash = files.iter().fold(Sha256::new(), |hash, (name, text)| hash.chain_update(name).chain_update(text));
+    let name: String = hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    let folder = parent.join(format!("worker-{name}"));
+    let is_whole = || files.iter().all(|(name, text)| std::fs::read(folder.join(name)).is_ok_and(|bytes| bytes == text.as_bytes()));
+    if !is_whole() {
+        std::fs::create_dir_all(parent)?;
+        let draft = tempfile::tempdir_in(parent)?;
+        unpack(draft.path(), files)?;
+        // Another run may have got there first.
+        std::fs::rename(draft.path(), &folder).or_else(|error| if is_whole() { Ok(()) } else { Err(error) })?;
+    }
+    Ok(folder)
+}
+
+/// Puts `text` in a new file called `name` in `folder`, for a worker to read when it needs it.
+pub fn stash(folder: &Path, name: &str, text: &str) -> Result<PathBuf> {
+    let file = folder.join(name);
+    // Writing over a file makes some file systems flush it.
+    let _ = std::fs::remove_file(&file);
+    std::fs::write(&file, text)?;
+    Ok(file)
+}
