@@ -24,14 +24,21 @@ def summary(error: BaseException) -> str:
     return printable(f"{type(error).__name__}: {text}" if text else type(error).__name__, 500)
 
 
-def skip_rendering() -> None:
+_RENDERERS = (Node._repr_failure_py, rewrite._call_reprcompare)
+
+
+def _short_failure(_node: Node, excinfo: Any, *_more: Any, **_options: Any) -> str:
+    return summary(excinfo.value)
+
+
+def _no_diff(_operators: object, _results: object, explanations: list[str], _values: object) -> str:
+    return explanations[0]
+
+
+def render_failures(*, in_full: bool) -> None:
     """Tracebacks and diffs cost more than most tests do, and nobody reads a mutant's."""
-
-    def short(_node: Node, excinfo: Any, *_more: Any, **_options: Any) -> str:
-        return summary(excinfo.value)
-
-    Node._repr_failure_py = short  # type: ignore[method-assign,assignment]
-    rewrite._call_reprcompare = lambda _ops, _results, explanations, _values: explanations[0]  # type: ignore[assignment]
+    renderers: Any = _RENDERERS if in_full else (_short_failure, _no_diff)
+    Node._repr_failure_py, rewrite._call_reprcompare = renderers  # type: ignore[method-assign]
 
 
 class Witness:

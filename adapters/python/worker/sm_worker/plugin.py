@@ -5,8 +5,10 @@ imported. A `fresh` worker does one job, as pytest would by hand.
 """
 
 import importlib
+import os
 import platform
 import resource
+import signal
 import sys
 from collections import Counter
 from collections.abc import Generator
@@ -17,7 +19,7 @@ import pytest
 from . import forking, options
 from .channel import Message, printable
 from .entered import Entered
-from .failure import skip_rendering, summary
+from .failure import render_failures, summary
 from .start_up import StartUp
 from .swap import Swapper
 from .trial import Trial
@@ -37,8 +39,6 @@ class Plugin:
         self._uncollected: list[Message] = []
 
     def begin(self, job: Message) -> Trial:
-        if self._start_up.mode != "fresh":
-            skip_rendering()
         self._trial = Trial(job, self._channel, self._start_up.loader, self._start_up.sharing, self._entered)
         return self._trial
 
@@ -121,6 +121,7 @@ class Plugin:
         if "timing" in job or swapper is None:
             from .baseline import Baseline
 
+            render_failures(in_full=True)
             baseline = Baseline(start_up, list(items.values()))
             baseline.run(session, self._channel)
             report = baseline.report(at_load, list(items), job["timing"])
@@ -136,6 +137,10 @@ class Plugin:
         for name in _LAZY_IMPORTS:
             importlib.import_module(name)
         self._entered = Entered(self._start_up.loader)
+        render_failures(in_full=False)
+        # The adapter sends this before it kills a fork that has passed a limit.
+        signal.signal(signal.SIGXCPU, lambda *_: self._trial and self._trial.finish("fault", "stopped"))
+        os.register_at_fork(before=lambda: self._trial and self._trial.lose_sight())
 
 
 def _silence(config: pytest.Config) -> None:

@@ -1,7 +1,5 @@
 """One run of some tests, with a mutant or with none, up to the first failure."""
 
-import os
-import signal
 from typing import NoReturn
 
 import pytest
@@ -33,12 +31,9 @@ class Trial:
         if self._file:
             loader.on_syntax_error = lambda error: self.finish("not-built", summary(error))
             self._guard(sharing)
-        if self._entered:
-            signal.signal(signal.SIGXCPU, lambda *_: self.finish("fault", "stopped"))
-            os.register_at_fork(before=self._lose_sight)
-            sharing.on_other = lambda what: self._lose_sight() if what != "socket" else None
+        sharing.on_other = lambda what: self.lose_sight() if what != "socket" else None
 
-    def _lose_sight(self) -> None:
+    def lose_sight(self) -> None:
         if self._entered:
             self._entered.is_complete = False
 
