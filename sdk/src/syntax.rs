@@ -93,6 +93,11 @@ pub fn first_error(syntax: Syntax<'_>) -> Option<Span> {
     error.or(syntax.has_error().then_some(syntax)).map(span)
 }
 
+/// How many places under `syntax` the grammar could not read. A mutant must add none.
+pub fn count_errors(syntax: Syntax<'_>) -> usize {
+    descendants(syntax, |inner| inner.has_error()).iter().filter(|inner| inner.is_error() || inner.is_missing()).count()
+}
+
 /// The comments under `syntax`.
 pub fn comments(syntax: Syntax<'_>) -> Vec<Span> {
     descendants(syntax, |_| true).into_iter().filter(|inner| inner.kind() == "comment").map(span).collect()
@@ -106,6 +111,38 @@ pub fn one_line(text: &str) -> String {
 /// Puts `inner` between brackets.
 pub fn bracket(inner: Span) -> [Edit; 2] {
     [Edit::insert(inner.start, "("), Edit::insert(inner.end, ")")]
+}
+
+/// A binary expression, or a run of one operator such as `a and b and c`, which is one site.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Chain<'t> {
+    /// Its operators, in source order. There is at least one.
+    pub tokens: Vec<Syntax<'t>>,
+    /// What they join.
+    pub operands: Vec<Syntax<'t>>,
+}
+
+impl<'t> Chain<'t> {
+    /// The chain that `expression` heads, in a grammar with the fields `left`, `operator` and `right`.
+    /// `None` if it is a link of a longer one. Unless `links`, a chain is one expression.
+    pub fn of(expression: Syntax<'t>, links: bool) -> Option<Self> {
+        let operator = |syntax: Syntax<'t>| syntax.child_by_field_name("operator");
+        let kind = operator(expression)?.kind();
+        let is_link = |other: Syntax<'t>| links && other.kind() == expression.kind() && operator(other).is_some_and(|token| token.kind() == kind);
+        if expression.parent().is_some_and(is_link) {
+            return None;
+        }
+        let (mut chain, mut pending) = (Self { tokens: Vec::new(), operands: Vec::new() }, vec![expression]);
+        while let Some(link) = pending.pop() {
+            chain.tokens.extend(operator(link));
+            for side in ["left", "right"].iter().filter_map(|field| link.child_by_field_name(field)) {
+                if is_link(side) { pending.push(side) } else { chain.operands.push(side) }
+            }
+        }
+        chain.tokens.sort_by_key(Syntax::start_byte);
+        Some(chain)
+    }
 }
 
 /// The hash of a function's structure. It leaves out `name`, comments, and what formatters change:

@@ -91,10 +91,7 @@ pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
         ),
         Some(version) => Diagnosis::sound("pytest", version),
     };
-    let coverage = match probe.coverage.map_or_else(|| provide_coverage(project, &python, fix), Ok) {
-        Ok(version) => Diagnosis::sound("coverage.py", version),
-        Err(error) => Diagnosis::broken("coverage.py", error),
-    };
+    let coverage = Diagnosis::of("coverage.py", probe.coverage.map_or_else(|| provide_coverage(project, &python, fix), Ok));
     vec![Diagnosis::sound("python", format!("{} ({})", probe.python, python.display())), pytest, coverage]
 }
 

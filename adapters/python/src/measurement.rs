@@ -1,9 +1,10 @@
 //! From the worker's lines to the reach of each probe.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
+use sm_sdk::process::real_path;
 use sm_sdk::{Baseline, BaselineRequest, Coverage, Error, Lines, Reach, Result, Span, Suite, Test};
 
 #[derive(Deserialize)]
@@ -37,12 +38,6 @@ struct Context {
     lines: Vec<usize>,
     #[serde(flatten)]
     credit: Reach,
-}
-
-/// The path by which the worker knows a module.
-pub fn real_path(root: &Path, path: &str) -> PathBuf {
-    let file = root.join(path);
-    file.canonicalize().unwrap_or(file)
 }
 
 impl Measurement {

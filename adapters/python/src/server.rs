@@ -107,9 +107,7 @@ impl Server {
                     continue;
                 }
                 Event::Message(Message::Test { id }) => {
-                    if id.is_some() { watch.test_started() } else { watch.test_ended() }
-                    report.ran += usize::from(id.is_some());
-                    report.test = id;
+                    watch.follow(id, &mut report);
                     continue;
                 }
                 Event::Message(Message::Exited { code }) => (End::Crashed, format!("the process ended with {code}")),

@@ -6,14 +6,13 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use sm_sdk::operators::TIMING_TEST;
-use sm_sdk::process::{self, Worker};
+use sm_sdk::process::{self, Worker, real_path};
 use sm_sdk::syntax::Tree;
 use sm_sdk::{
     Baseline, BaselineRequest, Cancel, Edit, End, Error, ErrorKind, Limits, Lines, Overlay, Result, Run, RunReport,
     Session, Start, Suite,
 };
 
-use crate::measurement::real_path;
 use crate::server::{Answer, Message, Server};
 use crate::{definition, environment, parse_tree};
 

@@ -1,6 +1,6 @@
 //! Operator swaps that keep the grouping around them.
 
-use sm_sdk::syntax::{Syntax, bracket, children, named_children, one_line, span};
+use sm_sdk::syntax::{Chain, Syntax, bracket, children, one_line, span};
 use sm_sdk::{Edit, Operators, Span};
 
 /// The swaps of the operators of one expression, each with its operator's span.
@@ -17,21 +17,10 @@ pub fn at(expression: Syntax<'_>, text: &str, operators: &Operators) -> Vec<(Spa
 }
 
 fn binary(expression: Syntax<'_>, text: &str, operators: &Operators) -> Option<(Span, Vec<Edit>)> {
-    let from = operator(expression)?.kind();
+    let from = expression.child_by_field_name("operator")?.kind();
     let to = operators.swap(from)?;
-    let is_link = |other: &Syntax<'_>| other.kind() == "boolean_operator" && operator(*other).is_some_and(|token| token.kind() == from);
+    let Chain { tokens, operands, .. } = Chain::of(expression, expression.kind() == "boolean_operator")?;
     let parent = expression.parent()?;
-    if is_link(&parent) {
-        return None;
-    }
-    // `a and b and c` is one site.
-    let (mut tokens, mut operands, mut pending) = (Vec::new(), Vec::new(), vec![expression]);
-    while let Some(link) = pending.pop() {
-        tokens.extend(operator(link));
-        let (links, others): (Vec<_>, Vec<_>) = named_children(link).into_iter().partition(is_link);
-        pending.extend(links);
-        operands.extend(others);
-    }
     let mut edits: Vec<_> = tokens.iter().map(|token| replace(*token, to, text)).collect();
     if precedence(from) != precedence(to) {
         // The grammar reads `await a ** b` as `await (a ** b)`, and Python does not.
@@ -43,11 +32,7 @@ fn binary(expression: Syntax<'_>, text: &str, operators: &Operators) -> Option<(
         let loose = operands.into_iter().filter(|operand| operand.kind() == expression.kind());
         edits.extend(loose.flat_map(|operand| bracket(span(operand))));
     }
-    Some((tokens.into_iter().map(span).min()?, edits))
-}
-
-fn operator(expression: Syntax<'_>) -> Option<Syntax<'_>> {
-    expression.child_by_field_name("operator")
+    Some((span(tokens[0]), edits))
 }
 
 /// Operators of one precedence get one answer.

@@ -16,7 +16,7 @@ use crate::files;
 
 #[cfg(feature = "linked-adapters")]
 static LINKED: &[(&str, &LibHeader)] =
-    &[/*ES*/("python", &sm_adapter_python::SM_ADAPTER_HEADER)];
+    &[("ecmascript", &sm_adapter_ecmascript::SM_ADAPTER_HEADER), ("python", &sm_adapter_python::SM_ADAPTER_HEADER)];
 #[cfg(not(feature = "linked-adapters"))]
 static LINKED: &[(&str, &LibHeader)] = &[];
 

@@ -76,6 +76,10 @@ impl Workbench {
                     return Err(nothing_ran(tests, &skipped));
                 }
                 bench.find_sharing(order.job)?;
+                // Idle workers could still hold a port or a database.
+                if bench.baseline.tests.iter().all(|test| test.exclusive) {
+                    bench.sessions.truncate(1);
+                }
                 return Ok(Self { skipped, ..bench });
             }
             if !skip_failing || round == SKIP_ROUNDS {

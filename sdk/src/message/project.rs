@@ -124,6 +124,11 @@ impl Diagnosis {
         Self { tool: tool.to_owned(), found: found.into(), ..Self::default() }
     }
 
+    /// A tool that is in order or needs mending, as `found` says.
+    pub fn of(tool: &str, found: crate::Result<String>) -> Self {
+        found.map_or_else(|error| Self::broken(tool, error), |found| Self::sound(tool, found))
+    }
+
     /// A tool that needs mending, as `error` and its hint say.
     pub fn broken(tool: &str, error: crate::Error) -> Self {
         Self { remedy: Some(error.hint.unwrap_or_default()), ..Self::sound(tool, error.message) }

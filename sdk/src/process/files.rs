@@ -57,3 +57,9 @@ pub fn stash(folder: &Path, name: &str, text: &str) -> Result<PathBuf> {
     std::fs::write(&file, text)?;
     Ok(file)
 }
+
+/// The real path of `path` in the project at `root`, by which a worker should know it.
+pub fn real_path(root: &Path, path: &str) -> PathBuf {
+    let file = root.join(path);
+    file.canonicalize().unwrap_or(file)
+}

@@ -10,7 +10,7 @@ mod worker;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use files::{entries, stamps, stash, unpack, unpack_once};
+pub use files::{entries, real_path, stamps, stash, unpack, unpack_once};
 pub use group::{Group, remove_if_killed};
 pub use journal::Journal;
 pub use watch::Watch;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::usage;
-use crate::{End, Limits};
+use crate::{End, Limits, RunReport};
 
 /// How often a run is measured. Most runs end before their first measurement.
 pub(super) const TICK: Duration = Duration::from_millis(20);
@@ -16,7 +16,6 @@ pub struct Watch {
     run: Stretch,
     test: Option<Stretch>,
     measured: Instant,
-    peak_memory: u64,
 }
 
 /// A stretch of time. Its processor time counts from its first measurement, which errs on the lenient side.
@@ -44,22 +43,15 @@ impl Watch {
     /// Starts to hold `process` to `limits`. What it used before does not count.
     pub fn new(process: u32, limits: &Limits) -> Self {
         let (limits, run) = (limits.clone(), Stretch::new());
-        Self { process, limits, run, test: None, measured: Instant::now(), peak_memory: 0 }
+        Self { process, limits, run, test: None, measured: Instant::now() }
     }
 
-    /// Starts the limits for one test anew.
-    pub fn test_started(&mut self) {
-        self.test = Some(Stretch::new());
-    }
-
-    /// Lifts the limits for one test, while the runner does something else.
-    pub fn test_ended(&mut self) {
-        self.test = None;
-    }
-
-    /// The most memory seen so far.
-    pub fn peak_memory(&self) -> u64 {
-        self.peak_memory
+    /// Notes in `report` that `test` has started, and starts the limits for one test anew. With `None`,
+    /// lifts them while the runner does something else.
+    pub fn follow(&mut self, test: Option<String>, report: &mut RunReport) {
+        self.test = test.is_some().then(Stretch::new);
+        report.ran += usize::from(test.is_some());
+        report.test = test;
     }
 
     /// The limit that has been passed, if one has.
@@ -69,7 +61,6 @@ impl Watch {
         }
         self.measured = Instant::now();
         let (usage, limits) = (usage::measure(self.process), &self.limits);
-        self.peak_memory = self.peak_memory.max(usage.memory_bytes);
         if limits.memory_bytes.is_some_and(|limit| usage.memory_bytes > limit) {
             return Some(End::OutOfMemory);
         }

@@ -1,0 +1,53 @@
+//! Text that is added to a module so that it tells on itself.
+
+use sm_sdk::syntax::{Syntax, Tree, ancestors, descendants, named_children};
+use sm_sdk::{Edit, Span};
+
+const RAN: &str = "globalThis.__sm_ran__ = true;";
+const NOTHING: &str = "void 0;";
+
+pub fn is_in_block(statement: Syntax<'_>) -> bool {
+    statement.parent().is_some_and(|parent| matches!(parent.kind(), "statement_block" | "program" | "switch_case" | "switch_default"))
+}
+
+/// Marks that the statement with the mutant in it was reached. In a worker that stays, a cache outside the
+/// project's modules could answer in place of a mutant that was merely loaded.
+pub fn reached(tree: &Tree, edits: &[Edit]) -> Edit {
+    let edited = edits.iter().map(|edit| edit.span).min().unwrap_or_default();
+    let is_place = |syntax: &Syntax<'_>| {
+        // A declaration of a function is hoisted, and so is never reached.
+        is_in_block(*syntax) && (syntax.kind().ends_with("_statement") || matches!(syntax.kind(), "lexical_declaration" | "variable_declaration"))
+    };
+    let token = tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1);
+    let statement = token.and_then(|token| std::iter::once(token).chain(ancestors(token)).find(is_place));
+    statement.map_or_else(|| loaded(tree), |statement| Edit::insert(statement.start_byte(), format!(";{RAN}")))
+}
+
+/// Marks that the module was loaded. It comes after any directive, such as `"use strict"`.
+pub fn loaded(tree: &Tree) -> Edit {
+    let is_prologue = |statement: &Syntax<'_>| {
+        statement.kind() == "hash_bang_line"
+            || statement.kind() == "expression_statement" && statement.named_child(0).is_some_and(|value| value.kind() == "string")
+    };
+    let first = named_children(tree.root_node()).into_iter().find(|statement| !is_prologue(statement));
+    Edit::insert(first.map_or(0, |statement| statement.start_byte()), format!(";{RAN}"))
+}
+
+/// A statement in each empty `catch`, since Istanbul counts nothing else there.
+pub struct Fillers(pub Vec<Edit>);
+
+impl Fillers {
+    pub fn of(tree: &Tree) -> Self {
+        let handlers = descendants(tree.root_node(), |_| true).into_iter().filter(|inner| inner.kind() == "catch_clause");
+        let empty = handlers.filter_map(|handler| handler.child_by_field_name("body")).filter(|body| named_children(*body).is_empty());
+        Self(empty.map(|body| Edit::insert(body.start_byte() + 1, NOTHING)).collect())
+    }
+
+    /// Where a span of the filled text was. A filler itself shrinks to nothing.
+    pub fn original(&self, start: usize, end: usize) -> Span {
+        let back = |offset: usize| {
+            self.0.iter().fold(offset, |offset, filler| offset - offset.saturating_sub(filler.span.start).min(NOTHING.len()))
+        };
+        (back(start)..back(end)).into()
+    }
+}

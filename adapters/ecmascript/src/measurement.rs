@@ -1,0 +1,238 @@
+//! From Istanbul's counters to the reach of each probe.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::json;
+use sm_sdk::operators::TIMING_TEST;
+use sm_sdk::process::real_path;
+use sm_sdk::syntax::descendants;
+use sm_sdk::{Baseline, BaselineRequest, Coverage, Error, Failure, Operators, Reach, Result, Span, Status, Suite, Test};
+
+use crate::marker::Fillers;
+use crate::parse_tree;
+
+/// What a new worker and its imports may cost, which no test's own time shows.
+const WORKER_SECONDS: f64 = 0.1;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Measurement {
+    maps: BTreeMap<PathBuf, Map>,
+    results: Vec<FileResult>,
+    unhandled: Vec<Thrown>,
+    at_load: BTreeMap<PathBuf, Hits>,
+    /// Whether the project runs its files one at a time, or has a global set-up that two runs might fight over.
+    is_serial: bool,
+    tools: Vec<String>,
+    read: Vec<PathBuf>,
+    memory: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Map {
+    statements: Vec<(usize, usize)>,
+    functions: Vec<(usize, usize, usize)>,
+    counted: BTreeSet<usize>,
+    unreadable: Option<String>,
+}
+
+/// The statements and the functions that ran, by index.
+#[derive(Deserialize)]
+struct Hits {
+    s: Vec<usize>,
+    f: Vec<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct FileResult {
+    project: String,
+    file: String,
+    error: Option<Thrown>,
+    is_crashed: bool,
+    is_exclusive: bool,
+    seconds: f64,
+    tests: Vec<TestResult>,
+    coverage: Vec<Stretch>,
+    read: Vec<PathBuf>,
+    written: Vec<PathBuf>,
+}
+
+/// What ran in one test, or else between two.
+#[derive(Deserialize)]
+struct Stretch {
+    test: Option<Vec<usize>>,
+    hits: BTreeMap<PathBuf, Hits>,
+}
+
+#[derive(Deserialize)]
+struct TestResult {
+    path: Vec<usize>,
+    titles: Vec<String>,
+    status: Status,
+    error: Option<Thrown>,
+    seconds: f64,
+    line: Option<usize>,
+    tags: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Thrown {
+    #[serde(flatten)]
+    failure: Failure,
+    stack: String,
+}
+
+/// Who ran each statement and each function of one module.
+struct Tally {
+    statements: Vec<Reach>,
+    functions: Vec<Reach>,
+}
+
+impl Tally {
+    fn credit(&mut self, hits: &Hits, credit: impl Fn(&mut Reach)) {
+        for (reaches, indexes) in [(&mut self.statements, &hits.s), (&mut self.functions, &hits.f)] {
+            for reach in indexes.iter().filter(|&&index| index < reaches.len()).copied().collect::<Vec<_>>() {
+                reaches[reach].ran = true;
+                credit(&mut reaches[reach]);
+            }
+        }
+    }
+}
+
+impl Measurement {
+    pub fn into_baseline(self, suite: &Suite, request: &BaselineRequest, fillers: &BTreeMap<String, Fillers>) -> Result<Baseline> {
+        self.check_that_it_ran()?;
+        let empty = |length| vec![Reach::default(); length];
+        let tally = |map: &Map| Tally { statements: empty(map.statements.len()), functions: empty(map.functions.len()) };
+        let mut tallies: BTreeMap<_, _> = self.maps.iter().map(|(file, map)| (file, tally(map))).collect();
+        let mut credit = |hits: &BTreeMap<PathBuf, Hits>, credit: &dyn Fn(&mut Reach)| {
+            for (file, hits) in hits {
+                tallies.get_mut(file).into_iter().for_each(|tally| tally.credit(hits, credit));
+            }
+        };
+        credit(&self.at_load, &|reach| reach.at_load = true);
+        let mut tests = Vec::new();
+        for result in self.results.iter().filter(|result| !result.tests.is_empty()) {
+            let first = tests.len();
+            for stretch in &result.coverage {
+                match result.tests.iter().position(|test| stretch.test.as_ref() == Some(&test.path)) {
+                    Some(index) => credit(&stretch.hits, &|reach| reach.tests.push(first + index)),
+                    // A file runs whole, so one of its tests stands for them all.
+                    None => credit(&stretch.hits, &|reach| reach.users.push(first)),
+                }
+            }
+            tests.extend(result.describe(suite, &request.operators, self.is_serial)?);
+        }
+        let mut coverage = BTreeMap::new();
+        for (path, probes) in &request.probes {
+            let file = real_path(&suite.project.root, path);
+            let measured = self.maps.get(&file).zip(tallies.remove(&file)).zip(fillers.get(path));
+            let ((map, tally), fillers) = measured.ok_or_else(|| Error::fault(format!("{path} was not measured")))?;
+            coverage.insert(path.clone(), map.coverage(tally, fillers, probes));
+        }
+        Ok(Baseline {
+            tests,
+            coverage,
+            tools: self.tools,
+            memory_bytes: self.memory,
+            files_read: self.results.iter().flat_map(|result| result.read.clone()).chain(self.read).collect(),
+            files_written: self.results.into_iter().flat_map(|result| result.written).collect(),
+            ..Default::default()
+        })
+    }
+
+    fn check_that_it_ran(&self) -> Result<()> {
+        let broken = self.results.iter().find_map(|result| match &result.error {
+            _ if result.is_crashed => Some(format!("{} crashed its worker", result.file)),
+            Some(error) if result.tests.is_empty() => Some(format!("vitest cannot run {}: {}", result.file, error.failure.message)),
+            _ => None,
+        });
+        let is_red = self.results.iter().any(|result| result.error.is_some());
+        let unhandled = self.unhandled.first().filter(|_| !is_red).map(|error| format!("the suite has an unhandled error: {}", error.failure.message));
+        broken.or(unhandled).map_or(Ok(()), |cause| Err(Error::suite(cause).hint("see that `npx vitest run` passes by itself")))
+    }
+}
+
+impl Map {
+    fn coverage(&self, tally: Tally, fillers: &Fillers, probes: &[Span]) -> Coverage {
+        let mut coverage = Coverage { unreadable: self.unreadable.clone(), ..Default::default() };
+        let mut regions = Vec::new();
+        for (&(start, body, end), reach) in self.functions.iter().zip(tally.functions) {
+            regions.extend([(fillers.original(start, body), reach.clone()), (fillers.original(body, end), reach)]);
+        }
+        for (&(start, end), reach) in self.statements.iter().zip(tally.statements) {
+            let span = fillers.original(start, end);
+            if self.counted.contains(&start) && span.start < span.end {
+                coverage.num_statements += 1;
+                coverage.covered_lines += u64::from(reach.ran);
+            }
+            regions.push((span, reach));
+        }
+        Coverage { reach: probes.iter().map(|&probe| Reach::among(&regions, probe)).collect(), ..coverage }
+    }
+}
+
+impl FileResult {
+    fn describe(&self, suite: &Suite, operators: &Operators, is_serial: bool) -> Result<Vec<Test>> {
+        let candidate = suite.candidates.iter().find(|candidate| candidate.path == self.file).map(|candidate| candidate.text.clone());
+        let text = candidate.unwrap_or_else(|| std::fs::read_to_string(suite.project.root.join(&self.file)).unwrap_or_default());
+        let timed_lines = timed_lines(&self.file, &text, operators)?;
+        let own_seconds: f64 = self.tests.iter().map(|test| test.seconds).sum();
+        let shared_seconds = (WORKER_SECONDS + self.seconds - own_seconds).max(0.0) / self.tests.len() as f64;
+        let describe = |test: &TestResult| {
+            let titles = test.titles.join(" > ");
+            let mentioned = titles.split(|c: char| !c.is_alphanumeric() && !"@_-".contains(c)).filter_map(|word| word.strip_prefix('@'));
+            let is_timed = test.line.is_some_and(|line| timed_lines.contains(&line));
+            Test {
+                id: json!([self.project, self.file, test.path]).to_string(),
+                name: format!("{} > {titles}", self.file),
+                file: self.file.clone(),
+                status: test.status,
+                failure: test.error.as_ref().map(|error| error.describe(&self.file, &text)).unwrap_or_default(),
+                tags: test.tags.iter().cloned().chain(mentioned.map(String::from)).collect(),
+                seconds: test.seconds + shared_seconds,
+                detected: Vec::from_iter(is_timed.then(|| TIMING_TEST.to_owned())),
+                group: Some(json!([self.project, self.file]).to_string()),
+                exclusive: is_serial || self.is_exclusive,
+                ..Default::default()
+            }
+        };
+        Ok(self.tests.iter().map(describe).collect())
+    }
+}
+
+impl Thrown {
+    fn describe(&self, file: &str, text: &str) -> Failure {
+        let line = self.stack.split(&format!("{file}:")).nth(1).and_then(|rest| rest.split(':').next()?.parse::<usize>().ok());
+        let assertion = line.and_then(|line| text.lines().nth(line.checked_sub(1)?)).unwrap_or_default();
+        Failure { assertion: assertion.trim().to_owned(), ..self.failure.clone() }
+    }
+}
+
+/// The lines that vitest may give as the place of a test whose own body names a clock.
+fn timed_lines(file: &str, text: &str, operators: &Operators) -> Result<BTreeSet<usize>> {
+    let probes: Vec<_> = operators.names(TIMING_TEST, "probes").filter(|probe| text.contains(probe)).collect();
+    if probes.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let tree = parse_tree(file, text)?;
+    let names_clock = |inner: &sm_sdk::syntax::Syntax<'_>| {
+        let name = &text[inner.byte_range()];
+        matches!(inner.kind(), "member_expression" | "identifier") && probes.contains(&name.trim_start_matches("globalThis.").trim_start_matches("window."))
+    };
+    let mut lines = BTreeSet::new();
+    for clock in descendants(tree.root_node(), |_| true).into_iter().filter(names_clock) {
+        let is_test = |call: &sm_sdk::syntax::Syntax<'_>| {
+            let first_name = text[call.byte_range()].split(|c: char| !c.is_alphanumeric()).next();
+            call.kind() == "call_expression" && matches!(first_name, Some("test" | "it"))
+        };
+        if let Some(test) = sm_sdk::syntax::ancestors(clock).find(is_test) {
+            lines.extend(test.start_position().row + 1..=test.child_by_field_name("arguments").unwrap_or(test).start_position().row + 1);
+        }
+    }
+    Ok(lines)
+}

@@ -1,0 +1,16 @@
+// Module hooks that load Vite's bundled configuration from the scratch folder, as if it lay in the project.
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
+
+export const BUNDLE = /\.timestamp-\d+-[\da-z]+\.mjs$/;
+
+/** @type {import("node:module").ResolveHook} */
+export function resolve(specifier, context, next) {
+  return BUNDLE.test(specifier) ? { url: specifier, format: "module", shortCircuit: true } : next(specifier, context);
+}
+
+/** @type {import("node:module").LoadHook} */
+export function load(url, context, next) {
+  if (!BUNDLE.test(url)) return next(url, context);
+  return { format: "module", source: readFileSync(new URL(basename(url), import.meta.url)), shortCircuit: true };
+}

@@ -1,0 +1,76 @@
+// What became of the tasks of one test file.
+"use strict";
+
+const { stripVTControlCharacters } = require("node:util");
+
+/**
+ * A task is known by its place in the file, since titles repeat.
+ * @param {any} task
+ * @returns {number[]}
+ */
+function indexPath(task) {
+  const parent = task.suite ?? task.file;
+  return !parent || parent === task ? [] : [...indexPath(parent), parent.tasks.indexOf(task)];
+}
+
+/**
+ * @param {any} task
+ * @returns {any[]} The task, and those around it up to the file.
+ */
+function lineage(task) {
+  const parent = task.suite ?? task.file;
+  return !parent || parent === task ? [task] : [task, ...lineage(parent)];
+}
+
+/**
+ * @param {any} task
+ * @returns {any[]}
+ */
+function allTasks(task) {
+  return [task, ...(task.tasks ?? []).flatMap(allTasks)];
+}
+
+const clean = (/** @type {unknown} */ text) => stripVTControlCharacters(String(text ?? "")).slice(0, 2000);
+
+/** @param {any} error As vitest has serialised it. */
+function describeError(error) {
+  const value = (/** @type {unknown} */ text) => (text === "undefined" && error.actual === error.expected ? "" : clean(text));
+  return {
+    message: clean([error?.name, error?.message ?? error].filter(Boolean).join(": ")),
+    expected: value(error?.expected),
+    actual: value(error?.actual),
+    stack: clean(error?.stack),
+  };
+}
+
+/**
+ * The first error in a file: of a test, a hook or an import.
+ * @param {any} file
+ */
+function firstError(file) {
+  const failed = allTasks(file).find((task) => task.result?.state === "fail" && task.result.errors?.length);
+  return failed ? describeError(failed.result.errors[0]) : file.result?.state === "fail" ? describeError("it failed") : undefined;
+}
+
+/**
+ * Each test of a file. One whose hook failed has failed.
+ * @param {any} file
+ */
+function describeTests(file) {
+  return allTasks(file)
+    .filter((task) => !task.tasks)
+    .map((test) => {
+      const failed = lineage(test).find((task) => task.result?.state === "fail" && task.result.errors?.length);
+      return {
+        path: indexPath(test),
+        titles: lineage(test).slice(0, -1).map((task) => task.name).toReversed(),
+        status: failed ? "failed" : test.result?.state === "pass" ? "passed" : "skipped",
+        error: failed && describeError(failed.result.errors[0]),
+        seconds: (test.result?.duration ?? 0) / 1000,
+        line: test.location?.line,
+        tags: test.tags ?? [],
+      };
+    });
+}
+
+module.exports = { describeError, describeTests, firstError, indexPath };
