@@ -30,7 +30,7 @@ pub enum Message {
     /// A mutant is about to change a file that the tests otherwise leave alone.
     Refuse { file: PathBuf },
     Measured(Box<Measurement>),
-    Vetted { can_stay: bool },
+    Vetted { obstacle: Option<String> },
     Done {
         report: RunReport,
         evaluated: Option<Vec<PathBuf>>,

@@ -3,16 +3,20 @@
 use sm_sdk::syntax::{Syntax, Tree, ancestors, descendants, named_children};
 use sm_sdk::{Edit, Span};
 
-const RAN: &str = "globalThis.__sm_ran__ = true;";
 const NOTHING: &str = "void 0;";
 
 pub fn is_in_block(statement: Syntax<'_>) -> bool {
     statement.parent().is_some_and(|parent| matches!(parent.kind(), "statement_block" | "program" | "switch_case" | "switch_default"))
 }
 
+/// The stamp tells this mutant from an earlier one that a cache might still serve.
+fn mark(offset: usize, stamp: u64) -> Edit {
+    Edit::insert(offset, format!(";globalThis.__sm_ran__ = {stamp};"))
+}
+
 /// Marks that the statement with the mutant in it was reached. In a worker that stays, a cache outside the
 /// project's modules could answer in place of a mutant that was merely loaded.
-pub fn reached(tree: &Tree, edits: &[Edit]) -> Edit {
+pub fn reached(tree: &Tree, edits: &[Edit], stamp: u64) -> Edit {
     let edited = edits.iter().map(|edit| edit.span).min().unwrap_or_default();
     let is_place = |syntax: &Syntax<'_>| {
         // A declaration of a function is hoisted, and so is never reached.
@@ -20,17 +24,17 @@ pub fn reached(tree: &Tree, edits: &[Edit]) -> Edit {
     };
     let token = tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1);
     let statement = token.and_then(|token| std::iter::once(token).chain(ancestors(token)).find(is_place));
-    statement.map_or_else(|| loaded(tree), |statement| Edit::insert(statement.start_byte(), format!(";{RAN}")))
+    statement.map_or_else(|| loaded(tree, stamp), |statement| mark(statement.start_byte(), stamp))
 }
 
 /// Marks that the module was loaded. It comes after any directive, such as `"use strict"`.
-pub fn loaded(tree: &Tree) -> Edit {
+pub fn loaded(tree: &Tree, stamp: u64) -> Edit {
     let is_prologue = |statement: &Syntax<'_>| {
         statement.kind() == "hash_bang_line"
             || statement.kind() == "expression_statement" && statement.named_child(0).is_some_and(|value| value.kind() == "string")
     };
     let first = named_children(tree.root_node()).into_iter().find(|statement| !is_prologue(statement));
-    Edit::insert(first.map_or(0, |statement| statement.start_byte()), format!(";{RAN}"))
+    mark(first.map_or(0, |statement| statement.start_byte()), stamp)
 }
 
 /// A statement in each empty `catch`, since Istanbul counts nothing else there.

@@ -25,8 +25,8 @@ pub struct VitestSession {
     opened: Instant,
     coordinator: Coordinator,
     least_memory: u64,
-    /// Whether each file that was tried can run in a worker that stays.
-    can_stay: HashMap<TestFile, bool>,
+    /// For each file that was tried, what keeps it from a worker that stays, if anything does.
+    obstacles: HashMap<TestFile, Option<String>>,
     /// The last mutant, and what the coordinator is told of it. One mutant meets many files in a row.
     prepared: Option<(Overlay, bool, Value)>,
     stamp: u64,
@@ -40,8 +40,8 @@ impl VitestSession {
         std::os::unix::fs::symlink(vitest.folder.parent().unwrap_or(&vitest.folder), suite.scratch.join("node_modules"))?;
         crate::copy::link_packages(&suite.project)?;
         let coordinator = Coordinator::spawn(&suite, &vitest, &cancel)?;
-        let (opened, can_stay) = (Instant::now(), HashMap::new());
-        Ok(Self { suite, cancel, vitest, opened, coordinator, least_memory: u64::MAX, can_stay, prepared: None, stamp: 0 })
+        let (opened, obstacles) = (Instant::now(), HashMap::new());
+        Ok(Self { suite, cancel, vitest, opened, coordinator, least_memory: u64::MAX, obstacles, prepared: None, stamp: 0 })
     }
 
     fn ask(&mut self, job: &Value, limits: &Limits) -> Result<Message> {
@@ -59,12 +59,15 @@ impl VitestSession {
         Ok(())
     }
 
-    fn vet(&mut self, file: &TestFile, limits: &Limits) -> Result<bool> {
-        if !self.can_stay.contains_key(file) {
-            let answer = self.ask(&json!({ "job": "vet", "file": file }), limits)?;
-            self.can_stay.insert(file.clone(), matches!(answer, Message::Vetted { can_stay: true }));
+    fn vet(&mut self, file: &TestFile, limits: &Limits) -> Result<Option<String>> {
+        if !self.obstacles.contains_key(file) {
+            let obstacle = match self.ask(&json!({ "job": "vet", "file": file }), limits)? {
+                Message::Vetted { obstacle } => obstacle,
+                _ => Some("a hang".into()),
+            };
+            self.obstacles.insert(file.clone(), obstacle);
         }
-        Ok(self.can_stay[file])
+        Ok(self.obstacles[file].clone())
     }
 
     /// What the coordinator is told of a mutant. `None` if it does not parse.
@@ -72,12 +75,12 @@ impl VitestSession {
         if self.prepared.as_ref().is_none_or(|(last, last_stays, _)| (last, *last_stays) != (overlay, stays)) {
             let text = self.suite.module(&overlay.path)?;
             let tree = parse_tree(&overlay.path, text)?;
-            let marker = if stays { marker::reached(&tree, &overlay.edits) } else { marker::loaded(&tree) };
+            self.stamp += 1;
+            let marker = if stays { marker::reached(&tree, &overlay.edits, self.stamp) } else { marker::loaded(&tree, self.stamp) };
             let mutated = Edit::apply(&[&[marker], &overlay.edits[..]].concat(), text)?;
             if syntax::count_errors(parse_tree(&overlay.path, &mutated)?.root_node()) > syntax::count_errors(tree.root_node()) {
                 return Ok(None);
             }
-            self.stamp += 1;
             let (file, text) = (real_path(&self.suite.project.root, &overlay.path), process::stash(&self.suite.scratch, "mutant", &mutated)?);
             self.prepared = Some((overlay.clone(), stays, json!({ "file": file, "text": text, "stamp": self.stamp })));
         }
@@ -118,10 +121,11 @@ impl Session for VitestSession {
     fn run(&mut self, run: &Run) -> Result<RunReport> {
         let files = run.tests.as_deref().map(files_of).transpose()?;
         let start = if run.start == Start::Warm { Start::Warm } else { Start::Fresh };
-        let mut stays = start == Start::Warm && files.is_some();
-        for file in files.iter().flatten() {
-            stays = stays && self.vet(file, &run.limits)?;
+        let mut obstacle = None;
+        for file in files.iter().flatten().filter(|_| start == Start::Warm) {
+            obstacle = obstacle.or(self.vet(file, &run.limits)?);
         }
+        let stays = start == Start::Warm && files.is_some() && obstacle.is_none();
         let mutant = match run.overlay.as_ref().map(|overlay| self.prepare(overlay, stays)).transpose()? {
             Some(None) => return Ok(RunReport { end: End::NotBuilt, detail: "it does not parse".into(), ..Default::default() }),
             mutant => mutant.flatten(),
@@ -130,7 +134,7 @@ impl Session for VitestSession {
             self.restart()?;
         }
         let job = json!({ "job": "run", "files": files, "stays": stays, "mutant": mutant, "may_write": run.may_write });
-        let Message::Done { report, evaluated, memory } = self.ask(&job, &run.limits)? else {
+        let Message::Done { mut report, evaluated, memory } = self.ask(&job, &run.limits)? else {
             return Err(Error::fault("vitest spoke out of turn"));
         };
         self.least_memory = self.least_memory.min(memory);
@@ -138,6 +142,9 @@ impl Session for VitestSession {
             self.coordinator.kill();
         } else if start == Start::Fresh || memory - self.least_memory > MAX_GROWTH_BYTES {
             self.coordinator.close();
+        }
+        if let Some(obstacle) = obstacle.filter(|_| report.end == End::Passed) {
+            report.detail = format!("in a new worker, because of {obstacle}");
         }
         let entered = evaluated.map(|files| {
             let modules = self.suite.modules.iter().filter(|module| files.contains(&self.suite.project.root.join(&module.path)));

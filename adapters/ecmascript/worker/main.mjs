@@ -87,7 +87,7 @@ class Coordinator {
   }
 
   /**
-   * Whether a file does the same twice over in one worker, and leaves nothing behind.
+   * What keeps a file from a worker that stays: it must do the same twice over, and leave nothing behind.
    * @param {Message} job
    */
   async vet({ file: [project, name] }) {
@@ -95,11 +95,13 @@ class Coordinator {
     this.#serve({});
     const counts = new Set();
     for (let round = 0; round < 2; round += 1) {
-      const report = file?.habitat ? await this.workers.runWarm(file, {}) : { isFault: true };
-      if (report.error || report.residue || report.isFault || report.isCrashed) return { event: "vetted", can_stay: false };
+      if (!file?.habitat) return { event: "vetted", obstacle: "its pool or its version of vitest" };
+      const report = await this.workers.runWarm(file, {});
+      const obstacle = report.isCrashed ? "a crash" : (report.error?.message ?? report.residue);
+      if (obstacle) return { event: "vetted", obstacle };
       counts.add(report.ran);
     }
-    return { event: "vetted", can_stay: counts.size === 1 };
+    return { event: "vetted", obstacle: counts.size === 1 ? null : "a changing number of tests" };
   }
 
   /**

@@ -3,8 +3,8 @@
 
 const { readFileSync } = require("node:fs");
 
-/** Reports that nobody reads, since the runner makes its own. */
-const REPORTS = new Set(["onTaskUpdate", "onCollected", "onQueued", "onUserConsoleLog", "snapshotSaved", "onTestModuleDependencies"]);
+/** Reports that nobody reads, since the runner makes its own; and a batch of modules that would go stale. */
+const UNANSWERED = new Set(["fetchWarmModules", "onTaskUpdate", "onCollected", "onQueued", "onUserConsoleLog", "snapshotSaved", "onTestModuleDependencies"]);
 
 const fileOf = (/** @type {string} */ id) => id.replace(/^mock:|^\/@fs|\?.*$/g, "");
 
@@ -12,7 +12,7 @@ class Modules {
   #state;
   /** @type {string | undefined} */
   #mutated;
-  /** @type {string | undefined} */
+  /** @type {number | undefined} */
   #stamp;
   /** @type {Map<string, any>} */
   #fetched = new Map();
@@ -27,7 +27,7 @@ class Modules {
     const rpc = state.rpc;
     /** @type {Record<string | symbol, unknown>} */
     const own = { onUnhandledError, fetch: (/** @type {any[]} */ ...args) => this.#fetch(rpc, args) };
-    state.rpc = new Proxy(rpc, { get: (_, name) => (REPORTS.has(String(name)) ? async () => {} : (own[name] ?? rpc[name])) });
+    state.rpc = new Proxy(rpc, { get: (_, name) => (UNANSWERED.has(String(name)) ? async () => {} : (own[name] ?? rpc[name])) });
   }
 
   /**
@@ -51,7 +51,7 @@ class Modules {
 
   /**
    * Forgets the code of the module that was mutated, and of the one that is now.
-   * @param {{file: string, stamp: string} | undefined} mutant
+   * @param {{file: string, stamp: number} | undefined} mutant
    */
   serve(mutant) {
     if (mutant?.stamp === this.#stamp) return;

@@ -79,6 +79,8 @@ export class Project {
       reporters: [{}],
       coverage: { enabled: false },
       typecheck: { enabled: false },
+      // It would serve the code from before the mutant.
+      ...(settings.major >= 5 ? { fsModuleCache: false } : { experimental: { fsModuleCache: false } }),
     };
     const vitest = await createVitest("test", options, { cacheDir: join(settings.scratch, "vite"), logLevel: "error" });
     const project = new Project(vitest, settings);
@@ -100,9 +102,6 @@ export class Project {
       for (const pool of Object.values(config.poolOptions ?? {})) Object.assign(pool, { isolate: true, singleFork: false, singleThread: false });
       config.sequence.shuffle = false;
       config.includeTaskLocation = measures;
-      // It would serve the code from before the mutant.
-      config.fsModuleCache = false;
-      if (config.experimental) config.experimental.fsModuleCache = false;
       if (config.snapshotOptions?.updateSnapshot === "all") config.snapshotOptions.updateSnapshot = "new";
       if (config.fileParallelism !== false) config.maxWorkers ??= availableParallelism();
     }

@@ -9,8 +9,8 @@ const { getOwnPropertyDescriptor, is } = Object;
 const { ownKeys } = Reflect;
 
 class Residue {
-  /** @type {Set<unknown>} */
-  #intervals = new Set();
+  /** @type {any[]} */
+  #timers = [];
   /** @type {object[]} */
   #objects = [
     globalThis,
@@ -27,14 +27,15 @@ class Residue {
   #page = this.#document()?.documentElement?.innerHTML;
 
   constructor() {
-    // An interval that was unreferenced is in no list of Node's.
-    globalThis.setInterval = new Proxy(setInterval, {
-      apply: (start, self, args) => {
-        const interval = Reflect.apply(start, self, args);
-        this.#intervals.add(interval);
-        return interval;
-      },
-    });
+    // Node's own list holds vitest's timers too, and none that was unreferenced.
+    for (const name of ["setTimeout", "setInterval"]) {
+      const apply = (/** @type {Function} */ start, /** @type {unknown} */ self, /** @type {unknown[]} */ args) => {
+        const timer = Reflect.apply(start, self, args);
+        this.#timers.push(timer);
+        return timer;
+      };
+      Reflect.set(globalThis, name, new Proxy(Reflect.get(globalThis, name), { apply }));
+    }
     this.#before = this.#objects.map((object) => new Map(ownKeys(object).map((key) => [key, getOwnPropertyDescriptor(object, key)])));
     this.#others = this.#otherState();
   }
@@ -45,7 +46,7 @@ class Residue {
   }
 
   #otherState() {
-    const waiting = process.getActiveResourcesInfo().filter((kind) => /Timeout|TCP|UDP|Process|FSEvent/.test(kind));
+    const waiting = process.getActiveResourcesInfo().filter((kind) => /TCP|UDP|Process|FSEvent/.test(kind));
     const listeners = process.eventNames().map((name) => process.listenerCount(name));
     const stored = this.#document() ? ["localStorage", "sessionStorage"].map((name) => Reflect.get(globalThis, name)?.length) : [];
     return String([process.cwd(), waiting, listeners, stored, this.#document()?.location?.href, this.#document()?.cookie]);
@@ -62,14 +63,14 @@ class Residue {
         if (!isSame && !INTERNAL.test(String(key))) return String(key);
       }
     }
-    if ([...this.#intervals].some((interval) => !Reflect.get(Object(interval), "_destroyed"))) return "an interval";
+    if (this.#timers.splice(0).some((timer) => !timer._destroyed)) return "a timer";
     const page = this.#document()?.documentElement;
     if (page && page.innerHTML !== this.#page) {
       this.#document().head.replaceChildren();
       this.#document().body.replaceChildren();
       if (page.innerHTML !== this.#page) return "the page";
     }
-    return this.#otherState() === this.#others ? undefined : "a timer, a listener or a socket";
+    return this.#otherState() === this.#others ? undefined : "a listener, a socket or stored data";
   }
 }
 

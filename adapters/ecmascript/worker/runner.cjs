@@ -167,7 +167,8 @@ function extend(Base, { vi, startTests, scratch }) {
       }
       const isUnhandled = visit.unhandled && !this.config.dangerouslyIgnoreUnhandledErrors;
       const error = firstError(file) ?? (isUnhandled ? describeError(visit.unhandled) : undefined);
-      await coordinator.send({ event: "done", error, path: visit.failedTest, ran: visit.ran, loaded: globals.__sm_ran__, ...more });
+      const loaded = globals.__sm_ran__ === visit.job.mutant?.stamp;
+      await coordinator.send({ event: "done", error, path: visit.failedTest, ran: visit.ran, loaded, ...more });
     }
   };
 }

@@ -110,8 +110,8 @@ impl Console {
     /// Shown under `-vvv`, for finding out where the time goes.
     pub fn ran(&self, what: &str, report: &RunReport, time: Duration, is_alone: bool) {
         if self.verbosity >= 3 {
-            let (RunReport { start, end, ran, .. }, alone) = (report, if is_alone { ", alone" } else { "" });
-            self.detail(&format!("  {what} run: {start:?}, {end:?} after {ran} tests in {} ms{alone}", time.as_millis()));
+            let (RunReport { start, end, ran, detail, .. }, alone) = (report, if is_alone { ", alone" } else { "" });
+            self.detail(&format!("  {what} run: {start:?}, {end:?} after {ran} tests in {} ms{alone} {detail}", time.as_millis()));
         }
     }
 
