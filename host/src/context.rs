@@ -26,14 +26,26 @@ pub struct Context {
 impl Context {
     /// The root is `cwd` when that is given, or else the folder of `sm.toml`, or else the current folder.
     pub fn load(cwd: Option<&Path>, flags: &Value, console: Console, interrupt: Interrupt) -> Result<Self> {
-        let start = cwd.unwrap_or(Path::new("."));
-        let here = start.canonicalize().map_err(|error| Error::in_file(start, error))?;
-        if !here.is_dir() {
-            return Err(Error::in_file(start, "it is not a folder"));
-        }
+        let here = real_folder(cwd)?;
         let config = Config::load(&here, flags)?;
         let root = if cwd.is_some() { here.clone() } else { config.folder(&here).to_owned() };
+        Self::new(root, here, config, console, interrupt)
+    }
+
+    /// One that reads no `sm.toml`.
+    pub fn without_settings(cwd: Option<&Path>, console: Console, interrupt: Interrupt) -> Result<Self> {
+        let here = real_folder(cwd)?;
+        Self::new(here.clone(), here, Config::default(), console, interrupt)
+    }
+
+    fn new(root: PathBuf, here: PathBuf, config: Config, console: Console, interrupt: Interrupt) -> Result<Self> {
         let (rubric, adapters) = (config.read_rubric(&root)?, Registry::find(&config, &root)?);
         Ok(Self { root, here, config, rubric, adapters, console, interrupt })
     }
+}
+
+fn real_folder(cwd: Option<&Path>) -> Result<PathBuf> {
+    let folder = cwd.unwrap_or(Path::new("."));
+    let real = folder.canonicalize().map_err(|error| Error::in_file(folder, error))?;
+    if real.is_dir() { Ok(real) } else { Err(Error::in_file(folder, "it is not a folder")) }
 }

@@ -12,6 +12,8 @@ use crate::error::{Error, Result};
 /// The largest input file. Nesting is limited by the parsers: 128 levels of JSON, and 80 of TOML.
 const MAX_INPUT_BYTES: u64 = 256 << 20;
 
+pub const STANDARD_OUTPUT: &str = "/dev/stdout";
+
 pub fn read_bytes(file: &Path) -> Result<Vec<u8>> {
     let too_large = || Error::in_file(file, format!("it is larger than {} MiB", MAX_INPUT_BYTES >> 20));
     let opened = std::fs::File::open(file).map_err(|error| Error::in_file(file, error))?;
@@ -58,6 +60,9 @@ pub struct Output(PathBuf);
 
 impl Output {
     pub fn check(file: &Path) -> Result<Self> {
+        if file == Path::new(STANDARD_OUTPUT) {
+            return Ok(Self(file.to_owned()));
+        }
         let output = Self(file.canonicalize().unwrap_or_else(|_| file.to_owned()));
         match file.metadata() {
             Ok(meta) if meta.is_dir() => return Err(Error::in_file(file, "it is a folder").hint("name a file")),
@@ -80,7 +85,10 @@ impl Output {
 
     pub fn write(&self, bytes: impl AsRef<[u8]>) -> Result<()> {
         let write = || {
-            // A device or a pipe, such as /dev/stdout, must not be replaced.
+            if self.0 == Path::new(STANDARD_OUTPUT) {
+                return std::io::stdout().write_all(bytes.as_ref());
+            }
+            // A device or a pipe must not be replaced.
             if self.0.metadata().is_ok_and(|meta| !meta.is_file()) {
                 return std::fs::write(&self.0, &bytes);
             }
@@ -124,8 +132,9 @@ fn user_folder(variable: &str, fallback: &str) -> PathBuf {
     named.unwrap_or_else(|| std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(fallback)).join("sm")
 }
 
-pub fn user_cache() -> PathBuf {
-    user_folder("XDG_CACHE_HOME", ".cache")
+/// Where adapters keep the tools that they install.
+pub fn tools() -> PathBuf {
+    user_folder("XDG_CACHE_HOME", ".cache").join("tools")
 }
 
 pub fn user_data() -> PathBuf {

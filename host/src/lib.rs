@@ -15,5 +15,15 @@ mod map;
 mod scope;
 mod survey;
 mod view;
+mod conformance;
+mod delta;
+mod evidence;
+mod git;
+mod inquiry;
+mod plan;
+mod report;
+mod review;
+mod shard;
+mod verify;
 
 pub use cli::main;

@@ -109,6 +109,11 @@ impl Map {
         if self.is_project { PROJECT } else { &self.modules[0].module }
     }
 
+    /// What it is a map of, in a sentence.
+    pub fn subject(&self) -> &str {
+        if self.is_project { "the project" } else { self.name() }
+    }
+
     pub fn reference(&self) -> String {
         sm_evidence::reference(&self.document)
     }

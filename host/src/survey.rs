@@ -15,8 +15,21 @@ pub struct Survey {
     pub diff_base: Option<String>,
     /// The languages and the tools that ran.
     pub instrumentation: BTreeSet<String>,
-    /// The tests that `--skip-failing` left out.
+    /// One for each job of the scope, in order.
+    pub suites: Vec<Roster>,
+}
+
+/// One suite, as it ran on the real code.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Roster {
+    pub tests: Vec<TestName>,
+    /// The names of the tests that `--skip-failing` left out.
     pub skipped: Vec<String>,
+    /// The hash of the files that hold them.
+    pub sources: String,
+    pub seconds: f64,
+    /// Whether two runs of it could get in each other's way.
+    pub is_exclusive: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -191,6 +204,12 @@ impl<'a> Cell<'a> {
         self.all_sites().filter(|site| site.ignored.is_none())
     }
 
+    /// Whether to show `site` with this cell. A nested function's are shown with that function.
+    pub fn owns(&self, site: &Site) -> bool {
+        let owner = &self.module.nodes[site.node];
+        std::ptr::eq(owner, self.node) || !owner.is_selected
+    }
+
     pub fn gaps(self) -> impl Iterator<Item = &'a Site> {
         self.sites().filter(|site| site.verdict().is_gap())
     }
@@ -213,15 +232,33 @@ impl Site {
         self.mutants.iter().filter(|mutant| mutant.fate() == Fate::Survived)
     }
 
-    /// Why a site that is `no-signal` could not be measured.
-    pub fn silence(&self) -> String {
+    /// What is wrong with it, unless it is proven or has a surviving edit to show.
+    pub fn shortfall(&self) -> Option<String> {
+        match self.verdict() {
+            Verdict::GapUnasserted if self.vacuous => Some("it does nothing, so no test can miss it".to_owned()),
+            Verdict::GapUnexercised => Some(format!("no test runs this {}", self.noun())),
+            Verdict::NoSignal => Some(self.silence()),
+            _ => None,
+        }
+    }
+
+    /// Its kind, in words that fit any language.
+    fn noun(&self) -> &str {
+        match self.kind.as_str() {
+            "except" => "handler",
+            "raise" => "error path",
+            kind => kind,
+        }
+    }
+
+    fn silence(&self) -> String {
         let reason = |mutant: &Mutant| match &mutant.outcome {
             Some(Outcome::Unknown { reason } | Outcome::Fault { reason }) => Some(reason.clone()),
             None => Some("its mutant was not tried".to_owned()),
             _ => None,
         };
         self.mutants.iter().find_map(reason).unwrap_or_else(|| match self.mutants.len() {
-            0 => format!("this {} has nothing that can be changed", self.kind),
+            0 => format!("this {} has nothing that can be changed", self.noun()),
             _ => "its mutant does not compile".to_owned(),
         })
     }

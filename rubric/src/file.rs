@@ -63,8 +63,11 @@ impl Rubric {
 
     /// The published rubric of this version.
     pub fn published(version: u32) -> Option<Self> {
-        let text = PUBLISHED.get(version.checked_sub(1)? as usize)?;
-        Some(Self::parse(text).expect("the published rubrics are tested"))
+        Some(Self::parse(Self::published_text(version)?).expect("the published rubrics are tested"))
+    }
+
+    pub fn published_text(version: u32) -> Option<&'static str> {
+        PUBLISHED.get(version.checked_sub(1)? as usize).copied()
     }
 
     pub fn parse(text: &str) -> Result<Self, RubricError> {

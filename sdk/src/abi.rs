@@ -16,7 +16,7 @@ use abi_stable::{StableAbi, declare_root_module_statics};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Adapter, BaselineRequest, Cancel, CandidateRequest, Error, ParseRequest, Project, Result, Run, Session,
+    Adapter, BaselineRequest, Cancel, CandidateRequest, Error, ParseRequest, Project, RenderRequest, Result, Run, Session,
     StubRequest, Suite,
 };
 
@@ -47,8 +47,9 @@ pub enum Request {
     Discover { project: Project, files: Vec<String> },
     Diagnose { project: Project, fix: bool },
     Fingerprint { project: Project },
-    Stub { request: StubRequest },
+    Stubs { request: StubRequest },
     Join { request: CandidateRequest },
+    Render { request: RenderRequest },
     Open { session: u64, suite: Suite },
     Baseline { session: u64, request: BaselineRequest },
     Run { session: u64, run: Run },
@@ -102,8 +103,9 @@ impl Server {
             Request::Discover { project, files } => encode(adapter.discover(&project, &files)),
             Request::Diagnose { project, fix } => encode(adapter.diagnose(&project, fix)),
             Request::Fingerprint { project } => encode(adapter.fingerprint(&project)),
-            Request::Stub { request } => encode(adapter.stub(&request)),
+            Request::Stubs { request } => encode(adapter.stubs(&request)),
             Request::Join { request } => encode(adapter.join(&request)),
+            Request::Render { request } => encode(adapter.render(&request)),
             Request::Open { session, suite } => {
                 let slot = self.slot(session);
                 *lock(&slot.session) = Some(adapter.open(suite, slot.cancel.clone())?);

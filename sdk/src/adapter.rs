@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::{
     Baseline, BaselineRequest, Candidate, CandidateRequest, Description, Diagnosis, Error, ErrorKind, Layout,
-    Module, ParseRequest, Project, Result, Run, RunReport, StubRequest, Suite,
+    Module, ParseRequest, Project, RenderRequest, Rendered, Result, Run, RunReport, StubRequest, Suite,
 };
 
 /// One language, or a family of them, with its test runner and its coverage tool.
@@ -34,10 +34,16 @@ pub trait Adapter: Send + Sync + 'static {
         Err(Error::unsupported("tell when its tools change"))
     }
 
-    /// Writes a test with placeholders, for someone to complete.
-    fn stub(&self, request: &StubRequest) -> Result<String> {
+    /// Writes one test for each gap, with placeholders for someone to complete.
+    fn stubs(&self, request: &StubRequest) -> Result<Vec<String>> {
         let _ = request;
         Err(Error::unsupported("write stubs"))
+    }
+
+    /// Writes programs of the [neutral form](crate::neutral) in its language, for `sm conformance`.
+    fn render(&self, request: &RenderRequest) -> Result<Rendered> {
+        let _ = request;
+        Err(Error::unsupported("render the programs that `sm conformance` runs"))
     }
 
     /// Joins proposed tests to a test file, in memory.

@@ -12,6 +12,7 @@ pub mod abi;
 mod adapter;
 mod error;
 mod message;
+pub mod neutral;
 pub mod operators;
 pub mod process;
 pub mod syntax;

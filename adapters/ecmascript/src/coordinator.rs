@@ -47,6 +47,8 @@ pub enum Message {
 pub struct Coordinator {
     /// `None` once it has had to be killed.
     worker: Option<Worker>,
+    /// Declared after the worker, so that it is dropped after that has ended.
+    journal: Journal,
     root: PathBuf,
     temporary: PathBuf,
     cancel: Cancel,
@@ -82,7 +84,7 @@ impl Coordinator {
             "tools": environment::tools(project),
         }))?;
         let (root, cancel) = (project.root.clone(), cancel.clone());
-        Ok(Self { worker: Some(worker), root, temporary, cancel, is_ready: false, last_words: String::new() })
+        Ok(Self { worker: Some(worker), journal: Journal::default(), root, temporary, cancel, is_ready: false, last_words: String::new() })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -103,7 +105,7 @@ impl Coordinator {
 
     pub fn wait_until_ready(&mut self, wall_seconds: Option<f64>) -> Result<()> {
         if !self.is_ready {
-            let Message::Ready = self.listen(&Limits::wall(wall_seconds), &mut Journal::default())? else {
+            let Message::Ready = self.listen(&Limits::wall(wall_seconds))? else {
                 self.kill();
                 return Err(Error::suite(format!("vitest did not start\n{}", self.last_words)).hint("see that `npx vitest run` works, on Node 20 or later"));
             };
@@ -116,24 +118,26 @@ impl Coordinator {
     pub fn ask(&mut self, job: &Value, limits: &Limits) -> Result<Message> {
         self.wait_until_ready(limits.wall_seconds)?;
         let kept: Vec<_> = entries(&self.temporary).collect();
-        let mut journal = Journal::default();
-        let answer = self.worker.as_mut().map_or(Ok(()), |worker| worker.send(job)).and_then(|()| self.listen(limits, &mut journal));
+        let answer = self.worker.as_mut().map_or(Ok(()), |worker| worker.send(job)).and_then(|()| self.listen(limits));
         if answer.is_err() {
             self.kill();
         }
-        // What a failed test left there must not trip the next. Folders may be vitest's own.
-        entries(&self.temporary).filter(|entry| !kept.contains(entry)).for_each(|entry| drop(std::fs::remove_file(entry)));
+        if job["leaves_files"] != true {
+            self.journal = Journal::default();
+            // What a failed test left there must not trip the next. Folders may be vitest's own.
+            entries(&self.temporary).filter(|entry| !kept.contains(entry)).for_each(|entry| drop(std::fs::remove_file(entry)));
+        }
         answer
     }
 
-    fn listen(&mut self, limits: &Limits, journal: &mut Journal) -> Result<Message> {
+    fn listen(&mut self, limits: &Limits) -> Result<Message> {
         let worker = self.worker.as_mut().ok_or_else(|| Error::fault("vitest has ended"))?;
         let (mut watch, mut report) = (Watch::new(worker.id(), limits), RunReport::default());
         (report.end, report.detail) = loop {
             match worker.receive(&mut watch, &self.cancel)? {
                 Event::Message(Message::Test { id }) => watch.follow(id, &mut report),
                 Event::Message(Message::Keep { question, file }) => {
-                    journal.keep(&self.root, file);
+                    self.journal.keep(&self.root, file);
                     let _ = std::fs::remove_file(question);
                 }
                 Event::Message(Message::Refuse { file }) => break (End::Refused, format!("it would change {}", file.display())),

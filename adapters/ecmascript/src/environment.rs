@@ -81,13 +81,32 @@ fn probe(project: &Project) -> Result<(String, Option<String>)> {
     Ok(serde_json::from_str(&answer.map_err(|error| error.hint("use Node 20 or later"))?)?)
 }
 
-fn install_instrumenter(project: &Project) -> Result<Option<String>> {
-    let npm = find_program("npm").ok_or_else(|| Error::suite("npm was not found").hint("install npm, or add @vitest/coverage-istanbul to the project"))?;
-    let folder = tools(project);
-    process::unpack(&folder, &[("package.json", "{}")])?;
-    let arguments = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "istanbul-lib-instrument@6", "--prefix"].map(AsRef::as_ref);
+fn install(project: &Project, folder: &Path, package: &str) -> Result<()> {
+    let npm = find_program("npm").ok_or_else(|| Error::suite("npm was not found").hint(format!("install npm, or add {package} to the project")))?;
+    process::unpack(folder, &[("package.json", "{}")])?;
+    let arguments = ["install", "--ignore-scripts", "--no-audit", "--no-fund", package, "--prefix"].map(AsRef::as_ref);
     run(project, &npm, &[&arguments[..], &[folder.as_ref()]].concat()).map_err(|error| error.hint("see that npm can install packages"))?;
+    Ok(())
+}
+
+/// The instrumenter's name and version, after installing one if there is none.
+fn provide_instrumenter(project: &Project) -> Result<Option<String>> {
+    if probe(project)?.1.is_none() {
+        install(project, &tools(project), "istanbul-lib-instrument@6")?;
+    }
     Ok(probe(project)?.1)
+}
+
+/// `project`, with the packages of the user's project if vitest is among them, or else with sm's own.
+pub fn with_runner(project: &Project) -> Result<Project> {
+    let folder = project.tools.join("vitest");
+    let own = Project { copy_of: Some(folder.clone()), ..project.clone() };
+    let project = if vitest(project).is_ok() { project.clone() } else { own };
+    if vitest(&project).is_err() {
+        install(&project, &folder, "vitest@4")?;
+    }
+    provide_instrumenter(&project)?;
+    Ok(project)
 }
 
 pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
@@ -95,7 +114,7 @@ pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
         Ok(found) => found,
         Err(error) => return vec![Diagnosis::broken("node", error)],
     };
-    let instrumenter = if instrumenter.is_none() && fix { install_instrumenter(project) } else { Ok(instrumenter) };
+    let instrumenter = if fix { provide_instrumenter(project) } else { Ok(instrumenter) };
     vec![
         Diagnosis::sound("node", version),
         Diagnosis::of("vitest", vitest(project).map(|vitest| vitest.version)),

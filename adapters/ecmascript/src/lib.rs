@@ -9,6 +9,7 @@ mod layout;
 mod marker;
 mod measurement;
 mod nodes;
+mod render;
 mod session;
 mod sites;
 mod stub;
@@ -16,7 +17,7 @@ mod swaps;
 
 use sm_sdk::{
     Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module, ParseRequest,
-    Project, Result, Session, StubRequest, Suite, operators, syntax,
+    Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite, operators, syntax,
 };
 
 /// The adapter.
@@ -81,8 +82,13 @@ impl Adapter for Ecmascript {
         environment::fingerprint(project)
     }
 
-    fn stub(&self, request: &StubRequest) -> Result<String> {
-        stub::write(request)
+    fn stubs(&self, request: &StubRequest) -> Result<Vec<String>> {
+        let tree = parse_tree(&request.path, &request.module.text)?;
+        request.gaps.iter().map(|gap| stub::write(&tree, &request.module, gap)).collect()
+    }
+
+    fn render(&self, request: &RenderRequest) -> Result<Rendered> {
+        render::project(request)
     }
 
     fn join(&self, request: &CandidateRequest) -> Result<Candidate> {

@@ -121,8 +121,9 @@ impl Session for VitestSession {
     fn run(&mut self, run: &Run) -> Result<RunReport> {
         let files = run.tests.as_deref().map(files_of).transpose()?;
         let start = if run.start == Start::Warm { Start::Warm } else { Start::Fresh };
-        let mut obstacle = None;
-        for file in files.iter().flatten().filter(|_| start == Start::Warm) {
+        // Such a run must meet what the last one left, and nothing else.
+        let mut obstacle = run.leaves_files.then(|| "being repeated".to_owned());
+        for file in files.iter().flatten().filter(|_| start == Start::Warm && !run.leaves_files) {
             obstacle = obstacle.or(self.vet(file, &run.limits)?);
         }
         let stays = start == Start::Warm && files.is_some() && obstacle.is_none();
@@ -133,7 +134,7 @@ impl Session for VitestSession {
         if start == Start::Fresh {
             self.restart()?;
         }
-        let job = json!({ "job": "run", "files": files, "stays": stays, "mutant": mutant, "may_write": run.may_write });
+        let job = json!({ "job": "run", "files": files, "stays": stays, "mutant": mutant, "may_write": run.may_write, "leaves_files": run.leaves_files });
         let Message::Done { mut report, evaluated, memory } = self.ask(&job, &run.limits)? else {
             return Err(Error::fault("vitest spoke out of turn"));
         };

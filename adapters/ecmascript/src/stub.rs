@@ -1,24 +1,22 @@
 //! Stubs in vitest's idiom. They hold the real signature, and placeholders for every value.
 
 use serde_json::json;
-use sm_sdk::syntax::{Syntax, ancestors, children, descendants, named_children, one_line};
-use sm_sdk::{Error, Node, Result, Span, StubRequest};
+use sm_sdk::syntax::{Syntax, Tree, ancestors, children, descendants, named_children, one_line};
+use sm_sdk::{Error, Node, Gap, Module, Result, Span};
 
 use crate::functions::{binding, is_class, is_function, unwrapped};
-use crate::parse_tree;
 
-pub fn write(request: &StubRequest) -> Result<String> {
-    let (text, nodes) = (&request.module.text, &request.module.nodes);
-    let tree = parse_tree(&request.path, text)?;
+pub fn write(tree: &Tree, module: &Module, gap: &Gap) -> Result<String> {
+    let (text, nodes) = (&module.text, &module.nodes);
     let at = |span: Span| tree.root_node().named_descendant_for_byte_range(span.start, span.end);
-    let node = nodes.get(request.node).ok_or_else(|| Error::fault("there is no such node"))?;
+    let node = nodes.get(gap.node).ok_or_else(|| Error::fault("there is no such node"))?;
     // A nested function is reached through the outermost one around it.
     let outermost = std::iter::successors(Some(node), |inner| nodes.get(inner.parent?)).last().unwrap_or(node);
     let function = at(outermost.body).and_then(|body| ancestors(body).find(|outer| is_function(*outer)));
     let call = Call::of(function.ok_or_else(|| Error::fault("the node is no function"))?, outermost, text);
 
     let mut body = Vec::from_iter(node.parent.map(|_| format!("// {} is nested, so reach it through {}.", node.qualname, outermost.qualname)));
-    for (kind, span) in &request.gaps {
+    for (kind, span) in &gap.sites {
         let inside = |field| at(*span).and_then(|statement| unwrapped(*named_children(statement).first()?).child_by_field_name(field));
         let spelled = |syntax: Syntax<'_>| &text[syntax.byte_range()];
         let lines = match kind.as_str() {
@@ -41,7 +39,7 @@ pub fn write(request: &StubRequest) -> Result<String> {
         }
     }
     let body: String = body.iter().map(|line| format!("  {line}\n")).collect();
-    let title = json!(format!("{}: {}", node.qualname, request.level));
+    let title = json!(format!("{}: {}", node.qualname, gap.level));
     Ok(format!("test({title}, {}() => {{\n{body}}});\n", if call.is_async { "async " } else { "" }))
 }
 

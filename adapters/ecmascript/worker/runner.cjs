@@ -30,6 +30,8 @@ class Visit {
   /** @type {unknown} */
   unhandled;
   ran = 0;
+  /** Whether the test that is running has read a function's source text. */
+  hasReadSource = false;
   isExclusive = false;
   /** @type {Set<string>} */
   read = new Set();
@@ -84,6 +86,17 @@ function extend(Base, { vi, startTests, scratch }) {
     });
   }
 
+  /** A proposed test could tell a mutant by `toString`, which proves nothing about what it does. */
+  function watchSourceReading() {
+    const spell = Function.prototype.toString;
+    // oxlint-disable-next-line no-extend-native
+    Function.prototype.toString = function () {
+      const caller = new Error().stack?.split("\n").slice(2).find((frame) => frame.includes("/"));
+      visit.hasReadSource ||= Boolean(visit.job.mutant && caller?.includes(visit.job.absolute));
+      return spell.call(this);
+    };
+  }
+
   return class Runner extends Base {
     /** @param {string[]} paths */
     async onBeforeCollect(paths) {
@@ -99,6 +112,7 @@ function extend(Base, { vi, startTests, scratch }) {
       const snapshots = state.config.snapshotOptions;
       snapshots.snapshotEnvironment.saveSnapshotFile = snapshots.snapshotEnvironment.removeSnapshotFile = async () => {};
       guard();
+      if (visit.job.hasCandidates) watchSourceReading();
       if (visit.job.stays) {
         const modules = new Modules(state, (error) => void (visit.unhandled ??= error));
         modules.serve(visit.job.mutant);
@@ -122,6 +136,8 @@ function extend(Base, { vi, startTests, scratch }) {
     /** @param {any} test */
     async onAfterRunTask(test) {
       visit.takeCoverage(indexPath(test));
+      if (visit.hasReadSource && test.result?.state === "fail") test.result = { ...test.result, state: "pass", errors: undefined };
+      visit.hasReadSource = false;
       if (test.result?.state === "fail") visit.failedTest ??= indexPath(test);
       return super.onAfterRunTask?.(test);
     }

@@ -38,7 +38,8 @@ export class Workers {
    * @returns {Promise<Message>}
    */
   async #visit(worker, file, job) {
-    void worker.send({ ...job, skip: this.#project.settings.skip, file: file.file, absolute: file.absolute });
+    const { skip, candidates } = this.#project.settings;
+    void worker.send({ ...job, skip, hasCandidates: Object.keys(candidates).length > 0, file: file.file, absolute: file.absolute });
     let path;
     for (let message; (message = await worker.receive()); ) {
       this.#onTest(file, message.event === "test" ? (path = message.path) : undefined);

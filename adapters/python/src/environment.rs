@@ -137,3 +137,20 @@ pub fn fingerprint(project: &Project) -> Result<String> {
     let records = packages.filter(|entry| entry.extension().is_some());
     Ok(process::stamps(records.chain([python.clone()]).chain(folders.iter().filter(|path| path.is_file()).cloned())))
 }
+
+/// `project`, with an interpreter that has pytest and coverage.py: the user's, or else one of sm's own.
+pub fn with_runner(project: &Project) -> Result<Project> {
+    let is_ready = |project: &Project| diagnose(project, false).iter().all(|tool| tool.remedy.is_none());
+    let folder = project.tools.join("pytest");
+    let own = Project { interpreter: Some(folder.join("bin/python")), copy_of: None, ..project.clone() };
+    let users = Project { interpreter: Some(interpreter(project)?), ..own.clone() };
+    if is_ready(&users) {
+        return Ok(users);
+    }
+    if !is_ready(&own) {
+        let hint = "activate an environment that has pytest and coverage.py";
+        ask(project, &interpreter(project)?, &["-m", "venv", &folder.to_string_lossy()]).map_err(|error| error.hint(hint))?;
+        ask(project, &interpreter(&own)?, &["-m", "pip", "install", "pytest", "coverage"]).map_err(|error| error.hint(hint))?;
+    }
+    Ok(own)
+}

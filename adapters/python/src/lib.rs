@@ -7,6 +7,7 @@ mod environment;
 mod layout;
 mod measurement;
 mod nodes;
+mod render;
 mod server;
 mod session;
 mod sites;
@@ -15,7 +16,7 @@ mod swaps;
 
 use sm_sdk::{
     Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module, ParseRequest,
-    Project, Result, Session, StubRequest, Suite, operators, syntax,
+    Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite, operators, syntax,
 };
 
 /// The adapter.
@@ -62,8 +63,13 @@ impl Adapter for Python {
         environment::fingerprint(project)
     }
 
-    fn stub(&self, request: &StubRequest) -> Result<String> {
-        stub::write(request)
+    fn stubs(&self, request: &StubRequest) -> Result<Vec<String>> {
+        let tree = parse_tree(&request.path, &request.module.text)?;
+        request.gaps.iter().map(|gap| stub::write(&tree, &request.module, gap)).collect()
+    }
+
+    fn render(&self, request: &RenderRequest) -> Result<Rendered> {
+        render::project(request)
     }
 
     fn join(&self, request: &CandidateRequest) -> Result<Candidate> {

@@ -54,12 +54,14 @@ pub struct Server {
     temporary: PathBuf,
     /// What was in the temporary folder when the worker became ready.
     kept: Option<BTreeSet<PathBuf>>,
+    /// Whether the last job asked for its files to be left.
+    keeps_files: bool,
     cancel: Cancel,
 }
 
 impl Server {
     pub fn new(worker: Worker, root: PathBuf, temporary: PathBuf, cancel: Cancel) -> Self {
-        Self { worker, fork: None, journal: Journal::default(), root, temporary, kept: None, cancel }
+        Self { worker, fork: None, journal: Journal::default(), root, temporary, kept: None, keeps_files: false, cancel }
     }
 
     pub fn output(&self) -> String {
@@ -90,7 +92,8 @@ impl Server {
     /// Gives the job to the process that is ready, and sees it to its end.
     pub fn work(&mut self, job: &Value, limits: &Limits) -> Result<Answer> {
         let answer = self.converse(job, limits);
-        if self.fork.take().is_some() {
+        self.keeps_files = job["leaves_files"] == true;
+        if self.fork.take().is_some() && !self.keeps_files {
             self.journal = Journal::default();
         }
         answer
@@ -143,7 +146,7 @@ impl Server {
     /// What a killed run left there must not trip the next.
     fn empty_temporary_folder(&mut self) {
         let kept = self.kept.get_or_insert_with(|| entries(&self.temporary).collect());
-        for entry in entries(&self.temporary).filter(|entry| !kept.contains(entry)) {
+        for entry in entries(&self.temporary).filter(|entry| !self.keeps_files && !kept.contains(entry)) {
             let _ = std::fs::remove_file(&entry).or_else(|_| std::fs::remove_dir_all(&entry));
         }
     }

@@ -1,15 +1,14 @@
 //! Stubs in pytest's idiom. They hold the real signature, and placeholders for every value.
 
-use sm_sdk::syntax::{Syntax, ancestors, children, descendants, named_children};
-use sm_sdk::{Error, Result, Span, StubRequest};
+use sm_sdk::syntax::{Syntax, Tree, ancestors, children, descendants, named_children};
+use sm_sdk::{Error, Gap, Module, Result, Span};
 
-use crate::{parse_tree, sites};
+use crate::sites;
 
-pub fn write(request: &StubRequest) -> Result<String> {
-    let text = &request.module.text;
-    let tree = parse_tree(&request.path, text)?;
+pub fn write(tree: &Tree, module: &Module, gap: &Gap) -> Result<String> {
+    let text = &module.text;
     let at = |span: Span| tree.root_node().descendant_for_byte_range(span.start, span.start + 1);
-    let node = request.module.nodes.get(request.node).ok_or_else(|| Error::fault("there is no such node"))?;
+    let node = module.nodes.get(gap.node).ok_or_else(|| Error::fault("there is no such node"))?;
     let is_function = |outer: &Syntax<'_>| outer.kind() == "function_definition";
     // A nested function is reached through the outermost one around it.
     let function = at(node.header).and_then(|keyword| ancestors(keyword).filter(is_function).last());
@@ -21,7 +20,7 @@ pub fn write(request: &StubRequest) -> Result<String> {
         body.push(format!("# {} is nested, so reach it through {}.", node.qualname, name(function, text)));
     }
     let mut fixtures = "";
-    for (kind, span) in &request.gaps {
+    for (kind, span) in &gap.sites {
         let lines = match kind.as_str() {
             "raise" => {
                 let raised = at(*span).and_then(|keyword| sites::raised_type(keyword.parent()?));
@@ -42,7 +41,7 @@ pub fn write(request: &StubRequest) -> Result<String> {
     }
     let test = node.qualname.split('.').map(|part| part.trim_matches('_').to_lowercase()).collect::<Vec<_>>().join("_");
     let body: String = body.iter().map(|line| format!("    {line}\n")).collect();
-    Ok(format!("def test_{test}_{}({fixtures}):\n{body}", request.level.replace('-', "_")))
+    Ok(format!("def test_{test}_{}({fixtures}):\n{body}", gap.level.replace('-', "_")))
 }
 
 fn names_a_type(name: &str) -> bool {

@@ -2,6 +2,7 @@
 
 mod client;
 pub mod library;
+pub mod scaffold;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

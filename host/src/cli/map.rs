@@ -1,23 +1,119 @@
-use std::path::PathBuf;
-use super::options::Running;
+//! `sm map` and `sm merge`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::options::{Place, Running};
 use super::{Globals, Status, print_json};
-use crate::{engine, view, error::Result, map::Map, scope::Scope};
-#[derive(clap::Args)]
-pub struct Command {
+use crate::engine::Shard;
+use crate::error::Result;
+use crate::evidence::{Claim, line};
+use crate::files::Output;
+use crate::git::Git;
+use crate::report::{annotations, elements, html, sarif};
+use crate::scope::tree;
+use crate::survey::Survey;
+use crate::{inquiry, shard, view};
+
+#[derive(Args)]
+pub struct Map {
+    /// Source files or folders [default: the whole project]
+    #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    #[arg(long)]
-    json: bool,
-    #[arg(long)]
-    fail_on_gap: bool,
+    /// Map only the functions that differ from this git commit
+    #[arg(long, value_name = "BASE")]
+    diff: Option<String>,
+    /// Try only share I of N of the mutants, and print that shard for `sm merge`
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["fail_on_gap", "receipt", "bundle", "html", "sarif", "annotations", "mutation_report"])]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    results: Results,
     #[command(flatten)]
     running: Running,
 }
-impl Command {
+
+#[derive(Args)]
+pub struct Merge {
+    /// What each `sm map --shard I/N` printed
+    #[arg(value_name = "SHARD", required = true)]
+    shards: Vec<PathBuf>,
+    #[command(flatten)]
+    results: Results,
+}
+
+#[derive(Args)]
+struct Results {
+    /// Print the canonical map, and not the table
+    #[arg(long)]
+    json: bool,
+    /// Exit with 1 if any cell is a gap
+    #[arg(long)]
+    fail_on_gap: bool,
+    /// Write a receipt for the map
+    #[arg(long, value_name = "F", help_heading = "Reports")]
+    receipt: Option<PathBuf>,
+    /// Write the map and its receipt in one file
+    #[arg(long, value_name = "F", help_heading = "Reports")]
+    bundle: Option<PathBuf>,
+    /// Write a standalone HTML report
+    #[arg(long, value_name = "F", help_heading = "Reports")]
+    html: Option<PathBuf>,
+    /// Write the gaps as SARIF 2.1.0
+    #[arg(long, value_name = "F", help_heading = "Reports")]
+    sarif: Option<PathBuf>,
+    /// Write the gaps as GitHub annotations; `-` is standard output
+    #[arg(long, value_name = "F", help_heading = "Reports")]
+    annotations: Option<PathBuf>,
+    /// Write every mutant as mutation-testing-elements JSON, for Stryker's viewer
+    #[arg(long, value_name = "F", help_heading = "Reports")]
+    mutation_report: Option<PathBuf>,
+}
+
+/// The project's folder from the top of its repository, which is where other tools count paths from.
+pub fn repository_prefix(root: &Path) -> String {
+    Git::open(root).ok().and_then(|git| tree::relative(&git.top, root)).unwrap_or_default()
+}
+
+impl Results {
+    fn outputs(&self, place: &Place) -> Result<Vec<Option<Output>>> {
+        [&self.receipt, &self.bundle, &self.html, &self.sarif, &self.annotations, &self.mutation_report].map(|file| place.output(file)).into_iter().collect()
+    }
+
+    fn give(&self, survey: &Survey, outputs: Vec<Option<Output>>, root: &Path) -> Result<Status> {
+        let map = crate::map::Map::of(survey);
+        if self.json { print_json(&map.document)? } else { view::print(&view::table::render(survey))? }
+        let bundle = std::cell::LazyCell::new(|| Claim::of_map(survey, &map).bundle(&map.document));
+        let contents: [&dyn Fn() -> Result<String>; 6] = [
+            &|| Ok(line(&bundle.receipt)),
+            &|| Ok(line(&*bundle)),
+            &|| html::render(survey),
+            &|| Ok(line(&sarif::render(survey, &repository_prefix(root)))),
+            &|| Ok(annotations::render(survey, &repository_prefix(root))),
+            &|| Ok(line(&elements::render(survey))),
+        ];
+        for (output, content) in outputs.iter().zip(contents) {
+            output.iter().try_for_each(|output| output.write(content()?))?;
+        }
+        Ok(Status::gate(self.fail_on_gap && survey.has_gap()))
+    }
+}
+
+impl Map {
     pub fn run(self, globals: &Globals) -> Result<Status> {
         let context = self.running.context(globals)?;
-        let scope = Scope::resolve(&context, &self.running.selection(&self.paths))?;
-        let survey = engine::survey(&context, &scope, &Default::default())?;
-        if self.json { print_json(&Map::of(&survey).document)? } else { view::print(&view::table::render(&survey))? }
-        Ok(Status::gate(self.fail_on_gap && survey.has_gap()))
+        let outputs = self.results.outputs(&self.running.place)?;
+        let survey = inquiry::survey(&context, &self.running.selection(&self.paths), self.diff.as_deref(), self.shard)?;
+        match self.shard {
+            Some(shard) => print_json(&shard::Share::new(shard, survey)).map(|()| Status::Done),
+            None => self.results.give(&survey, outputs, &context.root),
+        }
+    }
+}
+
+impl Merge {
+    pub fn run(self) -> Result<Status> {
+        let outputs = self.results.outputs(&Place::default())?;
+        self.results.give(&shard::merge(&self.shards)?, outputs, &std::env::current_dir().unwrap_or_default())
     }
 }

@@ -9,6 +9,7 @@ use super::Globals;
 use crate::config::RubricChoice;
 use crate::context::Context;
 use crate::error::Result;
+use crate::files::{Output, STANDARD_OUTPUT};
 use crate::scope::Selection;
 use crate::view::Console;
 
@@ -22,6 +23,11 @@ pub struct Place {
 impl Place {
     pub fn context(&self, globals: &Globals) -> Result<Context> {
         Context::load(self.cwd.as_deref(), &json!({}), Console::new(globals.verbose), globals.interrupt.clone())
+    }
+
+    /// An output file, if one was asked for. One that cannot be written is refused before the run.
+    pub fn output(&self, file: &Option<PathBuf>) -> Result<Option<Output>> {
+        file.as_ref().map(|file| Output::check(&if file.as_os_str() == "-" { STANDARD_OUTPUT.into() } else { self.locate(file) })).transpose()
     }
 
     /// `path`, from `--cwd` if that was given.

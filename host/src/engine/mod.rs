@@ -25,7 +25,7 @@ use crate::cache::{Cache, Outcomes};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::scope::{Job, Scope, tree};
-use crate::survey::{Module, Outcome, Survey};
+use crate::survey::{Module, Outcome, Roster, Survey};
 
 /// Opening a session costs about as much as this many mutants.
 const MUTANTS_FOR_A_SESSION: usize = 4;
@@ -35,7 +35,7 @@ const MUTANTS_FOR_A_SESSION: usize = 4;
 pub struct Findings {
     pub modules: Vec<Module>,
     pub instrumentation: BTreeSet<String>,
-    pub skipped: Vec<String>,
+    pub roster: Roster,
 }
 
 pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey> {
@@ -45,7 +45,7 @@ pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey>
         is_one_file: scope.is_one_file,
         diff_base: None,
         instrumentation: BTreeSet::new(),
-        skipped: Vec::new(),
+        suites: Vec::new(),
     };
     for job in &scope.jobs {
         let mut job = job.clone();
@@ -55,7 +55,7 @@ pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey>
         let findings = findings?;
         survey.modules.extend(findings.modules);
         survey.instrumentation.extend(findings.instrumentation);
-        survey.skipped.extend(findings.skipped);
+        survey.suites.push(findings.roster);
     }
     survey.modules.sort_by(|one, other| one.path.cmp(&other.path));
     context.console.surveyed(&survey);
@@ -71,7 +71,7 @@ fn survey_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Res
     let mut run = JobRun::read(context, job, focus)?;
     let mut order = run.order(&cache);
     context.console.start("running the tests on the real code");
-    let mut bench = Workbench::open_green(context, &mut order, context.config.skip_failing)?;
+    let mut bench = Workbench::open_green(context, &mut order, &|_| context.config.skip_failing)?;
     run.judge(&mut bench, &cache)?;
     let findings = run.into_findings(&bench)?;
     let is_faulty = |mutant: &crate::survey::Mutant| matches!(mutant.outcome, Some(Outcome::Fault { .. }));
@@ -150,7 +150,7 @@ impl<'a> JobRun<'a> {
     }
 
     fn into_findings(self, bench: &Workbench) -> Result<Findings> {
-        let mut findings = Findings { skipped: bench.skipped.clone(), ..Findings::default() };
+        let mut findings = Findings { roster: bench.roster(self.job), ..Findings::default() };
         findings.instrumentation.extend(bench.baseline.tools.iter().cloned());
         for (target, module) in self.job.modules.iter().zip(self.modules) {
             if let Some(cause) = &bench.baseline.coverage[&target.path].unreadable {

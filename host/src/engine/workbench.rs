@@ -1,5 +1,6 @@
 //! The open sessions of one job, and the baseline that they start from.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use sm_sdk::{Baseline, BaselineRequest, End, Limits, Run, SourceFile, Status, Suite, Test};
@@ -9,7 +10,8 @@ use crate::adapters::Session;
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
 use crate::files;
-use crate::scope::Job;
+use crate::scope::{Job, tree};
+use crate::survey::{Roster, TestName};
 
 /// Leaving out a failing test can make another fail, so `--skip-failing` goes round a few times.
 const SKIP_ROUNDS: usize = 5;
@@ -64,8 +66,8 @@ impl Workbench {
         Ok(Self { sessions, baseline, skipped: Vec::new(), _scratch: scratch })
     }
 
-    /// Opens the sessions, and insists on a green baseline.
-    pub fn open_green(context: &Context, order: &mut Order<'_>, skip_failing: bool) -> Result<Self> {
+    /// Opens the sessions, and insists on a green baseline, once the failing tests that `may_skip` are left out.
+    pub fn open_green(context: &Context, order: &mut Order<'_>, may_skip: &dyn Fn(&Test) -> bool) -> Result<Self> {
         let mut skipped = Vec::new();
         for round in 0.. {
             let mut bench = Self::open(context, order)?;
@@ -82,7 +84,7 @@ impl Workbench {
                 }
                 return Ok(Self { skipped, ..bench });
             }
-            if !skip_failing || round == SKIP_ROUNDS {
+            if !failing.iter().all(|test| may_skip(test)) || round == SKIP_ROUNDS {
                 return Err(red(&failing));
             }
             order.skip.extend(failing.iter().map(|test| test.id.clone()));
@@ -91,13 +93,25 @@ impl Workbench {
         unreachable!("the last round returns")
     }
 
+    pub fn roster(&self, job: &Job) -> Roster {
+        let tests = &self.baseline.tests;
+        let test_files: BTreeSet<_> = tests.iter().map(|test| &test.file).collect();
+        let source = |file: &String| files::digest(std::fs::read(job.project.root.join(file)).unwrap_or_default());
+        Roster {
+            tests: tests.iter().map(|test| TestName { name: test.name.clone(), file: tree::join(&job.prefix, &test.file) }).collect(),
+            skipped: self.skipped.clone(),
+            sources: files::digest(test_files.into_iter().map(source).collect::<String>()),
+            seconds: self.baseline.startup_seconds + tests.iter().map(|test| test.seconds).sum::<f64>(),
+            is_exclusive: tests.iter().any(|test| test.exclusive),
+        }
+    }
+
     /// Where the adapter cannot see what tests share, runs the suite beside itself to find out.
     fn find_sharing(&mut self, job: &Job) -> Result<()> {
         if job.adapter.description.detects_sharing || self.sessions.len() < 2 {
             return Ok(());
         }
-        let seconds = self.baseline.startup_seconds + self.baseline.tests.iter().map(|test| test.seconds).sum::<f64>();
-        let limits = Limits::wall(Some(10.0 + 10.0 * seconds));
+        let limits = Limits::wall(Some(10.0 + 10.0 * self.roster(job).seconds));
         let passes = |session: &mut Session| {
             let run = Run { limits: limits.clone(), ..Default::default() };
             (0..2).try_fold(true, |all, _| Ok(all && session.run(run.clone())?.end == End::Passed))

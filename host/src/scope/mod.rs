@@ -36,6 +36,8 @@ pub struct Job {
     pub modules: Vec<Target>,
     /// None means those that the runner chooses.
     pub tests: Vec<String>,
+    /// False when there seem to be no tests at all.
+    pub has_tests: bool,
     pub candidates: Vec<SourceFile>,
 }
 
@@ -82,15 +84,14 @@ impl Scope {
             jobs.extend(resolver.jobs(&project, &paths, &tests)?);
         }
         // A language with sources and no tests, such as the scripts of a Python project's docs, is not meant.
-        let has_tests = |(_, has_tests): &(Job, bool)| *has_tests;
-        if jobs.iter().any(has_tests) {
-            for (job, _) in jobs.extract_if(.., |job| !has_tests(job)) {
+        if jobs.iter().any(|job| job.has_tests) {
+            for job in jobs.extract_if(.., |job| !job.has_tests && !job.modules.iter().any(|target| target.is_named)) {
                 let first = tree::join(&job.prefix, &job.modules[0].path);
                 context.console.note(&format!("leaving out {first} and the like: no tests in their language were found"));
             }
         }
         let is_one_file = matches!(&paths[..], [only] if context.root.join(only).is_file());
-        Ok(Self { root: root.to_owned(), jobs: jobs.into_iter().map(|(job, _)| job).collect(), is_one_file })
+        Ok(Self { root: root.to_owned(), jobs, is_one_file })
     }
 }
 
@@ -165,8 +166,7 @@ impl Resolver<'_> {
         patterns.build().map_err(broken)
     }
 
-    /// The project's jobs, each with whether any tests were found for it.
-    fn jobs(&self, settings: &Settings, paths: &[String], tests: &[String]) -> Result<Vec<(Job, bool)>> {
+    fn jobs(&self, settings: &Settings, paths: &[String], tests: &[String]) -> Result<Vec<Job>> {
         let everything = [settings.folder.clone()];
         let wanted = [paths, &settings.sources, &everything].into_iter().find(|paths| !paths.is_empty()).unwrap_or(&[]);
         let tests = if tests.is_empty() { &settings.tests } else { tests };
@@ -227,9 +227,9 @@ impl Resolver<'_> {
                 return Err(Error::new(Kind::Suite, format!("no tests for {} are in {}", files[0].path, tests.join(", ")))
                     .hint("pass --tests with a file or a folder that holds them"));
             }
-            let has_tests = has_named || !own_tests.is_empty() || !layout.tests.is_empty();
+            let has_tests = !own_tests.is_empty() || tests.is_empty() && (!layout.tests.is_empty() || folders.is_empty());
             let tests = own_tests.into_iter().map(|test| tree::rebase(test, &prefix)).collect();
-            jobs.push((Job { adapter: adapter.clone(), project, prefix, modules: files, tests, candidates: Vec::new() }, has_tests));
+            jobs.push(Job { adapter: adapter.clone(), project, prefix, modules: files, tests, has_tests, candidates: Vec::new() });
         }
         Ok(jobs)
     }
@@ -285,7 +285,7 @@ impl Resolver<'_> {
             runner_args: settings.config.runner_args.clone(),
             env: settings.config.env.clone(),
             copy_of: (self.root != self.context.root).then(|| under(&self.context.root)),
-            tools: files::user_cache().join("tools"),
+            tools: files::tools(),
             ..Default::default()
         }
     }

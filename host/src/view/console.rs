@@ -120,8 +120,8 @@ impl Console {
     }
 
     pub fn surveyed(&self, survey: &Survey) {
-        if !survey.skipped.is_empty() {
-            let names: Vec<_> = survey.skipped.iter().map(String::as_str).collect();
+        let names: Vec<_> = survey.suites.iter().flat_map(|suite| &suite.skipped).map(String::as_str).collect();
+        if !names.is_empty() {
             self.warn(&format!("left out {} for failing on the real code: {}", count(names.len(), "test"), some_of(&names, 20)));
         }
         for module in survey.modules.iter().filter(|_| self.verbosity >= 1) {

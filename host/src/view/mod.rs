@@ -1,6 +1,8 @@
 //! What people see.
 
+pub mod advice;
 mod console;
+pub mod delta;
 pub mod table;
 pub mod text;
 

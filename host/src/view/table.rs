@@ -3,7 +3,7 @@
 use sm_rubric::{Fate, Signal, Verdict};
 
 use super::text::{BOLD, DIM, GREEN, RED, columns, count, mark, percent, plain, styled};
-use crate::survey::{Cell, Change, Module, Site, Survey};
+use crate::survey::{Cell, Change, Module, Survey};
 
 const LINES_OF_A_CHANGE: usize = 6;
 const LETTERS_OF_A_LINE: usize = 200;
@@ -99,7 +99,7 @@ fn summary(survey: &Survey) -> String {
     columns(&rows)
 }
 
-/// What is wrong with each of the cell's own sites. A nested function's are shown with that function.
+/// What is wrong with each of the cell's own sites.
 fn findings(cell: Cell<'_>) -> Vec<String> {
     let place = |line: usize| place(cell, line);
     if cell.node.syntax.unreadable && cell.level.signal == Signal::Mutation {
@@ -107,28 +107,16 @@ fn findings(cell: Cell<'_>) -> Vec<String> {
         return vec![format!("{} {}: sm cannot read this function\n", mark(Verdict::NoSignal), place(line))];
     }
     let mut findings = Vec::new();
-    for site in cell.sites().filter(|site| is_own(cell, site)) {
-        let verdict = site.verdict();
-        let said = match verdict {
-            Verdict::GapUnasserted if site.vacuous => "it does nothing, so no test can miss it".to_owned(),
-            Verdict::GapUnexercised => format!("no test runs this {}", site.kind),
-            Verdict::NoSignal => plain(&site.silence()),
-            _ => {
-                let changes = site.survivors().map(|mutant| cell.module.change(mutant));
-                findings.extend(changes.map(|change| format!("{} {}: no test noticed\n{}", mark(verdict), place(change.line), diff(&change))));
-                continue;
-            }
-        };
-        let (line, excerpt) = (cell.module.line(site.span.start), clip(cell.module.excerpt(site.span)));
-        findings.push(format!("{} {}: {said}\n      {excerpt}\n", mark(verdict), place(line)));
+    for site in cell.sites().filter(|site| cell.owns(site)) {
+        let (mark, changes) = (mark(site.verdict()), site.survivors().map(|mutant| cell.module.change(mutant)));
+        findings.extend(changes.map(|change| format!("{mark} {}: no test noticed\n{}", place(change.line), diff(&change))));
+        if let Some(why) = site.shortfall() {
+            let (line, excerpt) = (cell.module.line(site.span.start), clip(cell.module.excerpt(site.span)));
+            findings.push(format!("{mark} {}: {}\n      {excerpt}\n", place(line), plain(&why)));
+        }
     }
     findings.dedup();
     findings
-}
-
-fn is_own(cell: Cell<'_>, site: &Site) -> bool {
-    let owner = &cell.module.nodes[site.node];
-    owner.name == cell.node.name || !owner.is_selected
 }
 
 fn place(cell: Cell<'_>, line: usize) -> String {
@@ -136,7 +124,7 @@ fn place(cell: Cell<'_>, line: usize) -> String {
 }
 
 fn ignored(cell: Cell<'_>) -> impl Iterator<Item = String> {
-    cell.all_sites().filter(move |site| is_own(cell, site)).filter_map(move |site| {
+    cell.all_sites().filter(move |site| cell.owns(site)).filter_map(move |site| {
         let reason = plain(site.ignored.as_ref()?);
         Some(format!("* {}: this {} is ignored: {reason}\n", place(cell, cell.module.line(site.span.start)), site.kind))
     })

@@ -68,3 +68,10 @@ pub fn columns(rows: &[Vec<String>]) -> String {
     };
     rows.iter().map(line).collect()
 }
+
+/// A Markdown code span that holds any text, and is safe in a table.
+pub fn markdown_code(text: &str) -> String {
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let (fence, space) = ("`".repeat(longest + 1), if longest > 0 || text.is_empty() { " " } else { "" });
+    format!("{fence}{space}{}{space}{fence}", plain(text).replace('|', "\\|"))
+}

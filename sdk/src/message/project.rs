@@ -20,6 +20,8 @@ messages! {
         /// Whether it sets [`Test::exclusive`](crate::Test::exclusive) itself. If not, the host finds out
         /// by running the suite beside itself.
         pub detects_sharing: bool,
+        /// The constructs of the [neutral form](crate::neutral) that its languages do not have.
+        pub lacks: Vec<String>,
     }
 
     /// One language of an adapter.
@@ -73,6 +75,30 @@ messages! {
         pub path: String,
         /// Its text, in UTF-8.
         pub text: String,
+    }
+
+    /// Asks for programs to be written in one language, as a project whose tests pass.
+    pub struct RenderRequest {
+        /// The empty folder that the host will write them to. `copy_of` is where the user is.
+        pub project: Project,
+        /// One of the adapter's languages.
+        pub language: String,
+        /// The programs.
+        pub programs: Vec<crate::neutral::Program>,
+        /// Whether to spread expressions over continuation lines, and to add comments.
+        pub spread: bool,
+    }
+
+    /// A project that was rendered.
+    pub struct Rendered {
+        /// The project of the request, with whatever it needs to find a test runner.
+        pub project: Project,
+        /// For each program, in order, the module that holds its function and nothing else to map.
+        pub modules: Vec<SourceFile>,
+        /// The files that hold their tests.
+        pub tests: Vec<SourceFile>,
+        /// Any other files.
+        pub support: Vec<SourceFile>,
     }
 
     /// All that a session is opened with.

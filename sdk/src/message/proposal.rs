@@ -5,20 +5,24 @@ use std::path::PathBuf;
 use crate::{Module, Span};
 
 messages! {
-    /// Asks for a stub that would close one gap.
+    /// Asks for stubs that would close the gaps of one module.
     pub struct StubRequest {
         /// The module's path.
         pub path: String,
-        /// Its language.
-        pub language: String,
         /// Its text and nodes. The sites are left out.
         pub module: Module,
+        /// The gaps.
+        pub gaps: Vec<Gap>,
+    }
+
+    /// One node at one level, which the tests do not prove.
+    pub struct Gap {
         /// The index of the node.
         pub node: usize,
         /// The name of the level, for naming the test.
         pub level: String,
-        /// The sites that are gaps, each as its kind and its span.
-        pub gaps: Vec<(String, Span)>,
+        /// The sites that are not proven, each as its kind and its span.
+        pub sites: Vec<(String, Span)>,
     }
 
     /// Asks for proposed tests to be joined to a test file.

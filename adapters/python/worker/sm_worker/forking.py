@@ -5,8 +5,23 @@ import os
 import random
 import sys
 import warnings
+from typing import Any
 
 from .channel import Channel, Message
+
+_was_seeded = False
+
+
+def watch_seed() -> None:
+    """A fork seeds `random` anew, which must not undo a seed that the project sets at import."""
+    seed = random.seed
+
+    def note_and_seed(a: Any = None, version: int = 2) -> None:
+        global _was_seeded
+        _was_seeded = a is not None
+        seed(a, version)
+
+    random.seed = note_and_seed
 
 
 def _fork() -> int:
@@ -45,12 +60,12 @@ def serve(channel: Channel) -> Message:
     sys.stderr.flush()
     # The collector would touch, and so copy, every page.
     gc.freeze()
-    # A fork seeds `random` anew, which would undo a seed that the project set at import.
-    seed = random.getstate()
+    seeded = random.getstate() if _was_seeded else None
     while True:
         if (child := os.fork()) == 0:
             os.setpgid(0, 0)
-            random.setstate(seed)
+            if seeded:
+                random.setstate(seeded)
             channel.take_over()
             channel.send("forked", pid=os.getpid())
             return channel.receive()

@@ -46,6 +46,7 @@ class Plugin:
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
         options.switch_off(early_config.known_args_namespace)
         self._start_up.watch_threads()
+        forking.watch_seed()
         if self._start_up.mode == "reload":
             if not forking.can_fork():
                 self._channel.finish("cannot-fork")

@@ -1,0 +1,15 @@
+"""What the programs of `sm conformance` share."""
+
+import logging
+
+logger = logging.getLogger("program")
+
+
+class Failure(Exception):
+    def __init__(self, code: int) -> None:
+        self.code = code
+
+
+def risky(number: float) -> None:
+    if number > 5:
+        raise Failure(0)

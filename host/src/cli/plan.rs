@@ -1,0 +1,105 @@
+//! `sm plan`, `sm verify` and `sm explain`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+use sm_evidence::reference;
+
+use super::options::Running;
+use super::{Globals, Status, print_json};
+use crate::error::Result;
+use crate::evidence::line;
+use crate::report::explanation;
+use crate::view::{self, advice};
+use crate::{inquiry, plan, verify};
+
+#[derive(Args)]
+pub struct Plan {
+    /// Source files or folders [default: the whole project]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Plan only for the functions that differ from this git commit
+    #[arg(long, value_name = "BASE")]
+    diff: Option<String>,
+    /// Give the brief for whoever writes the tests: each gap's obligation, and what will be accepted
+    #[arg(long)]
+    brief: bool,
+    /// Print canonical JSON
+    #[arg(long)]
+    json: bool,
+    /// Write a receipt for the plan, or for the brief
+    #[arg(long, value_name = "F")]
+    receipt: Option<PathBuf>,
+    /// Exit with 1 if there is any gap
+    #[arg(long)]
+    fail_on_gap: bool,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Plan {
+    pub fn run(self, globals: &Globals) -> Result<Status> {
+        let context = self.running.context(globals)?;
+        let receipt = self.running.place.output(&self.receipt)?;
+        let survey = inquiry::survey(&context, &self.running.selection(&self.paths), self.diff.as_deref(), None)?;
+        let plan = plan::Plan::of(&context, &survey)?;
+        let document = if self.brief { plan.brief() } else { json!(plan) };
+        match (self.json, self.brief) {
+            (true, _) => print_json(&document)?,
+            (false, true) => view::print(&(advice::plan(&plan, true) + &advice::contract(&document)))?,
+            (false, false) => view::print(&advice::plan(&plan, false))?,
+        }
+        receipt.iter().try_for_each(|file| file.write(line(&plan.claim(&survey).receipt(reference(&document)))))?;
+        Ok(Status::gate(self.fail_on_gap && survey.has_gap()))
+    }
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// Source files or folders [default: the whole project]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// A JSON list of {node_id, level, candidate, label?, test_file?}, where `candidate` is a file of tests
+    #[arg(long, value_name = "F")]
+    proposals: PathBuf,
+    /// Print canonical JSON
+    #[arg(long)]
+    json: bool,
+    /// Write a receipt for the verification
+    #[arg(long, value_name = "F")]
+    receipt: Option<PathBuf>,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Verify {
+    pub fn run(self, globals: &Globals) -> Result<Status> {
+        let context = self.running.context(globals)?;
+        let receipt = self.running.place.output(&self.receipt)?;
+        let proposals = verify::read_proposals(&self.running.place.locate(&self.proposals), &context.here)?;
+        let (verification, survey) = verify::verify(&context, &self.running.selection(&self.paths), &proposals)?;
+        if self.json { print_json(&verification)? } else { view::print(&advice::verification(&verification))? }
+        receipt.iter().try_for_each(|file| file.write(line(&verification.claim(&survey).receipt(reference(&json!(verification))))))?;
+        Ok(Status::gate(!verification.is_success()))
+    }
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// A node's id, such as `shop.py::Cart.add`, or just its name
+    node: String,
+    /// Print canonical JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Explain {
+    pub fn run(self, globals: &Globals) -> Result<Status> {
+        let survey = inquiry::survey_node(&self.running.context(globals)?, self.running.selection(&[]), &self.node)?;
+        if self.json { print_json(&explanation::render(&survey))? } else { view::print(&advice::explanation(&survey))? }
+        Ok(Status::Done)
+    }
+}
