@@ -58,6 +58,10 @@ impl Git {
         Ok(found?.trim().to_owned())
     }
 
+    pub fn is_ancestor(&self, commit: &str, of: &str) -> bool {
+        self.ask(&["merge-base", "--is-ancestor", commit, of]).is_ok()
+    }
+
     pub fn is_dirty(&self) -> bool {
         self.ask(&["status", "--porcelain"]).is_ok_and(|status| !status.is_empty())
     }

@@ -25,5 +25,8 @@ mod report;
 mod review;
 mod shard;
 mod verify;
+mod mcp;
+mod score;
+mod seal;
 
-pub use cli::main;
+pub use cli::{main, mcp_main};

@@ -81,13 +81,17 @@ impl Map {
     }
 
     pub fn read(file: &Path) -> Result<Self> {
-        Self::from_json(files::read_json(file, "a map")?).map_err(|cause| {
+        Self::parse(file, &files::read_text(file)?)
+    }
+
+    pub fn parse(file: &Path, text: &str) -> Result<Self> {
+        Self::from_json(files::parse_json(file, text, "a map")?).map_err(|cause| {
             Error::in_file(file, format!("it is not a map: {cause}")).hint("`sm map --json` writes one")
         })
     }
 
     /// Takes a map, a project map, or a bundle whose evidence is one.
-    pub fn from_json(mut document: Value) -> std::result::Result<Self, String> {
+    fn from_json(mut document: Value) -> std::result::Result<Self, String> {
         if document.get("receipt").is_some() {
             let bundle = sm_evidence::Bundle::deserialize(&document).map_err(|error| error.to_string())?;
             bundle.verify().map_err(|flaw| flaw.to_string())?;

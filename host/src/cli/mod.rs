@@ -8,6 +8,8 @@ mod external;
 mod map;
 mod options;
 mod plan;
+mod score;
+mod seal;
 mod setup;
 
 use std::ffi::OsString;
@@ -22,7 +24,7 @@ use crate::view::{self, Console};
 
 /// Says what your tests prove, and what to test next.
 #[derive(Parser)]
-#[command(name = "sm", version, arg_required_else_help = true, max_term_width = 110)]
+#[command(name = "sm", version, propagate_version = true, arg_required_else_help = true, max_term_width = 110)]
 struct Cli {
     /// Say more: -v for each node, -vv for each mutant, -vvv for each run
     #[arg(long, short, global = true, action = ArgAction::Count, display_order = 900)]
@@ -54,6 +56,12 @@ enum Command {
     Check(evidence::Check),
     /// Record one phase of testing a hypothesis of your own
     Receipt(evidence::Record),
+    /// Give the Shadow Score of sealed test results
+    Score(score::Score),
+    /// Judge an implementation by tests that its author never sees
+    Seal(seal::Seal),
+    /// Serve these commands to coding agents, over MCP on standard input and output
+    Mcp,
     /// Write an sm.toml for this project
     Init(setup::Init),
     /// Check the tools that sm needs, and say how to mend them
@@ -126,6 +134,9 @@ impl Command {
             Self::Merge(command) => command.run(),
             Self::Check(command) => command.run(globals),
             Self::Receipt(command) => command.run(),
+            Self::Score(command) => command.run(globals),
+            Self::Seal(command) => command.run(globals),
+            Self::Mcp => serve(globals),
             Self::Init(command) => command.run(globals),
             Self::Doctor(command) => command.run(globals),
             Self::Rubric(command) => command.run(),
@@ -138,6 +149,13 @@ impl Command {
     }
 }
 
+/// A broken `sm.toml` where the server starts must not keep it from serving other projects.
+fn serve(globals: &Globals) -> Result<Status> {
+    let bare = |_| crate::context::Context::without_settings(None, Console::default(), globals.interrupt.clone());
+    let context = options::Place::default().context(globals).or_else(bare)?;
+    crate::mcp::serve(context.adapters.languages().into_iter().map(String::from).collect(), &globals.interrupt).map(|()| Status::Done)
+}
+
 fn built() -> clap::Command {
     let mut command = Cli::command().bin_name("sm");
     command.build();
@@ -147,6 +165,11 @@ fn built() -> clap::Command {
 /// Runs `sm` with this process's arguments.
 pub fn main() -> ExitCode {
     run(std::env::args_os())
+}
+
+/// Runs `sm mcp`.
+pub fn mcp_main() -> ExitCode {
+    run(["sm".into(), "mcp".into()].into_iter().chain(std::env::args_os().skip(1)))
 }
 
 fn run(arguments: impl Iterator<Item = OsString>) -> ExitCode {

@@ -58,7 +58,7 @@ impl Playground {
             has_tests: true,
             candidates: Vec::new(),
         };
-        Ok(Self { scope: Scope { root, jobs: vec![job], is_one_file: false }, rendered, _folder: folder })
+        Ok(Self { scope: Scope { root, jobs: vec![job], untested: Vec::new(), is_one_file: false }, rendered, _folder: folder })
     }
 
     pub fn job(&self) -> &Job {

@@ -7,6 +7,7 @@ mod inventory;
 mod judge;
 mod schedule;
 mod trials;
+mod turn;
 mod workbench;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ pub use schedule::Schedule;
 use serde::{Deserialize, Serialize};
 use sm_sdk::{BaselineRequest, SourceFile};
 pub use trials::Trial;
+pub use turn::take_turn;
 pub use workbench::{Order, Workbench};
 
 use crate::cache::{Cache, Outcomes};
@@ -39,6 +41,7 @@ pub struct Findings {
 }
 
 pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey> {
+    let _turn = take_turn(context, &scope.root)?;
     let mut survey = Survey {
         rubric: context.rubric.clone(),
         modules: Vec::new(),

@@ -22,6 +22,8 @@ pub struct Scope {
     /// The folder that holds the code: the context's root, or a disposable copy of it.
     pub root: PathBuf,
     pub jobs: Vec<Job>,
+    /// Jobs that were left out, because their language has no tests here and another has.
+    pub untested: Vec<Job>,
     /// Whether the user named exactly one file, which gives a map and not a project map.
     pub is_one_file: bool,
 }
@@ -66,6 +68,10 @@ impl Scope {
                     .hint(format!("name a file or a folder, or set `sources` in {FILE_NAME}; the languages are {known}"))
             }));
         }
+        for job in &scope.untested {
+            let first = tree::join(&job.prefix, &job.modules[0].path);
+            context.console.note(&format!("leaving out {first} and the like: no tests in their language were found"));
+        }
         context.adapters.broken().for_each(|error| context.console.warn(&error.message));
         Ok(scope)
     }
@@ -84,14 +90,11 @@ impl Scope {
             jobs.extend(resolver.jobs(&project, &paths, &tests)?);
         }
         // A language with sources and no tests, such as the scripts of a Python project's docs, is not meant.
-        if jobs.iter().any(|job| job.has_tests) {
-            for job in jobs.extract_if(.., |job| !job.has_tests && !job.modules.iter().any(|target| target.is_named)) {
-                let first = tree::join(&job.prefix, &job.modules[0].path);
-                context.console.note(&format!("leaving out {first} and the like: no tests in their language were found"));
-            }
-        }
+        let any_has_tests = jobs.iter().any(|job| job.has_tests);
+        let is_meant = |job: &Job| job.has_tests || !any_has_tests || job.modules.iter().any(|target| target.is_named);
+        let (jobs, untested) = jobs.into_iter().partition(is_meant);
         let is_one_file = matches!(&paths[..], [only] if context.root.join(only).is_file());
-        Ok(Self { root: root.to_owned(), jobs, is_one_file })
+        Ok(Self { root: root.to_owned(), jobs, untested, is_one_file })
     }
 }
 

@@ -12,7 +12,7 @@ use trial::{CellId, Entry, Finding, Trial};
 
 use crate::context::Context;
 use crate::engine::{self, Focus};
-use crate::error::{Result, nearest};
+use crate::error::{Error, Result, nearest};
 use crate::evidence::Claim;
 use crate::interrupt::lock;
 use crate::map::Map;
@@ -70,8 +70,12 @@ impl Verification {
 
 /// Gives the survey that the proposals were held against, too.
 pub fn verify(context: &Context, selection: &Selection, proposals: &[Proposal]) -> Result<(Verification, Survey)> {
+    if proposals.is_empty() {
+        return Err(Error::input("there is no proposal to verify"));
+    }
     let scope = Scope::resolve(context, selection)?;
     let before = engine::survey(context, &scope, &Focus::default())?;
+    let _turn = engine::take_turn(context, &scope.root)?;
     let trial = Trial { context, scope: &scope, before: &before };
     let (mut verdicts, mut entries) = (Vec::new(), Vec::new());
     for (index, proposal) in proposals.iter().enumerate() {

@@ -3,6 +3,7 @@
 pub mod advice;
 mod console;
 pub mod delta;
+pub mod score;
 pub mod table;
 pub mod text;
 

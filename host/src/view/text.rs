@@ -75,3 +75,9 @@ pub fn markdown_code(text: &str) -> String {
     let (fence, space) = ("`".repeat(longest + 1), if longest > 0 || text.is_empty() { " " } else { "" });
     format!("{fence}{space}{}{space}{fence}", plain(text).replace('|', "\\|"))
 }
+
+/// Indented JSON that cannot steer a terminal. JSON itself escapes only the first 32 characters.
+pub fn pretty_json(document: &serde_json::Value) -> String {
+    let escaped = |letter: char| if ('\u{7f}'..='\u{9f}').contains(&letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.to_string() };
+    format!("{document:#}\n").chars().map(escaped).collect()
+}

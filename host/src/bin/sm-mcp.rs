@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    shadow_mirror::mcp_main()
+}

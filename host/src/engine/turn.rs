@@ -1,0 +1,22 @@
+//! One `sm` at a time runs a project's tests, since two might share a file, a port or a database.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::error::Result;
+
+/// Waits for the lock on `root` itself, which a read-only checkout has too. It is held until dropped.
+pub fn take_turn(context: &Context, root: &Path) -> Result<Option<File>> {
+    let Ok(folder) = File::open(root) else { return Ok(None) };
+    let is_taken = || matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
+    if is_taken() {
+        context.console.note("waiting for another sm that is running this project's tests");
+        while is_taken() {
+            context.interrupt.check()?;
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+    Ok(Some(folder))
+}

@@ -1,0 +1,57 @@
+//! Test results, in the specification's JSON or in JUnit XML. What is not understood is refused.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Results, TestResult, category, junit};
+use crate::error::{Error, Result};
+use crate::files;
+
+const SHAPE: &str = r#"give JUnit XML, or JSON such as {"tests": [{"name": "adds", "status": "passed"}]}"#;
+
+pub fn read(file: &Path) -> Result<Results> {
+    parse(file, &files::read_text(file)?)
+}
+
+pub fn parse(file: &Path, text: &str) -> Result<Results> {
+    let results = if text.trim_start().starts_with('<') {
+        junit::parse(text)
+    } else {
+        from_json(&files::parse_json(file, text, "test results").map_err(|error| error.hint(SHAPE))?)
+    };
+    results.map_err(|cause| Error::in_file(file, cause).hint(SHAPE))
+}
+
+/// Whether a test with this status has failed. `None` if it was skipped.
+pub(super) fn has_failed(status: &str) -> std::result::Result<Option<bool>, String> {
+    match status.trim().to_lowercase().as_str() {
+        "passed" => Ok(Some(false)),
+        "failed" | "error" | "errored" => Ok(Some(true)),
+        "skipped" => Ok(None),
+        _ => Err(format!("the status {status:?} is none of passed, failed, error and skipped")),
+    }
+}
+
+fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
+    let mut entries = object.as_object()?.iter();
+    object.get(name).or_else(|| entries.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value))
+}
+
+fn from_json(document: &Value) -> std::result::Result<Results, String> {
+    let mut results = Results::default();
+    for (index, test) in field(document, "tests").and_then(Value::as_array).ok_or("it has no list called `tests`")?.iter().enumerate() {
+        let text = |name| match field(test, name) {
+            None | Some(Value::Null) => String::new(),
+            Some(Value::String(text)) => text.clone(),
+            Some(other) => other.to_string(),
+        };
+        let Some(has_failed) = has_failed(&text("status")).map_err(|cause| format!("test {}: {cause}", index + 1))? else {
+            results.skipped += 1;
+            continue;
+        };
+        let [name, expected, actual, message] = ["name", "expected", "actual", "message"].map(text);
+        results.tests.push(TestResult { name, has_failed, category: category([&*text("category")]), expected, actual, message, ..Default::default() });
+    }
+    Ok(results)
+}
