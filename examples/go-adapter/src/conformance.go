@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-var logged strings.Builder
-var logger = log.New(&logged, "", 0)
+var output strings.Builder
+var logger = log.New(&output, "", 0)
 
 type Failure struct{ Code int }
 

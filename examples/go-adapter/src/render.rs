@@ -22,7 +22,7 @@ fn dialect() -> Dialect {
         quick: "start := time.Now()\nmust($0)\nrequire(t, time.Since(start) < time.Minute)",
         fails: "failureOf($0)",
         fails_with: "require(t, failureOf($0).Code == $1)",
-        logs: "logged.Reset()\nmust($0)\nrequire(t, strings.Contains(logged.String(), \"$1\"))",
+        logs: "output.Reset()\nmust($0)\nrequire(t, strings.Contains(output.String(), \"$1\"))",
         ..Default::default()
     }
 }

@@ -1,0 +1,43 @@
+name: Shadow Mirror
+description: Shows which proof a pull request loses, and which gaps it opens.
+branding:
+  icon: eye
+  color: gray-dark
+
+inputs:
+  base:
+    description: The commit to compare with. Its history must have been fetched.
+    default: ${{ github.event.pull_request.base.sha }}
+  working-directory:
+    description: The project's root.
+    default: .
+  fail-on-regression:
+    description: Fail when a proven cell becomes a gap.
+    default: "false"
+  gate-complexity:
+    description: Fail on any regression, or on a new gap at this complexity or more.
+    default: ""
+  token:
+    description: For the comment. With one that cannot write, the result is in the job summary alone.
+    default: ${{ github.token }}
+  sm:
+    description: An sm that is installed already. By default the action builds its own, with cargo.
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - if: inputs.sm == ''
+      shell: bash
+      run: cargo install --locked --path "$GITHUB_ACTION_PATH/host" --root "$RUNNER_TEMP/sm"
+    # Inputs travel in variables, so that no text of theirs is ever read by a shell.
+    - shell: bash
+      run: python3 "$GITHUB_ACTION_PATH/action/review.py"
+      env:
+        REVIEW_BASE: ${{ inputs.base }}
+        REVIEW_ROOT: ${{ inputs.working-directory }}
+        REVIEW_FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
+        REVIEW_GATE_COMPLEXITY: ${{ inputs.gate-complexity }}
+        REVIEW_TOKEN: ${{ inputs.token }}
+        REVIEW_SM: ${{ inputs.sm }}
+        REVIEW_PULL_REQUEST: ${{ github.event.pull_request.number }}

@@ -1,0 +1,83 @@
+//! A cached map always equals a fresh one.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use sm_tests::Project;
+
+use crate::harness::Sm;
+
+/// Each edit changes a verdict, and is undone by making it again the other way.
+const EDITS: [(&str, &str, &str); 7] = [
+    ("calc.py", "n * unit()", "n + unit()"),
+    ("calc.py", "return 1 # unit", "return 2 # unit"),
+    ("calc.py", "return 7 # only a mutant", "return 0 # only a mutant"),
+    ("test_calc.py", "calc.shift(offset) >= 0", "calc.shift(offset) >= 5"),
+    ("conftest.py", "return 5", "return 6"),
+    ("ignored/data.txt", "0", "3"),
+    ("pytest.ini", "-k test", "-k scale"),
+];
+
+fn project() -> Project {
+    let calc = "def unit():\n    return 1 # unit\n\ndef other():\n    return 7 # only a mutant comes here\n\n\
+        def scale(n):\n    return n * unit()\n\ndef shift(n):\n    return n + 1\n\ndef pad(n, by):\n    return n + by\n\n\
+        def pick(n):\n    return 0 if n > 0 else other()\n";
+    let tests = "import time\nimport calc\n\ndef test_slow():\n    time.sleep(0.05)\n\ndef test_scale():\n    assert calc.scale(4) >= 4\n\n\
+        def test_shift(offset):\n    assert calc.shift(offset) >= 0\n\ndef test_pad():\n    assert calc.pad(1, int(open('ignored/data.txt').read())) >= 1\n\n\
+        def test_pick():\n    assert calc.pick(1) == 0\n";
+    let conftest = "import pytest\n\n@pytest.fixture\ndef offset():\n    return 5\n";
+    let rest = [("ignored/data.txt", "0"), (".gitignore", "ignored\n"), ("pytest.ini", "[pytest]\naddopts = -k test\n")];
+    Project::new(&[&[("calc.py", calc), ("test_calc.py", tests), ("conftest.py", conftest)][..], &rest].concat())
+}
+
+fn toggle(project: &Project, (file, one, other): (&str, &str, &str)) {
+    if project.read(file).contains(one) { project.edit(file, one, other) } else { project.edit(file, other, one) }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 2, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn random_edits_never_leave_a_stale_verdict(edits in Just(EDITS.to_vec()).prop_shuffle()) {
+        let project = project();
+        project.sm("map --json").exits(0);
+        for edit in edits {
+            toggle(&project, edit);
+            prop_assert_eq!(project.sm("map --json").exits(0).stdout, project.sm("map --json --no-cache").stdout, "after {:?}", edit);
+        }
+    }
+}
+
+#[test]
+fn only_what_an_edit_can_reach_is_tried_again() {
+    let project = project();
+    project.sm("map -v").says("10 mutants to try, and 0 known");
+    project.write("map.json", project.sm("map -v --json").says("nothing has changed").stdout);
+    project.sm("map -v").says("nothing has changed");
+    project.edit("calc.py", "return n + 1", "return n + 2");
+    project.sm("map -v").says("2 mutants to try, and 8 known");
+}
+
+#[test]
+fn a_damaged_cache_is_rebuilt_and_a_cut_one_resumes() {
+    let project = project();
+    let fresh = project.sm("map --json").stdout;
+    let damage = |is_log_too: bool| {
+        for file in sm_sdk::process::entries(&project.root.join(".sm/cache")).flat_map(|folder| sm_sdk::process::entries(&folder)) {
+            let text = String::from_utf8_lossy(&std::fs::read(&file).unwrap()).into_owned();
+            let is_cut = file.ends_with("outcomes") && !is_log_too;
+            std::fs::write(&file, if is_cut { text[..text.len() - 9].to_owned() } else { text.replace("outcome", "outcone") }).unwrap();
+        }
+    };
+    damage(false);
+    assert_eq!(project.sm("map --json -v").says("1 mutant to try, and 9 known").stdout, fresh);
+    damage(true);
+    let [one, other] = std::thread::scope(|threads| [(); 2].map(|()| threads.spawn(|| project.sm("map --json").stdout)).map(|run| run.join().unwrap()));
+    assert_eq!([&one, &other], [&fresh; 2]);
+}
+
+#[test]
+fn a_checkout_without_room_for_the_cache_works() {
+    let project = project();
+    project.write(".sm", "a file, where the folder would be");
+    assert_eq!(project.sm("map --json").cells()["pick/behavioral"], "proven");
+}

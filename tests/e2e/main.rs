@@ -1,0 +1,15 @@
+//! End-to-end tests: the `sm` binary, its adapters as shared libraries, and real pytest, vitest and git.
+
+mod adapters;
+mod bad_input;
+mod cache;
+mod cases;
+mod documents;
+#[path = "../harness.rs"]
+mod harness;
+mod integrations;
+mod repository;
+mod seal;
+mod settings;
+mod signals;
+mod verify;

@@ -1,0 +1,105 @@
+//! The sealed-test protocol, from sealing to a score of 0.
+
+use serde_json::json;
+use sm_tests::{Project, Ran, tools};
+
+use crate::harness::Sm;
+
+const PYTHON_SUITE: &str = "import pytest\nfrom calc import half\n\n@pytest.mark.edge_case\ndef test_zero():\n    secret_name = 0\n    assert half(secret_name) == 0\n\n\
+    def test_odd():\n    secret_name = 3\n    assert half(secret_name) == 1.5\n";
+
+/// As with an editable install, the path to the code is that of the working tree.
+fn sm(project: &Project, line: &str) -> Ran {
+    Ran::of(project.sm_command(line).env("PYTHONPATH", &project.root))
+}
+
+fn sealed(suite: (&str, &str)) -> Project {
+    let project = Project::new(&[("SPEC.md", "Halve a number."), (&format!("../suite/{}", suite.0), suite.1)]);
+    project.commit();
+    project.sm("seal create vault --spec SPEC.md --suite ../suite --author gpt-5").exits(2).says("must not be inside");
+    project.sm("seal create ../vault --spec SPEC.md --specifier gemini-3 --suite ../suite --author gpt-5 --max-cycles 2").exits(0);
+    project
+}
+
+/// `bodies` are a faulty implementation, a better one, and a right one.
+fn harden(project: &Project, module: &str, bodies: [&str; 3]) {
+    project.sm("seal assign ../vault --implementer claude-opus").exits(0);
+    for (cycle, (body, score)) in bodies.iter().zip([100.0, 50.0]).enumerate() {
+        project.write(module, body);
+        project.commit();
+        project.write(module, bodies[2]);
+        assert_eq!(sm(project, "seal validate ../vault --threshold 0").exits(1).json()["report"]["shadow_score"], score);
+        let feedback = project.sm("seal feedback ../vault").exits(0).prints("\"expected\": \"1.5\"");
+        assert!(!feedback.stdout.contains("secret"), "{feedback:?}");
+        let revealing = project.sm("seal feedback ../vault --reveal-assertions");
+        if cycle == 0 { revealing.exits(1) } else { revealing.exits(0).prints("half(secret") };
+    }
+    project.commit();
+    let before = project.snapshot();
+    let report = sm(project, "seal validate ../vault --threshold 0 --proof --bundle ../bundle.json").exits(0).json();
+    assert!(project.snapshot() == before && !project.root.join(".sm").exists());
+    assert_eq!(json!([report["report"]["conformance_level"], report["report"]["advisory"], report["report"]["independence"]]), json!([4, false, "strong"]));
+    let hardening = json!({ "cycles_completed": 2, "max_cycles": 2, "initial_shadow_score": 100.0, "final_shadow_score": 0.0, "hardening_velocity": 50.0, "max_reveal": "assertion" });
+    assert_eq!((&report["hardening"], &report["coverage_comparison"]["edge_case"]["sealed"]), (&hardening, &json!(1)));
+    assert_eq!(report["proof"]["only_sealed"][0], json!([format!("{module}::half"), "behavioral"]));
+    project.sm("check ../bundle.json").exits(0);
+    project.commit();
+    project.sm("seal validate ../vault").exits(1).says("hand the work over to a person");
+}
+
+#[test]
+fn python_reaches_zero_at_level_four() {
+    let project = sealed(("test_half.py", PYTHON_SUITE));
+    project.write("test_open.py", "import calc\n\ndef test_runs():\n    calc.half(2)\n");
+    harden(&project, "calc.py", ["def half(n):\n    return 9\n", "def half(n):\n    return n // 2\n", "def half(n):\n    return n / 2\n"]);
+}
+
+#[test]
+fn typescript_reaches_zero_at_level_four() {
+    let suite = "import { expect, test } from 'vitest';\nimport { half } from '../calc';\n\nconst secret = [0, 3];\n\
+        test('zero @edge_case', () => expect(half(secret[0])).toBe(0));\ntest('odd', () => expect(half(secret[1])).toBe(1.5));\n";
+    let project = sealed(("half.test.ts", suite));
+    project.write("package.json", "{}");
+    project.write("calc.test.ts", "import { test } from 'vitest';\nimport { half } from './calc';\ntest('runs', () => void half(2));\n");
+    project.use_packages(&tools::vitest(4));
+    let bodies = ["9", "n >> 1", "n / 2"].map(|body| format!("export const half = (n: number) => {body};\n"));
+    harden(&project, "calc.ts", bodies.each_ref().map(String::as_str));
+}
+
+#[test]
+fn an_altered_vault_gives_no_score() {
+    let project = sealed(("test_half.py", PYTHON_SUITE));
+    let guide = std::fs::read_to_string(sm_tests::repository().join("docs/shadow-score.md")).unwrap();
+    let shell_line = guide.lines().find(|line| line.contains("sha256sum")).unwrap();
+    let recomputed = Ran::of(project.command("sh").args(["-c", shell_line])).exits(0).stdout;
+    assert!(project.read("../vault/envelope.json").contains(&recomputed[..64]));
+    project.edit("../vault/sealed/suite1/test_half.py", "1.5", "1");
+    project.sm("seal validate ../vault").exits(1).says("do not match their hash");
+}
+
+#[test]
+fn weak_independence_and_a_suite_that_cannot_be_imported_are_advisory() {
+    let project = sealed(("test_half.py", PYTHON_SUITE));
+    project.sm("seal assign ../vault --implementer mystery").exits(2).says("mystery=FAMILY");
+    project.sm("seal assign ../vault --implementer o3").exits(1).says("both of the family openai");
+    project.sm("seal assign ../vault --implementer o3 --advisory").exits(0);
+    project.write("calc.py", "def other():\n    pass\n");
+    project.commit();
+    let report = project.sm("seal validate ../vault").exits(0).prints("independence is weak").prints("suite1 failed to run").json();
+    assert_eq!(json!([report["report"]["advisory"], report["report"]["shadow_score"], report["report"]["conformance_level"]]), json!([true, 100.0, 2]));
+    project.read("../vault/sealed/CANARY.txt");
+    let can_tell = project.read("../vault/envelope.json").contains("\"canary_works\": true");
+    project.sm("seal report ../vault").prints(if can_tell { "the canary was read" } else { "the canary shows nothing" });
+}
+
+#[test]
+fn several_families_need_the_ambiguity() {
+    let project = sealed(("test_half.py", PYTHON_SUITE));
+    project.sm("seal create ../both --spec SPEC.md --suite ../suite --author gpt-5 --suite ../suite --author acme-1=acme").exits(0);
+    project.write("calc.py", "def half(n):\n    return n / 2\n");
+    project.commit();
+    project.sm("seal validate ../both").exits(2).says("sm seal ambiguity");
+    project.sm("seal ambiguity ../both --criteria 4 --contradiction AC-2").exits(0);
+    let report = project.sm("seal validate ../both --max-ambiguity 0.2").exits(1).json();
+    assert_eq!(json!([report["report"]["spec_ambiguity"], report["report"]["seal_author_families"], report["sealed_tests"]["total"]]), json!([0.25, ["acme", "openai"], 4]));
+}

@@ -1,0 +1,51 @@
+//! Test runners and other tools, installed on first use into `target/tools`.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{Ran, repository};
+
+pub fn folder() -> PathBuf {
+    repository().join("target/tools")
+}
+
+/// The folder `name`, which `fill` fills once for each `recipe`.
+pub fn provide(name: &str, recipe: &str, fill: impl FnOnce(&Path)) -> PathBuf {
+    let (own, ready) = (folder().join(name), folder().join(format!("{name}.ready")));
+    std::fs::create_dir_all(folder()).unwrap();
+    let lock = File::create(folder().join(format!("{name}.lock"))).unwrap();
+    lock.lock().unwrap();
+    if std::fs::read_to_string(&ready).ok().as_deref() != Some(recipe) {
+        eprintln!("installing {recipe} into target/tools/{name}");
+        let _ = std::fs::remove_dir_all(&own);
+        std::fs::create_dir(&own).unwrap();
+        fill(&own);
+        std::fs::write(ready, recipe).unwrap();
+    }
+    own
+}
+
+/// A virtual environment with `packages`, which are separated by spaces.
+pub fn python(name: &str, packages: &str) -> PathBuf {
+    provide(name, packages, |folder| {
+        Ran::of(Command::new("python3").args(["-m", "venv"]).arg(folder)).exits(0);
+        Ran::of(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(packages.split(' '))).exits(0);
+    })
+}
+
+/// A folder whose `node_modules` has `packages`, which are separated by spaces.
+pub fn node(name: &str, packages: &str) -> PathBuf {
+    provide(name, packages, |folder| {
+        std::fs::write(folder.join("package.json"), r#"{ "private": true, "type": "module" }"#).unwrap();
+        Ran::of(Command::new("npm").args(["install", "--no-audit", "--no-fund"]).args(packages.split(' ')).current_dir(folder)).exits(0);
+    })
+}
+
+pub fn pytest() -> PathBuf {
+    python("pytest", "pytest==9.2.0 coverage==7.18.0 pytest-cov pytest-xdist pytz freezegun")
+}
+
+pub fn vitest(major: u32) -> PathBuf {
+    node(&format!("vitest{major}"), &format!("vitest@{major} @vitest/coverage-istanbul@{major} preact@10 happy-dom@20"))
+}
