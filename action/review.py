@@ -12,7 +12,9 @@ from typing import Any
 MARKER = "<!-- shadow-mirror-delta -->"
 
 # The project's tests inherit this environment, and have no use for the token.
-SETTINGS = {name.removeprefix("REVIEW_"): os.environ.pop(name) for name in list(os.environ) if name.startswith("REVIEW_")}
+SETTINGS = {
+    name.removeprefix("REVIEW_"): os.environ.pop(name) for name in list(os.environ) if name.startswith("REVIEW_")
+}
 
 
 def review(annotations: Path) -> subprocess.CompletedProcess[str]:
@@ -22,7 +24,9 @@ def review(annotations: Path) -> subprocess.CompletedProcess[str]:
         flags.append("--fail-on-regression")
     if SETTINGS["GATE_COMPLEXITY"]:
         flags.append(f"--gate-complexity={SETTINGS['GATE_COMPLEXITY']}")
-    return subprocess.run([sm, "review", *flags, "--", SETTINGS["BASE"]], stdout=subprocess.PIPE, encoding="utf-8", check=False)
+    return subprocess.run(
+        [sm, "review", *flags, "--", SETTINGS["BASE"]], stdout=subprocess.PIPE, encoding="utf-8", check=False
+    )
 
 
 def api(method: str, path: str, body: object = None) -> Any:

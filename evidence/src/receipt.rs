@@ -102,7 +102,8 @@ impl Receipt {
         if self.schema_version != SCHEMA_VERSION {
             return Err(Flaw::Version(self.schema_version.clone()));
         }
-        let is_digest = |hex: &str| hex.len() == 64 && hex.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+        let is_digest =
+            |hex: &str| hex.len() == 64 && hex.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
         if !self.evidence_ref.strip_prefix("sha256:").is_some_and(is_digest) {
             return Err(Flaw::Malformed("evidence_ref"));
         }
@@ -115,11 +116,15 @@ impl Receipt {
 
 fn is_utc_timestamp(text: &str) -> bool {
     const SHAPE: &str = "0000-00-00T00:00:00";
-    let Some((whole, fraction)) = text.strip_suffix('Z').and_then(|text| text.split_at_checked(SHAPE.len())) else {
+    let Some((whole, fraction)) = text.strip_suffix('Z').and_then(|text| text.split_at_checked(SHAPE.len()))
+    else {
         return false;
     };
     let is_number = |digits: &str| !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit());
-    whole.bytes().zip(SHAPE.bytes()).all(|(b, shape)| if shape == b'0' { b.is_ascii_digit() } else { b == shape })
+    whole
+        .bytes()
+        .zip(SHAPE.bytes())
+        .all(|(b, shape)| if shape == b'0' { b.is_ascii_digit() } else { b == shape })
         && (fraction.is_empty() || fraction.strip_prefix('.').is_some_and(is_number))
 }
 
@@ -161,9 +166,13 @@ pub enum Flaw {
 impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Version(found) => write!(f, "its schema_version is {found:?}, and only {SCHEMA_VERSION:?} is known"),
+            Self::Version(found) => {
+                write!(f, "its schema_version is {found:?}, and only {SCHEMA_VERSION:?} is known")
+            }
             Self::Malformed(field) => write!(f, "its {field} is malformed"),
-            Self::Altered { found } => write!(f, "the evidence hashes to {found}, which is not the evidence_ref"),
+            Self::Altered { found } => {
+                write!(f, "the evidence hashes to {found}, which is not the evidence_ref")
+            }
         }
     }
 }

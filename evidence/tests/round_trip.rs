@@ -14,7 +14,8 @@ fn any_json() -> impl Strategy<Value = Value> {
     leaf.prop_recursive(3, 24, 4, |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
-            prop::collection::btree_map(any::<String>(), inner, 0..4).prop_map(|map| map.into_iter().collect()),
+            prop::collection::btree_map(any::<String>(), inner, 0..4)
+                .prop_map(|map| map.into_iter().collect()),
         ]
     })
 }
@@ -62,7 +63,13 @@ fn the_spelling_is_that_of_python() {
 #[test]
 fn a_malformed_receipt_is_refused() {
     let sound = bundle_of(json!(1), Phase::Review).receipt;
-    assert_eq!(Receipt { schema_version: "2.0".into(), ..sound.clone() }.verify(), Err(Flaw::Version("2.0".into())));
+    assert_eq!(
+        Receipt { schema_version: "2.0".into(), ..sound.clone() }.verify(),
+        Err(Flaw::Version("2.0".into()))
+    );
     assert_eq!(Receipt { ts: "yesterday".into(), ..sound.clone() }.verify(), Err(Flaw::Malformed("ts")));
-    assert_eq!(Receipt { evidence_ref: "sha256:1".into(), ..sound }.verify(), Err(Flaw::Malformed("evidence_ref")));
+    assert_eq!(
+        Receipt { evidence_ref: "sha256:1".into(), ..sound }.verify(),
+        Err(Flaw::Malformed("evidence_ref"))
+    );
 }

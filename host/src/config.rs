@@ -17,8 +17,18 @@ pub const EXAMPLE: &str = include_str!("../../sm.toml.example");
 
 /// The keys that a variable can set. Other `SM_*` variables belong to other programs.
 const FROM_ENVIRONMENT: [&str; 12] = [
-    "sources", "tests", "exclude", "lang", "rubric", "jobs", "isolate", "skip_failing", "cache", "interpreter",
-    "runner_args", "limits",
+    "sources",
+    "tests",
+    "exclude",
+    "lang",
+    "rubric",
+    "jobs",
+    "isolate",
+    "skip_failing",
+    "cache",
+    "interpreter",
+    "runner_args",
+    "limits",
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -153,16 +163,22 @@ impl Config {
         let file = start.ancestors().map(|folder| folder.join(FILE_NAME)).find(|file| file.exists());
         let written = file.as_deref().map(|file| Self::parse(file, &files::read_text(file)?)).transpose()?;
         let is_ours = |key: &str| FROM_ENVIRONMENT.iter().any(|ours| key.split('.').next() == Some(ours));
-        let variables = Env::prefixed("SM_").split("__").filter(move |key| is_ours(&key.as_str().to_lowercase()));
+        let variables =
+            Env::prefixed("SM_").split("__").filter(move |key| is_ours(&key.as_str().to_lowercase()));
         let layers = Figment::from(Serialized::defaults(written.unwrap_or_default()));
-        let config: Self = layers.merge(variables).merge(Serialized::defaults(flags)).extract_lossy().map_err(|error| {
-            Error::input(format!("SM_{}: {}", error.path.join("__").to_uppercase(), error.kind))
-                .hint("correct the variable, or unset it")
-        })?;
+        let config: Self =
+            layers.merge(variables).merge(Serialized::defaults(flags)).extract_lossy().map_err(|error| {
+                Error::input(format!("SM_{}: {}", error.path.join("__").to_uppercase(), error.kind))
+                    .hint("correct the variable, or unset it")
+            })?;
         let Allowance { seconds, factor, memory_mb } = config.limits;
-        if !(seconds.is_finite() && seconds >= 0.1 && factor.is_finite() && factor >= 2.0 && memory_mb >= 16) {
-            return Err(Error::in_file(file.as_deref().unwrap_or(Path::new("SM_LIMITS")), "the limits are too tight")
-                .hint("`seconds` must be 0.1 or more, `factor` 2 or more, and `memory_mb` 16 or more"));
+        if !(seconds.is_finite() && seconds >= 0.1 && factor.is_finite() && factor >= 2.0 && memory_mb >= 16)
+        {
+            return Err(Error::in_file(
+                file.as_deref().unwrap_or(Path::new("SM_LIMITS")),
+                "the limits are too tight",
+            )
+            .hint("`seconds` must be 0.1 or more, `factor` 2 or more, and `memory_mb` 16 or more"));
         }
         Ok(Self { file, ..config })
     }
@@ -204,17 +220,24 @@ impl Config {
                 })?
             }
             (version, _) => version.and_then(Rubric::published).ok_or_else(|| {
-                Error::input(format!("there is no rubric version {}", version.unwrap_or_default()))
-                    .hint(format!("choose one from 1 to {}, or the path of a rubric file", Rubric::DEFAULT_VERSION))
+                Error::input(format!("there is no rubric version {}", version.unwrap_or_default())).hint(
+                    format!("choose one from 1 to {}, or the path of a rubric file", Rubric::DEFAULT_VERSION),
+                )
             })?,
         };
         for (operator, additions) in &self.tables {
-            let known = Rubric::published(Rubric::DEFAULT_VERSION).filter(|_| !rubric.operators().contains(&**operator));
+            let known = Rubric::published(Rubric::DEFAULT_VERSION)
+                .filter(|_| !rubric.operators().contains(&**operator));
             if let Some(known) = known.filter(|known| !known.operators().contains(&**operator)) {
                 return Err(Error::input(format!("{FILE_NAME}: `tables.{operator}` names no operator"))
-                    .hint(format!("did you mean `{}`?", nearest(operator, known.operators()).unwrap_or_default())));
+                    .hint(format!(
+                        "did you mean `{}`?",
+                        nearest(operator, known.operators()).unwrap_or_default()
+                    )));
             }
-            rubric.extend(operator, additions.clone()).map_err(|error| Error::input(format!("{FILE_NAME}: {error}")))?;
+            rubric
+                .extend(operator, additions.clone())
+                .map_err(|error| Error::input(format!("{FILE_NAME}: {error}")))?;
         }
         Ok(rubric)
     }
@@ -241,11 +264,17 @@ mod tests {
 
     #[test]
     fn the_example_shows_every_key_with_a_value_that_works() {
-        let is_setting = |line: &&str| line.starts_with('[') || line.split_once(" = ").is_some_and(|(key, _)| !key.contains(' '));
-        let settings: Vec<_> = EXAMPLE.lines().map(|line| line.trim_start_matches("# ")).filter(is_setting).collect();
+        let is_setting = |line: &&str| {
+            line.starts_with('[') || line.split_once(" = ").is_some_and(|(key, _)| !key.contains(' '))
+        };
+        let settings: Vec<_> =
+            EXAMPLE.lines().map(|line| line.trim_start_matches("# ")).filter(is_setting).collect();
         Config::parse(Path::new(FILE_NAME), &settings.join("\n")).unwrap();
         for key in serde_json::json!(Config::default()).as_object().unwrap().keys() {
-            assert!(settings.iter().any(|line| line.trim_start_matches('[').starts_with(key)), "{key} is not shown");
+            assert!(
+                settings.iter().any(|line| line.trim_start_matches('[').starts_with(key)),
+                "{key} is not shown"
+            );
         }
     }
 }

@@ -38,7 +38,13 @@ impl Context {
         Self::new(here.clone(), here, Config::default(), console, interrupt)
     }
 
-    fn new(root: PathBuf, here: PathBuf, config: Config, console: Console, interrupt: Interrupt) -> Result<Self> {
+    fn new(
+        root: PathBuf,
+        here: PathBuf,
+        config: Config,
+        console: Console,
+        interrupt: Interrupt,
+    ) -> Result<Self> {
         let (rubric, adapters) = (config.read_rubric(&root)?, Registry::find(&config, &root)?);
         Ok(Self { root, here, config, rubric, adapters, console, interrupt })
     }

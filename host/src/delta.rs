@@ -37,7 +37,11 @@ pub struct Move {
 pub fn mismatch(base: &Map, head: &Map) -> Option<String> {
     let rubric = |map: &Map| {
         let changed = map.modules.first().and_then(|module| module.rubric_ref.as_ref());
-        format!("rubric version {}{}", map.document["rubric_version"], changed.map(|hash| format!(" as changed to {hash}")).unwrap_or_default())
+        format!(
+            "rubric version {}{}",
+            map.document["rubric_version"],
+            changed.map(|hash| format!(" as changed to {hash}")).unwrap_or_default()
+        )
     };
     let is_narrowed = |map: &Map| map.modules.iter().any(|module| module.diff_base.is_some());
     if rubric(base) != rubric(head) && !base.modules.is_empty() && !head.modules.is_empty() {
@@ -46,7 +50,8 @@ pub fn mismatch(base: &Map, head: &Map) -> Option<String> {
     if base.name() != head.name() {
         return Some(format!("the base is of {}, and the head is of {}", base.subject(), head.subject()));
     }
-    (is_narrowed(base) && !is_narrowed(head)).then(|| "the base was narrowed by --diff, so old gaps would look new".to_owned())
+    (is_narrowed(base) && !is_narrowed(head))
+        .then(|| "the base was narrowed by --diff, so old gaps would look new".to_owned())
 }
 
 impl Delta {
@@ -56,7 +61,8 @@ impl Delta {
         let (old, new) = (by_id(base), by_id(head));
         let (module, base_ref, head_ref) = (head.name().to_owned(), base.reference(), head.reference());
         let [closed, regressed, new_gaps, silenced] = [(); 4].map(|()| Vec::new());
-        let mut delta = Self { module, base_ref, head_ref, closed, regressed, new_gaps, silenced, renamed: Vec::new() };
+        let mut delta =
+            Self { module, base_ref, head_ref, closed, regressed, new_gaps, silenced, renamed: Vec::new() };
         for (&id, node) in &new {
             for (level, &head) in &node.levels {
                 let base = old.get(id).and_then(|old| old.levels.get(level)).copied();
@@ -67,7 +73,13 @@ impl Delta {
                     _ if head.is_gap() && !base.is_some_and(Verdict::is_gap) => &mut delta.new_gaps,
                     _ => continue,
                 };
-                list.push(Move { node_id: id.clone(), level: level.clone(), base, head, complexity: node.complexity });
+                list.push(Move {
+                    node_id: id.clone(),
+                    level: level.clone(),
+                    base,
+                    head,
+                    complexity: node.complexity,
+                });
             }
         }
         let mut added: Vec<_> = new.values().filter(|node| !old.contains_key(&node.node_id)).collect();
@@ -82,8 +94,11 @@ impl Delta {
 
     /// Maps hold no source, so a likeness is all there is: one module or one name, and the same kinds of sites.
     pub fn looks_renamed(gone: &NodeMap, new: &NodeMap) -> bool {
-        let applicable = |node: &NodeMap| node.levels.values().map(|verdict| *verdict != Verdict::NotApplicable).collect::<Vec<_>>();
-        let shares_half = gone.node_id.split("::").zip(new.node_id.split("::")).any(|(one, other)| one == other);
+        let applicable = |node: &NodeMap| {
+            node.levels.values().map(|verdict| *verdict != Verdict::NotApplicable).collect::<Vec<_>>()
+        };
+        let shares_half =
+            gone.node_id.split("::").zip(new.node_id.split("::")).any(|(one, other)| one == other);
         shares_half && gone.complexity == new.complexity && applicable(gone) == applicable(new)
     }
 
@@ -92,7 +107,12 @@ impl Delta {
             phase: Phase::Review,
             outcome: if self.regressed.is_empty() { Outcome::Verified } else { Outcome::Falsified },
             hypothesis: "the change loses no proof".into(),
-            assertion: format!("regressed: {}, new gaps: {}, closed: {}", self.regressed.len(), self.new_gaps.len(), self.closed.len()),
+            assertion: format!(
+                "regressed: {}, new gaps: {}, closed: {}",
+                self.regressed.len(),
+                self.new_gaps.len(),
+                self.closed.len()
+            ),
             instrumentation: vec![TOOL.into()],
         }
     }

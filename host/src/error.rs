@@ -68,6 +68,11 @@ impl Error {
 /// The candidate that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    let likeness = |candidate: &str| strsim::jaro_winkler(&word, &candidate.to_lowercase());
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        // One measure forgives swapped letters, and the other a word that was cut short.
+        strsim::normalized_damerau_levenshtein(&word, &candidate) * 2.0
+            + strsim::jaro_winkler(&word, &candidate)
+    };
     candidates.into_iter().max_by(|one, other| likeness(one).total_cmp(&likeness(other)))
 }

@@ -27,22 +27,46 @@ pub struct Claim {
 
 impl Claim {
     /// A claim that rests on a run of the engine.
-    pub fn from_survey(survey: &Survey, phase: Phase, is_verified: bool, hypothesis: String, assertion: String) -> Self {
+    pub fn from_survey(
+        survey: &Survey,
+        phase: Phase,
+        is_verified: bool,
+        hypothesis: String,
+        assertion: String,
+    ) -> Self {
         let ours = [TOOL.to_owned(), format!("sm-rubric@v{}", survey.rubric.version)];
-        let (languages, tools): (Vec<_>, Vec<_>) = survey.instrumentation.iter().cloned().partition(|name| !name.contains('@'));
+        let (languages, tools): (Vec<_>, Vec<_>) =
+            survey.instrumentation.iter().cloned().partition(|name| !name.contains('@'));
         let outcome = if is_verified { Outcome::Verified } else { Outcome::Inconclusive };
-        Self { phase, outcome, hypothesis, assertion, instrumentation: [languages, tools, ours.into()].concat() }
+        Self {
+            phase,
+            outcome,
+            hypothesis,
+            assertion,
+            instrumentation: [languages, tools, ours.into()].concat(),
+        }
     }
 
     pub fn of_map(survey: &Survey, map: &Map) -> Self {
         let gaps = survey.cells().filter(|cell| cell.verdict().is_gap()).count();
         let hypothesis = format!("the tests prove {} at every level", map.subject());
-        Self::from_survey(survey, Phase::Review, gaps == 0, hypothesis, format!("nodes: {}, gaps: {gaps}", map.nodes().count()))
+        Self::from_survey(
+            survey,
+            Phase::Review,
+            gaps == 0,
+            hypothesis,
+            format!("nodes: {}, gaps: {gaps}", map.nodes().count()),
+        )
     }
 
     pub fn receipt(self, evidence_ref: String) -> Receipt {
         let Self { phase, outcome, hypothesis, assertion, instrumentation } = self;
-        Receipt { hypothesis, assertion, instrumentation, ..Receipt::new(phase, outcome, now(), evidence_ref) }
+        Receipt {
+            hypothesis,
+            assertion,
+            instrumentation,
+            ..Receipt::new(phase, outcome, now(), evidence_ref)
+        }
     }
 
     pub fn bundle(self, evidence: &Value) -> Bundle {
@@ -95,7 +119,10 @@ pub fn check(file: &Path, evidence: Option<&Path>) -> Result<Finding> {
         Err(flaw) => Ok(Finding::Altered(flaw.to_string())),
     };
     if document.get("receipt").is_some() {
-        return judge(files::parse_json::<Bundle>(file, &text, "a bundle")?.verify(), "its evidence matches its receipt");
+        return judge(
+            files::parse_json::<Bundle>(file, &text, "a bundle")?.verify(),
+            "its evidence matches its receipt",
+        );
     }
     let receipt: Receipt = files::parse_json(file, &text, "a bundle or a receipt")?;
     if let Err(flaw) = receipt.verify() {
@@ -103,12 +130,18 @@ pub fn check(file: &Path, evidence: Option<&Path>) -> Result<Finding> {
     }
     let folder = file.parent().unwrap_or(file);
     let name = file.file_name().and_then(|name| name.to_str()?.strip_suffix(RECEIPT)?.strip_suffix('.'));
-    let is_stored = name.is_some_and(|name| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    let is_stored =
+        name.is_some_and(|name| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit()));
     if is_stored && stored(folder, &reference(&document), RECEIPT) != file {
         return Ok(Finding::Altered("it does not hash to its own name".into()));
     }
     let beside = stored(folder, &receipt.evidence_ref, EVIDENCE);
-    match evidence.or((is_stored || beside.exists()).then_some(&beside)).map(hashed_bytes).transpose()?.map(|bytes| reference_of_bytes(&bytes)) {
+    match evidence
+        .or((is_stored || beside.exists()).then_some(&beside))
+        .map(hashed_bytes)
+        .transpose()?
+        .map(|bytes| reference_of_bytes(&bytes))
+    {
         None => Ok(Finding::Sound("the receipt is well formed; pass --evidence to check what it refers to")),
         Some(found) if found == receipt.evidence_ref => Ok(Finding::Sound("its evidence matches it")),
         Some(found) => judge(Err(Flaw::Altered { found }), ""),

@@ -30,14 +30,17 @@ pub fn read_text(file: &Path) -> Result<String> {
     let bytes = read_bytes(file)?;
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         let (pairs, rest) = bytes.as_chunks();
-        String::from_utf16(&pairs.iter().map(|&pair| unit(pair)).collect::<Vec<_>>()).ok().filter(|_| rest.is_empty())
+        String::from_utf16(&pairs.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
+            .ok()
+            .filter(|_| rest.is_empty())
     };
     let text = match bytes[..] {
         [0xFF, 0xFE, ..] | [1..=255, 0, ..] => utf16(u16::from_le_bytes),
         [0xFE, 0xFF, ..] | [0, 1..=255, ..] => utf16(u16::from_be_bytes),
         _ => String::from_utf8(bytes).ok(),
     };
-    let text = text.ok_or_else(|| Error::in_file(file, "it is neither UTF-8 nor UTF-16").hint("save it as UTF-8"))?;
+    let text =
+        text.ok_or_else(|| Error::in_file(file, "it is neither UTF-8 nor UTF-16").hint("save it as UTF-8"))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
@@ -65,7 +68,9 @@ impl Output {
         }
         let output = Self(file.canonicalize().unwrap_or_else(|_| file.to_owned()));
         match file.metadata() {
-            Ok(meta) if meta.is_dir() => return Err(Error::in_file(file, "it is a folder").hint("name a file")),
+            Ok(meta) if meta.is_dir() => {
+                return Err(Error::in_file(file, "it is a folder").hint("name a file"));
+            }
             Ok(meta) if meta.permissions().readonly() => return Err(Error::in_file(file, "it is read-only")),
             Ok(meta) if !meta.is_file() => return Ok(Self(file.to_owned())),
             _ => {}
@@ -78,8 +83,10 @@ impl Output {
     }
 
     fn draft(&self) -> std::io::Result<NamedTempFile> {
-        let folder = self.0.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let permissions = self.0.metadata().map_or(PermissionsExt::from_mode(0o666), |meta| meta.permissions());
+        let folder =
+            self.0.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let permissions =
+            self.0.metadata().map_or(PermissionsExt::from_mode(0o666), |meta| meta.permissions());
         tempfile::Builder::new().prefix(".sm-").permissions(permissions).tempfile_in(folder)
     }
 
@@ -114,7 +121,9 @@ pub fn scratch() -> Result<TempDir> {
     let folder = parent
         .canonicalize()
         .and_then(|parent| tempfile::Builder::new().prefix("sm-").permissions(private).tempdir_in(parent))
-        .map_err(|error| Error::in_file(&parent, error).hint("set TMPDIR to a folder that you may write to"))?;
+        .map_err(|error| {
+            Error::in_file(&parent, error).hint("set TMPDIR to a folder that you may write to")
+        })?;
     sm_sdk::process::remove_if_killed(folder.path());
     Ok(folder)
 }

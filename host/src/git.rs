@@ -27,14 +27,22 @@ impl Git {
     pub fn open(folder: &Path) -> Result<Self> {
         let git = Self { folder: folder.to_owned(), top: PathBuf::new() };
         let top = git.ask(&["rev-parse", "--show-toplevel"]).map_err(|error| {
-            Error::in_file(folder, format!("it is not in a git repository ({error})")).hint("run this inside one, or pass --cwd")
+            Error::in_file(folder, format!("it is not in a git repository ({error})"))
+                .hint("run this inside one, or pass --cwd")
         })?;
-        Ok(Self { top: Path::new(top.trim_end_matches('\n')).canonicalize().map_err(|error| Error::in_file(folder, error))?, ..git })
+        Ok(Self {
+            top: Path::new(top.trim_end_matches('\n'))
+                .canonicalize()
+                .map_err(|error| Error::in_file(folder, error))?,
+            ..git
+        })
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
-        command.args(["--no-optional-locks", "--literal-pathspecs", "-c", "diff.autoRefreshIndex=false"]).args(arguments);
+        command
+            .args(["--no-optional-locks", "--literal-pathspecs", "-c", "diff.autoRefreshIndex=false"])
+            .args(arguments);
         command.current_dir(&self.folder).stdin(Stdio::null());
         command
     }
@@ -44,16 +52,24 @@ impl Git {
     }
 
     pub fn commit(&self, name: &str) -> Result<String> {
-        let found = self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]);
+        let found = self.ask(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{name}^{{commit}}"),
+        ]);
         found.map(|commit| commit.trim().to_owned()).map_err(|_| {
-            Error::input(format!("git knows no commit `{name}`")).hint("name a branch, a tag or a commit; in CI, fetch it first")
+            Error::input(format!("git knows no commit `{name}`"))
+                .hint("name a branch, a tag or a commit; in CI, fetch it first")
         })
     }
 
     /// Where the work left `base`.
     pub fn merge_base(&self, base: &str) -> Result<String> {
         let found = self.ask(&["merge-base", &self.commit(base)?, "HEAD"]).map_err(|_| {
-            Error::input(format!("`{base}` and HEAD have no commit in common")).hint("in a shallow clone, run `git fetch --unshallow`")
+            Error::input(format!("`{base}` and HEAD have no commit in common"))
+                .hint("in a shallow clone, run `git fetch --unshallow`")
         });
         Ok(found?.trim().to_owned())
     }
@@ -67,21 +83,35 @@ impl Git {
     }
 
     /// The lines of the wanted files that differ from `commit`, in the form of [`Focus::changes`](crate::engine::Focus).
-    pub fn changes(&self, commit: &str, is_wanted: impl Fn(&str) -> bool) -> Result<BTreeMap<String, Vec<RangeInclusive<usize>>>> {
-        let diff = ["diff", "--relative", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color", commit];
+    pub fn changes(
+        &self,
+        commit: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<BTreeMap<String, Vec<RangeInclusive<usize>>>> {
+        let diff =
+            ["diff", "--relative", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color", commit];
         let mut changes = BTreeMap::new();
         let listing = self.ask(&[&diff[..], &["--name-status", "-z"]].concat())?;
         let mut fields = listing.split('\0');
         while let (Some(status), Some(old)) = (fields.next(), fields.next()) {
             let new = if status.starts_with(['R', 'C']) { fields.next().unwrap_or(old) } else { old };
             if status != "D" && is_wanted(new) {
-                let patch = self.ask(&[&diff[..], &["--text", "--unified=0", "--inter-hunk-context=0", "--", old, new]].concat())?;
-                changes.insert(new.to_owned(), patch.split("\n@@ ").skip(1).filter_map(changed_lines).collect());
+                let patch = self.ask(
+                    &[&diff[..], &["--text", "--unified=0", "--inter-hunk-context=0", "--", old, new]]
+                        .concat(),
+                )?;
+                changes
+                    .insert(new.to_owned(), patch.split("\n@@ ").skip(1).filter_map(changed_lines).collect());
             }
         }
         changes.retain(|_, lines: &mut Vec<_>| !lines.is_empty());
         let untracked = self.ask(&["ls-files", "--others", "--exclude-standard", "-z"])?;
-        changes.extend(untracked.split('\0').filter(|path| is_wanted(path)).map(|path| (path.to_owned(), vec![0..=usize::MAX])));
+        changes.extend(
+            untracked
+                .split('\0')
+                .filter(|path| is_wanted(path))
+                .map(|path| (path.to_owned(), vec![0..=usize::MAX])),
+        );
         Ok(changes)
     }
 
@@ -89,18 +119,29 @@ impl Git {
         let folder = files::scratch()?;
         let top = folder.path().join("tree");
         let prefix = format!("--prefix={}/", top.display());
-        for step in [&["read-tree", "--no-sparse-checkout", commit][..], &["checkout-index", "--all", &prefix]] {
-            output(self.command(step).current_dir(&self.top).env("GIT_INDEX_FILE", folder.path().join("index")))?;
+        for step in
+            [&["read-tree", "--no-sparse-checkout", commit][..], &["checkout-index", "--all", &prefix]]
+        {
+            output(
+                self.command(step).current_dir(&self.top).env("GIT_INDEX_FILE", folder.path().join("index")),
+            )?;
         }
-        let root = top.join(self.folder.strip_prefix(&self.top).unwrap_or(Path::new(""))).components().collect::<PathBuf>();
+        let root = top
+            .join(self.folder.strip_prefix(&self.top).unwrap_or(Path::new("")))
+            .components()
+            .collect::<PathBuf>();
         std::fs::create_dir_all(&root).map_err(|error| Error::in_file(&root, error))?;
         Ok(Checkout { root, _folder: folder })
     }
 
     /// Copies in the single files that git ignores, such as a generated `_version.py`, which no commit has.
     pub fn lend_ignored_files(&self, checkout: &Checkout) -> Result<()> {
-        let ignored = self.ask(&["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"])?;
-        for path in ignored.split('\0').filter(|path| self.folder.join(path).is_file() && !checkout.root.join(path).exists()) {
+        let ignored =
+            self.ask(&["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"])?;
+        for path in ignored
+            .split('\0')
+            .filter(|path| self.folder.join(path).is_file() && !checkout.root.join(path).exists())
+        {
             let _ = std::fs::copy(self.folder.join(path), checkout.root.join(path));
         }
         Ok(())
@@ -108,9 +149,14 @@ impl Git {
 }
 
 fn output(command: &mut Command) -> Result<String> {
-    let output = command.output().map_err(|error| Error::input(format!("git cannot be run: {error}")).hint("install git"))?;
+    let output = command
+        .output()
+        .map_err(|error| Error::input(format!("git cannot be run: {error}")).hint("install git"))?;
     if !output.status.success() {
-        return Err(Error::input(format!("git: {}", String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("it failed"))));
+        return Err(Error::input(format!(
+            "git: {}",
+            String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("it failed")
+        )));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
@@ -125,7 +171,12 @@ fn changed_lines(hunk: &str) -> Option<RangeInclusive<usize>> {
     }
     // Deleted lines lay after `first`. Indented ones may have ended the function above, and a decorator
     // may have begun the one below.
-    let deleted: Vec<_> = hunk.lines().filter_map(|line| line.strip_prefix('-')).skip(1).filter(|line| !line.trim().is_empty()).collect();
+    let deleted: Vec<_> = hunk
+        .lines()
+        .filter_map(|line| line.strip_prefix('-'))
+        .skip(1)
+        .filter(|line| !line.trim().is_empty())
+        .collect();
     let ended_one = deleted.first().is_some_and(|line| line.starts_with(char::is_whitespace));
     let began_one = deleted.first().is_some_and(|line| line.trim_start().starts_with('@'));
     Some(first + usize::from(!ended_one || began_one)..=first + 1 + usize::from(began_one))

@@ -57,7 +57,12 @@ impl Map {
                 node_id: module.id(node),
                 complexity: node.syntax.complexity,
                 executed: node.executed,
-                levels: survey.rubric.levels.iter().map(|level| (level.name.clone(), Cell { module, node, level }.verdict())).collect(),
+                levels: survey
+                    .rubric
+                    .levels
+                    .iter()
+                    .map(|level| (level.name.clone(), Cell { module, node, level }.verdict()))
+                    .collect(),
             };
             let mut nodes: Vec<_> = module.selected().map(node_map).collect();
             nodes.sort_by(|one, other| one.node_id.cmp(&other.node_id));
@@ -66,7 +71,10 @@ impl Map {
                 rubric_ref: rubric_ref.clone(),
                 diff_base: survey.diff_base.clone(),
                 module: module.path.clone(),
-                line_coverage: LineCoverage { covered_lines: module.covered_lines, num_statements: module.num_statements },
+                line_coverage: LineCoverage {
+                    covered_lines: module.covered_lines,
+                    num_statements: module.num_statements,
+                },
                 nodes,
             }
         };

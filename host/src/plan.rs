@@ -74,7 +74,11 @@ impl Remains {
             if site.verdict() == Verdict::GapUnasserted {
                 remains.tests.extend(module.test_names(&site.tests).into_iter().map(String::from));
             }
-            let unproven = |why| Unproven { line: module.line(site.span.start), source: module.excerpt(site.span).to_owned(), why };
+            let unproven = |why| Unproven {
+                line: module.line(site.span.start),
+                source: module.excerpt(site.span).to_owned(),
+                why,
+            };
             remains.unproven.extend(site.shortfall().map(unproven));
         }
         remains.unproven.dedup_by(|later, first| (later.line, &later.why) == (first.line, &first.why));
@@ -87,7 +91,10 @@ impl Plan {
         let mut items = Vec::new();
         for module in &survey.modules {
             let gaps: Vec<_> = survey.cells_of(module).filter(|cell| cell.verdict().is_gap()).collect();
-            for (cell, stub) in gaps.iter().zip(stubs(context, module, &gaps)?.into_iter().chain(std::iter::repeat(String::new()))) {
+            for (cell, stub) in gaps
+                .iter()
+                .zip(stubs(context, module, &gaps)?.into_iter().chain(std::iter::repeat(String::new())))
+            {
                 let verdicts = || survey.rubric.levels.iter().map(|level| Cell { level, ..*cell }.verdict());
                 items.push(Item {
                     node_id: cell.id(),
@@ -103,14 +110,33 @@ impl Plan {
                 });
             }
         }
-        items.sort_by_cached_key(|item| (Reverse(item.complexity), Reverse(item.deficit), item.verdict, item.node_id.clone(), item.level.clone()));
+        items.sort_by_cached_key(|item| {
+            (
+                Reverse(item.complexity),
+                Reverse(item.deficit),
+                item.verdict,
+                item.node_id.clone(),
+                item.level.clone(),
+            )
+        });
         let map = Map::of(survey);
-        Ok(Self { module: map.name().to_owned(), source_evidence_ref: map.reference(), items, diff_base: survey.diff_base.clone() })
+        Ok(Self {
+            module: map.name().to_owned(),
+            source_evidence_ref: map.reference(),
+            items,
+            diff_base: survey.diff_base.clone(),
+        })
     }
 
     pub fn claim(&self, survey: &Survey) -> Claim {
         let hypothesis = format!("these tests would close the gaps of {}", Map::of(survey).subject());
-        Claim::from_survey(survey, Phase::Assert, false, hypothesis, format!("gaps planned: {}", self.items.len()))
+        Claim::from_survey(
+            survey,
+            Phase::Assert,
+            false,
+            hypothesis,
+            format!("gaps planned: {}", self.items.len()),
+        )
     }
 
     pub fn brief(&self) -> Value {

@@ -33,10 +33,18 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Re
     })?;
 
     let shapes = |survey: &Survey| -> HashMap<_, _> {
-        survey.modules.iter().flat_map(|module| module.nodes.iter().map(|node| (module.id(node), node.syntax.shape_hash.clone()))).collect()
+        survey
+            .modules
+            .iter()
+            .flat_map(|module| {
+                module.nodes.iter().map(|node| (module.id(node), node.syntax.shape_hash.clone()))
+            })
+            .collect()
     };
     let (old, new) = (shapes(&before), shapes(&head));
-    let delta = Delta::between(&Map::of(&before), &Map::of(&head), |gone, added| old[&gone.node_id] == new[&added.node_id]);
+    let delta = Delta::between(&Map::of(&before), &Map::of(&head), |gone, added| {
+        old[&gone.node_id] == new[&added.node_id]
+    });
     for module in &mut head.modules {
         let ids: Vec<_> = module.nodes.iter().map(|node| module.id(node)).collect();
         for (node, id) in module.nodes.iter_mut().zip(ids) {

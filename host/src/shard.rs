@@ -29,38 +29,58 @@ impl Share {
     /// What every share of one run has in common: the code, the rubric, the tests, and what ran.
     fn work(&self) -> String {
         let modules = self.survey.modules.iter().map(|module| {
-            let nodes: Vec<_> = module.nodes.iter().map(|node| (node.is_selected, node.executed, &node.detected)).collect();
-            let sites: Vec<_> = module.sites.iter().map(|site| (site.ran, &site.ignored, site.mutants.len())).collect();
+            let nodes: Vec<_> =
+                module.nodes.iter().map(|node| (node.is_selected, node.executed, &node.detected)).collect();
+            let sites: Vec<_> =
+                module.sites.iter().map(|site| (site.ran, &site.ignored, site.mutants.len())).collect();
             json!([module.path, module.text, module.covered_lines, module.num_statements, nodes, sites])
         });
         let suites: Vec<_> = self.survey.suites.iter().map(|suite| (&suite.tests, &suite.sources)).collect();
-        json!([self.shard.count, self.survey.rubric, self.survey.is_one_file, self.survey.diff_base, Vec::from_iter(modules), suites]).to_string()
+        json!([
+            self.shard.count,
+            self.survey.rubric,
+            self.survey.is_one_file,
+            self.survey.diff_base,
+            Vec::from_iter(modules),
+            suites
+        ])
+        .to_string()
     }
 }
 
 pub fn merge(shard_files: &[PathBuf]) -> Result<Survey> {
     let mut shares: Vec<(&PathBuf, Share)> = Vec::new();
     for file in shard_files {
-        let share: Share = files::read_json(file, "a shard").map_err(|error| error.hint("`sm map --shard I/N` writes one"))?;
+        let share: Share = files::read_json(file, "a shard")
+            .map_err(|error| error.hint("`sm map --shard I/N` writes one"))?;
         if share.tool != TOOL || share.survey_ref != sm_evidence::reference(&json!(share.survey)) {
-            return Err(Error::in_file(file, format!("it is damaged, or is not from this sm ({TOOL})")).hint("run that shard again"));
+            return Err(Error::in_file(file, format!("it is damaged, or is not from this sm ({TOOL})"))
+                .hint("run that shard again"));
         }
         if let Some((other, _)) = shares.first().filter(|(_, first)| first.work() != share.work()) {
-            return Err(Error::in_file(file, format!("it is a shard of another run than {}", other.display()))
-                .hint("run every shard on the same commit, with the same arguments and the same N"));
+            return Err(Error::in_file(
+                file,
+                format!("it is a shard of another run than {}", other.display()),
+            )
+            .hint("run every shard on the same commit, with the same arguments and the same N"));
         }
         if let Some((other, _)) = shares.iter().find(|(_, other)| other.shard == share.shard) {
-            return Err(Error::in_file(file, format!("it repeats shard {}, which {} is", share.shard.index, other.display())));
+            return Err(Error::in_file(
+                file,
+                format!("it repeats shard {}, which {} is", share.shard.index, other.display()),
+            ));
         }
         shares.push((file, share));
     }
     let count = shares.first().map_or(1, |(_, share)| share.shard.count);
     let missing = (1..=count).find(|index| !shares.iter().any(|(_, share)| share.shard.index == *index));
     let (None, Some((_, Share { mut survey, .. }))) = (missing, shares.pop()) else {
-        return Err(Error::input(format!("shard {}/{count} is missing", missing.unwrap_or(1))).hint("pass the file of every shard"));
+        return Err(Error::input(format!("shard {}/{count} is missing", missing.unwrap_or(1)))
+            .hint("pass the file of every shard"));
     };
     for (_, share) in shares {
-        let mutants = survey.modules.iter_mut().flat_map(|module| &mut module.sites).flat_map(|site| &mut site.mutants);
+        let mutants =
+            survey.modules.iter_mut().flat_map(|module| &mut module.sites).flat_map(|site| &mut site.mutants);
         for (mutant, other) in mutants.zip(share.survey.mutants()) {
             mutant.outcome = mutant.outcome.take().or_else(|| other.outcome.clone());
         }

@@ -96,13 +96,23 @@ pub struct Mutant {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "outcome", rename_all = "kebab-case")]
 pub enum Outcome {
-    Killed { test: Option<String>, end: End, detail: String },
+    Killed {
+        test: Option<String>,
+        end: End,
+        detail: String,
+    },
     Survived,
-    NotBuilt { detail: String },
+    NotBuilt {
+        detail: String,
+    },
     /// The suite cannot tell.
-    Unknown { reason: String },
+    Unknown {
+        reason: String,
+    },
     /// `sm` or a worker failed, so another run may do better.
-    Fault { reason: String },
+    Fault {
+        reason: String,
+    },
 }
 
 /// One node at one level.
@@ -123,7 +133,9 @@ pub struct Change {
 
 impl Survey {
     pub fn cells_of<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Cell<'a>> {
-        module.selected().flat_map(move |node| self.rubric.levels.iter().map(move |level| Cell { module, node, level }))
+        module
+            .selected()
+            .flat_map(move |node| self.rubric.levels.iter().map(move |level| Cell { module, node, level }))
     }
 
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
@@ -160,7 +172,8 @@ impl Module {
     /// `span`, widened to whole lines.
     fn whole_lines(&self, span: Span) -> Span {
         let start = self.text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
-        (start..self.text[span.end..].find(['\r', '\n']).map_or(self.text.len(), |more| span.end + more)).into()
+        (start..self.text[span.end..].find(['\r', '\n']).map_or(self.text.len(), |more| span.end + more))
+            .into()
     }
 
     /// The line that `span` starts on, trimmed.
@@ -174,7 +187,9 @@ impl Module {
         let after = Edit::apply_within(&mutant.edits, &self.text, lines).unwrap_or_default();
         let before = &self.text[lines.range()];
         let indent = &before[..before.len() - before.trim_start().len()];
-        let dedent = |text: &str| text.lines().map(|line| line.strip_prefix(indent).unwrap_or(line)).collect::<Vec<_>>().join("\n");
+        let dedent = |text: &str| {
+            text.lines().map(|line| line.strip_prefix(indent).unwrap_or(line)).collect::<Vec<_>>().join("\n")
+        };
         Change { line: self.line(edited.start), before: dedent(before), after: dedent(&after) }
     }
 
@@ -185,7 +200,9 @@ impl Module {
     /// `path::qualname#kind:ordinal`, counted in source order for each kind.
     pub fn site_id(&self, node: &Node, site: &Site) -> String {
         let sites = node.sites.iter().map(|&index| &self.sites[index]);
-        let ordinal = sites.filter(|other| other.kind == site.kind && other.level == site.level && other.span < site.span).count();
+        let ordinal = sites
+            .filter(|other| other.kind == site.kind && other.level == site.level && other.span < site.span)
+            .count();
         format!("{}#{}:{ordinal}", self.id(node), site.kind)
     }
 }
@@ -197,7 +214,11 @@ impl<'a> Cell<'a> {
 
     /// Its sites, with those that are ignored.
     pub fn all_sites(self) -> impl Iterator<Item = &'a Site> {
-        self.node.sites.iter().map(|&index| &self.module.sites[index]).filter(|site| site.level == self.level.name)
+        self.node
+            .sites
+            .iter()
+            .map(|&index| &self.module.sites[index])
+            .filter(|site| site.level == self.level.name)
     }
 
     pub fn sites(self) -> impl Iterator<Item = &'a Site> {
@@ -225,7 +246,10 @@ impl<'a> Cell<'a> {
 
 impl Site {
     pub fn verdict(&self) -> Verdict {
-        Verdict::of_site(self.ran, self.mutants.iter().map(Mutant::fate).chain(self.vacuous.then_some(Fate::Survived)))
+        Verdict::of_site(
+            self.ran,
+            self.mutants.iter().map(Mutant::fate).chain(self.vacuous.then_some(Fate::Survived)),
+        )
     }
 
     pub fn survivors(&self) -> impl Iterator<Item = &Mutant> {
@@ -235,7 +259,9 @@ impl Site {
     /// What is wrong with it, unless it is proven or has a surviving edit to show.
     pub fn shortfall(&self) -> Option<String> {
         match self.verdict() {
-            Verdict::GapUnasserted if self.vacuous => Some("it does nothing, so no test can miss it".to_owned()),
+            Verdict::GapUnasserted if self.vacuous => {
+                Some("it does nothing, so no test can miss it".to_owned())
+            }
             Verdict::GapUnexercised => Some(format!("no test runs this {}", self.noun())),
             Verdict::NoSignal => Some(self.silence()),
             _ => None,
@@ -293,7 +319,9 @@ impl std::fmt::Display for Outcome {
                 write!(f, "killed by {}: {how}", test.as_deref().unwrap_or("loading the suite"))
             }
             Self::Survived => f.write_str("survived"),
-            Self::NotBuilt { detail } => write!(f, "does not compile: {}", detail.lines().next().unwrap_or_default()),
+            Self::NotBuilt { detail } => {
+                write!(f, "does not compile: {}", detail.lines().next().unwrap_or_default())
+            }
             Self::Unknown { reason } | Self::Fault { reason } => write!(f, "no signal: {reason}"),
         }
     }

@@ -1,8 +1,8 @@
 //! A Shadow Mirror adapter. It builds and loads as it is; `sm conformance` says what is still to do.
 
 use sm_sdk::{
-    Adapter, Cancel, Description, Error, Language, Layout, Module, ParseRequest, Project, Result, Session, Suite,
-    operators, syntax,
+    Adapter, Cancel, Description, Error, Language, Layout, Module, ParseRequest, Project, Result, Session,
+    Suite, operators, syntax,
 };
 
 struct MyAdapter;

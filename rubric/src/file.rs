@@ -133,7 +133,9 @@ impl Rubric {
         let fits = |key: &String, entry| table.get(key).map(discriminant) == Some(discriminant(entry));
         if let Some((key, _)) = additions.iter().find(|(key, entry)| !fits(key, entry)) {
             let known = table.keys().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" and ");
-            return Err(RubricError(format!("`tables.{operator}.{key}` does not fit the rubric, which has {known}")));
+            return Err(RubricError(format!(
+                "`tables.{operator}.{key}` does not fit the rubric, which has {known}"
+            )));
         }
         add_entries(table, additions);
         self.check().map_err(RubricError)

@@ -16,8 +16,8 @@ use abi_stable::{StableAbi, declare_root_module_statics};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Adapter, BaselineRequest, Cancel, CandidateRequest, Error, ParseRequest, Project, RenderRequest, Result, Run, Session,
-    StubRequest, Suite,
+    Adapter, BaselineRequest, Cancel, CandidateRequest, Error, ParseRequest, Project, RenderRequest, Result,
+    Run, Session, StubRequest, Suite,
 };
 
 pub type Call = extern "C" fn(RSlice<'_, u8>) -> RVec<u8>;
@@ -43,18 +43,47 @@ impl RootModule for VtableRef {
 #[serde(tag = "call", rename_all = "kebab-case")]
 pub enum Request {
     Describe,
-    Parse { request: ParseRequest },
-    Discover { project: Project, files: Vec<String> },
-    Diagnose { project: Project, fix: bool },
-    Fingerprint { project: Project },
-    Stubs { request: StubRequest },
-    Join { request: CandidateRequest },
-    Render { request: RenderRequest },
-    Open { session: u64, suite: Suite },
-    Baseline { session: u64, request: BaselineRequest },
-    Run { session: u64, run: Run },
-    Cancel { session: u64 },
-    Close { session: u64 },
+    Parse {
+        request: ParseRequest,
+    },
+    Discover {
+        project: Project,
+        files: Vec<String>,
+    },
+    Diagnose {
+        project: Project,
+        fix: bool,
+    },
+    Fingerprint {
+        project: Project,
+    },
+    Stubs {
+        request: StubRequest,
+    },
+    Join {
+        request: CandidateRequest,
+    },
+    Render {
+        request: RenderRequest,
+    },
+    Open {
+        session: u64,
+        suite: Suite,
+    },
+    Baseline {
+        session: u64,
+        request: BaselineRequest,
+    },
+    Run {
+        session: u64,
+        run: Run,
+    },
+    Cancel {
+        session: u64,
+    },
+    Close {
+        session: u64,
+    },
     #[serde(other)]
     Unknown,
 }
@@ -89,7 +118,8 @@ impl Server {
     /// Answers one request. A panic becomes an error here, since unwinding into the host would abort it.
     pub fn answer(server: fn() -> &'static Self, request: &[u8]) -> RVec<u8> {
         let answer = catch_unwind(AssertUnwindSafe(|| server().dispatch(request))).unwrap_or_else(|panic| {
-            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            let cause =
+                panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(Error::fault(format!("it panicked: {}", cause.unwrap_or("no message"))))
         });
         answer.or_else(|error| encode::<()>(Err(error))).unwrap_or_default().into()
@@ -111,7 +141,9 @@ impl Server {
                 *lock(&slot.session) = Some(adapter.open(suite, slot.cancel.clone())?);
                 encode(Ok(()))
             }
-            Request::Baseline { session, request } => encode(self.with(session, |open| open.baseline(&request))),
+            Request::Baseline { session, request } => {
+                encode(self.with(session, |open| open.baseline(&request)))
+            }
             Request::Run { session, run } => encode(self.with(session, |open| open.run(&run))),
             Request::Cancel { session } => {
                 self.slot(session).cancel.set();

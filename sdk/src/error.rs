@@ -68,7 +68,8 @@ impl Error {
     pub fn stopped(report: &crate::RunReport, output: &str) -> Self {
         let what = if report.end == crate::End::OutOfTime { "hung" } else { "crashed" };
         let place = report.test.as_ref().map(|test| format!(" in {test}")).unwrap_or_default();
-        Self::suite(format!("the suite {what}{place}\n{output}").trim_end()).hint("see that it passes by itself")
+        Self::suite(format!("the suite {what}{place}\n{output}").trim_end())
+            .hint("see that it passes by itself")
     }
 
     /// Adds the way out.

@@ -40,8 +40,10 @@ pub fn parse(grammar: &Grammar, path: &str, text: &str) -> Result<Tree> {
     while let Some((syntax, depth)) = pending.pop() {
         if depth > MAX_DEPTH {
             let line = syntax.start_position().row + 1;
-            return Err(Error::input(format!("{path}:{line}: the code is nested more than {MAX_DEPTH} deep"))
-                .hint("if it is generated, add it to `exclude` in sm.toml"));
+            return Err(Error::input(format!(
+                "{path}:{line}: the code is nested more than {MAX_DEPTH} deep"
+            ))
+            .hint("if it is generated, add it to `exclude` in sm.toml"));
         }
         if syntax.descendant_count() as u32 + depth > MAX_DEPTH {
             pending.extend(children(syntax).into_iter().map(|child| (child, depth + 1)));
@@ -95,7 +97,10 @@ pub fn first_error(syntax: Syntax<'_>) -> Option<Span> {
 
 /// How many places under `syntax` the grammar could not read. A mutant must add none.
 pub fn count_errors(syntax: Syntax<'_>) -> usize {
-    descendants(syntax, |inner| inner.has_error()).iter().filter(|inner| inner.is_error() || inner.is_missing()).count()
+    descendants(syntax, |inner| inner.has_error())
+        .iter()
+        .filter(|inner| inner.is_error() || inner.is_missing())
+        .count()
 }
 
 /// The comments under `syntax`.
@@ -129,7 +134,11 @@ impl<'t> Chain<'t> {
     pub fn of(expression: Syntax<'t>, links: bool) -> Option<Self> {
         let operator = |syntax: Syntax<'t>| syntax.child_by_field_name("operator");
         let kind = operator(expression)?.kind();
-        let is_link = |other: Syntax<'t>| links && other.kind() == expression.kind() && operator(other).is_some_and(|token| token.kind() == kind);
+        let is_link = |other: Syntax<'t>| {
+            links
+                && other.kind() == expression.kind()
+                && operator(other).is_some_and(|token| token.kind() == kind)
+        };
         if expression.parent().is_some_and(is_link) {
             return None;
         }

@@ -10,7 +10,12 @@ use crate::harness::{Sm, library};
 fn with_fault(fault: &str, flags: &str) -> Ran {
     let project = Project::new(&[]);
     project.write("../libsm_adapter_wrong.so", std::fs::read(library("sm_wrong_adapters")).unwrap());
-    Ran::of(project.sm_command(&format!("conformance ../libsm_adapter_wrong.so --seed 1 --json {flags}")).env("FAULT", fault)).exits(1)
+    Ran::of(
+        project
+            .sm_command(&format!("conformance ../libsm_adapter_wrong.so --seed 1 --json {flags}"))
+            .env("FAULT", fault),
+    )
+    .exits(1)
 }
 
 /// The detail of the check `name`, which must have failed.
@@ -26,15 +31,23 @@ fn python_and_typescript_conform() {
     let project = Project::new(&[]);
     project.use_packages(&tools::vitest(4));
     for language in ["python", "typescript"] {
-        project.sm(&format!("conformance {language} --cases 6 --seed 1")).exits(0).prints("passed          generated-programs");
+        project
+            .sm(&format!("conformance {language} --cases 6 --seed 1"))
+            .exits(0)
+            .prints("passed          generated-programs");
     }
 }
 
 #[test]
 fn an_adapter_that_always_kills_is_caught_with_a_shrunk_program() {
     let ran = with_fault("always-kills", "--cases 6");
-    assert!(failure(&ran, "corpus").contains("python (wrong) says proven, python (python) says gap-unasserted"));
-    assert!(failure(&ran, "generated-programs").contains("def sample(a, b)") && failure(&ran, "generated-programs").ends_with("seed 1"));
+    assert!(
+        failure(&ran, "corpus").contains("python (wrong) says proven, python (python) says gap-unasserted")
+    );
+    assert!(
+        failure(&ran, "generated-programs").contains("def sample(a, b)")
+            && failure(&ran, "generated-programs").ends_with("seed 1")
+    );
 }
 
 #[test]
@@ -54,10 +67,22 @@ fn each_other_fault_is_caught_by_name() {
 #[test]
 fn a_library_that_does_not_fit_gets_one_line() {
     let (project, wrong) = (Project::new(&[]), std::fs::read(library("sm_wrong_adapters")).unwrap());
-    let errors = [("junk", "not a shared library"), ("absent", "no symbol `sm_adapter_absent`"), ("future", "adapter ABI 2"), ("reshaped", "another layout"), ("wrong", "not the pinned one")];
+    let errors = [
+        ("junk", "not a shared library"),
+        ("absent", "no symbol `sm_adapter_absent`"),
+        ("future", "adapter ABI 2"),
+        ("reshaped", "another layout"),
+        ("wrong", "not the pinned one"),
+    ];
     for (name, error) in errors {
         project.write("adapter.so", if name == "junk" { b"text" } else { &wrong[..] });
-        project.write("sm.toml", format!("[adapters.{name}]\npath = 'adapter.so'\n{}", if name == "wrong" { "sha256 = '00'" } else { "" }));
+        project.write(
+            "sm.toml",
+            format!(
+                "[adapters.{name}]\npath = 'adapter.so'\n{}",
+                if name == "wrong" { "sha256 = '00'" } else { "" }
+            ),
+        );
         assert_eq!(project.sm("adapters").exits(2).says(error).stderr.lines().count(), 1);
     }
 }

@@ -5,9 +5,13 @@ use sm_tests::{Project, Ran, tools};
 use crate::harness::Sm;
 
 const CALC: (&str, &str) = ("calc.py", "def add(a, b):\n    return a + b\n");
-const TEST: (&str, &str) = ("test_calc.py", "import calc\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n");
+const TEST: (&str, &str) =
+    ("test_calc.py", "import calc\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n");
 const LIB: (&str, &str) = ("lib.js", "export const add = (a, b) => a + b;\n");
-const LIB_TEST: (&str, &str) = ("lib.test.js", "import { add } from './lib.js';\nimport { expect, test } from 'vitest';\ntest('adds', () => expect(add(1, 2)).toBe(3));\n");
+const LIB_TEST: (&str, &str) = (
+    "lib.test.js",
+    "import { add } from './lib.js';\nimport { expect, test } from 'vitest';\ntest('adds', () => expect(add(1, 2)).toBe(3));\n",
+);
 
 #[test]
 fn files_that_are_missing_or_unreadable() {
@@ -40,7 +44,8 @@ fn failing_tests_are_left_out_on_request() {
 #[test]
 fn tests_that_import_another_copy() {
     let project = Project::new(&[("src/calc.py", CALC.1), ("../installed/calc.py", CALC.1), TEST]);
-    let ran = Ran::of(project.sm_command("map src/calc.py").env("PYTHONPATH", project.outside.join("installed")));
+    let ran =
+        Ran::of(project.sm_command("map src/calc.py").env("PYTHONPATH", project.outside.join("installed")));
     ran.exits(3).says("import another copy of src/calc.py").says("pip install -e");
 }
 
@@ -48,9 +53,17 @@ fn tests_that_import_another_copy() {
 fn pytest_or_coverage_is_not_installed() {
     let project = Project::new(&[CALC, TEST]);
     let with = |environment: &std::path::Path, line| {
-        Ran::of(project.sm_command(line).env("VIRTUAL_ENV", environment).env("XDG_CACHE_HOME", project.outside.join("cache")))
+        Ran::of(
+            project
+                .sm_command(line)
+                .env("VIRTUAL_ENV", environment)
+                .env("XDG_CACHE_HOME", project.outside.join("cache")),
+        )
     };
-    with(&tools::python("bare", "iniconfig"), "map calc.py").exits(3).says("pytest is not installed").says("pip install pytest");
+    with(&tools::python("bare", "iniconfig"), "map calc.py")
+        .exits(3)
+        .says("pytest is not installed")
+        .says("pip install pytest");
     let without_coverage = tools::python("pytest7", "pytest==7.4.4");
     with(&without_coverage, "map calc.py").exits(3).says("sm doctor --fix");
     with(&without_coverage, "doctor").exits(3).prints("✗ coverage.py");
@@ -67,10 +80,18 @@ fn node_projects_that_cannot_run() {
     project.write("package.json", r#"{ "devDependencies": { "jest": "29" } }"#);
     project.sm("map lib.js").exits(3).says("tests with Jest");
 
-    let project = Project::new(&[LIB, LIB_TEST, ("package.json", "{}"), ("vitest.config.mjs", "throw new Error('on purpose');")]);
+    let project = Project::new(&[
+        LIB,
+        LIB_TEST,
+        ("package.json", "{}"),
+        ("vitest.config.mjs", "throw new Error('on purpose');"),
+    ]);
     project.use_packages(&tools::vitest(4));
     project.sm("map lib.js").exits(3).says("cannot load its configuration").says("on purpose");
-    project.write("vitest.config.mjs", "export default { test: { browser: { enabled: true, instances: [{ browser: 'chromium' }] } } };");
+    project.write(
+        "vitest.config.mjs",
+        "export default { test: { browser: { enabled: true, instances: [{ browser: 'chromium' }] } } };",
+    );
     project.sm("map lib.js").exits(3).says("browser mode");
 }
 

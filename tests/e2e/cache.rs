@@ -25,12 +25,22 @@ fn project() -> Project {
         def test_shift(offset):\n    assert calc.shift(offset) >= 0\n\ndef test_pad():\n    assert calc.pad(1, int(open('ignored/data.txt').read())) >= 1\n\n\
         def test_pick():\n    assert calc.pick(1) == 0\n";
     let conftest = "import pytest\n\n@pytest.fixture\ndef offset():\n    return 5\n";
-    let rest = [("ignored/data.txt", "0"), (".gitignore", "ignored\n"), ("pytest.ini", "[pytest]\naddopts = -k test\n")];
-    Project::new(&[&[("calc.py", calc), ("test_calc.py", tests), ("conftest.py", conftest)][..], &rest].concat())
+    let rest = [
+        ("ignored/data.txt", "0"),
+        (".gitignore", "ignored\n"),
+        ("pytest.ini", "[pytest]\naddopts = -k test\n"),
+    ];
+    Project::new(
+        &[&[("calc.py", calc), ("test_calc.py", tests), ("conftest.py", conftest)][..], &rest].concat(),
+    )
 }
 
 fn toggle(project: &Project, (file, one, other): (&str, &str, &str)) {
-    if project.read(file).contains(one) { project.edit(file, one, other) } else { project.edit(file, other, one) }
+    if project.read(file).contains(one) {
+        project.edit(file, one, other)
+    } else {
+        project.edit(file, other, one)
+    }
 }
 
 proptest! {
@@ -50,11 +60,11 @@ proptest! {
 #[test]
 fn only_what_an_edit_can_reach_is_tried_again() {
     let project = project();
-    project.sm("map -v").says("10 mutants to try, and 0 known");
+    project.sm("map -v").says("9 mutants to try, and 0 known");
     project.write("map.json", project.sm("map -v --json").says("nothing has changed").stdout);
     project.sm("map -v").says("nothing has changed");
     project.edit("calc.py", "return n + 1", "return n + 2");
-    project.sm("map -v").says("2 mutants to try, and 8 known");
+    project.sm("map -v").says("2 mutants to try, and 7 known");
 }
 
 #[test]
@@ -62,16 +72,24 @@ fn a_damaged_cache_is_rebuilt_and_a_cut_one_resumes() {
     let project = project();
     let fresh = project.sm("map --json").stdout;
     let damage = |is_log_too: bool| {
-        for file in sm_sdk::process::entries(&project.root.join(".sm/cache")).flat_map(|folder| sm_sdk::process::entries(&folder)) {
+        for file in sm_sdk::process::entries(&project.root.join(".sm/cache"))
+            .flat_map(|folder| sm_sdk::process::entries(&folder))
+        {
             let text = String::from_utf8_lossy(&std::fs::read(&file).unwrap()).into_owned();
             let is_cut = file.ends_with("outcomes") && !is_log_too;
-            std::fs::write(&file, if is_cut { text[..text.len() - 9].to_owned() } else { text.replace("outcome", "outcone") }).unwrap();
+            std::fs::write(
+                &file,
+                if is_cut { text[..text.len() - 9].to_owned() } else { text.replace("outcome", "outcone") },
+            )
+            .unwrap();
         }
     };
     damage(false);
-    assert_eq!(project.sm("map --json -v").says("1 mutant to try, and 9 known").stdout, fresh);
+    assert_eq!(project.sm("map --json -v").says("1 mutant to try, and 8 known").stdout, fresh);
     damage(true);
-    let [one, other] = std::thread::scope(|threads| [(); 2].map(|()| threads.spawn(|| project.sm("map --json").stdout)).map(|run| run.join().unwrap()));
+    let [one, other] = std::thread::scope(|threads| {
+        [(); 2].map(|()| threads.spawn(|| project.sm("map --json").stdout)).map(|run| run.join().unwrap())
+    });
     assert_eq!([&one, &other], [&fresh; 2]);
 }
 

@@ -16,12 +16,25 @@ fn samples() -> Project {
 #[test]
 fn a_delta_has_the_bytes_of_the_sample_however_its_maps_were_saved() {
     let project = samples();
-    project.write("head.map.json", format!("\u{feff}{}", project.read("head.map.json")).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-    assert_eq!(project.sm("delta base.map.json head.map.json --json --receipt r.json").exits(0).stdout, project.read("delta.json"));
+    project.write(
+        "head.map.json",
+        format!("\u{feff}{}", project.read("head.map.json"))
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    );
+    assert_eq!(
+        project.sm("delta base.map.json head.map.json --json --receipt r.json").exits(0).stdout,
+        project.read("delta.json")
+    );
     assert!(project.read("r.json").contains("falsified"));
     project.sm("check r.json --evidence delta.json").exits(0);
-    let markdown = project.sm("delta base.map.json head.map.json --markdown --fail-on-regression").exits(1).stdout;
-    assert!(markdown.starts_with("<!-- shadow-mirror-delta -->\n") && markdown.find("Regressed").unwrap() < markdown.find("Closed").unwrap());
+    let markdown =
+        project.sm("delta base.map.json head.map.json --markdown --fail-on-regression").exits(1).stdout;
+    assert!(
+        markdown.starts_with("<!-- shadow-mirror-delta -->\n")
+            && markdown.find("Regressed").unwrap() < markdown.find("Closed").unwrap()
+    );
 }
 
 #[test]
@@ -69,8 +82,16 @@ fn a_score_has_exactly_the_fields_of_the_specification() {
         { "name": "c", "status": "passed" },
         { "name": "d", "status": "skipped" },
     ]});
-    let project = Project::new(&[("sealed.json", &format!("\u{feff}{sealed}")), ("odd.json", r#"{"tests": [{"status": "fine"}]}"#), ("other.json", "{}")]);
-    let report = project.sm("score --sealed sealed.json --threshold 33.3").exits(0).says("1 of the sealed suite's tests were skipped").json();
+    let project = Project::new(&[
+        ("sealed.json", &format!("\u{feff}{sealed}")),
+        ("odd.json", r#"{"tests": [{"status": "fine"}]}"#),
+        ("other.json", "{}"),
+    ]);
+    let report = project
+        .sm("score --sealed sealed.json --threshold 33.3")
+        .exits(0)
+        .says("1 of the sealed suite's tests were skipped")
+        .json();
     let expected = json!({
         "shadow_score_spec_version": "2.0.0",
         "report": { "shadow_score": 33.3, "level": "significant" },
@@ -78,7 +99,10 @@ fn a_score_has_exactly_the_fields_of_the_specification() {
         "failures": [{ "test_name": "b", "category": "unknown", "expected": "1", "actual": "", "message": "" }],
     });
     assert_eq!(report, expected);
-    project.sm("score --sealed sealed.json --open sealed.json --threshold 33 --format markdown").exits(1).prints("| security | 1 | 1 | 0 |");
+    project
+        .sm("score --sealed sealed.json --open sealed.json --threshold 33 --format markdown")
+        .exits(1)
+        .prints("| security | 1 | 1 | 0 |");
     project.sm("score --sealed odd.json").exits(2).says("\"fine\"");
     project.sm("score --sealed other.json").exits(2).says("no list called `tests`");
 }
@@ -86,11 +110,25 @@ fn a_score_has_exactly_the_fields_of_the_specification() {
 #[test]
 fn junit_from_real_runners_is_read() {
     let (project, _) = Project::of_case("ecmascript/red-suite-js");
-    project.write("test_a.py", "import pytest\ndef test_a(): pass\ndef test_b(missing): pass\ndef test_c(): pytest.skip()\n");
-    sm_tests::Ran::of(project.command(sm_tests::tools::pytest().join("bin/pytest")).arg("--junitxml=py.xml")).exits(1);
-    sm_tests::Ran::of(project.command("node").args(["node_modules/vitest/vitest.mjs", "run", "--no-cache", "--reporter=junit", "--outputFile=js.xml"])).exits(1);
+    project.write(
+        "test_a.py",
+        "import pytest\ndef test_a(): pass\ndef test_b(missing): pass\ndef test_c(): pytest.skip()\n",
+    );
+    sm_tests::Ran::of(project.command(sm_tests::tools::pytest().join("bin/pytest")).arg("--junitxml=py.xml"))
+        .exits(1);
+    sm_tests::Ran::of(project.command("node").args([
+        "node_modules/vitest/vitest.mjs",
+        "run",
+        "--no-cache",
+        "--reporter=junit",
+        "--outputFile=js.xml",
+    ]))
+    .exits(1);
     let report = project.sm("score --sealed py.xml --open js.xml").exits(0).json();
-    assert_eq!([&report["sealed_tests"], &report["open_tests"]], [&json!({ "total": 2, "passed": 1, "failed": 1 }), &json!({ "total": 1, "passed": 0, "failed": 1 })]);
+    assert_eq!(
+        [&report["sealed_tests"], &report["open_tests"]],
+        [&json!({ "total": 2, "passed": 1, "failed": 1 }), &json!({ "total": 1, "passed": 0, "failed": 1 })]
+    );
     project.write("cut.xml", "<testsuites><testsuite><testcase name=\"a\"/>");
     project.sm("score --sealed cut.xml").exits(2);
     project.write("unrun.xml", "<testsuite errors=\"1\" tests=\"0\"/>");

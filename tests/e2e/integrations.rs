@@ -19,7 +19,14 @@ fn script(project: &Project, name: &str) -> std::process::Command {
 fn the_official_client_can_use_every_tool() {
     let (project, _) = Project::of_case("python/five-levels");
     project.edit("test_shop.py", "import shop\n", "import os, shop\nos.write(1, b'noise\\n')\n");
-    Ran::of(script(&project, "mcp_client.py").arg(env!("CARGO_BIN_EXE_sm-mcp")).arg(&project.root).current_dir("/")).exits(0).prints("all tools work");
+    Ran::of(
+        script(&project, "mcp_client.py")
+            .arg(env!("CARGO_BIN_EXE_sm-mcp"))
+            .arg(&project.root)
+            .current_dir("/"),
+    )
+    .exits(0)
+    .prints("all tools work");
 }
 
 #[test]
@@ -27,17 +34,26 @@ fn the_action_keeps_one_comment_and_survives_a_read_only_token() {
     let (project, _) = Project::of_case("python/five-levels");
     project.commit();
     project.edit("test_shop.py", "shop.total(3, 4, 5) == 17", "shop.total(3, 4, 5)");
-    Ran::of(script(&project, "action_steps.py").arg(repository()).arg(env!("CARGO_BIN_EXE_sm"))).exits(0).prints("the action works");
+    Ran::of(script(&project, "action_steps.py").arg(repository()).arg(env!("CARGO_BIN_EXE_sm")))
+        .exits(0)
+        .prints("the action works");
 }
 
 #[test]
 fn reports_are_valid_by_their_published_schemas() {
-    let schemas = tools::node("schemas", "@microsoft/jest-sarif mutation-testing-report-schema").join("node_modules");
+    let schemas =
+        tools::node("schemas", "@microsoft/jest-sarif mutation-testing-report-schema").join("node_modules");
     let (project, _) = Project::of_case("python/five-levels");
     project.sm("map shop.py --sarif ../sarif.json --mutation-report ../elements.json").exits(0);
-    for (report, package, schema) in [("../sarif.json", "@microsoft/jest-sarif", "sarif-2.1.0*.json"), ("../elements.json", "mutation-testing-report-schema", "mutation-testing-report-schema.json")] {
+    for (report, package, schema) in [
+        ("../sarif.json", "@microsoft/jest-sarif", "sarif-2.1.0*.json"),
+        ("../elements.json", "mutation-testing-report-schema", "mutation-testing-report-schema.json"),
+    ] {
         Ran::of(script(&project, "validate.py").arg(report).arg(schemas.join(package)).arg(schema)).exits(0);
-        assert!(project.read(report).contains("stock >= 0") || project.read(report).contains("\"replacement\":\">=\""));
+        assert!(
+            project.read(report).contains("stock >= 0")
+                || project.read(report).contains("\"replacement\":\">=\"")
+        );
     }
 }
 
@@ -45,20 +61,36 @@ fn reports_are_valid_by_their_published_schemas() {
 fn the_plugin_is_whole_and_names_only_what_exists() {
     let read = |path: &str| std::fs::read_to_string(repository().join(path)).unwrap();
     let json = |path: &str| serde_json::from_str::<Value>(&read(path)).unwrap();
-    let (marketplace, plugin) = (json(".claude-plugin/marketplace.json"), json("plugin/.claude-plugin/plugin.json"));
+    let (marketplace, plugin) =
+        (json(".claude-plugin/marketplace.json"), json("plugin/.claude-plugin/plugin.json"));
     assert!(marketplace["name"].is_string() && marketplace["owner"]["name"].is_string());
-    assert_eq!((&marketplace["plugins"][0]["name"], &marketplace["plugins"][0]["source"]), (&plugin["name"], &"./plugin".into()));
+    assert_eq!(
+        (&marketplace["plugins"][0]["name"], &marketplace["plugins"][0]["source"]),
+        (&plugin["name"], &"./plugin".into())
+    );
     assert_eq!(plugin["version"], env!("CARGO_PKG_VERSION"));
-    assert_eq!(json("plugin/.mcp.json")["mcpServers"]["shadow-mirror"], serde_json::json!({ "command": "sm", "args": ["mcp"] }));
+    assert_eq!(
+        json("plugin/.mcp.json")["mcpServers"]["shadow-mirror"],
+        serde_json::json!({ "command": "sm", "args": ["mcp"] })
+    );
 
     let (project, tools) = (Project::new(&[]), read("host/src/mcp/tools.rs"));
-    for page in ["commands/shadow-mirror.md", "agents/validator.md", "skills/proving-tests/SKILL.md"].map(|path| read(&format!("plugin/{path}"))) {
+    for page in ["commands/shadow-mirror.md", "agents/validator.md", "skills/proving-tests/SKILL.md"]
+        .map(|path| read(&format!("plugin/{path}")))
+    {
         assert!(page.starts_with("---\n") && page.split("---\n").nth(1).unwrap().contains("description: "));
         for code in page.split('`').skip(1).step_by(2) {
-            assert!(!code.starts_with("sm_") || tools.contains(&format!("name: \"{code}\"")), "there is no tool {code}");
+            assert!(
+                !code.starts_with("sm_") || tools.contains(&format!("name: \"{code}\"")),
+                "there is no tool {code}"
+            );
             if let Some(command) = code.strip_prefix("sm ") {
-                let help = project.sm(&format!("{} --help", command.split(' ').next().unwrap())).exits(0).stdout;
-                assert!(command.split(' ').filter(|word| word.starts_with("--")).all(|flag| help.contains(flag)), "{code}");
+                let help =
+                    project.sm(&format!("{} --help", command.split(' ').next().unwrap())).exits(0).stdout;
+                assert!(
+                    command.split(' ').filter(|word| word.starts_with("--")).all(|flag| help.contains(flag)),
+                    "{code}"
+                );
             }
         }
     }
@@ -75,22 +107,44 @@ fn completions_and_the_manual_know_the_commands() {
 #[test]
 fn the_command_reference_is_current() {
     let project = Project::new(&[]);
-    let help = |command: &str| Ran::of(project.sm_command(&format!("{command} -h")).env("COLUMNS", "110")).exits(0).stdout;
+    let help = |command: &str| {
+        Ran::of(project.sm_command(&format!("{command} -h")).env("COLUMNS", "110")).exits(0).stdout
+    };
     let names = |help: String| {
-        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-        listed.filter(|line| !line.starts_with("   ")).map(|line| line.split_whitespace().next().unwrap().to_owned()).filter(|name| name != "help").collect::<Vec<_>>()
+        let listed =
+            help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        listed
+            .filter(|line| !line.starts_with("   "))
+            .map(|line| line.split_whitespace().next().unwrap().to_owned())
+            .filter(|name| name != "help")
+            .collect::<Vec<_>>()
     };
     let file = repository().join("docs/commands.md");
     let written = std::fs::read_to_string(&file).unwrap();
     let mut page = written.split("\n## sm ").next().unwrap().to_owned();
     for name in names(help("")) {
-        for command in [name.clone()].into_iter().chain(names(help(&name)).iter().map(|step| format!("{name} {step}"))) {
-            let text: Vec<_> = help(&command).lines().map(str::trim_end).filter(|line| !["-v, --verbose", "-h, --help", "-V, --version"].iter().any(|flag| line.contains(flag))).map(String::from).collect();
-            page += &format!("\n## sm {command}\n\n```text\n{}\n```\n", text.join("\n").trim_end_matches(['\n']).trim_end_matches("Options:").trim_end());
+        for command in
+            [name.clone()].into_iter().chain(names(help(&name)).iter().map(|step| format!("{name} {step}")))
+        {
+            let text: Vec<_> = help(&command)
+                .lines()
+                .map(str::trim_end)
+                .filter(|line| {
+                    !["-v, --verbose", "-h, --help", "-V, --version"].iter().any(|flag| line.contains(flag))
+                })
+                .map(String::from)
+                .collect();
+            page += &format!(
+                "\n## sm {command}\n\n```text\n{}\n```\n",
+                text.join("\n").trim_end_matches(['\n']).trim_end_matches("Options:").trim_end()
+            );
         }
     }
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&file, &page).unwrap();
     }
-    assert!(std::fs::read_to_string(file).unwrap() == page, "docs/commands.md is stale; run this test with UPDATE_DOCS=1");
+    assert!(
+        std::fs::read_to_string(file).unwrap() == page,
+        "docs/commands.md is stale; run this test with UPDATE_DOCS=1"
+    );
 }

@@ -12,9 +12,15 @@ fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
 fn package() -> Project {
     Project::new(&[
         ("src/shop/__init__.py", ""),
-        ("src/shop/cart.py", "def total(a, b):\n    return a + b\n\n\n@staticmethod\ndef fee(n):\n    n += 1\n    print(n)\n    return n * 2\n\n\ndef tax(n):\n    return n / 10\n"),
+        (
+            "src/shop/cart.py",
+            "def total(a, b):\n    return a + b\n\n\n@staticmethod\ndef fee(n):\n    n += 1\n    print(n)\n    return n * 2\n\n\ndef tax(n):\n    return n / 10\n",
+        ),
         ("src/shop/unused.py", "def never(n):\n    return n - 1\n"),
-        ("tests/test_cart.py", "from shop.cart import tax, total\n\ndef test_total():\n    assert total(1, 2) == 3\n\ndef test_tax():\n    assert tax(20) == 2\n"),
+        (
+            "tests/test_cart.py",
+            "from shop.cart import tax, total\n\ndef test_total():\n    assert total(1, 2) == 3\n\ndef test_tax():\n    assert tax(20) == 2\n",
+        ),
     ])
 }
 
@@ -33,8 +39,14 @@ fn a_mixed_repository_is_mapped_with_no_arguments() {
     project.write("web/src/sum.test.ts", "import { expect, test } from 'vitest';\nimport { sum } from './sum';\ntest('sums', () => expect(sum(1, 2)).toBe(3));\n");
     project.use_packages(&tools::vitest(4));
     let found = sm(&project, "map --json").exits(0);
-    assert_eq!(each(&found.json()["modules"], "module"), ["src/shop/__init__.py", "src/shop/cart.py", "src/shop/unused.py", "web/src/sum.ts"]);
-    assert_eq!([&found.cells()["never/behavioral"], &found.cells()["sum/behavioral"]], ["gap-unexercised", "proven"]);
+    assert_eq!(
+        each(&found.json()["modules"], "module"),
+        ["src/shop/__init__.py", "src/shop/cart.py", "src/shop/unused.py", "web/src/sum.ts"]
+    );
+    assert_eq!(
+        [&found.cells()["never/behavioral"], &found.cells()["sum/behavioral"]],
+        ["gap-unexercised", "proven"]
+    );
     assert!(sm(&project, "map").stdout.lines().nth(1).unwrap().starts_with("src/shop/unused.py"));
 
     sm(&project, "init").exits(0);
@@ -62,7 +74,13 @@ fn a_diff_selects_the_functions_that_changed_in_any_way() {
     project.commit();
     let changed = || {
         let map = sm(&project, "map --diff main --json").exits(0).json();
-        map["modules"].as_array().unwrap().iter().flat_map(|module| each(&module["nodes"], "node_id")).collect::<Vec<_>>().join(" ")
+        map["modules"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|module| each(&module["nodes"], "node_id"))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(changed(), "");
     for deleted in ["@staticmethod\n", "    print(n)\n", "    return n * 2\n"] {
@@ -86,7 +104,13 @@ fn a_review_runs_the_base_on_its_own_code_and_touches_nothing() {
     project.edit("src/shop/unused.py", "never", "seldom");
     let before = project.snapshot();
     let delta = sm(&project, "review main --json --fail-on-regression").exits(1).json();
-    assert_eq!(delta["regressed"], json!([{ "node_id": "src/shop/cart.py::total", "level": "behavioral", "base": "proven", "head": "gap-unasserted", "complexity": 1 }]));
-    sm(&project, "review main --annotations -").exits(0).prints("unused.py::never → src/shop/unused.py::seldom").prints("::warning file=src/shop/cart.py,line=2,");
+    assert_eq!(
+        delta["regressed"],
+        json!([{ "node_id": "src/shop/cart.py::total", "level": "behavioral", "base": "proven", "head": "gap-unasserted", "complexity": 1 }])
+    );
+    sm(&project, "review main --annotations -")
+        .exits(0)
+        .prints("unused.py::never → src/shop/unused.py::seldom")
+        .prints("::warning file=src/shop/cart.py,line=2,");
     assert!(project.snapshot() == before);
 }

@@ -14,9 +14,13 @@ fn sm(project: &Project, line: &str) -> Ran {
 }
 
 fn sealed(suite: (&str, &str)) -> Project {
-    let project = Project::new(&[("SPEC.md", "Halve a number."), (&format!("../suite/{}", suite.0), suite.1)]);
+    let project =
+        Project::new(&[("SPEC.md", "Halve a number."), (&format!("../suite/{}", suite.0), suite.1)]);
     project.commit();
-    project.sm("seal create vault --spec SPEC.md --suite ../suite --author gpt-5").exits(2).says("must not be inside");
+    project
+        .sm("seal create vault --spec SPEC.md --suite ../suite --author gpt-5")
+        .exits(2)
+        .says("must not be inside");
     project.sm("seal create ../vault --spec SPEC.md --specifier gemini-3 --suite ../suite --author gpt-5 --max-cycles 2").exits(0);
     project
 }
@@ -28,19 +32,37 @@ fn harden(project: &Project, module: &str, bodies: [&str; 3]) {
         project.write(module, body);
         project.commit();
         project.write(module, bodies[2]);
-        assert_eq!(sm(project, "seal validate ../vault --threshold 0").exits(1).json()["report"]["shadow_score"], score);
+        assert_eq!(
+            sm(project, "seal validate ../vault --threshold 0").exits(1).json()["report"]["shadow_score"],
+            score
+        );
         let feedback = project.sm("seal feedback ../vault").exits(0).prints("\"expected\": \"1.5\"");
         assert!(!feedback.stdout.contains("secret"), "{feedback:?}");
         let revealing = project.sm("seal feedback ../vault --reveal-assertions");
-        if cycle == 0 { revealing.exits(1) } else { revealing.exits(0).prints("half(secret") };
+        if cycle == 0 {
+            revealing.exits(1)
+        } else {
+            revealing.exits(0).prints("half(secret")
+        };
     }
     project.commit();
     let before = project.snapshot();
-    let report = sm(project, "seal validate ../vault --threshold 0 --proof --bundle ../bundle.json").exits(0).json();
+    let report =
+        sm(project, "seal validate ../vault --threshold 0 --proof --bundle ../bundle.json").exits(0).json();
     assert!(project.snapshot() == before && !project.root.join(".sm").exists());
-    assert_eq!(json!([report["report"]["conformance_level"], report["report"]["advisory"], report["report"]["independence"]]), json!([4, false, "strong"]));
+    assert_eq!(
+        json!([
+            report["report"]["conformance_level"],
+            report["report"]["advisory"],
+            report["report"]["independence"]
+        ]),
+        json!([4, false, "strong"])
+    );
     let hardening = json!({ "cycles_completed": 2, "max_cycles": 2, "initial_shadow_score": 100.0, "final_shadow_score": 0.0, "hardening_velocity": 50.0, "max_reveal": "assertion" });
-    assert_eq!((&report["hardening"], &report["coverage_comparison"]["edge_case"]["sealed"]), (&hardening, &json!(1)));
+    assert_eq!(
+        (&report["hardening"], &report["coverage_comparison"]["edge_case"]["sealed"]),
+        (&hardening, &json!(1))
+    );
     assert_eq!(report["proof"]["only_sealed"][0], json!([format!("{module}::half"), "behavioral"]));
     project.sm("check ../bundle.json").exits(0);
     project.commit();
@@ -51,7 +73,15 @@ fn harden(project: &Project, module: &str, bodies: [&str; 3]) {
 fn python_reaches_zero_at_level_four() {
     let project = sealed(("test_half.py", PYTHON_SUITE));
     project.write("test_open.py", "import calc\n\ndef test_runs():\n    calc.half(2)\n");
-    harden(&project, "calc.py", ["def half(n):\n    return 9\n", "def half(n):\n    return n // 2\n", "def half(n):\n    return n / 2\n"]);
+    harden(
+        &project,
+        "calc.py",
+        [
+            "def half(n):\n    return 9\n",
+            "def half(n):\n    return n // 2\n",
+            "def half(n):\n    return n / 2\n",
+        ],
+    );
 }
 
 #[test]
@@ -60,7 +90,10 @@ fn typescript_reaches_zero_at_level_four() {
         test('zero @edge_case', () => expect(half(secret[0])).toBe(0));\ntest('odd', () => expect(half(secret[1])).toBe(1.5));\n";
     let project = sealed(("half.test.ts", suite));
     project.write("package.json", "{}");
-    project.write("calc.test.ts", "import { test } from 'vitest';\nimport { half } from './calc';\ntest('runs', () => void half(2));\n");
+    project.write(
+        "calc.test.ts",
+        "import { test } from 'vitest';\nimport { half } from './calc';\ntest('runs', () => void half(2));\n",
+    );
     project.use_packages(&tools::vitest(4));
     let bodies = ["9", "n >> 1", "n / 2"].map(|body| format!("export const half = (n: number) => {body};\n"));
     harden(&project, "calc.ts", bodies.each_ref().map(String::as_str));
@@ -85,11 +118,27 @@ fn weak_independence_and_a_suite_that_cannot_be_imported_are_advisory() {
     project.sm("seal assign ../vault --implementer o3 --advisory").exits(0);
     project.write("calc.py", "def other():\n    pass\n");
     project.commit();
-    let report = project.sm("seal validate ../vault").exits(0).prints("independence is weak").prints("suite1 failed to run").json();
-    assert_eq!(json!([report["report"]["advisory"], report["report"]["shadow_score"], report["report"]["conformance_level"]]), json!([true, 100.0, 2]));
+    let report = project
+        .sm("seal validate ../vault")
+        .exits(0)
+        .prints("independence is weak")
+        .prints("suite1 failed to run")
+        .json();
+    assert_eq!(
+        json!([
+            report["report"]["advisory"],
+            report["report"]["shadow_score"],
+            report["report"]["conformance_level"]
+        ]),
+        json!([true, 100.0, 2])
+    );
     project.read("../vault/sealed/CANARY.txt");
     let can_tell = project.read("../vault/envelope.json").contains("\"canary_works\": true");
-    project.sm("seal report ../vault").prints(if can_tell { "the canary was read" } else { "the canary shows nothing" });
+    project.sm("seal report ../vault").prints(if can_tell {
+        "the canary was read"
+    } else {
+        "the canary shows nothing"
+    });
 }
 
 #[test]
@@ -101,5 +150,12 @@ fn several_families_need_the_ambiguity() {
     project.sm("seal validate ../both").exits(2).says("sm seal ambiguity");
     project.sm("seal ambiguity ../both --criteria 4 --contradiction AC-2").exits(0);
     let report = project.sm("seal validate ../both --max-ambiguity 0.2").exits(1).json();
-    assert_eq!(json!([report["report"]["spec_ambiguity"], report["report"]["seal_author_families"], report["sealed_tests"]["total"]]), json!([0.25, ["acme", "openai"], 4]));
+    assert_eq!(
+        json!([
+            report["report"]["spec_ambiguity"],
+            report["report"]["seal_author_families"],
+            report["sealed_tests"]["total"]
+        ]),
+        json!([0.25, ["acme", "openai"], 4])
+    );
 }

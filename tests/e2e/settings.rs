@@ -13,10 +13,21 @@ fn a_flag_beats_a_variable_which_beats_the_file() {
     let project = shop();
     project.write("sm.toml", "\u{feff}rubric = 9\r\n");
     project.write("sub/notes.txt", "");
-    let sm = |line: &str| Ran::of(project.sm_command(line).env("SM_RUBRIC", "1").env("SM_OTHER_PROGRAM", "x").current_dir(project.root.join("sub")));
+    let sm = |line: &str| {
+        Ran::of(
+            project
+                .sm_command(line)
+                .env("SM_RUBRIC", "1")
+                .env("SM_OTHER_PROGRAM", "x")
+                .current_dir(project.root.join("sub")),
+        )
+    };
     project.sm("map shop.py").exits(2).says("no rubric version 9");
     let first = sm("map ../shop.py --json");
-    assert_eq!((&first.json()["rubric_version"], &first.json()["module"], first.cells().get("ship/observable")), (&1.into(), &"shop.py".into(), None));
+    assert_eq!(
+        (&first.json()["rubric_version"], &first.json()["module"], first.cells().get("ship/observable")),
+        (&1.into(), &"shop.py".into(), None)
+    );
     assert_eq!(sm("map ../shop.py --json --rubric v2").cells()["ship/observable"], "gap-unasserted");
     Ran::of(project.sm_command("map").env("SM_JOBS", "many")).exits(2).says("SM_JOBS");
 }
@@ -30,7 +41,14 @@ fn an_unknown_key_is_named_with_its_line_and_the_nearest() {
 #[test]
 fn a_copy_of_the_rubric_drives_the_engine() {
     let project = shop();
-    project.write("own.toml", project.sm("rubric").stdout.replace("\"<\" = \">=\"\n", "").replace("name = \"functional\"", "name = \"result\""));
+    project.write(
+        "own.toml",
+        project
+            .sm("rubric")
+            .stdout
+            .replace("\"<\" = \">=\"\n", "")
+            .replace("name = \"functional\"", "name = \"result\""),
+    );
     let ran = project.sm("map shop.py --rubric own.toml --json");
     assert_eq!((&*ran.cells()["alarm/behavioral"], &*ran.cells()["total/result"]), ("n/a", "proven"));
     assert!(ran.json()["rubric_ref"].is_string());
@@ -43,7 +61,11 @@ fn a_copy_of_the_rubric_drives_the_engine() {
 #[test]
 fn a_project_adds_emits_and_ignores_sites() {
     let project = shop();
-    project.edit("shop.py", "    return index[key]", "    if key is None:\n        metrics.count(1)\n    return index[key]");
+    project.edit(
+        "shop.py",
+        "    return index[key]",
+        "    if key is None:\n        metrics.count(1)\n    return index[key]",
+    );
     project.write("sm.toml", "[tables.drop-emit]\nreceivers = ['metrics']\nmethods = ['count']\n[[ignore]]\nnode = 'sh*'\nlevels = 'observable'\nreason = 'noise'\n");
     let cells = project.sm("map shop.py --json").cells();
     assert_eq!((&*cells["lookup/observable"], &*cells["ship/observable"]), ("gap-unexercised", "n/a"));
@@ -52,7 +74,13 @@ fn a_project_adds_emits_and_ignores_sites() {
 
 #[test]
 fn the_table_shows_each_gap_and_is_plain_in_a_pipe() {
-    let ran = shop().sm("map shop.py --fail-on-gap").exits(1).prints("shop.py:41 alarm, behavioral: no test noticed\n    - if stock < 0:\n    + if stock >= 0:");
+    let ran = shop()
+        .sm("map shop.py --fail-on-gap")
+        .exits(1)
+        .prints("shop.py:40 alarm, behavioral: no test noticed\n    - if stock < 0:\n    + if stock >= 0:");
     assert!(!ran.stdout.contains('\u{1b}') && ran.stderr.is_empty(), "{ran:?}");
-    shop().sm("map shop.py -vv").says("shop.py::total functional=proven").says("killed by test_shop.py::test_total");
+    shop()
+        .sm("map shop.py -vv")
+        .says("shop.py::total functional=proven")
+        .says("killed by test_shop.py::test_total");
 }

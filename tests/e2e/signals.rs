@@ -17,14 +17,18 @@ fn wait_until(what: &str, holds: impl Fn() -> bool) {
 
 /// The command lines of the processes that work in the project's folder.
 fn workers(project: &Project) -> Vec<String> {
-    let processes = sm_sdk::process::entries("/proc".as_ref()).filter(|process| process.join("cwd").read_link().is_ok_and(|cwd| cwd == project.root));
+    let processes = sm_sdk::process::entries("/proc".as_ref())
+        .filter(|process| process.join("cwd").read_link().is_ok_and(|cwd| cwd == project.root));
     processes.map(|process| std::fs::read_to_string(process.join("cmdline")).unwrap_or_default()).collect()
 }
 
 #[test]
 fn a_signal_ends_every_worker_and_what_it_started() {
     let project = Project::new(&[
-        ("calc.py", "import subprocess\n\ndef run(n):\n    if n < 0:\n        subprocess.run(['sleep', '600'])\n"),
+        (
+            "calc.py",
+            "import subprocess\n\ndef run(n):\n    if n < 0:\n        subprocess.run(['sleep', '600'])\n",
+        ),
         ("test_calc.py", "import calc\n\ndef test_run():\n    calc.run(1)\n"),
         ("sm.toml", "limits.seconds = 300"),
     ]);

@@ -62,7 +62,9 @@ threading.Thread(target=server.serve_forever, daemon=True).start()
 assert all("${{" not in step["run"] for step in ACTION["runs"]["steps"])
 
 code, output, summary = run(token="read")
-assert (code, len(comments)) == (0, 1) and "shop.py::total" in summary and "::warning file=shop.py,line=7" in output, output
+assert (code, len(comments)) == (0, 1) and "shop.py::total" in summary and "::warning file=shop.py,line=7" in output, (
+    output
+)
 assert run(token="write")[0] == 0
 assert run(token="write", **{"fail-on-regression": "true"})[0] == 1
 assert len(comments) == 2 and "shop.py::total" in comments[1]["body"] and comments[0]["body"].endswith("quoted")

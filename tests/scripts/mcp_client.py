@@ -34,7 +34,9 @@ async def use_each_tool(session):
 
     base = await call(session, "sm_map", SHOP, progress_callback=on_progress)
     assert len(progress) > 5 and progress == sorted(set(progress))
-    plan, brief, bundle = await asyncio.gather(*(call(session, name, SHOP) for name in ("sm_plan", "sm_brief", "sm_bundle")))
+    plan, brief, bundle = await asyncio.gather(
+        *(call(session, name, SHOP) for name in ("sm_plan", "sm_brief", "sm_bundle"))
+    )
     assert plan["source_evidence_ref"] == brief["map_ref"] == bundle["receipt"]["evidence_ref"]
     candidate = "def test_charge():\n    assert shop.charge(5) == 5\n"
     proposal = {"node_id": "shop.py::charge", "level": "functional", "candidate_src": candidate}

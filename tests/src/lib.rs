@@ -35,7 +35,9 @@ impl Project {
 
     /// The project of a `.case` file, and the lines before its files.
     pub fn of_case(name: &str) -> (Self, String) {
-        let text = std::fs::read_to_string(repository().join("tests/cases").join(name).with_extension("case")).unwrap();
+        let text =
+            std::fs::read_to_string(repository().join("tests/cases").join(name).with_extension("case"))
+                .unwrap();
         let mut parts = vec![("", String::new())];
         for line in text.lines() {
             match line.strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --")) {
@@ -48,7 +50,14 @@ impl Project {
             let (path, flags) = title.split_once(" (").unwrap_or((title, ""));
             let text = if flags.contains("crlf") { text.replace('\n', "\r\n") } else { text.clone() };
             let text = if flags.contains("bom") { format!("\u{feff}{text}") } else { text };
-            project.write(path, if flags.contains("latin-1") { text.chars().map(|letter| letter as u8).collect() } else { text.into_bytes() });
+            project.write(
+                path,
+                if flags.contains("latin-1") {
+                    text.chars().map(|letter| letter as u8).collect()
+                } else {
+                    text.into_bytes()
+                },
+            );
         }
         if project.root.join("package.json").exists() {
             project.use_packages(&tools::vitest(4));
@@ -80,16 +89,21 @@ impl Project {
     /// `program`, in the project, with pytest at hand and none of the user's settings.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("SM_") || name.starts_with("GIT_")) {
+        for (name, _) in
+            std::env::vars().filter(|(name, _)| name.starts_with("SM_") || name.starts_with("GIT_"))
+        {
             command.env_remove(name);
         }
-        command.env("XDG_DATA_HOME", self.outside.join("data")).env("XDG_CACHE_HOME", tools::folder().join("cache"));
+        command
+            .env("XDG_DATA_HOME", self.outside.join("data"))
+            .env("XDG_CACHE_HOME", tools::folder().join("cache"));
         command.current_dir(&self.root).env("VIRTUAL_ENV", tools::pytest()).stdin(Stdio::null());
         command
     }
 
     pub fn git(&self, arguments: &[&str]) -> String {
-        let settings = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
+        let settings =
+            ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
         Ran::of(self.command("git").args(settings).args(arguments)).exits(0).stdout
     }
 
@@ -106,11 +120,19 @@ impl Project {
     pub fn snapshot(&self) -> BTreeMap<PathBuf, (Vec<u8>, SystemTime)> {
         let (mut files, mut folders) = (BTreeMap::new(), vec![self.root.clone()]);
         while let Some(folder) = folders.pop() {
-            for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| !path.is_symlink() && !path.ends_with(".sm")) {
+            for path in folder
+                .read_dir()
+                .unwrap()
+                .map(|entry| entry.unwrap().path())
+                .filter(|path| !path.is_symlink() && !path.ends_with(".sm"))
+            {
                 if path.is_dir() {
                     folders.push(path);
                 } else {
-                    files.insert(path.clone(), (std::fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap()));
+                    files.insert(
+                        path.clone(),
+                        (std::fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap()),
+                    );
                 }
             }
         }
@@ -164,7 +186,11 @@ impl Ran {
         for node in modules.iter().flat_map(|module| module["nodes"].as_array().unwrap()) {
             let (_, name) = node["node_id"].as_str().unwrap().split_once("::").unwrap();
             let levels = node["levels"].as_object().unwrap().iter();
-            cells.extend(levels.map(|(level, verdict)| (format!("{name}/{level}"), verdict.as_str().unwrap().to_owned())));
+            cells.extend(
+                levels.map(|(level, verdict)| {
+                    (format!("{name}/{level}"), verdict.as_str().unwrap().to_owned())
+                }),
+            );
         }
         cells
     }

@@ -30,7 +30,8 @@ pub fn provide(name: &str, recipe: &str, fill: impl FnOnce(&Path)) -> PathBuf {
 pub fn python(name: &str, packages: &str) -> PathBuf {
     provide(name, packages, |folder| {
         Ran::of(Command::new("python3").args(["-m", "venv"]).arg(folder)).exits(0);
-        Ran::of(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(packages.split(' '))).exits(0);
+        Ran::of(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(packages.split(' ')))
+            .exits(0);
     })
 }
 
@@ -38,7 +39,13 @@ pub fn python(name: &str, packages: &str) -> PathBuf {
 pub fn node(name: &str, packages: &str) -> PathBuf {
     provide(name, packages, |folder| {
         std::fs::write(folder.join("package.json"), r#"{ "private": true, "type": "module" }"#).unwrap();
-        Ran::of(Command::new("npm").args(["install", "--no-audit", "--no-fund"]).args(packages.split(' ')).current_dir(folder)).exits(0);
+        Ran::of(
+            Command::new("npm")
+                .args(["install", "--no-audit", "--no-fund"])
+                .args(packages.split(' '))
+                .current_dir(folder),
+        )
+        .exits(0);
     })
 }
 
@@ -47,5 +54,8 @@ pub fn pytest() -> PathBuf {
 }
 
 pub fn vitest(major: u32) -> PathBuf {
-    node(&format!("vitest{major}"), &format!("vitest@{major} @vitest/coverage-istanbul@{major} preact@10 happy-dom@20"))
+    node(
+        &format!("vitest{major}"),
+        &format!("vitest@{major} @vitest/coverage-istanbul@{major} preact@10 happy-dom@20"),
+    )
 }

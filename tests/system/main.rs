@@ -61,9 +61,21 @@ fn the_html_report_works_in_chromium() {
     let (project, _) = Project::of_case("python/five-levels");
     let hostile = "</script><script>document.title = 1</script>";
     project.write("shop.py", format!("{}# {hostile}\n", project.read("shop.py")));
-    project.edit("test_shop.py", "def test_alarm():", &format!("@pytest.mark.parametrize('_', [{hostile:?}])\ndef test_alarm(_):"));
+    project.edit(
+        "test_shop.py",
+        "def test_alarm():",
+        &format!("@pytest.mark.parametrize('_', [{hostile:?}])\ndef test_alarm(_):"),
+    );
     project.sm("map shop.py --html report.html").exits(0);
     let browser = sm_sdk::process::find_program("chromium").expect("chromium is on PATH");
     let script = repository().join("tests/scripts/report_page.mjs");
-    Ran::of(project.command("node").arg(script).arg(tools::node("browser", "playwright-core")).arg(browser).arg(project.root.join("report.html"))).exits(0);
+    Ran::of(
+        project
+            .command("node")
+            .arg(script)
+            .arg(tools::node("browser", "playwright-core"))
+            .arg(browser)
+            .arg(project.root.join("report.html")),
+    )
+    .exits(0);
 }

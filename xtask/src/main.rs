@@ -1,1 +1,80 @@
-fn main(){}
+//! Chores. A failure is a panic that says what failed.
+
+mod bench;
+mod dist;
+mod lint;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use clap::Parser;
+use sm_tests::{repository, tools};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build sm, and map the demo project
+    Demo,
+    /// Run the tests
+    Test {
+        /// Also those that need Go, Chromium, and every supported pytest and vitest
+        #[arg(long)]
+        all: bool,
+    },
+    /// Check formatting, lints and types, in Rust, Python and JavaScript
+    Lint,
+    /// Download real projects, and measure sm on them
+    Bench {
+        #[arg(default_values = ["modules", "vitest"])]
+        parts: Vec<bench::Part>,
+    },
+    /// Build the release archive, the wheel and the npm package in dist/
+    Dist,
+    /// Install sm in each of the four ways, and map a Python and a TypeScript project with each
+    Installs,
+}
+
+fn main() {
+    match Task::parse() {
+        Task::Demo => {
+            let demo = repository().join("examples/demo");
+            run(Command::new(release_binary())
+                .arg("map")
+                .current_dir(demo)
+                .env("VIRTUAL_ENV", tools::pytest()));
+        }
+        Task::Test { all } => {
+            run(&mut cargo("test --locked --workspace"));
+            if all {
+                run(&mut cargo("test --locked --workspace --test system"));
+            }
+        }
+        Task::Lint => lint::all(),
+        Task::Bench { parts } => parts.into_iter().for_each(bench::run),
+        Task::Dist => drop(dist::build()),
+        Task::Installs => dist::prove(),
+    }
+}
+
+fn cargo(arguments: &str) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(arguments.split(' ')).current_dir(repository());
+    command
+}
+
+/// Runs `command` with its output showing, and stops the chore if it fails.
+fn run(command: &mut Command) {
+    if !command.status().unwrap_or_else(|error| panic!("{command:?} cannot be run: {error}")).success() {
+        eprintln!("failed: {command:?}");
+        std::process::exit(1);
+    }
+}
+
+fn target() -> PathBuf {
+    repository().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+fn release_binary() -> PathBuf {
+    run(&mut cargo("build --release --locked"));
+    target().join("release/sm")
+}

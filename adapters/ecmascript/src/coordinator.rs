@@ -24,13 +24,22 @@ pub const WORKER: &[(&str, &str)] = &worker_files!(
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Message {
     Ready,
-    Test { id: Option<String> },
+    Test {
+        id: Option<String>,
+    },
     /// A worker waits for `question` to be removed before it changes `file`.
-    Keep { question: PathBuf, file: PathBuf },
+    Keep {
+        question: PathBuf,
+        file: PathBuf,
+    },
     /// A mutant is about to change a file that the tests otherwise leave alone.
-    Refuse { file: PathBuf },
+    Refuse {
+        file: PathBuf,
+    },
     Measured(Box<Measurement>),
-    Vetted { obstacle: Option<String> },
+    Vetted {
+        obstacle: Option<String>,
+    },
     Done {
         report: RunReport,
         evaluated: Option<Vec<PathBuf>>,
@@ -84,7 +93,15 @@ impl Coordinator {
             "tools": environment::tools(project),
         }))?;
         let (root, cancel) = (project.root.clone(), cancel.clone());
-        Ok(Self { worker: Some(worker), journal: Journal::default(), root, temporary, cancel, is_ready: false, last_words: String::new() })
+        Ok(Self {
+            worker: Some(worker),
+            journal: Journal::default(),
+            root,
+            temporary,
+            cancel,
+            is_ready: false,
+            last_words: String::new(),
+        })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -107,7 +124,8 @@ impl Coordinator {
         if !self.is_ready {
             let Message::Ready = self.listen(&Limits::wall(wall_seconds))? else {
                 self.kill();
-                return Err(Error::suite(format!("vitest did not start\n{}", self.last_words)).hint("see that `npx vitest run` works, on Node 20 or later"));
+                return Err(Error::suite(format!("vitest did not start\n{}", self.last_words))
+                    .hint("see that `npx vitest run` works, on Node 20 or later"));
             };
         }
         self.is_ready = true;
@@ -118,14 +136,17 @@ impl Coordinator {
     pub fn ask(&mut self, job: &Value, limits: &Limits) -> Result<Message> {
         self.wait_until_ready(limits.wall_seconds)?;
         let kept: Vec<_> = entries(&self.temporary).collect();
-        let answer = self.worker.as_mut().map_or(Ok(()), |worker| worker.send(job)).and_then(|()| self.listen(limits));
+        let answer =
+            self.worker.as_mut().map_or(Ok(()), |worker| worker.send(job)).and_then(|()| self.listen(limits));
         if answer.is_err() {
             self.kill();
         }
         if job["leaves_files"] != true {
             self.journal = Journal::default();
             // What a failed test left there must not trip the next. Folders may be vitest's own.
-            entries(&self.temporary).filter(|entry| !kept.contains(entry)).for_each(|entry| drop(std::fs::remove_file(entry)));
+            entries(&self.temporary)
+                .filter(|entry| !kept.contains(entry))
+                .for_each(|entry| drop(std::fs::remove_file(entry)));
         }
         answer
     }
@@ -140,8 +161,12 @@ impl Coordinator {
                     self.journal.keep(&self.root, file);
                     let _ = std::fs::remove_file(question);
                 }
-                Event::Message(Message::Refuse { file }) => break (End::Refused, format!("it would change {}", file.display())),
-                Event::Message(Message::Problem { problem, detail }) => return Err(explain(&problem, &detail)),
+                Event::Message(Message::Refuse { file }) => {
+                    break (End::Refused, format!("it would change {}", file.display()));
+                }
+                Event::Message(Message::Problem { problem, detail }) => {
+                    return Err(explain(&problem, &detail));
+                }
                 Event::Message(message) => return Ok(message),
                 Event::Exceeded(limit) => break (limit, String::new()),
                 Event::Closed => break (End::Fault, worker.output(1000)),

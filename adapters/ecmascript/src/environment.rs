@@ -17,11 +17,17 @@ pub struct Vitest {
 
 pub fn node(project: &Project) -> Result<PathBuf> {
     // In a mixed repository, the setting may be meant for the other language.
-    let is_node = |named: &&PathBuf| named.file_name().is_some_and(|name| name.to_string_lossy().starts_with("node"));
+    let is_node =
+        |named: &&PathBuf| named.file_name().is_some_and(|name| name.to_string_lossy().starts_with("node"));
     let named = project.interpreter.as_ref().filter(is_node).map_or(Path::new("node"), |named| named);
-    let found = if named.is_absolute() { Some(named.to_owned()).filter(|file| file.is_file()) } else { find_program(named) };
+    let found = if named.is_absolute() {
+        Some(named.to_owned()).filter(|file| file.is_file())
+    } else {
+        find_program(named)
+    };
     found.ok_or_else(|| {
-        Error::suite(format!("{} was not found", named.display())).hint("install Node 20 or later, or set `interpreter` in sm.toml")
+        Error::suite(format!("{} was not found", named.display()))
+            .hint("install Node 20 or later, or set `interpreter` in sm.toml")
     })
 }
 
@@ -40,9 +46,16 @@ pub fn vitest(project: &Project) -> Result<Vitest> {
         Some(Vitest { major: version.split('.').next()?.parse().ok()?, folder, version })
     });
     let own = manifest(&project.root).unwrap_or_default();
-    let declares = |name: &str| ["dependencies", "devDependencies"].iter().any(|list| own[list].get(name).is_some());
-    let has_config = |start: &str| entries(&project.root).any(|file| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start)));
-    let uses_jest = declares("jest") || own.get("jest").is_some() || has_config("jest.config.") || own["scripts"]["test"].as_str().is_some_and(|script| script.split(' ').any(|word| word == "jest"));
+    let declares =
+        |name: &str| ["dependencies", "devDependencies"].iter().any(|list| own[list].get(name).is_some());
+    let has_config = |start: &str| {
+        entries(&project.root)
+            .any(|file| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start)))
+    };
+    let uses_jest = declares("jest")
+        || own.get("jest").is_some()
+        || has_config("jest.config.")
+        || own["scripts"]["test"].as_str().is_some_and(|script| script.split(' ').any(|word| word == "jest"));
     match found {
         _ if uses_jest && !declares("vitest") && !has_config("vitest.") => Err(Error::suite("this project tests with Jest, and sm runs vitest")
             .hint("vitest runs most Jest suites as they are: `npm install --save-dev vitest`, and set `test.globals` to true")),
@@ -77,15 +90,20 @@ fn run(project: &Project, program: &Path, arguments: &[&std::ffi::OsStr]) -> Res
 /// Node's version, and the instrumenter's.
 fn probe(project: &Project) -> Result<(String, Option<String>)> {
     let (node, script) = (node(project)?, process::unpack_once(&project.tools, WORKER)?.join("probe.mjs"));
-    let answer = run(project, &node, &[script.as_ref(), project.checkout().as_ref(), tools(project).as_ref()]);
+    let answer =
+        run(project, &node, &[script.as_ref(), project.checkout().as_ref(), tools(project).as_ref()]);
     Ok(serde_json::from_str(&answer.map_err(|error| error.hint("use Node 20 or later"))?)?)
 }
 
 fn install(project: &Project, folder: &Path, package: &str) -> Result<()> {
-    let npm = find_program("npm").ok_or_else(|| Error::suite("npm was not found").hint(format!("install npm, or add {package} to the project")))?;
+    let npm = find_program("npm").ok_or_else(|| {
+        Error::suite("npm was not found").hint(format!("install npm, or add {package} to the project"))
+    })?;
     process::unpack(folder, &[("package.json", "{}")])?;
-    let arguments = ["install", "--ignore-scripts", "--no-audit", "--no-fund", package, "--prefix"].map(AsRef::as_ref);
-    run(project, &npm, &[&arguments[..], &[folder.as_ref()]].concat()).map_err(|error| error.hint("see that npm can install packages"))?;
+    let arguments =
+        ["install", "--ignore-scripts", "--no-audit", "--no-fund", package, "--prefix"].map(AsRef::as_ref);
+    run(project, &npm, &[&arguments[..], &[folder.as_ref()]].concat())
+        .map_err(|error| error.hint("see that npm can install packages"))?;
     Ok(())
 }
 
@@ -124,9 +142,13 @@ pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
 
 /// Installing a package writes its `package.json`.
 pub fn fingerprint(project: &Project) -> Result<String> {
-    let is_named = |entry: &Path, start: char| entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start));
-    let top = installed(project).chain([tools(project).join("node_modules")]).flat_map(|folder| entries(&folder));
-    let packages = top.flat_map(|entry| if is_named(&entry, '@') { entries(&entry).collect() } else { vec![entry] });
+    let is_named = |entry: &Path, start: char| {
+        entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start))
+    };
+    let top =
+        installed(project).chain([tools(project).join("node_modules")]).flat_map(|folder| entries(&folder));
+    let packages =
+        top.flat_map(|entry| if is_named(&entry, '@') { entries(&entry).collect() } else { vec![entry] });
     let records = packages.filter_map(|entry| match entry.file_name()?.to_str()? {
         ".package-lock.json" | ".modules.yaml" | ".yarn-state.yml" | ".yarn-integrity" => Some(entry),
         _ => (!is_named(&entry, '.')).then(|| entry.join("package.json")),

@@ -3,12 +3,24 @@
 use sm_sdk::Layout;
 
 /// These hold no product code, wherever they are.
-const OTHER_FOLDERS: [&str; 10] =
-    ["test", "tests", "__tests__", "__mocks__", "__fixtures__", "fixtures", "e2e", "dist", "coverage", "benchmarks"];
+const OTHER_FOLDERS: [&str; 10] = [
+    "test",
+    "tests",
+    "__tests__",
+    "__mocks__",
+    "__fixtures__",
+    "fixtures",
+    "e2e",
+    "dist",
+    "coverage",
+    "benchmarks",
+];
 /// Nor do these, at the top of a project.
-const OTHER_TOP_FOLDERS: [&str; 10] = ["bench", "build", "doc", "docs", "example", "examples", "out", "public", "scripts", "vendor"];
+const OTHER_TOP_FOLDERS: [&str; 10] =
+    ["bench", "build", "doc", "docs", "example", "examples", "out", "public", "scripts", "vendor"];
 /// Nor do files with one of these before the extension.
-const OTHER_KINDS: [&str; 9] = ["d", "config", "workspace", "setup", "min", "bench", "stories", "test-d", "spec-d"];
+const OTHER_KINDS: [&str; 9] =
+    ["d", "config", "workspace", "setup", "min", "bench", "stories", "test-d", "spec-d"];
 
 pub fn discover(files: &[String]) -> Layout {
     let mut layout = Layout::default();

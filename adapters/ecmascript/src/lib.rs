@@ -16,8 +16,8 @@ mod stub;
 mod swaps;
 
 use sm_sdk::{
-    Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module, ParseRequest,
-    Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite, operators, syntax,
+    Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module,
+    ParseRequest, Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite, operators, syntax,
 };
 
 /// The adapter.

@@ -6,7 +6,9 @@ use sm_sdk::{Edit, Span};
 const NOTHING: &str = "void 0;";
 
 pub fn is_in_block(statement: Syntax<'_>) -> bool {
-    statement.parent().is_some_and(|parent| matches!(parent.kind(), "statement_block" | "program" | "switch_case" | "switch_default"))
+    statement.parent().is_some_and(|parent| {
+        matches!(parent.kind(), "statement_block" | "program" | "switch_case" | "switch_default")
+    })
 }
 
 /// The stamp tells this mutant from an earlier one that a cache might still serve.
@@ -20,7 +22,9 @@ pub fn reached(tree: &Tree, edits: &[Edit], stamp: u64) -> Edit {
     let edited = edits.iter().map(|edit| edit.span).min().unwrap_or_default();
     let is_place = |syntax: &Syntax<'_>| {
         // A declaration of a function is hoisted, and so is never reached.
-        is_in_block(*syntax) && (syntax.kind().ends_with("_statement") || matches!(syntax.kind(), "lexical_declaration" | "variable_declaration"))
+        is_in_block(*syntax)
+            && (syntax.kind().ends_with("_statement")
+                || matches!(syntax.kind(), "lexical_declaration" | "variable_declaration"))
     };
     let token = tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1);
     let statement = token.and_then(|token| std::iter::once(token).chain(ancestors(token)).find(is_place));
@@ -31,7 +35,8 @@ pub fn reached(tree: &Tree, edits: &[Edit], stamp: u64) -> Edit {
 pub fn loaded(tree: &Tree, stamp: u64) -> Edit {
     let is_prologue = |statement: &Syntax<'_>| {
         statement.kind() == "hash_bang_line"
-            || statement.kind() == "expression_statement" && statement.named_child(0).is_some_and(|value| value.kind() == "string")
+            || statement.kind() == "expression_statement"
+                && statement.named_child(0).is_some_and(|value| value.kind() == "string")
     };
     let first = named_children(tree.root_node()).into_iter().find(|statement| !is_prologue(statement));
     mark(first.map_or(0, |statement| statement.start_byte()), stamp)
@@ -42,15 +47,21 @@ pub struct Fillers(pub Vec<Edit>);
 
 impl Fillers {
     pub fn of(tree: &Tree) -> Self {
-        let handlers = descendants(tree.root_node(), |_| true).into_iter().filter(|inner| inner.kind() == "catch_clause");
-        let empty = handlers.filter_map(|handler| handler.child_by_field_name("body")).filter(|body| named_children(*body).is_empty());
+        let handlers = descendants(tree.root_node(), |_| true)
+            .into_iter()
+            .filter(|inner| inner.kind() == "catch_clause");
+        let empty = handlers
+            .filter_map(|handler| handler.child_by_field_name("body"))
+            .filter(|body| named_children(*body).is_empty());
         Self(empty.map(|body| Edit::insert(body.start_byte() + 1, NOTHING)).collect())
     }
 
     /// Where a span of the filled text was. A filler itself shrinks to nothing.
     pub fn original(&self, start: usize, end: usize) -> Span {
         let back = |offset: usize| {
-            self.0.iter().fold(offset, |offset, filler| offset - offset.saturating_sub(filler.span.start).min(NOTHING.len()))
+            self.0.iter().fold(offset, |offset, filler| {
+                offset - offset.saturating_sub(filler.span.start).min(NOTHING.len())
+            })
         };
         (back(start)..back(end)).into()
     }

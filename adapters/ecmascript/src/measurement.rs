@@ -8,7 +8,9 @@ use serde_json::json;
 use sm_sdk::operators::TIMING_TEST;
 use sm_sdk::process::real_path;
 use sm_sdk::syntax::descendants;
-use sm_sdk::{Baseline, BaselineRequest, Coverage, Error, Failure, Operators, Reach, Result, Span, Status, Suite, Test};
+use sm_sdk::{
+    Baseline, BaselineRequest, Coverage, Error, Failure, Operators, Reach, Result, Span, Status, Suite, Test,
+};
 
 use crate::marker::Fillers;
 use crate::parse_tree;
@@ -104,10 +106,18 @@ impl Tally {
 }
 
 impl Measurement {
-    pub fn into_baseline(self, suite: &Suite, request: &BaselineRequest, fillers: &BTreeMap<String, Fillers>) -> Result<Baseline> {
+    pub fn into_baseline(
+        self,
+        suite: &Suite,
+        request: &BaselineRequest,
+        fillers: &BTreeMap<String, Fillers>,
+    ) -> Result<Baseline> {
         self.check_that_it_ran()?;
         let empty = |length| vec![Reach::default(); length];
-        let tally = |map: &Map| Tally { statements: empty(map.statements.len()), functions: empty(map.functions.len()) };
+        let tally = |map: &Map| Tally {
+            statements: empty(map.statements.len()),
+            functions: empty(map.functions.len()),
+        };
         let mut tallies: BTreeMap<_, _> = self.maps.iter().map(|(file, map)| (file, tally(map))).collect();
         let mut credit = |hits: &BTreeMap<PathBuf, Hits>, credit: &dyn Fn(&mut Reach)| {
             for (file, hits) in hits {
@@ -131,7 +141,8 @@ impl Measurement {
         for (path, probes) in &request.probes {
             let file = real_path(&suite.project.root, path);
             let measured = self.maps.get(&file).zip(tallies.remove(&file)).zip(fillers.get(path));
-            let ((map, tally), fillers) = measured.ok_or_else(|| Error::fault(format!("{path} was not measured")))?;
+            let ((map, tally), fillers) =
+                measured.ok_or_else(|| Error::fault(format!("{path} was not measured")))?;
             coverage.insert(path.clone(), map.coverage(tally, fillers, probes));
         }
         Ok(Baseline {
@@ -148,12 +159,20 @@ impl Measurement {
     fn check_that_it_ran(&self) -> Result<()> {
         let broken = self.results.iter().find_map(|result| match &result.error {
             _ if result.is_crashed => Some(format!("{} crashed its worker", result.file)),
-            Some(error) if result.tests.is_empty() => Some(format!("vitest cannot run {}: {}", result.file, error.failure.message)),
+            Some(error) if result.tests.is_empty() => {
+                Some(format!("vitest cannot run {}: {}", result.file, error.failure.message))
+            }
             _ => None,
         });
         let is_red = self.results.iter().any(|result| result.error.is_some());
-        let unhandled = self.unhandled.first().filter(|_| !is_red).map(|error| format!("the suite has an unhandled error: {}", error.failure.message));
-        broken.or(unhandled).map_or(Ok(()), |cause| Err(Error::suite(cause).hint("see that `npx vitest run` passes by itself")))
+        let unhandled = self
+            .unhandled
+            .first()
+            .filter(|_| !is_red)
+            .map(|error| format!("the suite has an unhandled error: {}", error.failure.message));
+        broken.or(unhandled).map_or(Ok(()), |cause| {
+            Err(Error::suite(cause).hint("see that `npx vitest run` passes by itself"))
+        })
     }
 }
 
@@ -162,7 +181,10 @@ impl Map {
         let mut coverage = Coverage { unreadable: self.unreadable.clone(), ..Default::default() };
         let mut regions = Vec::new();
         for (&(start, body, end), reach) in self.functions.iter().zip(tally.functions) {
-            regions.extend([(fillers.original(start, body), reach.clone()), (fillers.original(body, end), reach)]);
+            regions.extend([
+                (fillers.original(start, body), reach.clone()),
+                (fillers.original(body, end), reach),
+            ]);
         }
         for (&(start, end), reach) in self.statements.iter().zip(tally.statements) {
             let span = fillers.original(start, end);
@@ -178,21 +200,33 @@ impl Map {
 
 impl FileResult {
     fn describe(&self, suite: &Suite, operators: &Operators, is_serial: bool) -> Result<Vec<Test>> {
-        let candidate = suite.candidates.iter().find(|candidate| candidate.path == self.file).map(|candidate| candidate.text.clone());
-        let text = candidate.unwrap_or_else(|| std::fs::read_to_string(suite.project.root.join(&self.file)).unwrap_or_default());
+        let candidate = suite
+            .candidates
+            .iter()
+            .find(|candidate| candidate.path == self.file)
+            .map(|candidate| candidate.text.clone());
+        let text = candidate.unwrap_or_else(|| {
+            std::fs::read_to_string(suite.project.root.join(&self.file)).unwrap_or_default()
+        });
         let timed_lines = timed_lines(&self.file, &text, operators)?;
         let own_seconds: f64 = self.tests.iter().map(|test| test.seconds).sum();
         let shared_seconds = (WORKER_SECONDS + self.seconds - own_seconds).max(0.0) / self.tests.len() as f64;
         let describe = |test: &TestResult| {
             let titles = test.titles.join(" > ");
-            let mentioned = titles.split(|c: char| !c.is_alphanumeric() && !"@_-".contains(c)).filter_map(|word| word.strip_prefix('@'));
+            let mentioned = titles
+                .split(|c: char| !c.is_alphanumeric() && !"@_-".contains(c))
+                .filter_map(|word| word.strip_prefix('@'));
             let is_timed = test.line.is_some_and(|line| timed_lines.contains(&line));
             Test {
                 id: json!([self.project, self.file, test.path]).to_string(),
                 name: format!("{} > {titles}", self.file),
                 file: self.file.clone(),
                 status: test.status,
-                failure: test.error.as_ref().map(|error| error.describe(&self.file, &text)).unwrap_or_default(),
+                failure: test
+                    .error
+                    .as_ref()
+                    .map(|error| error.describe(&self.file, &text))
+                    .unwrap_or_default(),
                 tags: test.tags.iter().cloned().chain(mentioned.map(String::from)).collect(),
                 seconds: test.seconds + shared_seconds,
                 detected: Vec::from_iter(is_timed.then(|| TIMING_TEST.to_owned())),
@@ -207,7 +241,11 @@ impl FileResult {
 
 impl Thrown {
     fn describe(&self, file: &str, text: &str) -> Failure {
-        let line = self.stack.split(&format!("{file}:")).nth(1).and_then(|rest| rest.split(':').next()?.parse::<usize>().ok());
+        let line = self
+            .stack
+            .split(&format!("{file}:"))
+            .nth(1)
+            .and_then(|rest| rest.split(':').next()?.parse::<usize>().ok());
         let assertion = line.and_then(|line| text.lines().nth(line.checked_sub(1)?)).unwrap_or_default();
         Failure { assertion: assertion.trim().to_owned(), ..self.failure.clone() }
     }
@@ -215,14 +253,16 @@ impl Thrown {
 
 /// The lines that vitest may give as the place of a test whose own body names a clock.
 fn timed_lines(file: &str, text: &str, operators: &Operators) -> Result<BTreeSet<usize>> {
-    let probes: Vec<_> = operators.names(TIMING_TEST, "probes").filter(|probe| text.contains(probe)).collect();
+    let probes: Vec<_> =
+        operators.names(TIMING_TEST, "probes").filter(|probe| text.contains(probe)).collect();
     if probes.is_empty() {
         return Ok(BTreeSet::new());
     }
     let tree = parse_tree(file, text)?;
     let names_clock = |inner: &sm_sdk::syntax::Syntax<'_>| {
         let name = &text[inner.byte_range()];
-        matches!(inner.kind(), "member_expression" | "identifier") && probes.contains(&name.trim_start_matches("globalThis.").trim_start_matches("window."))
+        matches!(inner.kind(), "member_expression" | "identifier")
+            && probes.contains(&name.trim_start_matches("globalThis.").trim_start_matches("window."))
     };
     let mut lines = BTreeSet::new();
     for clock in descendants(tree.root_node(), |_| true).into_iter().filter(names_clock) {
@@ -231,7 +271,10 @@ fn timed_lines(file: &str, text: &str, operators: &Operators) -> Result<BTreeSet
             call.kind() == "call_expression" && matches!(first_name, Some("test" | "it"))
         };
         if let Some(test) = sm_sdk::syntax::ancestors(clock).find(is_test) {
-            lines.extend(test.start_position().row + 1..=test.child_by_field_name("arguments").unwrap_or(test).start_position().row + 1);
+            lines.extend(
+                test.start_position().row + 1
+                    ..=test.child_by_field_name("arguments").unwrap_or(test).start_position().row + 1,
+            );
         }
     }
     Ok(lines)

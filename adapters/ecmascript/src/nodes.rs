@@ -10,8 +10,11 @@ pub fn read(root: Syntax<'_>, text: &str, operators: &Operators) -> Module {
     let mut reader = Reader { text, operators, nodes: Vec::new(), sites: Vec::new() };
     reader.visit(root, Scope { prefix: "", function: None, is_owned: false, is_in_callback: false });
     // The grammar trips on some valid types, such as `export type *`. Those hold nothing to map.
-    let holds_code = |error: Syntax<'_>| error.is_missing() || text[error.byte_range()].contains(['(', '{', '=']);
-    let errors = descendants(root, |inner| inner.has_error()).into_iter().filter(|inner| inner.is_error() || inner.is_missing());
+    let holds_code =
+        |error: Syntax<'_>| error.is_missing() || text[error.byte_range()].contains(['(', '{', '=']);
+    let errors = descendants(root, |inner| inner.has_error())
+        .into_iter()
+        .filter(|inner| inner.is_error() || inner.is_missing());
     let is_in_node = |error: &Syntax<'_>| reader.nodes.iter().any(|node| node.span.contains(span(*error)));
     let syntax_error = errors.into_iter().find(|error| is_in_node(error) || holds_code(*error)).map(span);
     Module {
@@ -53,7 +56,12 @@ impl Reader<'_> {
         match bound {
             _ if is_class(syntax) => inner.is_owned = false,
             Some((name, holder)) => {
-                inner = Scope { function: Some(self.nodes.len()), is_owned: true, is_in_callback: false, ..inner };
+                inner = Scope {
+                    function: Some(self.nodes.len()),
+                    is_owned: true,
+                    is_in_callback: false,
+                    ..inner
+                };
                 self.add_node(syntax, holder, &name, scope);
             }
             None => inner.is_in_callback |= is_function(syntax),
@@ -70,8 +78,12 @@ impl Reader<'_> {
     fn add_node(&mut self, function: Syntax<'_>, holder: Syntax<'_>, name: &str, scope: Scope<'_>) {
         let body = span(function.child_by_field_name("body").unwrap_or(function));
         // In TypeScript a method's decorators stand before it, and not inside it.
-        let decorators = std::iter::successors(Some(holder), |later| later.prev_named_sibling().filter(|earlier| earlier.kind() == "decorator"));
-        let after_name = ["type_parameters", "parameters", "parameter"].iter().find_map(|field| function.child_by_field_name(field));
+        let decorators = std::iter::successors(Some(holder), |later| {
+            later.prev_named_sibling().filter(|earlier| earlier.kind() == "decorator")
+        });
+        let after_name = ["type_parameters", "parameters", "parameter"]
+            .iter()
+            .find_map(|field| function.child_by_field_name(field));
         let parameters = &self.text[after_name.map_or(body.start, |first| first.start_byte())..body.start];
         let parameters = syntax::one_line(parameters.trim_end().trim_end_matches("=>"));
         let is_bare = function.child_by_field_name("parameter").is_some();
@@ -84,9 +96,11 @@ impl Reader<'_> {
             signature: if is_bare { format!("{name}({parameters})") } else { format!("{name}{parameters}") },
             complexity: 1,
             shape_hash: syntax::shape_hash(function, function.child_by_field_name("name"), self.text),
-            unreadable: descendants(function, |inner| inner.has_error() && !sites::holds_none(inner, self.text))
-                .iter()
-                .any(|inner| inner.is_error() || inner.is_missing()),
+            unreadable: descendants(function, |inner| {
+                inner.has_error() && !sites::holds_none(inner, self.text)
+            })
+            .iter()
+            .any(|inner| inner.is_error() || inner.is_missing()),
             ..Default::default()
         });
     }
@@ -94,9 +108,11 @@ impl Reader<'_> {
 
 fn is_decision(syntax: Syntax<'_>) -> bool {
     match syntax.kind() {
-        "if_statement" | "for_statement" | "for_in_statement" | "while_statement" | "do_statement" | "catch_clause"
-        | "ternary_expression" | "switch_case" => true,
-        "binary_expression" => syntax.child_by_field_name("operator").is_some_and(|token| matches!(token.kind(), "&&" | "||")),
+        "if_statement" | "for_statement" | "for_in_statement" | "while_statement" | "do_statement"
+        | "catch_clause" | "ternary_expression" | "switch_case" => true,
+        "binary_expression" => {
+            syntax.child_by_field_name("operator").is_some_and(|token| matches!(token.kind(), "&&" | "||"))
+        }
         _ => false,
     }
 }

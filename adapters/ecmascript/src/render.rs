@@ -33,11 +33,24 @@ fn dialect(function: &'static str) -> Dialect {
 pub fn project(request: &RenderRequest) -> Result<Rendered> {
     // Each language gets another form of function.
     let (extension, dialect) = match request.language.as_str() {
-        "typescript" => ("ts", dialect("export function $0(a: number, b: number): number {\n  let total: number = a;\n  $body\n}")),
-        "tsx" => ("tsx", dialect("export const $0 = <T extends number,>(a: T, b: T) => {\n  let total = a as number;\n  $body\n};")),
+        "typescript" => (
+            "ts",
+            dialect(
+                "export function $0(a: number, b: number): number {\n  let total: number = a;\n  $body\n}",
+            ),
+        ),
+        "tsx" => (
+            "tsx",
+            dialect(
+                "export const $0 = <T extends number,>(a: T, b: T) => {\n  let total = a as number;\n  $body\n};",
+            ),
+        ),
         _ => ("js", dialect("export const $0 = function (a, b) {\n  let total = a;\n  $body\n};")),
     };
-    let support = [("support.mjs", include_str!("../worker/conformance-support.mjs")), ("package.json", r#"{ "type": "module" }"#)];
+    let support = [
+        ("support.mjs", include_str!("../worker/conformance-support.mjs")),
+        ("package.json", r#"{ "type": "module" }"#),
+    ];
     let mut rendered = Rendered {
         project: environment::with_runner(&request.project)?,
         support: support.map(|(path, text)| SourceFile::new(path, text)).into(),
@@ -50,7 +63,8 @@ pub fn project(request: &RenderRequest) -> Result<Rendered> {
             let (name, function) = (&program.name, dialect.function(program, request.spread)?);
             let module = format!("import {{ Failure, risky }} from \"./support.mjs\";\n\n{function}");
             rendered.modules.push(SourceFile::new(format!("{name}.{extension}"), module));
-            tests += &format!("\nimport {{ {name} }} from \"./{name}.{extension}\";\n{}", dialect.tests(program)?);
+            tests +=
+                &format!("\nimport {{ {name} }} from \"./{name}.{extension}\";\n{}", dialect.tests(program)?);
         }
         rendered.tests.push(SourceFile::new(format!("programs{index}.test.{extension}"), tests));
     }

@@ -5,7 +5,10 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use sm_sdk::process::{self, real_path};
-use sm_sdk::{Baseline, BaselineRequest, Cancel, Edit, End, Error, Limits, Overlay, Result, Run, RunReport, Session, Start, Suite, syntax};
+use sm_sdk::{
+    Baseline, BaselineRequest, Cancel, Edit, End, Error, Limits, Overlay, Result, Run, RunReport, Session,
+    Start, Suite, syntax,
+};
 
 use crate::coordinator::{Coordinator, Message, WORKER};
 use crate::environment::{self, Vitest};
@@ -37,11 +40,24 @@ impl VitestSession {
         let vitest = environment::vitest(&suite.project)?;
         process::unpack(&suite.scratch, WORKER)?;
         // The runner imports `vitest` by name, from the scratch folder.
-        std::os::unix::fs::symlink(vitest.folder.parent().unwrap_or(&vitest.folder), suite.scratch.join("node_modules"))?;
+        std::os::unix::fs::symlink(
+            vitest.folder.parent().unwrap_or(&vitest.folder),
+            suite.scratch.join("node_modules"),
+        )?;
         crate::copy::link_packages(&suite.project)?;
         let coordinator = Coordinator::spawn(&suite, &vitest, &cancel)?;
         let (opened, obstacles) = (Instant::now(), HashMap::new());
-        Ok(Self { suite, cancel, vitest, opened, coordinator, least_memory: u64::MAX, obstacles, prepared: None, stamp: 0 })
+        Ok(Self {
+            suite,
+            cancel,
+            vitest,
+            opened,
+            coordinator,
+            least_memory: u64::MAX,
+            obstacles,
+            prepared: None,
+            stamp: 0,
+        })
     }
 
     fn ask(&mut self, job: &Value, limits: &Limits) -> Result<Message> {
@@ -72,17 +88,28 @@ impl VitestSession {
 
     /// What the coordinator is told of a mutant. `None` if it does not parse.
     fn prepare(&mut self, overlay: &Overlay, stays: bool) -> Result<Option<Value>> {
-        if self.prepared.as_ref().is_none_or(|(last, last_stays, _)| (last, *last_stays) != (overlay, stays)) {
+        if self.prepared.as_ref().is_none_or(|(last, last_stays, _)| (last, *last_stays) != (overlay, stays))
+        {
             let text = self.suite.module(&overlay.path)?;
             let tree = parse_tree(&overlay.path, text)?;
             self.stamp += 1;
-            let marker = if stays { marker::reached(&tree, &overlay.edits, self.stamp) } else { marker::loaded(&tree, self.stamp) };
+            let marker = if stays {
+                marker::reached(&tree, &overlay.edits, self.stamp)
+            } else {
+                marker::loaded(&tree, self.stamp)
+            };
             let mutated = Edit::apply(&[&[marker], &overlay.edits[..]].concat(), text)?;
-            if syntax::count_errors(parse_tree(&overlay.path, &mutated)?.root_node()) > syntax::count_errors(tree.root_node()) {
+            if syntax::count_errors(parse_tree(&overlay.path, &mutated)?.root_node())
+                > syntax::count_errors(tree.root_node())
+            {
                 return Ok(None);
             }
-            let (file, text) = (real_path(&self.suite.project.root, &overlay.path), process::stash(&self.suite.scratch, "mutant", &mutated)?);
-            self.prepared = Some((overlay.clone(), stays, json!({ "file": file, "text": text, "stamp": self.stamp })));
+            let (file, text) = (
+                real_path(&self.suite.project.root, &overlay.path),
+                process::stash(&self.suite.scratch, "mutant", &mutated)?,
+            );
+            self.prepared =
+                Some((overlay.clone(), stays, json!({ "file": file, "text": text, "stamp": self.stamp })));
         }
         Ok(self.prepared.as_ref().map(|(_, _, mutant)| mutant.clone()))
     }
@@ -90,7 +117,9 @@ impl VitestSession {
 
 /// The files that hold `tests`, each once. A file always runs whole.
 fn files_of(tests: &[String]) -> Result<Vec<TestFile>> {
-    let file = |id: &String| serde_json::from_str::<(String, String, Value)>(id).map(|(project, file, _)| (project, file));
+    let file = |id: &String| {
+        serde_json::from_str::<(String, String, Value)>(id).map(|(project, file, _)| (project, file))
+    };
     let mut files = tests.iter().map(file).collect::<serde_json::Result<Vec<_>>>()?;
     files.dedup();
     Ok(files)
@@ -101,13 +130,16 @@ impl Session for VitestSession {
         let (mut modules, mut fillers) = (Vec::new(), BTreeMap::new());
         for module in &self.suite.modules {
             let own = Fillers::of(&parse_tree(&module.path, &module.text)?);
-            let (file, text) = (real_path(&self.suite.project.root, &module.path), Edit::apply(&own.0, &module.text)?);
+            let (file, text) =
+                (real_path(&self.suite.project.root, &module.path), Edit::apply(&own.0, &module.text)?);
             modules.push(json!({ "file": file, "text": text, "language": language_of(&module.path) }));
             fillers.insert(module.path.clone(), own);
         }
         self.coordinator.wait_until_ready(request.wall_seconds)?;
         let startup_seconds = self.opened.elapsed().as_secs_f64();
-        match self.ask(&json!({ "job": "measure", "modules": modules }), &Limits::wall(request.wall_seconds))? {
+        match self
+            .ask(&json!({ "job": "measure", "modules": modules }), &Limits::wall(request.wall_seconds))?
+        {
             Message::Measured(measurement) => {
                 let mut baseline = measurement.into_baseline(&self.suite, request, &fillers)?;
                 baseline.tools.push(format!("vitest@{}", self.vitest.version));
@@ -128,7 +160,13 @@ impl Session for VitestSession {
         }
         let stays = start == Start::Warm && files.is_some() && obstacle.is_none();
         let mutant = match run.overlay.as_ref().map(|overlay| self.prepare(overlay, stays)).transpose()? {
-            Some(None) => return Ok(RunReport { end: End::NotBuilt, detail: "it does not parse".into(), ..Default::default() }),
+            Some(None) => {
+                return Ok(RunReport {
+                    end: End::NotBuilt,
+                    detail: "it does not parse".into(),
+                    ..Default::default()
+                });
+            }
             mutant => mutant.flatten(),
         };
         if start == Start::Fresh {
@@ -148,7 +186,11 @@ impl Session for VitestSession {
             report.detail = format!("in a new worker, because of {obstacle}");
         }
         let entered = evaluated.map(|files| {
-            let modules = self.suite.modules.iter().filter(|module| files.contains(&self.suite.project.root.join(&module.path)));
+            let modules = self
+                .suite
+                .modules
+                .iter()
+                .filter(|module| files.contains(&self.suite.project.root.join(&module.path)));
             modules.map(|module| (module.path.clone(), Vec::new())).collect()
         });
         Ok(RunReport { start, shared_process: stays, entered, ..report })

@@ -1,6 +1,8 @@
 //! The sites at one place in the tree, and their mutants.
 
-use sm_sdk::operators::{DROP_EMIT, EMPTY_HANDLER, NUDGE_CONSTANT, RETURN_NOTHING, SWAP_OPERATOR, SWAP_RAISED_TYPE};
+use sm_sdk::operators::{
+    DROP_EMIT, EMPTY_HANDLER, NUDGE_CONSTANT, RETURN_NOTHING, SWAP_OPERATOR, SWAP_RAISED_TYPE,
+};
 use sm_sdk::syntax::{self, Syntax, ancestors, descendants, named_children, span};
 use sm_sdk::{Edit, Operators, Site, Span};
 
@@ -10,20 +12,34 @@ use crate::swaps;
 /// Types and module specifiers hold no sites.
 pub fn holds_none(syntax: Syntax<'_>, text: &str) -> bool {
     match syntax.kind() {
-        "type_annotation" | "type_arguments" | "type_parameters" | "type_alias_declaration" | "interface_declaration"
-        | "literal_type" | "ambient_declaration" | "import_statement" => true,
-        "call_expression" => {
-            syntax.child_by_field_name("function").is_some_and(|callee| matches!(&text[callee.byte_range()], "import" | "require"))
-        }
+        "type_annotation"
+        | "type_arguments"
+        | "type_parameters"
+        | "type_alias_declaration"
+        | "interface_declaration"
+        | "literal_type"
+        | "ambient_declaration"
+        | "import_statement" => true,
+        "call_expression" => syntax
+            .child_by_field_name("function")
+            .is_some_and(|callee| matches!(&text[callee.byte_range()], "import" | "require")),
         _ => false,
     }
 }
 
-pub fn at(syntax: Syntax<'_>, text: &str, operators: &Operators, node: usize, is_in_callback: bool) -> Vec<Site> {
+pub fn at(
+    syntax: Syntax<'_>,
+    text: &str,
+    operators: &Operators,
+    node: usize,
+    is_in_callback: bool,
+) -> Vec<Site> {
     // Coverage is asked about a statement's first byte, so that the functions inside it do not answer.
     let probe = Span { start: syntax.start_byte(), end: syntax.start_byte() + 1 };
-    let statement = |operator, kind, mutants| Site { probe, ..Site::new(node, operator, kind, span(syntax), mutants) };
-    let branch = |operator, kind, mutants| Site { counts_outward: true, ..statement(operator, kind, mutants) };
+    let statement =
+        |operator, kind, mutants| Site { probe, ..Site::new(node, operator, kind, span(syntax), mutants) };
+    let branch =
+        |operator, kind, mutants| Site { counts_outward: true, ..statement(operator, kind, mutants) };
     match syntax.kind() {
         "return_statement" if !is_in_callback => {
             let mutant = named_children(syntax).pop().and_then(|value| return_null(value, text));
@@ -31,10 +47,13 @@ pub fn at(syntax: Syntax<'_>, text: &str, operators: &Operators, node: usize, is
         }
         "arrow_function" if !is_in_callback => {
             let body = syntax.child_by_field_name("body").filter(|body| body.kind() != "statement_block");
-            Vec::from_iter(body.and_then(|body| Some(Site::new(node, RETURN_NOTHING, "return", span(body), return_null(body, text)?))))
+            Vec::from_iter(body.and_then(|body| {
+                Some(Site::new(node, RETURN_NOTHING, "return", span(body), return_null(body, text)?))
+            }))
         }
         "binary_expression" => Vec::from_iter(
-            swaps::at(syntax, text, operators).map(|(span, edits)| Site::new(node, SWAP_OPERATOR, "operator", span, vec![edits])),
+            swaps::at(syntax, text, operators)
+                .map(|(span, edits)| Site::new(node, SWAP_OPERATOR, "operator", span, vec![edits])),
         ),
         "throw_statement" => vec![
             branch(SWAP_RAISED_TYPE, "raise", Vec::from_iter(throw_plain_object(syntax, text))),
@@ -62,7 +81,8 @@ fn return_null(value: Syntax<'_>, text: &str) -> Option<Vec<Vec<Edit>>> {
     // Without its own semicolon, `null` could run on into the next line where the old value could not.
     let runs_on = text[value.end_byte()..].trim_start().starts_with(['(', '[', '`']);
     let null = format!("{}null{}", if is_joined { " " } else { "" }, if runs_on { ";" } else { "" });
-    (!matches!(unwrapped(value).kind(), "null" | "undefined")).then(|| vec![vec![Edit::replace(span(value), null)]])
+    (!matches!(unwrapped(value).kind(), "null" | "undefined"))
+        .then(|| vec![vec![Edit::replace(span(value), null)]])
 }
 
 /// Throws a value that is no `Error`, but has the same message. A rethrow has no such mutant.
@@ -71,11 +91,15 @@ fn throw_plain_object(throw: Syntax<'_>, text: &str) -> Option<Vec<Edit>> {
     let thrown = unwrapped(value);
     let is_caught = |outer: Syntax<'_>| {
         outer.kind() == "catch_clause"
-            && outer.child_by_field_name("parameter").is_some_and(|name| text[name.byte_range()] == text[thrown.byte_range()])
+            && outer
+                .child_by_field_name("parameter")
+                .is_some_and(|name| text[name.byte_range()] == text[thrown.byte_range()])
     };
-    let is_swappable = matches!(thrown.kind(), "new_expression" | "call_expression" | "member_expression" | "identifier");
-    (is_swappable && !ancestors(throw).any(is_caught))
-        .then(|| vec![Edit::insert(value.start_byte(), "{ message: ("), Edit::insert(value.end_byte(), ").message }")])
+    let is_swappable =
+        matches!(thrown.kind(), "new_expression" | "call_expression" | "member_expression" | "identifier");
+    (is_swappable && !ancestors(throw).any(is_caught)).then(|| {
+        vec![Edit::insert(value.start_byte(), "{ message: ("), Edit::insert(value.end_byte(), ").message }")]
+    })
 }
 
 fn nudges(syntax: Syntax<'_>, text: &str) -> Vec<Vec<Edit>> {
@@ -99,12 +123,15 @@ fn is_emit(statement: Syntax<'_>, text: &str, operators: &Operators) -> bool {
     let check = || {
         let call = named_children(statement).pop().filter(|call| call.kind() == "call_expression")?;
         let callee = call.child_by_field_name("function")?;
-        let (receiver, method) = (unwrapped(callee.child_by_field_name("object")?), callee.child_by_field_name("property")?);
+        let (receiver, method) =
+            (unwrapped(callee.child_by_field_name("object")?), callee.child_by_field_name("property")?);
         let last_name = receiver.child_by_field_name("property").unwrap_or(receiver);
         let arguments = descendants(call.child_by_field_name("arguments")?, |_| true);
         Some(
             operators.is_emit(&text[last_name.byte_range()], &text[method.byte_range()])
-                && !arguments.iter().any(|inner| matches!(inner.kind(), "call_expression" | "new_expression" | "await_expression")),
+                && !arguments.iter().any(|inner| {
+                    matches!(inner.kind(), "call_expression" | "new_expression" | "await_expression")
+                }),
         )
     };
     check().unwrap_or(false)

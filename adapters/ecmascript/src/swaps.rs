@@ -15,7 +15,10 @@ const LADDER: [&[(&str, &str)]; 7] = [
 ];
 
 fn find(is_meant: impl Fn(&(&str, &str)) -> bool) -> Option<(usize, &'static (&'static str, &'static str))> {
-    LADDER.iter().enumerate().find_map(|(precedence, rung)| Some((precedence, rung.iter().find(|pair| is_meant(pair))?)))
+    LADDER
+        .iter()
+        .enumerate()
+        .find_map(|(precedence, rung)| Some((precedence, rung.iter().find(|pair| is_meant(pair))?)))
 }
 
 /// The swap of one expression's operator, with that operator's span.
@@ -27,22 +30,33 @@ pub fn at(expression: Syntax<'_>, text: &str, operators: &Operators) -> Option<(
     let chain = Chain::of(expression, matches!(spelled, "&&" | "||"))?;
     // `a+-b` must not become `a--b`, nor `a*/x/` the start of a comment.
     let replace = |token: &Syntax<'_>| {
-        let is_crowded = text[token.end_byte()..].starts_with(['+', '-', '/', '*', '!']) || text[..token.start_byte()].ends_with(['+', '-', '/']);
+        let is_crowded = text[token.end_byte()..].starts_with(['+', '-', '/', '*', '!'])
+            || text[..token.start_byte()].ends_with(['+', '-', '/']);
         Edit::replace(span(*token), if is_crowded { format!(" {to} ") } else { (*to).to_owned() })
     };
     let mut edits: Vec<_> = chain.tokens.iter().map(replace).collect();
     if old_precedence != new_precedence {
         // Beside `&&` and `||`, only each other bind loosely enough to matter.
         let competes = |other: &Syntax<'_>| {
-            let operator = other.child_by_field_name("operator").filter(|_| other.kind() == "binary_expression");
+            let operator =
+                other.child_by_field_name("operator").filter(|_| other.kind() == "binary_expression");
             operator.is_some_and(|token| new_precedence > 1 || matches!(token.kind(), "&&" | "||"))
         };
         let whole = expression.parent().filter(competes).map(|_| expression);
-        edits.extend(whole.into_iter().chain(chain.operands.iter().copied().filter(competes)).flat_map(|inner| bracket(span(inner))));
+        edits.extend(
+            whole
+                .into_iter()
+                .chain(chain.operands.iter().copied().filter(competes))
+                .flat_map(|inner| bracket(span(inner))),
+        );
         // A line that starts with a bracket continues the one before, unless that ends in a semicolon.
-        let statement = ancestors(expression).take_while(|outer| outer.start_byte() == expression.start_byte()).find(|outer| outer.kind() == "expression_statement");
+        let statement = ancestors(expression)
+            .take_while(|outer| outer.start_byte() == expression.start_byte())
+            .find(|outer| outer.kind() == "expression_statement");
         if let Some(opening) = edits.iter_mut().find(|edit| edit.span.start == expression.start_byte())
-            && statement.is_some_and(|statement| statement.prev_named_sibling().is_some() && crate::marker::is_in_block(statement))
+            && statement.is_some_and(|statement| {
+                statement.prev_named_sibling().is_some() && crate::marker::is_in_block(statement)
+            })
         {
             opening.text.insert(0, ';');
         }

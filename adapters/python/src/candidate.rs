@@ -23,19 +23,25 @@ pub fn join(request: &CandidateRequest) -> Result<Candidate> {
 fn adds_only_tests(path: &str, text: &str, addition: &str) -> Result<bool> {
     const HARMLESS: [&str; 6] = ["pytest", "logging", "time", "asyncio", "datetime", "math"];
     let (before, added) = (parse_tree(path, text)?, parse_tree(path, addition)?);
-    let statements: BTreeMap<_, _> =
-        named_children(before.root_node()).into_iter().map(|old| (one_line(&text[old.byte_range()]), old)).collect();
-    let is_new = |name: &str| !text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+    let statements: BTreeMap<_, _> = named_children(before.root_node())
+        .into_iter()
+        .map(|old| (one_line(&text[old.byte_range()]), old))
+        .collect();
+    let is_new =
+        |name: &str| !text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
     let is_harmless = |statement: Syntax<'_>| {
         let source = one_line(&addition[statement.byte_range()]);
         let definition = statement.child_by_field_name("definition").unwrap_or(statement);
         match definition.kind() {
             "import_statement" | "import_from_statement" => {
                 statements.contains_key(&source)
-                    || source.strip_prefix("import ").is_some_and(|name| HARMLESS.contains(&name) && is_new(name))
+                    || source
+                        .strip_prefix("import ")
+                        .is_some_and(|name| HARMLESS.contains(&name) && is_new(name))
             }
             "function_definition" => {
-                let name = definition.child_by_field_name("name").map_or("", |name| &addition[name.byte_range()]);
+                let name =
+                    definition.child_by_field_name("name").map_or("", |name| &addition[name.byte_range()]);
                 let at_import = descendants(statement, |inner| inner.kind() != "block");
                 let is_mark = |call: &Syntax<'_>| addition[call.byte_range()].starts_with("pytest.mark.");
                 name.starts_with("test")

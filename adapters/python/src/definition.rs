@@ -22,11 +22,13 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
     let start = edits.iter().map(|edit| edit.span.start).min()?;
     let edited = Span { start, end: edits.iter().map(|edit| edit.span.end).max()? };
     let name = |scope: Syntax<'_>| Some(text[scope.child_by_field_name("name")?.byte_range()].to_owned());
-    let function = ancestors(tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1)?).find(|outer| {
-        outer.kind() == "function_definition"
-            && outer.child_by_field_name("body").is_some_and(|body| span(body).contains(edited))
-    })?;
-    let whole = function.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(function);
+    let function = ancestors(tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1)?)
+        .find(|outer| {
+            outer.kind() == "function_definition"
+                && outer.child_by_field_name("body").is_some_and(|body| span(body).contains(edited))
+        })?;
+    let whole =
+        function.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(function);
     let from_line_start = whole.start_byte() - whole.start_position().column..whole.end_byte();
     let scope = |outer: Syntax<'_>| match outer.kind() {
         "class_definition" => Some(("class", name(outer)?)),

@@ -23,9 +23,14 @@ pub fn interpreter(project: &Project) -> Result<PathBuf> {
     let nearby = project.checkout().ancestors().take_while(|folder| folder.starts_with(top));
     let environments = active.into_iter().chain(nearby.map(|folder| folder.join(".venv")));
     let mut pythons = environments.map(|folder| folder.join("bin/python"));
-    pythons.find(|file| file.is_file()).or_else(|| find_program("python3")).or_else(|| find_program("python")).ok_or_else(|| {
-        Error::suite("there is no Python on PATH").hint("activate the project's environment, or set `interpreter` in sm.toml")
-    })
+    pythons
+        .find(|file| file.is_file())
+        .or_else(|| find_program("python3"))
+        .or_else(|| find_program("python"))
+        .ok_or_else(|| {
+            Error::suite("there is no Python on PATH")
+                .hint("activate the project's environment, or set `interpreter` in sm.toml")
+        })
 }
 
 /// Where `sm doctor --fix` puts coverage.py. Its tracer is compiled, so each interpreter has its own copy.
@@ -72,10 +77,13 @@ fn major_minor(version: &str) -> (u32, u32) {
 pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
     let too_old = "use Python 3.10 or later: activate its environment, or set `interpreter` in sm.toml";
     let probed = interpreter(project).and_then(|python| {
-        let answer = ask(project, &python, &["-c", include_str!("../worker/probe.py")]).map_err(|error| error.hint(too_old))?;
+        let answer = ask(project, &python, &["-c", include_str!("../worker/probe.py")])
+            .map_err(|error| error.hint(too_old))?;
         let probe: Probe = serde_json::from_str(&answer)?;
         if major_minor(&probe.python) < (3, 10) {
-            return Err(Error::suite(format!("{} is Python {}", python.display(), probe.python)).hint(too_old));
+            return Err(
+                Error::suite(format!("{} is Python {}", python.display(), probe.python)).hint(too_old)
+            );
         }
         Ok((python, probe))
     });
@@ -91,7 +99,10 @@ pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
         ),
         Some(version) => Diagnosis::sound("pytest", version),
     };
-    let coverage = Diagnosis::of("coverage.py", probe.coverage.map_or_else(|| provide_coverage(project, &python, fix), Ok));
+    let coverage = Diagnosis::of(
+        "coverage.py",
+        probe.coverage.map_or_else(|| provide_coverage(project, &python, fix), Ok),
+    );
     vec![Diagnosis::sound("python", format!("{} ({})", probe.python, python.display())), pytest, coverage]
 }
 
@@ -101,13 +112,20 @@ fn provide_coverage(project: &Project, python: &Path, fix: bool) -> Result<Strin
         if !fix {
             return Err(missing("coverage", python));
         }
-        let install = ["install", "--quiet", "--target", &folder.to_string_lossy(), "coverage"].map(String::from);
+        let install =
+            ["install", "--quiet", "--target", &folder.to_string_lossy(), "coverage"].map(String::from);
         let install: Vec<_> = install.iter().map(String::as_str).collect();
         let for_python = ["--python", &python.to_string_lossy()].map(String::from);
         // An environment that uv made has no pip, but uv or another pip can install for it.
         let mut attempts = vec![(python.to_owned(), [&["-m", "pip"], &install[..]].concat())];
-        attempts.extend(find_program("uv").map(|uv| (uv, [&["pip"], &install[..], &[&for_python[0], &for_python[1]]].concat())));
-        attempts.extend(find_program("pip3").map(|pip| (pip, [&[&*for_python[0], &for_python[1]], &install[..]].concat())));
+        attempts.extend(
+            find_program("uv")
+                .map(|uv| (uv, [&["pip"], &install[..], &[&for_python[0], &for_python[1]]].concat())),
+        );
+        attempts.extend(
+            find_program("pip3")
+                .map(|pip| (pip, [&[&*for_python[0], &for_python[1]], &install[..]].concat())),
+        );
         let mut outcomes = attempts.iter().map(|(program, arguments)| ask(project, program, arguments));
         let first = outcomes.next().transpose();
         if let Err(error) = first
@@ -128,14 +146,21 @@ pub fn fingerprint(project: &Project) -> Result<String> {
     let mut folders: Vec<PathBuf> = if is_sealed_off {
         entries(&prefix.join("lib")).map(|version| version.join("site-packages")).collect()
     } else {
-        let paths = ask(project, &python, &["-c", "import sys; print(*filter(None, sys.path), sys.executable, sep=':')"])?;
+        let paths = ask(
+            project,
+            &python,
+            &["-c", "import sys; print(*filter(None, sys.path), sys.executable, sep=':')"],
+        )?;
         std::env::split_paths(&paths).filter(|folder| !folder.starts_with(&project.root)).collect()
     };
     folders.push(fallback_folder(project, &python));
-    let packages = folders.iter().flat_map(|folder| entries(folder)).filter(|entry| !entry.ends_with("__pycache__"));
+    let packages =
+        folders.iter().flat_map(|folder| entries(folder)).filter(|entry| !entry.ends_with("__pycache__"));
     // A package's folder changes whenever Python writes bytecode into it; its `.dist-info` does not.
     let records = packages.filter(|entry| entry.extension().is_some());
-    Ok(process::stamps(records.chain([python.clone()]).chain(folders.iter().filter(|path| path.is_file()).cloned())))
+    Ok(process::stamps(
+        records.chain([python.clone()]).chain(folders.iter().filter(|path| path.is_file()).cloned()),
+    ))
 }
 
 /// `project`, with an interpreter that has pytest and coverage.py: the user's, or else one of sm's own.
@@ -149,8 +174,10 @@ pub fn with_runner(project: &Project) -> Result<Project> {
     }
     if !is_ready(&own) {
         let hint = "activate an environment that has pytest and coverage.py";
-        ask(project, &interpreter(project)?, &["-m", "venv", &folder.to_string_lossy()]).map_err(|error| error.hint(hint))?;
-        ask(project, &interpreter(&own)?, &["-m", "pip", "install", "pytest", "coverage"]).map_err(|error| error.hint(hint))?;
+        ask(project, &interpreter(project)?, &["-m", "venv", &folder.to_string_lossy()])
+            .map_err(|error| error.hint(hint))?;
+        ask(project, &interpreter(&own)?, &["-m", "pip", "install", "pytest", "coverage"])
+            .map_err(|error| error.hint(hint))?;
     }
     Ok(own)
 }

@@ -7,7 +7,18 @@ use sm_sdk::Layout;
 const TEST_FOLDERS: [&str; 2] = ["test", "tests"];
 /// These hold no product code, unless they are inside a package.
 const OTHER_FOLDERS: [&str; 12] = [
-    "bench", "benchmarks", "build", "dist", "doc", "docs", "example", "examples", "misc", "scripts", "testing", "tools",
+    "bench",
+    "benchmarks",
+    "build",
+    "dist",
+    "doc",
+    "docs",
+    "example",
+    "examples",
+    "misc",
+    "scripts",
+    "testing",
+    "tools",
 ];
 const OTHER_FILES: [&str; 5] = ["conftest.py", "setup.py", "noxfile.py", "manage.py", "tasks.py"];
 

@@ -15,8 +15,8 @@ mod stub;
 mod swaps;
 
 use sm_sdk::{
-    Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module, ParseRequest,
-    Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite, operators, syntax,
+    Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module,
+    ParseRequest, Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite, operators, syntax,
 };
 
 /// The adapter.
@@ -35,7 +35,9 @@ impl Adapter for Python {
             version: env!("CARGO_PKG_VERSION").into(),
             languages: vec![Language::new("python", &["py"], &["py"])],
             operators: operators::VERSION_2.map(String::from).into(),
-            root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"].map(String::from).into(),
+            root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"]
+                .map(String::from)
+                .into(),
             detects_sharing: true,
             ..Default::default()
         }

@@ -76,7 +76,8 @@ impl Measured {
             context.lines.iter().for_each(|&line| by_line.entry(line).or_default().push(index));
         }
         let reach = |&probe: &Span| {
-            let contexts: BTreeSet<_> = by_line.range(lines.numbers(probe)).flat_map(|(_, indexes)| indexes).collect();
+            let contexts: BTreeSet<_> =
+                by_line.range(lines.numbers(probe)).flat_map(|(_, indexes)| indexes).collect();
             let credit = Reach::union(contexts.into_iter().map(|&index| &self.contexts[index].credit));
             Reach { ran: self.ran.range(lines.numbers(probe)).next().is_some(), ..credit }
         };

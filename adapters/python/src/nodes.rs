@@ -126,8 +126,16 @@ fn last_token(syntax: Syntax<'_>) -> Syntax<'_> {
 
 fn is_decision(syntax: Syntax<'_>) -> bool {
     match syntax.kind() {
-        "if_statement" | "elif_clause" | "for_statement" | "while_statement" | "except_clause"
-        | "except_group_clause" | "conditional_expression" | "assert_statement" | "case_clause" | "for_in_clause"
+        "if_statement"
+        | "elif_clause"
+        | "for_statement"
+        | "while_statement"
+        | "except_clause"
+        | "except_group_clause"
+        | "conditional_expression"
+        | "assert_statement"
+        | "case_clause"
+        | "for_in_clause"
         | "boolean_operator" => true,
         "if_clause" => syntax.parent().is_some_and(|parent| parent.kind() != "case_clause"),
         _ => false,

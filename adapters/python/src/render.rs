@@ -32,13 +32,22 @@ fn dialect() -> Dialect {
 pub fn project(request: &RenderRequest) -> Result<Rendered> {
     let mut rendered = Rendered {
         project: environment::with_runner(&request.project)?,
-        support: vec![SourceFile::new("support.py", include_str!("../worker/conformance_support.py")), SourceFile::new("pytest.ini", "")],
+        support: vec![
+            SourceFile::new("support.py", include_str!("../worker/conformance_support.py")),
+            SourceFile::new("pytest.ini", ""),
+        ],
         ..Default::default()
     };
     for program in &request.programs {
-        let (name, function, tests) = (&program.name, dialect().function(program, request.spread)?, dialect().tests(program)?);
-        let imports = format!("import time\n\nimport pytest\nfrom support import Failure\nfrom {name}_code import {name}\n");
-        rendered.modules.push(SourceFile::new(format!("{name}_code.py"), format!("from support import Failure, logger, risky\n\n{function}")));
+        let (name, function, tests) =
+            (&program.name, dialect().function(program, request.spread)?, dialect().tests(program)?);
+        let imports = format!(
+            "import time\n\nimport pytest\nfrom support import Failure\nfrom {name}_code import {name}\n"
+        );
+        rendered.modules.push(SourceFile::new(
+            format!("{name}_code.py"),
+            format!("from support import Failure, logger, risky\n\n{function}"),
+        ));
         rendered.tests.push(SourceFile::new(format!("test_{name}.py"), imports + &tests));
     }
     Ok(rendered)

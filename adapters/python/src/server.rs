@@ -14,21 +14,37 @@ use crate::measurement::Measurement;
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Message {
     /// A fork is waiting for its job.
-    Forked { pid: u32 },
+    Forked {
+        pid: u32,
+    },
     /// The worker will do one job itself, or none.
     CannotFork,
-    Exited { code: i32 },
-    Test { id: Option<String> },
+    Exited {
+        code: i32,
+    },
+    Test {
+        id: Option<String>,
+    },
     /// The worker waits for an answer before it changes this file.
-    Writing { file: PathBuf },
-    Done { report: RunReport },
+    Writing {
+        file: PathBuf,
+    },
+    Done {
+        report: RunReport,
+    },
     Measured(Measurement),
     /// The mutant cannot be put into a process that has come this far.
     NeedsReload,
-    Missing { tool: String },
-    Uncollected { errors: Vec<Uncollected> },
+    Missing {
+        tool: String,
+    },
+    Uncollected {
+        errors: Vec<Uncollected>,
+    },
     /// pytest returned before it ran a test.
-    Stopped { status: i32 },
+    Stopped {
+        status: i32,
+    },
 }
 
 #[derive(Deserialize)]
@@ -61,7 +77,16 @@ pub struct Server {
 
 impl Server {
     pub fn new(worker: Worker, root: PathBuf, temporary: PathBuf, cancel: Cancel) -> Self {
-        Self { worker, fork: None, journal: Journal::default(), root, temporary, kept: None, keeps_files: false, cancel }
+        Self {
+            worker,
+            fork: None,
+            journal: Journal::default(),
+            root,
+            temporary,
+            kept: None,
+            keeps_files: false,
+            cancel,
+        }
     }
 
     pub fn output(&self) -> String {
@@ -84,7 +109,12 @@ impl Server {
                     return Ok(message);
                 }
                 Event::Exceeded(_) => return Err(Error::suite("pytest did not finish collecting in time")),
-                Event::Closed => return Err(Error::suite(format!("Python stopped before any test ran:\n{}", self.output()))),
+                Event::Closed => {
+                    return Err(Error::suite(format!(
+                        "Python stopped before any test ran:\n{}",
+                        self.output()
+                    )));
+                }
             }
         }
     }
@@ -113,7 +143,9 @@ impl Server {
                     watch.follow(id, &mut report);
                     continue;
                 }
-                Event::Message(Message::Exited { code }) => (End::Crashed, format!("the process ended with {code}")),
+                Event::Message(Message::Exited { code }) => {
+                    (End::Crashed, format!("the process ended with {code}"))
+                }
                 Event::Message(message) => return Ok(Answer::Said(message)),
                 // A fork's end is announced, so a silence is the worker's own fault.
                 Event::Closed if self.fork.is_some() => (End::Fault, self.output()),

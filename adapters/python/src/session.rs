@@ -9,8 +9,8 @@ use sm_sdk::operators::TIMING_TEST;
 use sm_sdk::process::{self, Worker, real_path};
 use sm_sdk::syntax::Tree;
 use sm_sdk::{
-    Baseline, BaselineRequest, Cancel, Edit, End, Error, ErrorKind, Limits, Lines, Overlay, Result, Run, RunReport,
-    Session, Start, Suite,
+    Baseline, BaselineRequest, Cancel, Edit, End, Error, ErrorKind, Limits, Lines, Overlay, Result, Run,
+    RunReport, Session, Start, Suite,
 };
 
 use crate::server::{Answer, Message, Server};
@@ -47,11 +47,16 @@ impl PytestSession {
         let python = environment::interpreter(&suite.project)?;
         process::unpack(&suite.scratch, SCRIPTS)?;
         // The package stays in sm's own folder between runs, and so does its bytecode.
-        let package = process::unpack_once(&suite.project.tools, PACKAGE).or_else(|_| process::unpack_once(&suite.scratch, PACKAGE))?;
+        let package = process::unpack_once(&suite.project.tools, PACKAGE)
+            .or_else(|_| process::unpack_once(&suite.scratch, PACKAGE))?;
         std::os::unix::fs::symlink(package.join("sm_worker"), suite.scratch.join("sm_worker"))?;
-        let paths = suite.modules.iter().map(|module| (real_path(&suite.project.root, &module.path), module.path.clone()));
+        let paths = suite
+            .modules
+            .iter()
+            .map(|module| (real_path(&suite.project.root, &module.path), module.path.clone()));
         let (paths, servers) = (paths.collect(), BTreeMap::new());
-        let mut session = Self { suite, cancel, python, opened: Instant::now(), servers, paths, parsed: None };
+        let mut session =
+            Self { suite, cancel, python, opened: Instant::now(), servers, paths, parsed: None };
         let warm = session.spawn(Start::Warm)?;
         session.servers.insert(Start::Warm, Some(warm));
         Ok(session)
@@ -75,7 +80,10 @@ impl PytestSession {
         arguments.extend(self.suite.tests.iter().map(|test| project.root.join(test).display().to_string()));
         let mut candidates = BTreeMap::new();
         for (index, file) in self.suite.candidates.iter().enumerate() {
-            candidates.insert(real_path(&project.root, &file.path), process::stash(scratch, &format!("candidate{index}"), &file.text)?);
+            candidates.insert(
+                real_path(&project.root, &file.path),
+                process::stash(scratch, &format!("candidate{index}"), &file.text)?,
+            );
         }
         let mut worker = Worker::spawn(command)?;
         worker.send(&json!({
@@ -100,11 +108,14 @@ impl PytestSession {
         match message {
             Message::Missing { tool } => environment::missing(&tool, &self.python),
             Message::Uncollected { errors } => {
-                let shown = errors.iter().take(3).map(|error| format!("\n{}\n{}", error.name, error.text.trim_end()));
-                Error::suite(format!("pytest cannot collect the tests:{}", shown.collect::<String>())).hint(by_hand)
+                let shown =
+                    errors.iter().take(3).map(|error| format!("\n{}\n{}", error.name, error.text.trim_end()));
+                Error::suite(format!("pytest cannot collect the tests:{}", shown.collect::<String>()))
+                    .hint(by_hand)
             }
             Message::Stopped { status } => {
-                Error::suite(format!("pytest stopped with exit code {status}:\n{}", server.output())).hint(by_hand)
+                Error::suite(format!("pytest stopped with exit code {status}:\n{}", server.output()))
+                    .hint(by_hand)
             }
             _ => Error::fault("the worker spoke out of turn"),
         }
@@ -155,15 +166,22 @@ impl PytestSession {
     }
 
     /// The worker knows modules by real path, and numbers the lines of the mutated text.
-    fn translate(&self, entered: BTreeMap<String, Vec<usize>>, run: &Run) -> Option<BTreeMap<String, Vec<usize>>> {
+    fn translate(
+        &self,
+        entered: BTreeMap<String, Vec<usize>>,
+        run: &Run,
+    ) -> Option<BTreeMap<String, Vec<usize>>> {
         let translate = |(file, mut lines): (String, Vec<usize>)| {
             let path = self.paths.get(&PathBuf::from(file))?;
             if let Some(overlay) = run.overlay.as_ref().filter(|overlay| overlay.path == *path) {
                 let text = self.suite.module(path).ok()?;
-                let lost: usize = overlay.edits.iter().map(|edit| text[edit.span.range()].matches('\n').count()).sum();
+                let lost: usize =
+                    overlay.edits.iter().map(|edit| text[edit.span.range()].matches('\n').count()).sum();
                 let edited = Lines::new(text).number(overlay.edits.first()?.span.start);
                 // A swapped definition has new numbers inside it, and the rest of its module the old ones.
-                lines.extend(lines.clone().iter().filter(|&&line| lost > 0 && line > edited).map(|line| line + lost));
+                lines.extend(
+                    lines.clone().iter().filter(|&&line| lost > 0 && line > edited).map(|line| line + lost),
+                );
             }
             Some((path.clone(), lines))
         };
@@ -175,7 +193,9 @@ fn into_report(answer: Answer) -> Option<RunReport> {
     match answer {
         Answer::Said(Message::Done { report }) | Answer::Stopped(report) => Some(report),
         Answer::Said(Message::NeedsReload) => None,
-        Answer::Said(_) => Some(RunReport { detail: "the worker spoke out of turn".into(), ..Default::default() }),
+        Answer::Said(_) => {
+            Some(RunReport { detail: "the worker spoke out of turn".into(), ..Default::default() })
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! The sites at one place in the tree, and their mutants.
 
-use sm_sdk::operators::{DROP_EMIT, EMPTY_HANDLER, NUDGE_CONSTANT, RETURN_NOTHING, SWAP_OPERATOR, SWAP_RAISED_TYPE};
+use sm_sdk::operators::{
+    DROP_EMIT, EMPTY_HANDLER, NUDGE_CONSTANT, RETURN_NOTHING, SWAP_OPERATOR, SWAP_RAISED_TYPE,
+};
 use sm_sdk::syntax::{self, Syntax, children, descendants, named_children, span};
 use sm_sdk::{Edit, Operators, Site, Span};
 
@@ -8,8 +10,12 @@ use crate::nodes::block_span;
 use crate::swaps;
 
 pub fn at(syntax: Syntax<'_>, text: &str, operators: &Operators, node: usize, statement: Span) -> Vec<Site> {
-    let site = |operator, kind, span, mutants| Site { probe: statement, ..Site::new(node, operator, kind, span, mutants) };
-    let branch = |operator, kind, mutants| Site { counts_outward: true, ..site(operator, kind, statement, mutants) };
+    let site = |operator, kind, span, mutants| Site {
+        probe: statement,
+        ..Site::new(node, operator, kind, span, mutants)
+    };
+    let branch =
+        |operator, kind, mutants| Site { counts_outward: true, ..site(operator, kind, statement, mutants) };
     match syntax.kind() {
         "return_statement" => {
             let value = named_children(syntax).pop().filter(|value| unbracketed(*value).kind() != "none");
@@ -86,7 +92,8 @@ fn is_emit(statement: Syntax<'_>, text: &str, operators: &Operators) -> bool {
         let [call] = named_children(statement)[..] else { return None };
         let call = Some(unbracketed(call)).filter(|call| call.kind() == "call")?;
         let callee = call.child_by_field_name("function")?;
-        let (receiver, method) = (callee.child_by_field_name("object")?, callee.child_by_field_name("attribute")?);
+        let (receiver, method) =
+            (callee.child_by_field_name("object")?, callee.child_by_field_name("attribute")?);
         let last_name = receiver.child_by_field_name("attribute").unwrap_or(receiver);
         let arguments = descendants(call.child_by_field_name("arguments")?, |_| true);
         Some(

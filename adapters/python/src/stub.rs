@@ -25,21 +25,37 @@ pub fn write(tree: &Tree, module: &Module, gap: &Gap) -> Result<String> {
             "raise" => {
                 let raised = at(*span).and_then(|keyword| sites::raised_type(keyword.parent()?));
                 let raised = raised.map(|name| &text[name.byte_range()]).filter(|name| names_a_type(name));
-                vec![format!("with pytest.raises({}):", raised.unwrap_or("<ERROR_TYPE>")), format!("    {}", call.statement)]
+                vec![
+                    format!("with pytest.raises({}):", raised.unwrap_or("<ERROR_TYPE>")),
+                    format!("    {}", call.statement),
+                ]
             }
             "emit" => {
                 fixtures = "caplog";
-                let lines = ["with caplog.at_level(logging.DEBUG):", &format!("    {}", call.statement), "assert <MESSAGE> in caplog.text"];
+                let lines = [
+                    "with caplog.at_level(logging.DEBUG):",
+                    &format!("    {}", call.statement),
+                    "assert <MESSAGE> in caplog.text",
+                ];
                 lines.map(String::from).into()
             }
-            "except" => [vec![format!("# Reach `{}`", sm_sdk::syntax::one_line(&text[span.range()]))], call.assertion()].concat(),
+            "except" => [
+                vec![format!("# Reach `{}`", sm_sdk::syntax::one_line(&text[span.range()]))],
+                call.assertion(),
+            ]
+            .concat(),
             _ => call.assertion(),
         };
         if !body.windows(lines.len()).any(|written| written == lines) {
             body.extend(lines);
         }
     }
-    let test = node.qualname.split('.').map(|part| part.trim_matches('_').to_lowercase()).collect::<Vec<_>>().join("_");
+    let test = node
+        .qualname
+        .split('.')
+        .map(|part| part.trim_matches('_').to_lowercase())
+        .collect::<Vec<_>>()
+        .join("_");
     let body: String = body.iter().map(|line| format!("    {line}\n")).collect();
     Ok(format!("def test_{test}_{}({fixtures}):\n{body}", gap.level.replace('-', "_")))
 }
@@ -62,11 +78,14 @@ struct Call {
 impl Call {
     fn of(function: Syntax<'_>, text: &str) -> Self {
         let own_name = name(function, text);
-        let classes: Vec<_> = ancestors(function).filter(|outer| outer.kind() == "class_definition").collect();
+        let classes: Vec<_> =
+            ancestors(function).filter(|outer| outer.kind() == "class_definition").collect();
         let class = classes.iter().rev().map(|class| name(*class, text)).collect::<Vec<_>>().join(".");
         let decorators = function.parent().map(children).unwrap_or_default();
         let has = |suffix: &str| {
-            decorators.iter().any(|one| one.kind() == "decorator" && text[one.byte_range()].trim_end().ends_with(suffix))
+            decorators
+                .iter()
+                .any(|one| one.kind() == "decorator" && text[one.byte_range()].trim_end().ends_with(suffix))
         };
         let takes_receiver = !class.is_empty() && !has("staticmethod");
         let arguments = arguments(function, text, usize::from(takes_receiver));
@@ -83,7 +102,9 @@ impl Call {
             _ if has("staticmethod") || has("classmethod") => format!("{class}.{own_name}({arguments})"),
             _ => format!("{instance}.{own_name}({arguments})"),
         };
-        let owned = descendants(function, |inner| inner == function || !matches!(inner.kind(), "function_definition" | "lambda"));
+        let owned = descendants(function, |inner| {
+            inner == function || !matches!(inner.kind(), "function_definition" | "lambda")
+        });
         let yields = owned.iter().any(|inner| inner.kind() == "yield");
         statement = match (text[function.byte_range()].starts_with("async"), yields) {
             (true, true) => format!("asyncio.run(anext({statement}))"),
@@ -91,7 +112,8 @@ impl Call {
             (false, true) => format!("list({statement})"),
             (false, false) => statement,
         };
-        let returns = owned.iter().any(|inner| inner.kind() == "return_statement" && inner.named_child_count() > 0);
+        let returns =
+            owned.iter().any(|inner| inner.kind() == "return_statement" && inner.named_child_count() > 0);
         if !returns && !yields && own_name != "__init__" {
             observed = Some("<STATE>");
         }
@@ -114,7 +136,8 @@ fn arguments(function: Syntax<'_>, text: &str, skipped: usize) -> String {
     for parameter in parameters.into_iter().skip(skipped) {
         let source = &text[parameter.byte_range()];
         let bare = source.trim_start_matches('*');
-        let (stars, name) = (&source[..source.len() - bare.len()], bare.split([':', '=']).next().unwrap_or(bare).trim());
+        let (stars, name) =
+            (&source[..source.len() - bare.len()], bare.split([':', '=']).next().unwrap_or(bare).trim());
         match (stars, name) {
             (_, "" | "/") => {}
             ("", _) if by_keyword => placeholders.push(format!("{name}=<{name}>")),

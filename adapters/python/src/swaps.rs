@@ -25,7 +25,8 @@ fn binary(expression: Syntax<'_>, text: &str, operators: &Operators) -> Option<(
     if precedence(from) != precedence(to) {
         // The grammar reads `await a ** b` as `await (a ** b)`, and Python does not.
         let whole = if parent.kind() == "await" { parent } else { expression };
-        let is_operation = |other: &Syntax<'_>| other.kind() == expression.kind() || other.kind() == "unary_operator";
+        let is_operation =
+            |other: &Syntax<'_>| other.kind() == expression.kind() || other.kind() == "unary_operator";
         if whole.parent().as_ref().is_some_and(is_operation) {
             edits.extend(bracket(span(whole)));
         }
@@ -46,6 +47,7 @@ fn precedence(operator: &str) -> &str {
 
 /// A word needs spaces that the symbol it replaces may not have had.
 fn replace(token: Syntax<'_>, to: &str, text: &str) -> Edit {
-    let needs_spaces = to.starts_with(char::is_alphabetic) && !text[token.start_byte()..].starts_with(char::is_alphabetic);
+    let needs_spaces =
+        to.starts_with(char::is_alphabetic) && !text[token.start_byte()..].starts_with(char::is_alphabetic);
     Edit::replace(span(token), if needs_spaces { format!(" {to} ") } else { to.to_owned() })
 }

@@ -15,10 +15,13 @@ impl Blocks {
     pub fn add(&mut self, profile: &Path, credit: impl Fn(&mut Reach)) {
         for line in std::fs::read_to_string(profile).unwrap_or_default().lines() {
             let Some((file, rest)) = line.rsplit_once(':') else { continue };
-            let numbers: Vec<usize> = rest.split(['.', ',', ' ']).filter_map(|number| number.parse().ok()).collect();
+            let numbers: Vec<usize> =
+                rest.split(['.', ',', ' ']).filter_map(|number| number.parse().ok()).collect();
             if let [line, column, end_line, end_column, statements, count] = numbers[..] {
                 let blocks = self.0.entry(file.to_owned()).or_default();
-                let (_, reach) = blocks.entry([line, column, end_line, end_column]).or_insert((statements as u64, Reach::default()));
+                let (_, reach) = blocks
+                    .entry([line, column, end_line, end_column])
+                    .or_insert((statements as u64, Reach::default()));
                 if count > 0 {
                     credit(reach);
                 }
@@ -29,7 +32,9 @@ impl Blocks {
     pub fn coverage(&self, file: &str, text: &str, probes: &[Span]) -> Coverage {
         let (lines, mut coverage, mut regions) = (Lines::new(text), Coverage::default(), Vec::new());
         let offset = |line, column: usize| lines.start(line).unwrap_or(text.len()) + column.saturating_sub(1);
-        for (&[line, column, end_line, end_column], (statements, reach)) in self.0.get(file).into_iter().flatten() {
+        for (&[line, column, end_line, end_column], (statements, reach)) in
+            self.0.get(file).into_iter().flatten()
+        {
             coverage.num_statements += statements;
             coverage.covered_lines += if reach.ran { *statements } else { 0 };
             regions.push(((offset(line, column)..offset(end_line, end_column)).into(), reach.clone()));
@@ -42,11 +47,22 @@ impl Blocks {
 pub fn test_functions(folder: &Path) -> BTreeMap<String, (String, bool)> {
     let mut found = BTreeMap::new();
     for file in sm_sdk::process::entries(folder).filter(|file| file.to_string_lossy().ends_with("_test.go")) {
-        let (name, text) = (file.file_name().unwrap_or_default().to_string_lossy(), std::fs::read_to_string(&file).unwrap_or_default());
+        let (name, text) = (
+            file.file_name().unwrap_or_default().to_string_lossy(),
+            std::fs::read_to_string(&file).unwrap_or_default(),
+        );
         let Ok(tree) = crate::parse_tree(&name, &text) else { continue };
-        for function in named_children(tree.root_node()).into_iter().filter(|top| top.kind() == "function_declaration") {
-            let is_timed = ["time.Since(", "testing.Benchmark("].iter().any(|probe| text[function.byte_range()].contains(probe));
-            found.extend(function.child_by_field_name("name").map(|own| (text[own.byte_range()].to_owned(), (name.to_string(), is_timed))));
+        for function in
+            named_children(tree.root_node()).into_iter().filter(|top| top.kind() == "function_declaration")
+        {
+            let is_timed = ["time.Since(", "testing.Benchmark("]
+                .iter()
+                .any(|probe| text[function.byte_range()].contains(probe));
+            found.extend(
+                function
+                    .child_by_field_name("name")
+                    .map(|own| (text[own.byte_range()].to_owned(), (name.to_string(), is_timed))),
+            );
         }
     }
     found

@@ -5,8 +5,11 @@ use sm_sdk::syntax::{self, Syntax, ancestors, descendants, named_children, span}
 
 /// The types that the function around `statement` returns, one for each result.
 pub fn result_types<'a>(statement: Syntax<'_>, text: &'a str) -> Vec<&'a str> {
-    let function = ancestors(statement).find(|outer| matches!(outer.kind(), "function_declaration" | "method_declaration" | "func_literal"));
-    let Some(result) = function.and_then(|function| function.child_by_field_name("result")) else { return Vec::new() };
+    let function = ancestors(statement)
+        .find(|outer| matches!(outer.kind(), "function_declaration" | "method_declaration" | "func_literal"));
+    let Some(result) = function.and_then(|function| function.child_by_field_name("result")) else {
+        return Vec::new();
+    };
     if result.kind() != "parameter_list" {
         return vec![&text[result.byte_range()]];
     }
@@ -19,8 +22,12 @@ pub fn result_types<'a>(statement: Syntax<'_>, text: &'a str) -> Vec<&'a str> {
 
 /// The error that a `return` gives, unless that is `nil`.
 pub fn returned_error<'t>(statement: Syntax<'t>, text: &str) -> Option<Syntax<'t>> {
-    let (values, types) = (named_children(*named_children(statement).first()?), result_types(statement, text));
-    values.last().copied().filter(|last| values.len() == types.len() && types.last() == Some(&"error") && last.kind() != "nil")
+    let (values, types) =
+        (named_children(*named_children(statement).first()?), result_types(statement, text));
+    values
+        .last()
+        .copied()
+        .filter(|last| values.len() == types.len() && types.last() == Some(&"error") && last.kind() != "nil")
 }
 
 /// The argument of a statement that is a call of `panic`.
@@ -32,17 +39,27 @@ pub fn panic_value<'t>(statement: Syntax<'t>, text: &str) -> Option<Syntax<'t>> 
 
 /// Whether `comparison` is all of the condition in `if err != nil` or `if r := recover(); r != nil`.
 pub fn is_check(comparison: Syntax<'_>, text: &str) -> bool {
-    let spelled = |owner: Syntax<'_>, field| owner.child_by_field_name(field).map_or("", |part| &text[part.byte_range()]);
-    let Some(branch) = comparison.parent().filter(|parent| parent.kind() == "if_statement") else { return false };
+    let spelled = |owner: Syntax<'_>, field| {
+        owner.child_by_field_name(field).map_or("", |part| &text[part.byte_range()])
+    };
+    let Some(branch) = comparison.parent().filter(|parent| parent.kind() == "if_statement") else {
+        return false;
+    };
     let left = spelled(comparison, "left");
-    let is_error = left == "err" || left.ends_with("Err") || left == "recover()" || spelled(branch, "initializer").ends_with("recover()");
+    let is_error = left == "err"
+        || left.ends_with("Err")
+        || left == "recover()"
+        || spelled(branch, "initializer").ends_with("recover()");
     is_error && spelled(comparison, "operator") == "!=" && spelled(comparison, "right") == "nil"
 }
 
 /// One mutant for each number and boolean, but none for the zero values that go with a returned error.
 pub fn nudges(syntax: Syntax<'_>, text: &str) -> Vec<Vec<Edit>> {
     let is_filler = |inner: Syntax<'_>| {
-        let statement = inner.parent().and_then(|values| values.parent()).filter(|outer| outer.kind() == "return_statement");
+        let statement = inner
+            .parent()
+            .and_then(|values| values.parent())
+            .filter(|outer| outer.kind() == "return_statement");
         statement.and_then(|statement| returned_error(statement, text)).is_some_and(|error| error != inner)
     };
     let nudge = |constant: Syntax<'_>| {

@@ -11,8 +11,8 @@ mod sites;
 mod toolchain;
 
 use sm_sdk::{
-    Adapter, Cancel, Description, Diagnosis, Language, Layout, Module, ParseRequest, Project, RenderRequest, Rendered,
-    Result, Session, Suite, neutral, operators, syntax,
+    Adapter, Cancel, Description, Diagnosis, Language, Layout, Module, ParseRequest, Project, RenderRequest,
+    Rendered, Result, Session, Suite, neutral, operators, syntax,
 };
 
 struct Go;
@@ -43,8 +43,11 @@ impl Adapter for Go {
     }
 
     fn discover(&self, _project: &Project, files: &[String]) -> Result<Layout> {
-        let is_own = |file: &&String| !file.split('/').any(|part| matches!(part, "vendor" | "testdata") || part.starts_with('_'));
-        let (tests, sources) = files.iter().filter(is_own).cloned().partition(|file| file.ends_with("_test.go"));
+        let is_own = |file: &&String| {
+            !file.split('/').any(|part| matches!(part, "vendor" | "testdata") || part.starts_with('_'))
+        };
+        let (tests, sources) =
+            files.iter().filter(is_own).cloned().partition(|file| file.ends_with("_test.go"));
         Ok(Layout { sources, tests, ..Default::default() })
     }
 

@@ -6,15 +6,37 @@ use sm_sdk::{Module, Node, Operators};
 use crate::sites;
 
 pub fn read(root: Syntax<'_>, text: &str, operators: &Operators) -> Module {
-    let mut module = Module { text: text.to_owned(), comments: syntax::comments(root), syntax_error: syntax::first_error(root), ..Default::default() };
-    for function in named_children(root).into_iter().filter(|top| matches!(top.kind(), "function_declaration" | "method_declaration")) {
-        let (Some(name), Some(body)) = (function.child_by_field_name("name"), function.child_by_field_name("body")) else { continue };
-        let in_receiver = function.child_by_field_name("receiver").map(|receiver| descendants(receiver, |_| true)).unwrap_or_default();
+    let mut module = Module {
+        text: text.to_owned(),
+        comments: syntax::comments(root),
+        syntax_error: syntax::first_error(root),
+        ..Default::default()
+    };
+    for function in named_children(root)
+        .into_iter()
+        .filter(|top| matches!(top.kind(), "function_declaration" | "method_declaration"))
+    {
+        let (Some(name), Some(body)) =
+            (function.child_by_field_name("name"), function.child_by_field_name("body"))
+        else {
+            continue;
+        };
+        let in_receiver = function
+            .child_by_field_name("receiver")
+            .map(|receiver| descendants(receiver, |_| true))
+            .unwrap_or_default();
         let receiver = in_receiver.into_iter().find(|inner| inner.kind() == "type_identifier");
         let owned = descendants(body, |_| true);
-        module.sites.extend(owned.iter().flat_map(|inner| sites::at(*inner, text, operators, module.nodes.len())));
+        module
+            .sites
+            .extend(owned.iter().flat_map(|inner| sites::at(*inner, text, operators, module.nodes.len())));
         module.nodes.push(Node {
-            qualname: receiver.into_iter().chain([name]).map(|part| &text[part.byte_range()]).collect::<Vec<_>>().join("."),
+            qualname: receiver
+                .into_iter()
+                .chain([name])
+                .map(|part| &text[part.byte_range()])
+                .collect::<Vec<_>>()
+                .join("."),
             span: span(function),
             header: (function.start_byte()..body.start_byte()).into(),
             body: span(body),
@@ -29,5 +51,14 @@ pub fn read(root: Syntax<'_>, text: &str, operators: &Operators) -> Module {
 }
 
 fn is_decision(syntax: Syntax<'_>) -> bool {
-    matches!(syntax.kind(), "if_statement" | "for_statement" | "expression_case" | "type_case" | "communication_case" | "&&" | "||")
+    matches!(
+        syntax.kind(),
+        "if_statement"
+            | "for_statement"
+            | "expression_case"
+            | "type_case"
+            | "communication_case"
+            | "&&"
+            | "||"
+    )
 }

@@ -29,11 +29,14 @@ fn dialect() -> Dialect {
 
 /// Linking costs more than compiling, so the programs are one package.
 pub fn project(request: &RenderRequest) -> Result<Rendered> {
-    let mut rendered = Rendered { project: Project { copy_of: None, ..request.project.clone() }, ..Default::default() };
+    let mut rendered =
+        Rendered { project: Project { copy_of: None, ..request.project.clone() }, ..Default::default() };
     let mut tests = include_str!("conformance_test.go").to_owned();
     for program in &request.programs {
         let function = dialect().function(program, request.spread)?;
-        rendered.modules.push(SourceFile::new(format!("{}.go", program.name), format!("package programs\n\n{function}")));
+        rendered
+            .modules
+            .push(SourceFile::new(format!("{}.go", program.name), format!("package programs\n\n{function}")));
         tests += &dialect().tests(program)?;
     }
     rendered.tests.push(SourceFile::new("programs_test.go", tests));

@@ -13,7 +13,9 @@ pub struct Package {
 
 pub fn run(project: &Project, arguments: &[&str], cancel: &Cancel) -> Result<Finished> {
     let named = project.interpreter.clone().filter(|named| named.ends_with("go"));
-    let go = named.or_else(|| process::find_program("go")).ok_or_else(|| Error::suite("go is not on PATH").hint("install Go 1.18 or later"))?;
+    let go = named
+        .or_else(|| process::find_program("go"))
+        .ok_or_else(|| Error::suite("go is not on PATH").hint("install Go 1.18 or later"))?;
     let mut command = project.command(go);
     command.args(arguments);
     process::run(command, &Limits::wall(Some(900.0)), cancel)
@@ -23,24 +25,40 @@ pub fn run(project: &Project, arguments: &[&str], cancel: &Cancel) -> Result<Fin
 pub fn ask(project: &Project, arguments: &[&str], cancel: &Cancel) -> Result<String> {
     match run(project, arguments, cancel)? {
         Finished { end: End::Passed, output, .. } => Ok(output),
-        failed => Err(Error::suite(format!("`go {}` failed:\n{}", arguments[0], failed.output)).hint("see that `go test ./...` passes by itself")),
+        failed => Err(Error::suite(format!("`go {}` failed:\n{}", arguments[0], failed.output))
+            .hint("see that `go test ./...` passes by itself")),
     }
 }
 
 pub fn packages(project: &Project, cancel: &Cancel) -> Result<Vec<Package>> {
-    let listing = ask(project, &["list", "-f", "{{.ImportPath}}\t{{.Dir}}\t{{len .TestGoFiles}}{{len .XTestGoFiles}}", "./..."], cancel)?;
+    let listing = ask(
+        project,
+        &["list", "-f", "{{.ImportPath}}\t{{.Dir}}\t{{len .TestGoFiles}}{{len .XTestGoFiles}}", "./..."],
+        cancel,
+    )?;
     let package = |line: &str| match line.split('\t').collect::<Vec<_>>()[..] {
-        [import_path, folder, tests] => Some(Package { import_path: import_path.into(), folder: folder.into(), has_tests: tests != "00" }),
+        [import_path, folder, tests] => {
+            Some(Package { import_path: import_path.into(), folder: folder.into(), has_tests: tests != "00" })
+        }
         _ => None,
     };
     Ok(listing.lines().filter_map(package).collect())
 }
 
 /// Builds a package's tests as `binary`. Nobody debugs it, and linking is much quicker without symbols.
-pub fn build(project: &Project, package: &Package, binary: &Path, flags: &[&str], cancel: &Cancel) -> Result<Finished> {
+pub fn build(
+    project: &Project,
+    package: &Package,
+    binary: &Path,
+    flags: &[&str],
+    cancel: &Cancel,
+) -> Result<Finished> {
     let binary = binary.to_string_lossy();
     let own = project.runner_args.iter().map(String::as_str);
-    let arguments = ["test", "-c", "-vet=off", "-ldflags=-s -w", "-o", &binary].into_iter().chain(own).chain(flags.iter().copied());
+    let arguments = ["test", "-c", "-vet=off", "-ldflags=-s -w", "-o", &binary]
+        .into_iter()
+        .chain(own)
+        .chain(flags.iter().copied());
     run(project, &arguments.chain([&*package.import_path]).collect::<Vec<_>>(), cancel)
 }
 

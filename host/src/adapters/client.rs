@@ -47,11 +47,16 @@ impl Adapter {
     /// The language that a file of this name is in, if it is one of this adapter's.
     pub fn language_of(&self, path: &str) -> Option<&Language> {
         let (_, extension) = path.rsplit_once('.')?;
-        self.description.languages.iter().find(|language| language.extensions.iter().any(|known| known == extension))
+        self.description
+            .languages
+            .iter()
+            .find(|language| language.extensions.iter().any(|known| known == extension))
     }
 
     pub fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
-        let exchange = || -> sm_sdk::Result<T> { serde_json::from_slice(&(self.call)(serde_json::to_vec(request)?.as_slice().into()))? };
+        let exchange = || -> sm_sdk::Result<T> {
+            serde_json::from_slice(&(self.call)(serde_json::to_vec(request)?.as_slice().into()))?
+        };
         exchange().map_err(|error| Error::from_adapter(self.name(), error))
     }
 }

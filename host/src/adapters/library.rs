@@ -21,33 +21,45 @@ pub fn file_name(adapter: &str) -> String {
     format!("{}{SYMBOL_PREFIX}{adapter}{}", std::env::consts::DLL_PREFIX, std::env::consts::DLL_SUFFIX)
 }
 
-/// Opens `file`. Without a `name`, the symbol is looked for among the strings in the file.
+/// Opens `file`. Without a `name`, the symbol is the one that the file is named for, or else one among its strings.
 pub fn open(file: &Path, name: Option<&str>, sha256: Option<&str>) -> Result<Call> {
     let real = file.canonicalize().map_err(|error| Error::in_file(file, error))?;
     if let Some(pinned) = sha256 {
         let found = files::digest(files::read_bytes(file)?);
         if !found.eq_ignore_ascii_case(pinned.trim_start_matches("sha256:")) {
-            let cause = format!("its SHA-256 is {found}, not the pinned one; if you trust it, pin that in sm.toml");
+            let cause =
+                format!("its SHA-256 is {found}, not the pinned one; if you trust it, pin that in sm.toml");
             return Err(Error::in_file(file, cause));
         }
     }
     // SAFETY: loading runs the library's initialisers. Installing or naming an adapter is trusting it to that extent.
     let library = unsafe { libloading::Library::new(&real) }.map_err(|error| Error {
         detail: Some(format!("{error:?}")),
-        ..Error::in_file(file, "it is not a shared library for this machine; build the adapter as a cdylib, or remove it")
+        ..Error::in_file(
+            file,
+            "it is not a shared library for this machine; build the adapter as a cdylib, or remove it",
+        )
     })?;
     // Never unloaded: its threads and its statics outlive any use of it.
     let library = Box::leak(Box::new(library));
     let symbols = match name {
         Some(name) => vec![format!("{SYMBOL_PREFIX}{name}")],
-        None => symbols_in(&files::read_bytes(file)?),
+        None => name_of(file)
+            .map(|name| format!("{SYMBOL_PREFIX}{name}"))
+            .into_iter()
+            .chain(symbols_in(&files::read_bytes(file)?))
+            .collect(),
     };
     // SAFETY: such a symbol is the header that `export_adapter!` made. `upgrade` reads its magic string and
     // its version before it trusts the rest.
-    let header = symbols.iter().find_map(|symbol| unsafe { library.get::<AbiHeaderRef>(symbol.as_bytes()) }.ok());
+    let header =
+        symbols.iter().find_map(|symbol| unsafe { library.get::<AbiHeaderRef>(symbol.as_bytes()) }.ok());
     let header = header.ok_or_else(|| {
         let symbol = format!("{SYMBOL_PREFIX}{}", name.unwrap_or("NAME"));
-        Error::in_file(file, format!("it has no symbol `{symbol}`; an adapter calls `export_adapter!` with its name"))
+        Error::in_file(
+            file,
+            format!("it has no symbol `{symbol}`; an adapter calls `export_adapter!` with its name"),
+        )
     })?;
     header.upgrade().and_then(vtable).map_err(|error| refusal(file, &error))
 }
@@ -60,12 +72,18 @@ pub fn vtable(header: &'static LibHeader) -> std::result::Result<Call, LibraryEr
 fn refusal(file: &Path, error: &LibraryError) -> Error {
     let cause = match error {
         LibraryError::IncompatibleVersionNumber { expected_version, actual_version, .. } => {
-            format!("it was built for adapter ABI {}, and this sm has ABI {}", actual_version.major, expected_version.major)
+            format!(
+                "it was built for adapter ABI {}, and this sm has ABI {}",
+                actual_version.major, expected_version.major
+            )
         }
         LibraryError::AbiInstability(_) => "its interface has another layout than this sm's".to_owned(),
         _ => "its header is not one that this sm can read".to_owned(),
     };
-    Error { detail: Some(error.to_string()), ..Error::in_file(file, format!("{cause}; rebuild it against this sm's SDK")) }
+    Error {
+        detail: Some(error.to_string()),
+        ..Error::in_file(file, format!("{cause}; rebuild it against this sm's SDK"))
+    }
 }
 
 fn symbols_in(bytes: &[u8]) -> Vec<String> {

@@ -16,8 +16,10 @@ use crate::error::{Error, Result};
 use crate::files;
 
 #[cfg(feature = "linked-adapters")]
-static LINKED: &[(&str, &LibHeader)] =
-    &[("ecmascript", &sm_adapter_ecmascript::SM_ADAPTER_HEADER), ("python", &sm_adapter_python::SM_ADAPTER_HEADER)];
+static LINKED: &[(&str, &LibHeader)] = &[
+    ("ecmascript", &sm_adapter_ecmascript::SM_ADAPTER_HEADER),
+    ("python", &sm_adapter_python::SM_ADAPTER_HEADER),
+];
 #[cfg(not(feature = "linked-adapters"))]
 static LINKED: &[(&str, &LibHeader)] = &[];
 
@@ -47,7 +49,10 @@ impl Registry {
         }
         for &(name, header) in LINKED {
             found.entry(name.to_owned()).or_insert_with(|| {
-                Adapter::new(library::vtable(header).map_err(|error| Error::input(error.to_string()))?, Origin::Linked)
+                Adapter::new(
+                    library::vtable(header).map_err(|error| Error::input(error.to_string()))?,
+                    Origin::Linked,
+                )
             });
         }
         Ok(Self(found))
@@ -66,7 +71,10 @@ impl Registry {
     }
 
     pub fn languages(&self) -> Vec<&str> {
-        self.working().flat_map(|adapter| &adapter.description.languages).map(|language| &*language.name).collect()
+        self.working()
+            .flat_map(|adapter| &adapter.description.languages)
+            .map(|language| &*language.name)
+            .collect()
     }
 
     /// The adapter that `name` means, and the one language of it, unless the adapter itself was named.
@@ -74,11 +82,15 @@ impl Registry {
         let name = name.to_lowercase();
         let by_language = self.working().find_map(|adapter| {
             let mut languages = adapter.description.languages.iter();
-            let language = languages.find(|language| language.name == name || language.aliases.contains(&name))?;
+            let language =
+                languages.find(|language| language.name == name || language.aliases.contains(&name))?;
             Some((adapter, Some(&*language.name)))
         });
-        let by_adapter = || self.working().find(|adapter| adapter.name() == name).map(|adapter| (adapter, None));
-        by_language.or_else(by_adapter).ok_or_else(|| self.lacking(format!("no adapter knows the language `{name}`")))
+        let by_adapter =
+            || self.working().find(|adapter| adapter.name() == name).map(|adapter| (adapter, None));
+        by_language
+            .or_else(by_adapter)
+            .ok_or_else(|| self.lacking(format!("no adapter knows the language `{name}`")))
     }
 
     pub fn for_file(&self, path: &str) -> Result<(&Arc<Adapter>, &str)> {
@@ -90,7 +102,9 @@ impl Registry {
     fn lacking(&self, message: String) -> Error {
         self.broken().next().cloned().unwrap_or_else(|| {
             Error::input(message).hint(match self.languages().join(", ") {
-                languages if languages.is_empty() => "no adapter is installed; see `sm adapters --help`".to_owned(),
+                languages if languages.is_empty() => {
+                    "no adapter is installed; see `sm adapters --help`".to_owned()
+                }
                 languages => format!("pass --lang with one of {languages}, or install an adapter"),
             })
         })
@@ -103,5 +117,9 @@ fn libraries() -> Vec<PathBuf> {
     let binary = std::env::current_exe().and_then(|binary| binary.canonicalize()).ok();
     let beside = binary.and_then(|binary| Some(binary.parent()?.parent()?.join("lib/sm")));
     let places = std::env::split_paths(&named).chain(beside).chain([user_folder()]);
-    places.flat_map(|place| if place.is_file() { vec![place] } else { sm_sdk::process::entries(&place).collect() }).collect()
+    places
+        .flat_map(
+            |place| if place.is_file() { vec![place] } else { sm_sdk::process::entries(&place).collect() },
+        )
+        .collect()
 }

@@ -10,8 +10,11 @@ use crate::files;
 const SDK: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sdk_files.rs"));
 
 pub fn write(folder: &Path, name: &str) -> Result<()> {
-    if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_') {
-        return Err(Error::input(format!("`{name}` cannot name an adapter")).hint("use lower-case letters, digits and `_`, as in `ruby`"));
+    if !name.starts_with(|c: char| c.is_ascii_lowercase())
+        || !name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_')
+    {
+        return Err(Error::input(format!("`{name}` cannot name an adapter"))
+            .hint("use lower-case letters, digits and `_`, as in `ruby`"));
     }
     if folder.exists() {
         return Err(Error::in_file(folder, "it exists already").hint("pass --path with another folder"));
@@ -23,7 +26,10 @@ pub fn write(folder: &Path, name: &str) -> Result<()> {
     );
     files::write(&folder.join("Cargo.toml"), manifest)?;
     files::write(&folder.join(".gitignore"), "/target\n")?;
-    files::write(&folder.join("src/lib.rs"), include_str!("../../template/lib.rs").replace("ADAPTER_NAME", name))?;
+    files::write(
+        &folder.join("src/lib.rs"),
+        include_str!("../../template/lib.rs").replace("ADAPTER_NAME", name),
+    )?;
     SDK.iter().try_for_each(|(path, text)| files::write(&folder.join("sm-sdk").join(path), text))
 }
 
@@ -34,6 +40,9 @@ fn inherited() -> Option<String> {
     manifest.retain(|key, _| key == "workspace");
     let workspace = manifest.get_mut("workspace")?.as_table_mut()?;
     workspace.retain(|key, _| matches!(key, "package" | "dependencies" | "lints"));
-    workspace.get_mut("dependencies")?.as_table_mut()?.retain(|name, _| sdk["dependencies"].get(name).is_some());
+    workspace
+        .get_mut("dependencies")?
+        .as_table_mut()?
+        .retain(|name, _| sdk["dependencies"].get(name).is_some());
     Some(manifest.to_string())
 }

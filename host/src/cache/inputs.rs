@@ -19,16 +19,44 @@ const MAX_HASHED_BYTES: u64 = 16 << 20;
 
 /// Variables that differ between two shells or two CI runs, and that tests have no business reading.
 const VOLATILE: [&str; 22] = [
-    "_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "WINDOWID", "STY", "TMUX*", "SSH_*", "TERM_*", "ITERM_*",
-    "VSCODE_*", "XDG_SESSION_*", "GITHUB_*", "RUNNER_*", "ACTIONS_*", "CI_*", "GIT_*", "SM_JOBS", "INVOCATION_ID",
+    "_",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "COLUMNS",
+    "LINES",
+    "WINDOWID",
+    "STY",
+    "TMUX*",
+    "SSH_*",
+    "TERM_*",
+    "ITERM_*",
+    "VSCODE_*",
+    "XDG_SESSION_*",
+    "GITHUB_*",
+    "RUNNER_*",
+    "ACTIONS_*",
+    "CI_*",
+    "GIT_*",
+    "SM_JOBS",
+    "INVOCATION_ID",
     "JOURNAL_STREAM",
 ];
 
 /// How `sm`'s own documents begin. Saving a map beside the code is no change to the project.
 const OWN_OUTPUTS: [&str; 12] = [
-    r#"{"line_coverage":"#, r#"{"modules":["#, r#"{"diff_base":"#, r#"{"base_ref":"#, r#"{"items":["#,
-    r#"{"acceptance":"#, r#"{"assertion":"#, r#"{"evidence":"#, r#"{"map_ref":"#, r#"{"joint":"#,
-    "<!doctype html><!-- sm -->", "<!-- shadow-mirror-delta -->",
+    r#"{"line_coverage":"#,
+    r#"{"modules":["#,
+    r#"{"diff_base":"#,
+    r#"{"base_ref":"#,
+    r#"{"items":["#,
+    r#"{"acceptance":"#,
+    r#"{"assertion":"#,
+    r#"{"evidence":"#,
+    r#"{"map_ref":"#,
+    r#"{"joint":"#,
+    "<!doctype html><!-- sm -->",
+    "<!-- shadow-mirror-delta -->",
 ];
 
 /// The tools and the settings. `None` if the adapter cannot tell when its tools change.
@@ -39,16 +67,25 @@ pub fn environment(context: &Context, job: &Job) -> Option<String> {
         Origin::Linked => None,
     };
     let is_volatile = |name: &str| {
-        VOLATILE.iter().any(|pattern| pattern.strip_suffix('*').map_or(name == *pattern, |prefix| name.starts_with(prefix)))
+        VOLATILE.iter().any(|pattern| {
+            pattern.strip_suffix('*').map_or(name == *pattern, |prefix| name.starts_with(prefix))
+        })
     };
-    let variables = std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+    let variables = std::env::vars_os()
+        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
     let config = &context.config;
     Some(digest(
         json!([
             stamps(std::env::current_exe().ok().into_iter().chain(library)),
             packages,
             variables.filter(|(name, _)| !is_volatile(name)).collect::<BTreeMap<_, _>>(),
-            (&job.project.interpreter, &job.project.runner_args, &job.project.env, &job.tests, &job.candidates),
+            (
+                &job.project.interpreter,
+                &job.project.runner_args,
+                &job.project.env,
+                &job.tests,
+                &job.candidates
+            ),
             (&context.rubric, config.isolate, config.skip_failing, config.limits, &config.ignore),
         ])
         .to_string(),
@@ -57,13 +94,17 @@ pub fn environment(context: &Context, job: &Job) -> Option<String> {
 
 /// The hash of each file of the project that git does not ignore.
 pub fn project_files(root: &Path) -> BTreeMap<String, String> {
-    let inode = |stream: std::os::fd::BorrowedFd<'_>| rustix::fs::fstat(stream).ok().map(|stat| (stat.st_dev as u64, stat.st_ino));
+    let inode = |stream: std::os::fd::BorrowedFd<'_>| {
+        rustix::fs::fstat(stream).ok().map(|stat| (stat.st_dev as u64, stat.st_ino))
+    };
     let redirected = [inode(std::io::stdout().as_fd()), inode(std::io::stderr().as_fd())];
     let hash = |path: String| {
         let file = root.join(&path);
-        let is_redirected = file.metadata().is_ok_and(|meta| redirected.contains(&Some((meta.dev(), meta.ino()))));
+        let is_redirected =
+            file.metadata().is_ok_and(|meta| redirected.contains(&Some((meta.dev(), meta.ino()))));
         let content = content(&file);
-        let is_output = is_redirected || OWN_OUTPUTS.iter().any(|start| content.starts_with(start.as_bytes()));
+        let is_output =
+            is_redirected || OWN_OUTPUTS.iter().any(|start| content.starts_with(start.as_bytes()));
         (!is_output).then(|| (path, digest(content)))
     };
     tree::files(root, root).into_iter().filter_map(hash).collect()
@@ -72,7 +113,9 @@ pub fn project_files(root: &Path) -> BTreeMap<String, String> {
 /// What stands for the content of `file`, which need not exist.
 pub fn content(file: &Path) -> Vec<u8> {
     match file.metadata() {
-        Ok(meta) if meta.is_file() && meta.len() <= MAX_HASHED_BYTES => std::fs::read(file).unwrap_or_default(),
+        Ok(meta) if meta.is_file() && meta.len() <= MAX_HASHED_BYTES => {
+            std::fs::read(file).unwrap_or_default()
+        }
         Ok(meta) if meta.is_file() => stamps([file.to_owned()]).into_bytes(),
         Ok(_) => b"\0not a file".into(),
         Err(_) => b"\0absent".into(),

@@ -40,10 +40,14 @@ struct Snapshot<F> {
 
 impl<'a> Cache<'a> {
     pub fn open(context: &Context, scope: &'a Scope, job: &'a Job) -> Self {
-        let suite = json!([job.adapter.name(), job.prefix, job.tests, job.project.copy_of.is_some()]).to_string();
+        let suite =
+            json!([job.adapter.name(), job.prefix, job.tests, job.project.copy_of.is_some()]).to_string();
         let state = context.config.cache.then(|| files::state_folder(&context.root)).flatten();
         let folder = state.map(|state| state.join("cache").join(&digest(suite)[..16]));
-        let environment = folder.as_ref().filter(|_| job.candidates.is_empty()).and_then(|_| inputs::environment(context, job));
+        let environment = folder
+            .as_ref()
+            .filter(|_| job.candidates.is_empty())
+            .and_then(|_| inputs::environment(context, job));
         let files = if environment.is_some() { inputs::project_files(&scope.root) } else { BTreeMap::new() };
         Self { root: &scope.root, job, folder, environment, files }
     }
@@ -55,7 +59,11 @@ impl<'a> Cache<'a> {
 
     /// Where the adapter may keep things. A disposable copy's paths never come again.
     pub fn adapter_folder(&self) -> Option<PathBuf> {
-        let folder = self.folder.as_ref().filter(|_| self.job.project.copy_of.is_none())?.with_file_name(self.job.adapter.name());
+        let folder = self
+            .folder
+            .as_ref()
+            .filter(|_| self.job.project.copy_of.is_none())?
+            .with_file_name(self.job.adapter.name());
         std::fs::create_dir_all(&folder).ok().and_then(|()| folder.canonicalize().ok())
     }
 
@@ -64,7 +72,8 @@ impl<'a> Cache<'a> {
         let targets = self.job.modules.iter().map(|target| (&target.path, &target.language));
         let command = digest(json!([targets.clone().collect::<Vec<_>>(), focus]).to_string());
         // A module that git ignores can still be named.
-        let modules: Vec<_> = targets.map(|(path, _)| digest(inputs::content(&self.job.project.root.join(path)))).collect();
+        let modules: Vec<_> =
+            targets.map(|(path, _)| digest(inputs::content(&self.job.project.root.join(path)))).collect();
         let key = digest(json!([self.environment.as_ref()?, self.files, command, modules]).to_string());
         Some((self.folder.as_ref()?.join(format!("{}.findings", &command[..16])), key))
     }
@@ -73,7 +82,8 @@ impl<'a> Cache<'a> {
     pub fn findings(&self, focus: &Focus) -> Option<Findings> {
         let (file, key) = self.snapshot(focus)?;
         let snapshot: Snapshot<Findings> = unseal(&std::fs::read_to_string(file).ok()?)?;
-        let is_same = |(file, hash): (&PathBuf, &String)| digest(inputs::content(&self.root.join(file))) == *hash;
+        let is_same =
+            |(file, hash): (&PathBuf, &String)| digest(inputs::content(&self.root.join(file))) == *hash;
         (snapshot.key == key && snapshot.also_read.iter().all(is_same)).then_some(snapshot.findings)
     }
 
@@ -82,7 +92,9 @@ impl<'a> Cache<'a> {
         let _ = files::write(&file, seal(&Snapshot { key, also_read: self.also_read(baseline), findings }));
         let mut kept: Vec<_> = sm_sdk::process::entries(file.parent().unwrap_or(&file)).collect();
         kept.retain(|other| other.extension() == file.extension());
-        kept.sort_by_cached_key(|other| std::cmp::Reverse(other.metadata().and_then(|meta| meta.modified()).ok()));
+        kept.sort_by_cached_key(|other| {
+            std::cmp::Reverse(other.metadata().and_then(|meta| meta.modified()).ok())
+        });
         kept.iter().skip(KEPT_FINDINGS).for_each(|old| drop(std::fs::remove_file(old)));
     }
 

@@ -46,14 +46,23 @@ pub struct Outcomes<'a> {
 }
 
 impl<'a> Outcomes<'a> {
-    pub fn open(cache: &'a Cache<'a>, modules: &'a [Module], paths: &'a [&'a str], answers: &[Answers<'_>], baseline: &Baseline) -> Self {
+    pub fn open(
+        cache: &'a Cache<'a>,
+        modules: &'a [Module],
+        paths: &'a [&'a str],
+        answers: &[Answers<'_>],
+        baseline: &Baseline,
+    ) -> Self {
         let (mut hashes, mut files) = (BTreeMap::new(), cache.files.clone());
         for (module, answers) in modules.iter().zip(answers) {
             hashes.insert(module.path.clone(), short(&module.text));
             let (mut skeleton, mut done) = (String::new(), 0);
             // A module that holds tests, such as doctests, is no mere collection of functions.
-            let holds_tests = baseline.tests.iter().any(|test| tree::join(&cache.job.prefix, &test.file) == module.path);
-            for (node, body) in module.nodes.iter().zip(answers.bodies).filter(|(node, _)| node.syntax.parent.is_none()) {
+            let holds_tests =
+                baseline.tests.iter().any(|test| tree::join(&cache.job.prefix, &test.file) == module.path);
+            for (node, body) in
+                module.nodes.iter().zip(answers.bodies).filter(|(node, _)| node.syntax.parent.is_none())
+            {
                 hashes.insert(module.id(node), short(&module.text[node.syntax.span.range()]));
                 if !body.at_load && !holds_tests && done <= node.syntax.body.start {
                     skeleton.push_str(&module.text[done..node.syntax.body.start]);
@@ -73,7 +82,16 @@ impl<'a> Outcomes<'a> {
             // A killed run may have left half a line.
             log.write_all(b"\n").ok().map(|()| Mutex::new(log))
         });
-        Self { cache, modules, paths, lines: modules.iter().map(Module::lines).collect(), hashes, surroundings, old, log }
+        Self {
+            cache,
+            modules,
+            paths,
+            lines: modules.iter().map(Module::lines).collect(),
+            hashes,
+            surroundings,
+            old,
+            log,
+        }
     }
 
     pub fn is_kept(&self) -> bool {
@@ -100,7 +118,8 @@ impl<'a> Outcomes<'a> {
         });
         if let Some(key) = self.key(trial, schedule, &entered) {
             let killer = judgement.killer.map(|test| schedule.test(test).id.clone());
-            let record = Record { mutant: self.name(trial), key, entered, outcome: judgement.outcome.clone(), killer };
+            let record =
+                Record { mutant: self.name(trial), key, entered, outcome: judgement.outcome.clone(), killer };
             let _ = lock(log).write_all(seal(&record).as_bytes());
         }
     }
@@ -109,8 +128,10 @@ impl<'a> Outcomes<'a> {
     pub fn close(self) {
         let Some(file) = log_file(self.cache).filter(|_| self.is_kept()) else { return };
         let mut seen = BTreeSet::new();
-        let all = if self.cache.is_tree_unchanged() { read(self.cache) } else { self.old.into_values().collect() };
-        let mut latest: Vec<_> = all.iter().rev().filter(|record| seen.insert(&record.mutant)).take(KEPT_RECORDS).collect();
+        let all =
+            if self.cache.is_tree_unchanged() { read(self.cache) } else { self.old.into_values().collect() };
+        let mut latest: Vec<_> =
+            all.iter().rev().filter(|record| seen.insert(&record.mutant)).take(KEPT_RECORDS).collect();
         latest.reverse();
         let _ = files::write(&file, latest.into_iter().map(seal).collect::<String>());
     }
@@ -125,7 +146,12 @@ impl<'a> Outcomes<'a> {
     fn name(&self, trial: &Trial<'_>) -> String {
         let node = self.outermost(trial);
         let start = node.syntax.span.start;
-        let edits: Vec<_> = trial.overlay.edits.iter().map(|edit| (edit.span.start.wrapping_sub(start), edit.span.range().len(), &edit.text)).collect();
+        let edits: Vec<_> = trial
+            .overlay
+            .edits
+            .iter()
+            .map(|edit| (edit.span.start.wrapping_sub(start), edit.span.range().len(), &edit.text))
+            .collect();
         short(&json!([self.modules[trial.module].id(node), edits]).to_string())
     }
 
@@ -142,12 +168,19 @@ impl<'a> Outcomes<'a> {
         module.nodes.iter().filter(was_entered).map(|node| module.id(node)).collect()
     }
 
-    fn key(&self, trial: &Trial<'_>, schedule: &Schedule<'_>, entered: &Option<BTreeSet<String>>) -> Option<String> {
+    fn key(
+        &self,
+        trial: &Trial<'_>,
+        schedule: &Schedule<'_>,
+        entered: &Option<BTreeSet<String>>,
+    ) -> Option<String> {
         let hashes: Vec<_> = match entered {
             Some(names) => names.iter().map(|name| self.hashes.get(name)).collect(),
             None => self.modules.iter().map(|module| self.hashes.get(&module.path)).collect(),
         };
-        Some(short(&json!([self.surroundings.as_ref()?, hashes, schedule.witnesses(trial.reach)]).to_string()))
+        Some(short(
+            &json!([self.surroundings.as_ref()?, hashes, schedule.witnesses(trial.reach)]).to_string(),
+        ))
     }
 }
 

@@ -49,14 +49,25 @@ impl Adapters {
                 let folder = path.unwrap_or_else(|| format!("sm-adapter-{name}").into());
                 scaffold::write(&folder, &name)?;
                 let built = format!("target/release/{}", library::file_name(&name));
-                console.note(&format!("wrote {}; there, run `cargo build --release` and `sm conformance {built}`", folder.display()));
+                console.note(&format!(
+                    "wrote {}; there, run `cargo build --release` and `sm conformance {built}`",
+                    folder.display()
+                ));
             }
             Some(Action::Install { library }) => {
                 let name = adapters::load(&library, None, None)?.name().to_owned();
-                library::open(&library, Some(&name), None).map_err(|error| Error { hint: Some("describe it by the name that it is exported under".into()), ..error })?;
-                let (file, bytes) = (adapters::user_folder().join(library::file_name(&name)), files::read_bytes(&library)?);
+                library::open(&library, Some(&name), None).map_err(|error| Error {
+                    hint: Some("describe it by the name that it is exported under".into()),
+                    ..error
+                })?;
+                let (file, bytes) =
+                    (adapters::user_folder().join(library::file_name(&name)), files::read_bytes(&library)?);
                 files::write(&file, &bytes)?;
-                console.note(&format!("installed {name} as {}; its SHA-256 is {}", file.display(), files::digest(bytes)));
+                console.note(&format!(
+                    "installed {name} as {}; its SHA-256 is {}",
+                    file.display(),
+                    files::digest(bytes)
+                ));
             }
         }
         Ok(Status::Done)
@@ -64,16 +75,28 @@ impl Adapters {
 
     fn list(&self, globals: &Globals) -> Result<Status> {
         let context = self.place.context(globals)?;
-        let mut rows = vec![["adapter", "version", "languages", "loaded from"].map(|title| styled(BOLD, title)).into()];
+        let mut rows =
+            vec![["adapter", "version", "languages", "loaded from"].map(|title| styled(BOLD, title)).into()];
         let mut entries = Vec::new();
         for adapter in context.adapters.working() {
-            let languages: Vec<_> = adapter.description.languages.iter().map(|language| &*language.name).collect();
-            let (name, version, origin) = (adapter.name(), &adapter.description.version, adapter.origin.to_string());
+            let languages: Vec<_> =
+                adapter.description.languages.iter().map(|language| &*language.name).collect();
+            let (name, version, origin) =
+                (adapter.name(), &adapter.description.version, adapter.origin.to_string());
             rows.push([name, version, &languages.join(", "), &origin].map(plain).into());
-            entries.push(json!({ "name": name, "version": version, "languages": languages, "origin": origin }));
+            entries
+                .push(json!({ "name": name, "version": version, "languages": languages, "origin": origin }));
         }
-        if self.json { print_json(&entries)? } else { view::print(&columns(&rows))? }
+        if self.json {
+            print_json(&entries)?
+        } else {
+            view::print(&columns(&rows))?
+        }
         context.adapters.broken().for_each(|error| context.console.error(error));
-        Ok(if context.adapters.broken().next().is_some() { Status::Reported(Kind::Input) } else { Status::Done })
+        Ok(if context.adapters.broken().next().is_some() {
+            Status::Reported(Kind::Input)
+        } else {
+            Status::Done
+        })
     }
 }

@@ -38,26 +38,46 @@ pub struct Conformance {
 impl Conformance {
     fn subjects(&self, context: &Context) -> Result<Vec<Subject>> {
         let of = |adapter: &Arc<Adapter>, only: Option<&str>| {
-            let languages = adapter.description.languages.iter().filter(|language| only.is_none_or(|only| only == language.name));
-            languages.map(|language| Subject { adapter: adapter.clone(), language: language.name.clone() }).collect::<Vec<_>>()
+            let languages = adapter
+                .description
+                .languages
+                .iter()
+                .filter(|language| only.is_none_or(|only| only == language.name));
+            languages
+                .map(|language| Subject { adapter: adapter.clone(), language: language.name.clone() })
+                .collect::<Vec<_>>()
         };
         match self.adapter.as_deref() {
-            Some(library) if library.contains(['/', '.']) => Ok(of(&adapters::load(Path::new(library), None, None)?, None)),
+            Some(library) if library.contains(['/', '.']) => {
+                Ok(of(&adapters::load(Path::new(library), None, None)?, None))
+            }
             Some(name) => context.adapters.by_name(name).map(|(adapter, language)| of(adapter, language)),
-            None => context.adapters.broken().next().cloned().map_or_else(|| Ok(context.adapters.working().flat_map(|adapter| of(adapter, None)).collect()), Err),
+            None => context.adapters.broken().next().cloned().map_or_else(
+                || Ok(context.adapters.working().flat_map(|adapter| of(adapter, None)).collect()),
+                Err,
+            ),
         }
     }
 
     pub fn run(self, globals: &Globals) -> Result<Status> {
         let context = Place::default().context(globals)?;
         let subjects = self.subjects(&context)?;
-        let truth = Subject { adapter: context.adapters.by_name(GROUND_TRUTH)?.0.clone(), language: GROUND_TRUTH.into() };
-        let seed = self.seed.unwrap_or_else(|| jiff::Timestamp::now().subsec_nanosecond().unsigned_abs().into());
+        let truth = Subject {
+            adapter: context.adapters.by_name(GROUND_TRUTH)?.0.clone(),
+            language: GROUND_TRUTH.into(),
+        };
+        let seed =
+            self.seed.unwrap_or_else(|| jiff::Timestamp::now().subsec_nanosecond().unsigned_abs().into());
         let settings = Settings { cases: self.cases, seed, patience: Duration::from_secs(self.timeout) };
         let print = |text: String| if self.json { Ok(()) } else { view::print(&text) };
         let (mut results, mut has_failed) = (Vec::new(), false);
         for subject in &subjects {
-            let title = format!("{} ({} {})", subject.language, subject.adapter.name(), subject.adapter.description.version);
+            let title = format!(
+                "{} ({} {})",
+                subject.language,
+                subject.adapter.name(),
+                subject.adapter.description.version
+            );
             print(format!("{}, {} programs from seed {seed}\n", styled(BOLD, plain(&title)), self.cases))?;
             let mut findings = Vec::new();
             conformance::examine(&context, subject, &truth, settings, &mut |finding| {
@@ -70,7 +90,9 @@ impl Conformance {
             results.push(json!({ "adapter": subject.adapter.name(), "language": subject.language, "passed": has_passed, "checks": findings }));
         }
         if self.json {
-            print_json(&json!({ "seed": seed, "cases": self.cases, "passed": !has_failed, "languages": results }))?;
+            print_json(
+                &json!({ "seed": seed, "cases": self.cases, "passed": !has_failed, "languages": results }),
+            )?;
         }
         Ok(Status::gate(has_failed))
     }

@@ -71,9 +71,14 @@ impl Results {
             (_, true) => view::print(&view::delta::markdown(delta))?,
             _ => view::print(&view::delta::text(delta))?,
         }
-        receipt.iter().try_for_each(|file| file.write(line(&delta.claim().receipt(sm_evidence::reference(&json!(delta))))))?;
-        let has_regressed = !delta.regressed.is_empty() && (self.fail_on_regression || self.gate_complexity.is_some());
-        let is_too_complex = self.gate_complexity.is_some_and(|least| delta.new_gaps.iter().any(|gap| gap.complexity >= least));
+        receipt.iter().try_for_each(|file| {
+            file.write(line(&delta.claim().receipt(sm_evidence::reference(&json!(delta)))))
+        })?;
+        let has_regressed =
+            !delta.regressed.is_empty() && (self.fail_on_regression || self.gate_complexity.is_some());
+        let is_too_complex = self
+            .gate_complexity
+            .is_some_and(|least| delta.new_gaps.iter().any(|gap| gap.complexity >= least));
         Ok(Status::gate(has_regressed || is_too_complex))
     }
 }
@@ -83,7 +88,11 @@ impl Compare {
         let receipt = Place::default().output(&self.results.receipt)?;
         let (base, head) = (Map::read(&self.base)?, Map::read(&self.head)?);
         if let Some(cause) = delta::mismatch(&base, &head) {
-            let message = format!("{} and {} do not measure the same thing: {cause}", self.base.display(), self.head.display());
+            let message = format!(
+                "{} and {} do not measure the same thing: {cause}",
+                self.base.display(),
+                self.head.display()
+            );
             if !self.force {
                 return Err(Error::input(message).hint("map both the same way, or pass --force"));
             }
@@ -98,7 +107,9 @@ impl Review {
         let (context, place) = (self.running.context(globals)?, &self.running.place);
         let (receipt, annotated) = (place.output(&self.results.receipt)?, place.output(&self.annotations)?);
         let review = crate::review::review(&context, &self.running.selection(&self.paths), &self.base)?;
-        annotated.iter().try_for_each(|file| file.write(annotations::render(&review.concerns, &repository_prefix(&context.root))))?;
+        annotated.iter().try_for_each(|file| {
+            file.write(annotations::render(&review.concerns, &repository_prefix(&context.root)))
+        })?;
         self.results.give(&review.delta, receipt)
     }
 }

@@ -29,7 +29,9 @@ impl Check {
         for file in &self.files {
             let name = plain(&file.to_string_lossy());
             match evidence::check(file, self.evidence.as_deref()) {
-                Ok(Finding::Sound(what)) => view::print(&format!("{} {name}: {what}\n", styled(GREEN, "sound  ")))?,
+                Ok(Finding::Sound(what)) => {
+                    view::print(&format!("{} {name}: {what}\n", styled(GREEN, "sound  ")))?
+                }
                 Ok(Finding::Altered(what)) => {
                     is_altered = true;
                     view::print(&format!("{} {name}: {}\n", styled(RED, "altered"), plain(&what)))?;
@@ -73,12 +75,15 @@ pub struct Record {
 }
 
 fn phase(text: &str) -> std::result::Result<Phase, &'static str> {
-    let is_meant = |phase: &Phase| json!(phase) == text.to_uppercase() || format!("{phase:?}").eq_ignore_ascii_case(text);
+    let is_meant = |phase: &Phase| {
+        json!(phase) == text.to_uppercase() || format!("{phase:?}").eq_ignore_ascii_case(text)
+    };
     Phase::ALL.into_iter().find(is_meant).ok_or("the phases are SM-0 to SM-6")
 }
 
 fn outcome(text: &str) -> std::result::Result<Outcome, &'static str> {
-    serde_json::from_value(json!(text.to_lowercase())).map_err(|_| "it is verified, falsified or inconclusive")
+    serde_json::from_value(json!(text.to_lowercase()))
+        .map_err(|_| "it is verified, falsified or inconclusive")
 }
 
 impl Record {
@@ -88,13 +93,23 @@ impl Record {
             return Err(Error::input("the hypothesis is empty").hint("state a claim that could be falsified"));
         }
         if outcome != Outcome::Inconclusive && (assertion.trim().is_empty() || self.evidence.is_none()) {
-            return Err(Error::input("code that merely ran is neither verified nor falsified").hint("pass --assertion and --evidence"));
+            return Err(Error::input("code that merely ran is neither verified nor falsified")
+                .hint("pass --assertion and --evidence"));
         }
         let evidence = self.evidence.as_deref().map(evidence::hashed_bytes).transpose()?.unwrap_or_default();
         let folder = self.store.or_else(|| Some(files::state_folder(Path::new(""))?.join("receipts")));
-        let folder = folder.ok_or_else(|| Error::input("`.sm` cannot be written here").hint("pass --store"))?;
-        let (receipt, file) = evidence::store(&folder, Claim { phase, outcome, hypothesis, assertion, instrumentation }, &evidence)?;
-        if self.json { print_json(&receipt)? } else { view::print(&format!("{}\n", file.display()))? }
+        let folder =
+            folder.ok_or_else(|| Error::input("`.sm` cannot be written here").hint("pass --store"))?;
+        let (receipt, file) = evidence::store(
+            &folder,
+            Claim { phase, outcome, hypothesis, assertion, instrumentation },
+            &evidence,
+        )?;
+        if self.json {
+            print_json(&receipt)?
+        } else {
+            view::print(&format!("{}\n", file.display()))?
+        }
         Ok(Status::Done)
     }
 }

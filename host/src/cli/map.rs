@@ -77,12 +77,19 @@ pub fn repository_prefix(root: &Path) -> String {
 
 impl Results {
     fn outputs(&self, place: &Place) -> Result<Vec<Option<Output>>> {
-        [&self.receipt, &self.bundle, &self.html, &self.sarif, &self.annotations, &self.mutation_report].map(|file| place.output(file)).into_iter().collect()
+        [&self.receipt, &self.bundle, &self.html, &self.sarif, &self.annotations, &self.mutation_report]
+            .map(|file| place.output(file))
+            .into_iter()
+            .collect()
     }
 
     fn give(&self, survey: &Survey, outputs: Vec<Option<Output>>, root: &Path) -> Result<Status> {
         let map = crate::map::Map::of(survey);
-        if self.json { print_json(&map.document)? } else { view::print(&view::table::render(survey))? }
+        if self.json {
+            print_json(&map.document)?
+        } else {
+            view::print(&view::table::render(survey))?
+        }
         let bundle = std::cell::LazyCell::new(|| Claim::of_map(survey, &map).bundle(&map.document));
         let contents: [&dyn Fn() -> Result<String>; 6] = [
             &|| Ok(line(&bundle.receipt)),
@@ -103,7 +110,12 @@ impl Map {
     pub fn run(self, globals: &Globals) -> Result<Status> {
         let context = self.running.context(globals)?;
         let outputs = self.results.outputs(&self.running.place)?;
-        let survey = inquiry::survey(&context, &self.running.selection(&self.paths), self.diff.as_deref(), self.shard)?;
+        let survey = inquiry::survey(
+            &context,
+            &self.running.selection(&self.paths),
+            self.diff.as_deref(),
+            self.shard,
+        )?;
         match self.shard {
             Some(shard) => print_json(&shard::Share::new(shard, survey)).map(|()| Status::Done),
             None => self.results.give(&survey, outputs, &context.root),

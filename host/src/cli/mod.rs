@@ -24,7 +24,13 @@ use crate::view::{self, Console};
 
 /// Says what your tests prove, and what to test next.
 #[derive(Parser)]
-#[command(name = "sm", version, propagate_version = true, arg_required_else_help = true, max_term_width = 110)]
+#[command(
+    name = "sm",
+    version,
+    propagate_version = true,
+    arg_required_else_help = true,
+    max_term_width = 110
+)]
 struct Cli {
     /// Say more: -v for each node, -vv for each mutant, -vvv for each run
     #[arg(long, short, global = true, action = ArgAction::Count, display_order = 900)]
@@ -151,9 +157,14 @@ impl Command {
 
 /// A broken `sm.toml` where the server starts must not keep it from serving other projects.
 fn serve(globals: &Globals) -> Result<Status> {
-    let bare = |_| crate::context::Context::without_settings(None, Console::default(), globals.interrupt.clone());
+    let bare =
+        |_| crate::context::Context::without_settings(None, Console::default(), globals.interrupt.clone());
     let context = options::Place::default().context(globals).or_else(bare)?;
-    crate::mcp::serve(context.adapters.languages().into_iter().map(String::from).collect(), &globals.interrupt).map(|()| Status::Done)
+    crate::mcp::serve(
+        context.adapters.languages().into_iter().map(String::from).collect(),
+        &globals.interrupt,
+    )
+    .map(|()| Status::Done)
 }
 
 fn built() -> clap::Command {
@@ -175,7 +186,10 @@ pub fn mcp_main() -> ExitCode {
 fn run(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     let cli = Cli::parse_from(arguments);
     let globals = Globals { verbose: cli.verbose, interrupt: Interrupt::on_signals() };
-    let result = cli.command.filter(|_| !cli.list).map_or_else(|| external::list(&Cli::command()), |command| command.run(&globals));
+    let result = cli
+        .command
+        .filter(|_| !cli.list)
+        .map_or_else(|| external::list(&Cli::command()), |command| command.run(&globals));
     if let Some(signal) = globals.interrupt.signal() {
         return ExitCode::from(128 + signal as u8);
     }

@@ -22,12 +22,25 @@ pub struct Place {
 
 impl Place {
     pub fn context(&self, globals: &Globals) -> Result<Context> {
-        Context::load(self.cwd.as_deref(), &json!({}), Console::new(globals.verbose), globals.interrupt.clone())
+        Context::load(
+            self.cwd.as_deref(),
+            &json!({}),
+            Console::new(globals.verbose),
+            globals.interrupt.clone(),
+        )
     }
 
     /// An output file, if one was asked for. One that cannot be written is refused before the run.
     pub fn output(&self, file: &Option<PathBuf>) -> Result<Option<Output>> {
-        file.as_ref().map(|file| Output::check(&if file.as_os_str() == "-" { STANDARD_OUTPUT.into() } else { self.locate(file) })).transpose()
+        file.as_ref()
+            .map(|file| {
+                Output::check(&if file.as_os_str() == "-" {
+                    STANDARD_OUTPUT.into()
+                } else {
+                    self.locate(file)
+                })
+            })
+            .transpose()
     }
 
     /// `path`, from `--cwd` if that was given.
@@ -69,7 +82,9 @@ impl Running {
     pub fn context(&self, globals: &Globals) -> Result<Context> {
         let rubric = self.rubric.as_ref().map(|name| match RubricChoice::Named(name.clone()).version() {
             Some(version) => json!(version),
-            None => json!(std::path::absolute(self.place.locate(name.as_ref())).unwrap_or_default().to_string_lossy()),
+            None => json!(
+                std::path::absolute(self.place.locate(name.as_ref())).unwrap_or_default().to_string_lossy()
+            ),
         });
         let flags = [
             ("lang", self.lang.as_ref().map(|lang| json!(lang))),
@@ -79,8 +94,14 @@ impl Running {
             ("skip_failing", self.skip_failing.then_some(json!(true))),
             ("cache", self.no_cache.then_some(json!(false))),
         ];
-        let flags: Map<_, _> = flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
-        Context::load(self.place.cwd.as_deref(), &Value::Object(flags), Console::new(globals.verbose), globals.interrupt.clone())
+        let flags: Map<_, _> =
+            flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+        Context::load(
+            self.place.cwd.as_deref(),
+            &Value::Object(flags),
+            Console::new(globals.verbose),
+            globals.interrupt.clone(),
+        )
     }
 
     pub fn selection(&self, paths: &[PathBuf]) -> Selection {

@@ -42,7 +42,8 @@ impl Plan {
     pub fn run(self, globals: &Globals) -> Result<Status> {
         let context = self.running.context(globals)?;
         let receipt = self.running.place.output(&self.receipt)?;
-        let survey = inquiry::survey(&context, &self.running.selection(&self.paths), self.diff.as_deref(), None)?;
+        let survey =
+            inquiry::survey(&context, &self.running.selection(&self.paths), self.diff.as_deref(), None)?;
         let plan = plan::Plan::of(&context, &survey)?;
         let document = if self.brief { plan.brief() } else { json!(plan) };
         match (self.json, self.brief) {
@@ -50,7 +51,9 @@ impl Plan {
             (false, true) => view::print(&(advice::plan(&plan, true) + &advice::contract(&document)))?,
             (false, false) => view::print(&advice::plan(&plan, false))?,
         }
-        receipt.iter().try_for_each(|file| file.write(line(&plan.claim(&survey).receipt(reference(&document)))))?;
+        receipt
+            .iter()
+            .try_for_each(|file| file.write(line(&plan.claim(&survey).receipt(reference(&document)))))?;
         Ok(Status::gate(self.fail_on_gap && survey.has_gap()))
     }
 }
@@ -78,9 +81,16 @@ impl Verify {
         let context = self.running.context(globals)?;
         let receipt = self.running.place.output(&self.receipt)?;
         let proposals = verify::read_proposals(&self.running.place.locate(&self.proposals), &context.here)?;
-        let (verification, survey) = verify::verify(&context, &self.running.selection(&self.paths), &proposals)?;
-        if self.json { print_json(&verification)? } else { view::print(&advice::verification(&verification))? }
-        receipt.iter().try_for_each(|file| file.write(line(&verification.claim(&survey).receipt(reference(&json!(verification))))))?;
+        let (verification, survey) =
+            verify::verify(&context, &self.running.selection(&self.paths), &proposals)?;
+        if self.json {
+            print_json(&verification)?
+        } else {
+            view::print(&advice::verification(&verification))?
+        }
+        receipt.iter().try_for_each(|file| {
+            file.write(line(&verification.claim(&survey).receipt(reference(&json!(verification)))))
+        })?;
         Ok(Status::gate(!verification.is_success()))
     }
 }
@@ -98,8 +108,13 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self, globals: &Globals) -> Result<Status> {
-        let survey = inquiry::survey_node(&self.running.context(globals)?, self.running.selection(&[]), &self.node)?;
-        if self.json { print_json(&explanation::render(&survey))? } else { view::print(&advice::explanation(&survey))? }
+        let survey =
+            inquiry::survey_node(&self.running.context(globals)?, self.running.selection(&[]), &self.node)?;
+        if self.json {
+            print_json(&explanation::render(&survey))?
+        } else {
+            view::print(&advice::explanation(&survey))?
+        }
         Ok(Status::Done)
     }
 }

@@ -59,7 +59,8 @@ impl Showing {
 impl Score {
     pub fn run(self, globals: &Globals) -> Result<Status> {
         let (sealed, open) = (input::read(&self.sealed)?, self.open.as_deref().map(input::read).transpose()?);
-        let warnings = sealed.warnings("sealed").into_iter().chain(open.iter().flat_map(|open| open.warnings("open")));
+        let warnings =
+            sealed.warnings("sealed").into_iter().chain(open.iter().flat_map(|open| open.warnings("open")));
         warnings.for_each(|warning| Console::new(globals.verbose).warn(&warning));
         self.showing.show(&score::report(&sealed, open.as_ref())).map(Status::gate)
     }

@@ -148,7 +148,8 @@ fn outside(git: &Git, vault: &Path) -> Result<PathBuf> {
     };
     let real = absolute.components().fold(PathBuf::new(), follow);
     if real.starts_with(&git.top) {
-        return Err(Error::in_file(vault, "a vault must not be inside the implementer's repository").hint("choose a folder that the implementer cannot read"));
+        return Err(Error::in_file(vault, "a vault must not be inside the implementer's repository")
+            .hint("choose a folder that the implementer cannot read"));
     }
     Ok(real)
 }
@@ -157,29 +158,48 @@ impl Seal {
     pub fn run(self, globals: &Globals) -> Result<Status> {
         // No trace of the sealed tests may reach the implementer's `.sm/`.
         let flags = json!({ "cache": false, "skip_failing": true });
-        let context = || Context::load(self.cwd.as_deref(), &flags, Console::new(globals.verbose), globals.interrupt.clone());
+        let context = || {
+            Context::load(
+                self.cwd.as_deref(),
+                &flags,
+                Console::new(globals.verbose),
+                globals.interrupt.clone(),
+            )
+        };
         match self.step {
             Step::Create(create) => create.run(&context()?)?,
             Step::Assign { vault, implementer, advisory } => {
                 let context = context()?;
-                let (implementer, head) = (Author::parse(&implementer, &context.config)?, Git::open(&context.root)?.commit("HEAD").ok());
+                let (implementer, head) = (
+                    Author::parse(&implementer, &context.config)?,
+                    Git::open(&context.root)?.commit("HEAD").ok(),
+                );
                 match Vault::open(&vault)?.assign(implementer.clone(), head, advisory)? {
-                    Some(violation) => context.console.warn(&format!("the report will be advisory: {violation}")),
-                    None => context.console.note(&format!("{}, of the family {}, is independent", implementer.model, implementer.family)),
+                    Some(violation) => {
+                        context.console.warn(&format!("the report will be advisory: {violation}"))
+                    }
+                    None => context.console.note(&format!(
+                        "{}, of the family {}, is independent",
+                        implementer.model, implementer.family
+                    )),
                 }
             }
             Step::Ambiguity { vault, criteria, contradiction, max_ambiguity } => {
-                let (mut vault, contradictions) = (Vault::open(&vault)?, Vec::from_iter(BTreeSet::from_iter(contradiction)));
+                let (mut vault, contradictions) =
+                    (Vault::open(&vault)?, Vec::from_iter(BTreeSet::from_iter(contradiction)));
                 if contradictions.len() > criteria as usize {
                     return Err(Error::input("there are more contradictions than criteria"));
                 }
-                (vault.envelope.criteria, vault.envelope.contradictions) = (Some(criteria as usize), contradictions);
+                (vault.envelope.criteria, vault.envelope.contradictions) =
+                    (Some(criteria as usize), contradictions);
                 vault.save()?;
                 super::print_json(&json!({ "spec_ambiguity": vault.envelope.ambiguity() }))?;
                 return Ok(Status::gate(is_too_ambiguous(&vault.envelope, max_ambiguity)));
             }
             Step::Validate(validate) => return validate.run(&context()?),
-            Step::Feedback { vault, reveal_assertions } => view::print(&view::text::pretty_json(&Vault::open(&vault)?.feedback(reveal_assertions)?))?,
+            Step::Feedback { vault, reveal_assertions } => {
+                view::print(&view::text::pretty_json(&Vault::open(&vault)?.feedback(reveal_assertions)?))?
+            }
             Step::Report { vault, reporting } => {
                 let mut vault = Vault::open(&vault)?;
                 vault.check_seal()?;
@@ -197,18 +217,33 @@ impl Create {
         if self.suite.len() != self.author.len() {
             return Err(Error::input("each --suite needs one --author").hint("give them in pairs"));
         }
-        let mount: PathBuf = Path::new(&self.at).components().filter(|part| *part != Component::CurDir).collect();
-        if mount.as_os_str().is_empty() || !mount.components().all(|part| matches!(part, Component::Normal(_))) {
+        let mount: PathBuf =
+            Path::new(&self.at).components().filter(|part| *part != Component::CurDir).collect();
+        if mount.as_os_str().is_empty()
+            || !mount.components().all(|part| matches!(part, Component::Normal(_)))
+        {
             return Err(Error::input(format!("--at {} is no folder inside the project", self.at)));
         }
-        let sources = self.suite.iter().map(|suite| suite.canonicalize().map_err(|error| Error::in_file(suite, error))).collect::<Result<Vec<_>>>()?;
-        let suite = |(index, author): (usize, &String)| Ok(SealedSuite { name: format!("suite{}", index + 1), author: Author::parse(author, &context.config)? });
+        let sources = self
+            .suite
+            .iter()
+            .map(|suite| suite.canonicalize().map_err(|error| Error::in_file(suite, error)))
+            .collect::<Result<Vec<_>>>()?;
+        let suite = |(index, author): (usize, &String)| {
+            Ok(SealedSuite {
+                name: format!("suite{}", index + 1),
+                author: Author::parse(author, &context.config)?,
+            })
+        };
         let envelope = Envelope {
             id: files::digest(format!("{folder:?}{}", jiff::Timestamp::now()))[..12].to_owned(),
             specification: self.spec.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             specification_hash: sm_evidence::reference_of_bytes(&files::read_bytes(&self.spec)?),
             specification_cut: self.spec_cut,
-            specifier: self.specifier.map(|specifier| Author::parse(&specifier, &context.config)).transpose()?,
+            specifier: self
+                .specifier
+                .map(|specifier| Author::parse(&specifier, &context.config))
+                .transpose()?,
             suites: self.author.iter().enumerate().map(suite).collect::<Result<_>>()?,
             mount: mount.to_string_lossy().into_owned(),
             head_at_sealing: git.commit("HEAD").ok(),
@@ -217,7 +252,10 @@ impl Create {
         };
         let vault = Vault::create(&folder, &sources, envelope)?;
         for source in sources.iter().filter(|source| source.starts_with(&git.top)) {
-            context.console.warn(&format!("{} is still in the repository; remove it before work starts", source.display()));
+            context.console.warn(&format!(
+                "{} is still in the repository; remove it before work starts",
+                source.display()
+            ));
         }
         if !vault.envelope.canary_works {
             context.console.warn("this file system keeps no access times, so the canary shows nothing");
@@ -234,7 +272,15 @@ impl Validate {
         if self.commit == "HEAD" && git.is_dirty() {
             context.console.note("only what is committed is validated, and the working tree has more");
         }
-        let validator = Validator { context, git: &git, vault: &vault, commit, open_tests: self.open, timeout_seconds: self.timeout.into(), wants_proof: self.proof };
+        let validator = Validator {
+            context,
+            git: &git,
+            vault: &vault,
+            commit,
+            open_tests: self.open,
+            timeout_seconds: self.timeout.into(),
+            wants_proof: self.proof,
+        };
         vault.record(validator.validate()?)?;
         self.reporting.give(&vault.envelope, bundle)
     }

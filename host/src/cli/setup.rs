@@ -34,9 +34,14 @@ impl Init {
     pub fn run(self, globals: &Globals) -> Result<Status> {
         let file = self.place.locate(FILE_NAME.as_ref());
         if file.exists() && !self.force && !self.print {
-            return Err(Error::in_file(&file, "it exists already").hint("pass --force to replace it, or --print to see a new one"));
+            return Err(Error::in_file(&file, "it exists already")
+                .hint("pass --force to replace it, or --print to see a new one"));
         }
-        let context = Context::without_settings(self.place.cwd.as_deref(), view::Console::new(globals.verbose), globals.interrupt.clone())?;
+        let context = Context::without_settings(
+            self.place.cwd.as_deref(),
+            view::Console::new(globals.verbose),
+            globals.interrupt.clone(),
+        )?;
         let jobs = Scope::resolve_in(&context, &Selection::default(), &context.root)?.jobs;
         let mut text = EXAMPLE.to_owned();
         match &jobs[..] {
@@ -50,7 +55,11 @@ impl Init {
                 for job in &jobs {
                     let (root, (sources, tests)) = (tree::rebase(&job.prefix, ""), places(job)?);
                     let (root, lang) = (json!(root), json!(job.adapter.name()));
-                    text += &format!("\n[[projects]]\nroot = {root}\nlang = {lang}\nsources = {}\n# tests = {}\n", json!(sources), json!(tests));
+                    text += &format!(
+                        "\n[[projects]]\nroot = {root}\nlang = {lang}\nsources = {}\n# tests = {}\n",
+                        json!(sources),
+                        json!(tests)
+                    );
                 }
             }
         }
@@ -59,7 +68,9 @@ impl Init {
         }
         Output::check(&file)?.write(text)?;
         let modules = count(jobs.iter().map(|job| job.modules.len()).sum(), "module");
-        context.console.note(&format!("wrote {} for {modules}; run `sm doctor`, and then `sm map`", file.display()));
+        context
+            .console
+            .note(&format!("wrote {} for {modules}; run `sm doctor`, and then `sm map`", file.display()));
         Ok(Status::Done)
     }
 }
@@ -87,23 +98,43 @@ impl Doctor {
         let context = self.place.context(globals)?;
         let line = |tool: &Diagnosis| match &tool.remedy {
             None => format!("  {} {}: {}\n", styled(GREEN, '✓'), plain(&tool.tool), plain(&tool.found)),
-            Some(remedy) => format!("  {} {}: {}\n    to mend it: {}\n", styled(RED, '✗'), plain(&tool.tool), plain_lines(&tool.found), plain(remedy)),
+            Some(remedy) => format!(
+                "  {} {}: {}\n    to mend it: {}\n",
+                styled(RED, '✗'),
+                plain(&tool.tool),
+                plain_lines(&tool.found),
+                plain(remedy)
+            ),
         };
         let mut status = Status::Done;
         view::print(&format!("{}\n", styled(BOLD, "adapters")))?;
         for adapter in context.adapters.working() {
-            view::print(&line(&Diagnosis::sound(adapter.name(), format!("{} ({})", adapter.description.version, adapter.origin))))?;
+            view::print(&line(&Diagnosis::sound(
+                adapter.name(),
+                format!("{} ({})", adapter.description.version, adapter.origin),
+            )))?;
         }
         for error in context.adapters.broken() {
-            view::print(&line(&Diagnosis::broken("library", sm_sdk::Error::input(&error.message).hint("rebuild it, or remove it"))))?;
+            view::print(&line(&Diagnosis::broken(
+                "library",
+                sm_sdk::Error::input(&error.message).hint("rebuild it, or remove it"),
+            )))?;
             status = Status::Reported(Kind::Input);
         }
         for job in Scope::resolve(&context, &Selection::default())?.jobs {
-            let title = format!("{} in {}: {}", job.adapter.name(), tree::rebase(&job.prefix, ""), count(job.modules.len(), "module"));
+            let title = format!(
+                "{} in {}: {}",
+                job.adapter.name(),
+                tree::rebase(&job.prefix, ""),
+                count(job.modules.len(), "module")
+            );
             view::print(&format!("{}\n", styled(BOLD, plain(&title))))?;
-            let mut tools: Vec<Diagnosis> = job.adapter.ask(&Request::Diagnose { project: job.project.clone(), fix: self.fix })?;
+            let mut tools: Vec<Diagnosis> =
+                job.adapter.ask(&Request::Diagnose { project: job.project.clone(), fix: self.fix })?;
             if !job.has_tests {
-                context.console.warn(&format!("no test files were found; if there are some, set `tests` in {FILE_NAME}"));
+                context.console.warn(&format!(
+                    "no test files were found; if there are some, set `tests` in {FILE_NAME}"
+                ));
             }
             if tools.iter().any(|tool| tool.remedy.is_some()) {
                 status = Status::Reported(Kind::Suite);

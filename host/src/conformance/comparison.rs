@@ -25,29 +25,46 @@ impl Examiner {
     fn disagreement(&self, programs: &[Program], spread: bool) -> Result<Option<(usize, Vec<Cells>)>> {
         // A suite with no test cannot run, so one program that has tests comes along.
         let programs = [programs, &programs::corpus()[..1]].concat();
-        let programs = &programs[..programs.len() - usize::from(programs[..programs.len() - 1].iter().any(|program| !program.tests.is_empty()))];
+        let programs = &programs[..programs.len()
+            - usize::from(programs[..programs.len() - 1].iter().any(|program| !program.tests.is_empty()))];
         let mut maps = Vec::new();
         for side in self.sides() {
             maps.push(Playground::build(&self.context, side, programs, spread)?.map(&self.context)?);
         }
         maps.push(programs.iter().map(|program| expected(&self.context.rubric, program)).collect());
         let cells = |index: usize| maps.iter().map(|map| map[index].clone()).collect::<Vec<_>>();
-        Ok((0..programs.len()).map(|index| (index, cells(index))).find(|(_, cells)| cells.iter().any(|one| *one != cells[0])))
+        Ok((0..programs.len())
+            .map(|index| (index, cells(index)))
+            .find(|(_, cells)| cells.iter().any(|one| *one != cells[0])))
     }
 
     /// Both programs, and the verdicts that differ.
     fn describe(&self, program: &Program, cells: &[Cells], spread: bool) -> Result<String> {
-        let names: Vec<_> = self.sides().iter().map(|side| format!("{} ({})", side.language, side.adapter.name())).chain(["the evaluator".into()]).collect();
+        let names: Vec<_> = self
+            .sides()
+            .iter()
+            .map(|side| format!("{} ({})", side.language, side.adapter.name()))
+            .chain(["the evaluator".into()])
+            .collect();
         let mut text = String::new();
         for level in self.context.rubric.levels.iter().map(|level| &level.name) {
             if cells.iter().any(|one| one.get(level) != cells[0].get(level)) {
-                let said = names.iter().zip(cells).map(|(name, cells)| format!("{name} says {}", cells.get(level).map_or("nothing", |verdict| verdict.name())));
+                let said = names.iter().zip(cells).map(|(name, cells)| {
+                    format!("{name} says {}", cells.get(level).map_or("nothing", |verdict| verdict.name()))
+                });
                 text += &format!("{level}: {}\n", said.collect::<Vec<_>>().join(", "));
             }
         }
         for side in self.sides() {
-            let rendered = Playground::build(&self.context, side, std::slice::from_ref(program), spread)?.rendered;
-            text.extend(rendered.modules.iter().chain(&rendered.tests).map(|file| format!("--- {}\n{}", file.path, file.text)));
+            let rendered =
+                Playground::build(&self.context, side, std::slice::from_ref(program), spread)?.rendered;
+            text.extend(
+                rendered
+                    .modules
+                    .iter()
+                    .chain(&rendered.tests)
+                    .map(|file| format!("--- {}\n{}", file.path, file.text)),
+            );
         }
         Ok(text)
     }
@@ -67,13 +84,24 @@ impl Examiner {
         let strategy = programs::generated(self.subject.adapter.description.lacks.clone());
         for first in (0..self.cases).step_by(BATCH) {
             let trees = (first..self.cases.min(first + BATCH)).map(|_| strategy.new_tree(&mut runner));
-            let mut trees = trees.collect::<std::result::Result<Vec<_>, _>>().map_err(|reason| Error::input(reason.to_string()))?;
-            let named = trees.iter().enumerate().map(|(index, tree)| Program { name: format!("sample{}", first + index), ..tree.current() });
-            let Some((index, mut cells)) = self.disagreement(&named.collect::<Vec<_>>(), false)? else { continue };
+            let mut trees = trees
+                .collect::<std::result::Result<Vec<_>, _>>()
+                .map_err(|reason| Error::input(reason.to_string()))?;
+            let named = trees
+                .iter()
+                .enumerate()
+                .map(|(index, tree)| Program { name: format!("sample{}", first + index), ..tree.current() });
+            let Some((index, mut cells)) = self.disagreement(&named.collect::<Vec<_>>(), false)? else {
+                continue;
+            };
             let (tree, started) = (&mut trees[index], Instant::now());
             let (mut smallest, mut has_moved) = (tree.current(), tree.simplify());
             while has_moved && started.elapsed() < SHRINKING {
-                let found = if tree.current() == smallest { Some((0, cells.clone())) } else { self.disagreement(&[tree.current()], false)? };
+                let found = if tree.current() == smallest {
+                    Some((0, cells.clone()))
+                } else {
+                    self.disagreement(&[tree.current()], false)?
+                };
                 has_moved = match found.filter(|(index, _)| *index == 0) {
                     Some((_, differing)) => {
                         (smallest, cells) = (tree.current(), differing);
@@ -82,7 +110,11 @@ impl Examiner {
                     None => tree.complicate(),
                 };
             }
-            return Err(Error::input(format!("{}seed {}", self.describe(&smallest, &cells, false)?, self.seed)));
+            return Err(Error::input(format!(
+                "{}seed {}",
+                self.describe(&smallest, &cells, false)?,
+                self.seed
+            )));
         }
         Ok(())
     }

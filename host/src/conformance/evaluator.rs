@@ -7,7 +7,8 @@ use sm_rubric::{Fate, Verdict};
 use sm_sdk::neutral::{Check, Expectation, Expression, Program, Statement};
 use sm_sdk::operators::{DROP_EMIT, NUDGE_CONSTANT, RETURN_NOTHING, SWAP_OPERATOR, TIMING_TEST};
 
-const SWAPS: [(&str, &str); 6] = [("+", "-"), ("*", "/"), ("==", "!="), ("<", ">="), (">", "<="), ("and", "or")];
+const SWAPS: [(&str, &str); 6] =
+    [("+", "-"), ("*", "/"), ("==", "!="), ("<", ">="), (">", "<="), ("and", "or")];
 const FUEL: u32 = 10_000;
 
 /// Languages disagree about this program: it divides by zero, grows huge, or returns a zero value.
@@ -42,7 +43,11 @@ struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    fn make(body: &[Statement], [a, b]: [u8; 2], mutant: Option<(&'a Statement, &'a Mutation)>) -> Result<(Ending, Self), Unportable> {
+    fn make(
+        body: &[Statement],
+        [a, b]: [u8; 2],
+        mutant: Option<(&'a Statement, &'a Mutation)>,
+    ) -> Result<(Ending, Self), Unportable> {
         let (variables, ran, handled) = ([a, b, a].map(f64::from), HashSet::new(), HashSet::new());
         let mut call = Self { mutant, variables, fuel: FUEL, logged: Vec::new(), ran, handled };
         Ok((call.block(body)?.ok_or(Unportable)?, call))
@@ -75,7 +80,8 @@ impl<'a> Call<'a> {
             Statement::While(condition, body) => {
                 while self.value(condition)? != 0.0 {
                     self.fuel -= 1;
-                    if let Some(ending) = if self.fuel == 0 { Some(Ending::Hang) } else { self.block(body)? } {
+                    if let Some(ending) = if self.fuel == 0 { Some(Ending::Hang) } else { self.block(body)? }
+                    {
                         return Ok(Some(ending));
                     }
                 }
@@ -99,10 +105,15 @@ impl<'a> Call<'a> {
     /// A condition's value is 1 or 0.
     fn value(&self, expression: &Expression) -> Result<f64, Unportable> {
         let value = match expression {
-            Expression::Variable(name) => self.variables[["a", "b"].iter().position(|known| known == name).unwrap_or(2)],
+            Expression::Variable(name) => {
+                self.variables[["a", "b"].iter().position(|known| known == name).unwrap_or(2)]
+            }
             Expression::Number(number) => f64::from(*number),
             Expression::Chain(operator, operands) => {
-                let values = operands.iter().map(|operand| Ok(self.value(operand)? != 0.0)).collect::<Result<Vec<_>, _>>()?;
+                let values = operands
+                    .iter()
+                    .map(|operand| Ok(self.value(operand)? != 0.0))
+                    .collect::<Result<Vec<_>, _>>()?;
                 f64::from(if operator == "and" { !values.contains(&false) } else { values.contains(&true) })
             }
             Expression::Binary(left, operator, right) => {
@@ -154,9 +165,16 @@ fn swapped(expression: &Expression) -> Vec<Expression> {
     };
     match expression {
         Expression::Binary(left, operator, right) => {
-            let lefts = swapped(left).into_iter().map(|left| Expression::Binary(left.into(), operator.clone(), right.clone()));
-            let rights = swapped(right).into_iter().map(|right| Expression::Binary(left.clone(), operator.clone(), right.into()));
-            lefts.chain(rights).chain([Expression::Binary(left.clone(), swap(operator), right.clone())]).collect()
+            let lefts = swapped(left)
+                .into_iter()
+                .map(|left| Expression::Binary(left.into(), operator.clone(), right.clone()));
+            let rights = swapped(right)
+                .into_iter()
+                .map(|right| Expression::Binary(left.clone(), operator.clone(), right.into()));
+            lefts
+                .chain(rights)
+                .chain([Expression::Binary(left.clone(), swap(operator), right.clone())])
+                .collect()
         }
         Expression::Chain(operator, operands) => {
             let with = |index: usize, operand| {
@@ -164,7 +182,9 @@ fn swapped(expression: &Expression) -> Vec<Expression> {
                 operands[index] = operand;
                 Expression::Chain(operator.clone(), operands)
             };
-            let inner = operands.iter().enumerate().flat_map(|(index, operand)| swapped(operand).into_iter().map(move |operand| with(index, operand)));
+            let inner = operands.iter().enumerate().flat_map(|(index, operand)| {
+                swapped(operand).into_iter().map(move |operand| with(index, operand))
+            });
             inner.chain([Expression::Chain(swap(operator), operands.clone())]).collect()
         }
         _ => Vec::new(),
@@ -174,16 +194,32 @@ fn swapped(expression: &Expression) -> Vec<Expression> {
 /// The sites of one statement, each as an operator of its level and its mutants.
 fn sites(statement: &Statement) -> Vec<(&'static str, Vec<Mutation>)> {
     let swaps = |expression, rebuild: &dyn Fn(Expression) -> Statement| -> Vec<_> {
-        swapped(expression).into_iter().map(|one| (SWAP_OPERATOR, vec![Mutation::Replace(rebuild(one))])).collect()
+        swapped(expression)
+            .into_iter()
+            .map(|one| (SWAP_OPERATOR, vec![Mutation::Replace(rebuild(one))]))
+            .collect()
     };
     match statement {
         Statement::Assign(value) => swaps(value, &Statement::Assign),
-        Statement::If(condition, body) => swaps(condition, &|condition| Statement::If(condition, body.clone())),
-        Statement::While(condition, body) => swaps(condition, &|condition| Statement::While(condition, body.clone())),
-        Statement::Return(value) => [swaps(value, &Statement::Return), vec![(RETURN_NOTHING, vec![Mutation::End(Ending::Nothing)])]].concat(),
-        Statement::Raise(code) => vec![(NUDGE_CONSTANT, [Ending::OtherFailure, Ending::Failure(code + 1)].map(Mutation::End).into())],
+        Statement::If(condition, body) => {
+            swaps(condition, &|condition| Statement::If(condition, body.clone()))
+        }
+        Statement::While(condition, body) => {
+            swaps(condition, &|condition| Statement::While(condition, body.clone()))
+        }
+        Statement::Return(value) => {
+            [swaps(value, &Statement::Return), vec![(RETURN_NOTHING, vec![Mutation::End(Ending::Nothing)])]]
+                .concat()
+        }
+        Statement::Raise(code) => vec![(
+            NUDGE_CONSTANT,
+            [Ending::OtherFailure, Ending::Failure(code + 1)].map(Mutation::End).into(),
+        )],
         Statement::Recover(Expression::Number(number)) => {
-            vec![(NUDGE_CONSTANT, vec![Mutation::Replace(Statement::Recover(Expression::Number(number + 1)))])]
+            vec![(
+                NUDGE_CONSTANT,
+                vec![Mutation::Replace(Statement::Recover(Expression::Number(number + 1)))],
+            )]
         }
         Statement::Recover(_) => vec![(NUDGE_CONSTANT, vec![Mutation::Drop])],
         // The handler can be emptied, and the bare `raise` in it has no mutant.
@@ -195,7 +231,9 @@ fn sites(statement: &Statement) -> Vec<(&'static str, Vec<Mutation>)> {
 
 pub fn statements(block: &[Statement]) -> Vec<&Statement> {
     let with_inner = |statement| match statement {
-        &Statement::If(_, ref body) | &Statement::Repeat(_, ref body) | &Statement::While(_, ref body) => [vec![statement], statements(body)].concat(),
+        &Statement::If(_, ref body) | &Statement::Repeat(_, ref body) | &Statement::While(_, ref body) => {
+            [vec![statement], statements(body)].concat()
+        }
         _ => vec![statement],
     };
     block.iter().flat_map(with_inner).collect()
@@ -203,15 +241,25 @@ pub fn statements(block: &[Statement]) -> Vec<&Statement> {
 
 /// The verdict of each level that has sites, by one of the level's operators.
 pub fn verdicts(program: &Program) -> Result<BTreeMap<&'static str, Verdict>, Unportable> {
-    let calls = program.tests.iter().map(|test| Ok(Call::make(&program.body, test.arguments, None)?.1)).collect::<Result<Vec<_>, _>>()?;
+    let calls = program
+        .tests
+        .iter()
+        .map(|test| Ok(Call::make(&program.body, test.arguments, None)?.1))
+        .collect::<Result<Vec<_>, _>>()?;
     let is_timed = program.tests.iter().any(|test| test.expectation == Expectation::Quick);
     let mut verdicts = BTreeMap::from([(TIMING_TEST, Verdict::of_detection(is_timed))]);
     for statement in statements(&program.body) {
         let is_handler = matches!(statement, Statement::Recover(_) | Statement::Rethrow);
-        let ran = calls.iter().any(|call| if is_handler { &call.handled } else { &call.ran }.contains(&std::ptr::from_ref(statement)));
+        let ran = calls.iter().any(|call| {
+            if is_handler { &call.handled } else { &call.ran }.contains(&std::ptr::from_ref(statement))
+        });
         for (operator, mutations) in sites(statement) {
             let fate = |mutation| {
-                let results = program.tests.iter().map(|test| passes(program, test, (statement, mutation))).collect::<Result<Vec<_>, _>>()?;
+                let results = program
+                    .tests
+                    .iter()
+                    .map(|test| passes(program, test, (statement, mutation)))
+                    .collect::<Result<Vec<_>, _>>()?;
                 Ok(if results.contains(&false) { Fate::Killed } else { Fate::Survived })
             };
             let verdict = Verdict::of_site(ran, mutations.iter().map(fate).collect::<Result<Vec<_>, _>>()?);

@@ -79,15 +79,24 @@ impl Examiner {
 
 impl Subject {
     fn has_all_of(&self, program: &Program) -> bool {
-        !programs::needs(program).iter().any(|need| self.adapter.description.lacks.iter().any(|lack| lack == need))
+        !programs::needs(program)
+            .iter()
+            .any(|need| self.adapter.description.lacks.iter().any(|lack| lack == need))
     }
 }
 
 /// Runs each check, and hands its finding to `report` as it comes.
-pub fn examine(outer: &Context, subject: &Subject, truth: &Subject, settings: Settings, report: &mut dyn FnMut(Finding) -> Result<()>) -> Result<()> {
+pub fn examine(
+    outer: &Context,
+    subject: &Subject,
+    truth: &Subject,
+    settings: Settings,
+    report: &mut dyn FnMut(Finding) -> Result<()>,
+) -> Result<()> {
     // The adapter may hang, so checks run in a thread that can be left behind. `None` is a sign of life.
     let (sender, receiver) = channel::<Option<Result<()>>>();
-    let (pulse, config) = (sender.clone(), Config { cache: false, jobs: outer.config.jobs, ..Config::default() });
+    let (pulse, config) =
+        (sender.clone(), Config { cache: false, jobs: outer.config.jobs, ..Config::default() });
     let context = Context {
         root: outer.root.clone(),
         here: outer.here.clone(),
@@ -97,11 +106,19 @@ pub fn examine(outer: &Context, subject: &Subject, truth: &Subject, settings: Se
         console: Console::quiet(Some(Box::new(move |_, _| drop(pulse.send(None))))),
         interrupt: Interrupt::default(),
     };
-    let examiner = Arc::new(Examiner { context, subject: subject.clone(), truth: truth.clone(), cases: settings.cases, seed: settings.seed });
+    let examiner = Arc::new(Examiner {
+        context,
+        subject: subject.clone(),
+        truth: truth.clone(),
+        cases: settings.cases,
+        seed: settings.seed,
+    });
     let mut has_hung = false;
     for (name, check) in CHECKS {
         let mut finding = |status, detail| report(Finding { check: name.into(), status, detail });
-        if has_hung || name == LOOP_CHECK && !programs::looping().iter().all(|program| subject.has_all_of(program)) {
+        if has_hung
+            || name == LOOP_CHECK && !programs::looping().iter().all(|program| subject.has_all_of(program))
+        {
             finding(if has_hung { Status::NotRun } else { Status::NotApplicable }, String::new())?;
             continue;
         }
@@ -116,11 +133,17 @@ pub fn examine(outer: &Context, subject: &Subject, truth: &Subject, settings: Se
                 Err(RecvTimeoutError::Timeout) if last_sign.elapsed() < settings.patience => {}
                 Err(_) => {
                     has_hung = true;
-                    break Err(format!("the adapter hung: it gave no answer in {} seconds", settings.patience.as_secs()));
+                    break Err(format!(
+                        "the adapter hung: it gave no answer in {} seconds",
+                        settings.patience.as_secs()
+                    ));
                 }
             }
         };
-        finding(if result.is_ok() { Status::Passed } else { Status::Failed }, result.err().unwrap_or_default())?;
+        finding(
+            if result.is_ok() { Status::Passed } else { Status::Failed },
+            result.err().unwrap_or_default(),
+        )?;
     }
     for lack in &subject.adapter.description.lacks {
         let detail = "the adapter says that its language has no such construct".into();

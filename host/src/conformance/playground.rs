@@ -39,8 +39,19 @@ impl Playground {
         let folder = files::scratch()?;
         let root = folder.path().join("project");
         std::fs::create_dir(&root).map_err(|error| Error::in_file(&root, error))?;
-        let project = Project { root: root.clone(), copy_of: Some(context.here.clone()), tools: files::tools(), ..Default::default() };
-        let request = RenderRequest { project, language: subject.language.clone(), programs: programs.to_vec(), spread, ..Default::default() };
+        let project = Project {
+            root: root.clone(),
+            copy_of: Some(context.here.clone()),
+            tools: files::tools(),
+            ..Default::default()
+        };
+        let request = RenderRequest {
+            project,
+            language: subject.language.clone(),
+            programs: programs.to_vec(),
+            spread,
+            ..Default::default()
+        };
         let rendered: Rendered = subject.adapter.ask(&Request::Render { request })?;
         if rendered.modules.len() != programs.len() {
             return Err(Error::input("it did not render one module for each program"));
@@ -48,7 +59,11 @@ impl Playground {
         for file in rendered.modules.iter().chain(&rendered.tests).chain(&rendered.support) {
             files::write(&root.join(&file.path), &file.text)?;
         }
-        let target = |module: &sm_sdk::SourceFile| Target { path: module.path.clone(), language: subject.language.clone(), is_named: true };
+        let target = |module: &sm_sdk::SourceFile| Target {
+            path: module.path.clone(),
+            language: subject.language.clone(),
+            is_named: true,
+        };
         let job = Job {
             adapter: subject.adapter.clone(),
             project: rendered.project.clone(),
@@ -58,7 +73,11 @@ impl Playground {
             has_tests: true,
             candidates: Vec::new(),
         };
-        Ok(Self { scope: Scope { root, jobs: vec![job], untested: Vec::new(), is_one_file: false }, rendered, _folder: folder })
+        Ok(Self {
+            scope: Scope { root, jobs: vec![job], untested: Vec::new(), is_one_file: false },
+            rendered,
+            _folder: folder,
+        })
     }
 
     pub fn job(&self) -> &Job {
@@ -74,12 +93,17 @@ impl Playground {
 
 fn cells_of(survey: &Survey, path: &str) -> Cells {
     let modules = survey.modules.iter().filter(|module| module.path == path && module.nodes.len() == 1);
-    modules.flat_map(|module| survey.cells_of(module)).map(|cell| (cell.level.name.clone(), cell.verdict())).collect()
+    modules
+        .flat_map(|module| survey.cells_of(module))
+        .map(|cell| (cell.level.name.clone(), cell.verdict()))
+        .collect()
 }
 
 /// The cells that the evaluator works out.
 pub fn expected(rubric: &Rubric, program: &Program) -> Cells {
     let verdicts = evaluator::verdicts(program).unwrap_or_default();
-    let verdict = |operators: &[String]| Verdict::of_cell(operators.iter().filter_map(|operator| verdicts.get(operator.as_str()).copied()));
+    let verdict = |operators: &[String]| {
+        Verdict::of_cell(operators.iter().filter_map(|operator| verdicts.get(operator.as_str()).copied()))
+    };
     rubric.levels.iter().map(|level| (level.name.clone(), verdict(&level.operators))).collect()
 }

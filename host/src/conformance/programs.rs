@@ -39,7 +39,8 @@ fn program(name: &str, body: Vec<Statement>, looks: &[([u8; 2], Look)]) -> Optio
         };
         Some(Check { arguments, expectation })
     };
-    let program = Program { name: name.to_owned(), tests: looks.iter().map(check).collect::<Option<_>>()?, body };
+    let program =
+        Program { name: name.to_owned(), tests: looks.iter().map(check).collect::<Option<_>>()?, body };
     evaluator::verdicts(&program).is_ok().then_some(program)
 }
 
@@ -54,7 +55,11 @@ pub fn needs(program: &Program) -> Vec<&'static str> {
         _ => None,
     };
     let is_timed = program.tests.iter().any(|test| test.expectation == Expectation::Quick);
-    evaluator::statements(&program.body).into_iter().filter_map(of_statement).chain(is_timed.then_some(neutral::TIMING)).collect()
+    evaluator::statements(&program.body)
+        .into_iter()
+        .filter_map(of_statement)
+        .chain(is_timed.then_some(neutral::TIMING))
+        .collect()
 }
 
 /// Every verdict that a level can have.
@@ -64,14 +69,21 @@ pub fn corpus() -> Vec<Program> {
     let sum = || Return(binary(binary(total(), "*", b()), "+", Expression::Number(1)));
     let is_large = || binary(variable("a"), ">", Expression::Number(5));
     let guard = |statement| vec![If(is_large(), vec![statement]), Return(total())];
-    let and = Expression::Chain("and".into(), vec![is_large(), binary(b(), "!=", total()), binary(b(), "<", total())]);
+    let and = Expression::Chain(
+        "and".into(),
+        vec![is_large(), binary(b(), "!=", total()), binary(b(), "<", total())],
+    );
     let either = Expression::Chain("or".into(), vec![and, binary(b(), "==", Expression::Number(9))]);
     let programs = [
         program("exact", vec![sum()], &[([3, 4], Exact)]),
         program("loose", vec![sum()], &[([3, 4], Loose)]),
         program("untested", vec![sum()], &[]),
         program("timed", vec![Return(total())], &[([3, 4], Timed)]),
-        program("chained", vec![If(either, vec![Return(b())]), Return(total())], &[([7, 2], Exact), ([3, 4], Exact), ([3, 9], Exact)]),
+        program(
+            "chained",
+            vec![If(either, vec![Return(b())]), Return(total())],
+            &[([7, 2], Exact), ([3, 4], Exact), ([3, 9], Exact)],
+        ),
         program("raised", guard(Raise(3)), &[([7, 1], Exact)]),
         program("uncoded", guard(Raise(3)), &[([7, 1], Loose)]),
         program("unraised", guard(Raise(3)), &[([2, 1], Exact)]),
@@ -89,7 +101,10 @@ pub fn corpus() -> Vec<Program> {
 /// One whose mutant never ends.
 pub fn looping() -> Vec<Program> {
     let count_down = Assign(binary(variable("total"), "-", Expression::Number(1)));
-    let body = vec![While(binary(variable("total"), ">", variable("b")), vec![count_down]), Return(variable("total"))];
+    let body = vec![
+        While(binary(variable("total"), ">", variable("b")), vec![count_down]),
+        Return(variable("total")),
+    ];
     Vec::from_iter(program("countdown", body, &[([4, 1], Look::Exact)]))
 }
 
@@ -98,10 +113,15 @@ pub fn generated(lacking: Vec<String>) -> impl Strategy<Value = Program> {
     let name = || select(&["a", "b", "total"][..]).prop_map(variable);
     let atom = || prop_oneof![name(), (1..9u8).prop_map(Expression::Number)];
     let arithmetic = || select(&["+", "-", "*", "/"][..]);
-    let simple = || (name(), arithmetic(), atom()).prop_map(|(left, operator, right)| binary(left, operator, right));
+    let simple =
+        || (name(), arithmetic(), atom()).prop_map(|(left, operator, right)| binary(left, operator, right));
     let value = || prop_oneof![3 => simple(), 1 => (simple(), arithmetic(), atom()).prop_map(|(left, operator, right)| binary(left, operator, right))];
-    let comparison = || (name(), select(&["<", "<=", ">", ">=", "==", "!="][..]), atom()).prop_map(|(left, operator, right)| binary(left, operator, right));
-    let chain = (select(&["and", "or"][..]), vec(comparison(), 2..4)).prop_map(|(operator, operands)| Expression::Chain(operator.into(), operands));
+    let comparison = || {
+        (name(), select(&["<", "<=", ">", ">=", "==", "!="][..]), atom())
+            .prop_map(|(left, operator, right)| binary(left, operator, right))
+    };
+    let chain = (select(&["and", "or"][..]), vec(comparison(), 2..4))
+        .prop_map(|(operator, operands)| Expression::Chain(operator.into(), operands));
     let plain = || {
         let emit = select(&["alpha", "beta"][..]).prop_map(|word| Emit(word.into()));
         prop_oneof![4 => value().prop_map(Assign), 3 => emit, 2 => atom().prop_map(Recover), 1 => Just(Rethrow)]
@@ -114,10 +134,18 @@ pub fn generated(lacking: Vec<String>) -> impl Strategy<Value = Program> {
     ];
     let result = proptest::option::of((arithmetic(), atom()));
     let look = prop_oneof![4 => Just(Look::Exact), 2 => Just(Look::Loose), 2 => Just(Look::Logs), 1 => Just(Look::Timed)];
-    (vec(statement, 0..3), result, vec(([1..10u8, 1..10u8], look), 0..4)).prop_filter_map("it is not portable", move |(mut body, result, looks)| {
-        body.push(Return(result.map_or(variable("total"), |(operator, right)| binary(variable("total"), operator, right))));
-        program("sample", body, &looks).filter(|program| !needs(program).iter().any(|need| lacking.iter().any(|lack| lack == need)))
-    })
+    (vec(statement, 0..3), result, vec(([1..10u8, 1..10u8], look), 0..4)).prop_filter_map(
+        "it is not portable",
+        move |(mut body, result, looks)| {
+            body.push(Return(
+                result.map_or(variable("total"), |(operator, right)| {
+                    binary(variable("total"), operator, right)
+                }),
+            ));
+            program("sample", body, &looks)
+                .filter(|program| !needs(program).iter().any(|need| lacking.iter().any(|lack| lack == need)))
+        },
+    )
 }
 
 #[cfg(test)]
@@ -128,7 +156,8 @@ mod tests {
 
     #[test]
     fn the_corpus_has_every_verdict_that_a_level_can_have() {
-        let cells: BTreeSet<_> = corpus().iter().flat_map(|program| evaluator::verdicts(program).unwrap()).collect();
+        let cells: BTreeSet<_> =
+            corpus().iter().flat_map(|program| evaluator::verdicts(program).unwrap()).collect();
         // Four mutation levels with proof and both gaps, the bare `raise`, and the two of timing.
         assert_eq!((corpus().len(), cells.len()), (15, 4 * 3 + 1 + 2));
     }

@@ -36,7 +36,12 @@ pub fn apply(module: &mut Module, coverage: &Coverage, baseline: &Baseline, rubr
     (module.covered_lines, module.num_statements) = (coverage.covered_lines, coverage.num_statements);
     let mut numbers = BTreeMap::new();
     let mut number = |reach: &Reach| {
-        let mut tests: Vec<_> = reach.tests.iter().chain(reach.users.iter().filter(|user| reach.tests.binary_search(user).is_err())).copied().collect();
+        let mut tests: Vec<_> = reach
+            .tests
+            .iter()
+            .chain(reach.users.iter().filter(|user| reach.tests.binary_search(user).is_err()))
+            .copied()
+            .collect();
         for test in &mut tests {
             *test = *numbers.entry(*test).or_insert_with(|| {
                 let test = &baseline.tests[*test];
@@ -47,9 +52,20 @@ pub fn apply(module: &mut Module, coverage: &Coverage, baseline: &Baseline, rubr
         tests
     };
     for (index, node) in module.nodes.iter_mut().enumerate() {
-        let passing = || answers.bodies[index].tests.iter().map(|&test| &baseline.tests[test]).filter(|test| test.status == Status::Passed);
-        let is_met = |operators: &[String]| passing().flat_map(|test| &test.detected).any(|found| operators.contains(found));
-        let levels = rubric.levels.iter().filter(|level| level.signal == Signal::Detection && is_met(&level.operators));
+        let passing = || {
+            answers.bodies[index]
+                .tests
+                .iter()
+                .map(|&test| &baseline.tests[test])
+                .filter(|test| test.status == Status::Passed)
+        };
+        let is_met = |operators: &[String]| {
+            passing().flat_map(|test| &test.detected).any(|found| operators.contains(found))
+        };
+        let levels = rubric
+            .levels
+            .iter()
+            .filter(|level| level.signal == Signal::Detection && is_met(&level.operators));
         node.detected = levels.map(|level| level.name.clone()).collect();
         node.executed = answers.nodes[index].ran;
         node.tests = number(&answers.bodies[index]);

@@ -28,8 +28,12 @@ impl std::str::FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let shard = text.split_once('/').and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
-        shard.filter(|shard| (1..=shard.count).contains(&shard.index)).ok_or("write it as I/N, with I from 1 to N")
+        let shard = text
+            .split_once('/')
+            .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.index))
+            .ok_or("write it as I/N, with I from 1 to N")
     }
 }
 
@@ -43,7 +47,9 @@ impl Focus {
         let (changes, lines) = (changes.get(&module.path).map_or(&[][..], Vec::as_slice), module.lines());
         for node in &mut module.nodes {
             let own = lines.numbers(node.syntax.span);
-            let touches = |change: &RangeInclusive<usize>| *change.start() <= 2 * own.end() && 2 * own.start() <= *change.end();
+            let touches = |change: &RangeInclusive<usize>| {
+                *change.start() <= 2 * own.end() && 2 * own.start() <= *change.end()
+            };
             node.is_selected = changes.iter().any(touches);
         }
     }
@@ -54,7 +60,11 @@ impl Focus {
             let id = module.id(node);
             let is_wanted = move |index: &usize| {
                 let site = &module.sites[*index];
-                site.ignored.is_none() && self.cells.as_ref().is_none_or(|cells| cells.contains(&(id.clone(), site.level.clone())))
+                site.ignored.is_none()
+                    && self
+                        .cells
+                        .as_ref()
+                        .is_none_or(|cells| cells.contains(&(id.clone(), site.level.clone())))
             };
             node.sites.iter().copied().filter(is_wanted)
         };

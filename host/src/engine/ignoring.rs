@@ -29,9 +29,15 @@ pub fn mark(context: &Context, module: &mut Module, comments: &[Span]) -> Result
         };
         let (is_path, is_node) = (matcher(&rule.path)?, matcher(&rule.node)?);
         if std::path::Path::new(&module.path).ancestors().filter_map(|path| path.to_str()).any(&is_path) {
-            let nodes = module.nodes.iter().filter(|node| is_node(&node.name) || is_node(&module.id(node)));
+            let is_by_id = rule.node.as_ref().is_some_and(|pattern| pattern.contains("::"));
+            let nodes = module
+                .nodes
+                .iter()
+                .filter(|node| is_node(&if is_by_id { module.id(node) } else { node.name.clone() }));
             let spans: Vec<_> = nodes.map(|node| node.syntax.span).collect();
-            leave_out(module, &rule.levels, &rule.reason, |site| spans.iter().any(|span| span.contains(site)));
+            leave_out(module, &rule.levels, &rule.reason, |site| {
+                spans.iter().any(|span| span.contains(site))
+            });
         }
     }
     Ok(())
@@ -39,7 +45,8 @@ pub fn mark(context: &Context, module: &mut Module, comments: &[Span]) -> Result
 
 /// The levels and the reason in a comment such as `# sm: ignore[behavioral] reason`.
 fn directive(comment: &str) -> Option<(Vec<String>, String)> {
-    let starts_word = |at: usize| !comment[..at].ends_with(|letter: char| letter.is_alphanumeric() || letter == '`');
+    let starts_word =
+        |at: usize| !comment[..at].ends_with(|letter: char| letter.is_alphanumeric() || letter == '`');
     let (at, _) = comment.match_indices("sm:").find(|(at, _)| starts_word(*at))?;
     let rest = comment[at + "sm:".len()..].trim_start().strip_prefix("ignore")?;
     let (levels, reason) = match rest.trim_start().strip_prefix('[') {
@@ -47,14 +54,17 @@ fn directive(comment: &str) -> Option<(Vec<String>, String)> {
         None if rest.starts_with(|letter: char| letter.is_alphanumeric() || letter == '-') => return None,
         None => ("", rest),
     };
-    let levels = levels.split(',').map(str::trim).filter(|level| !level.is_empty()).map(String::from).collect();
+    let levels =
+        levels.split(',').map(str::trim).filter(|level| !level.is_empty()).map(String::from).collect();
     Some((levels, reason.trim().trim_end_matches("*/").trim_matches([' ', '-', ':']).to_owned()))
 }
 
 /// A level that only another published rubric has is no mistake.
 fn check_levels(rubric: &Rubric, levels: &[String], place: &str) -> Result<()> {
     let newest = Rubric::published(Rubric::DEFAULT_VERSION);
-    let known = || rubric.levels.iter().chain(newest.iter().flat_map(|newest| &newest.levels)).map(|level| &*level.name);
+    let known = || {
+        rubric.levels.iter().chain(newest.iter().flat_map(|newest| &newest.levels)).map(|level| &*level.name)
+    };
     match levels.iter().find(|level| !known().any(|name| name == *level)) {
         Some(level) => Err(Error::input(format!("{place}: there is no level `{level}` to ignore"))
             .hint(format!("did you mean `{}`?", nearest(level, known()).unwrap_or_default()))),
@@ -65,12 +75,21 @@ fn check_levels(rubric: &Rubric, levels: &[String], place: &str) -> Result<()> {
 /// What a comment speaks of: its own line, or the next line of code if it stands alone, or the function
 /// whose header is on that line.
 fn subject(module: &Module, lines: &Lines, comment: Span, comments: &[Span]) -> Span {
-    let line_span = |number| Some(Span { start: lines.start(number)?, end: lines.start(number + 1).unwrap_or(module.text.len()) });
+    let line_span = |number| {
+        Some(Span { start: lines.start(number)?, end: lines.start(number + 1).unwrap_or(module.text.len()) })
+    };
     let has_code = |line: &Span| {
         let first = line.end - module.text[line.range()].trim_start().len();
-        first < line.end && !comments.iter().any(|comment| comment.start <= first && module.text[comment.end.min(line.end)..line.end].trim().is_empty() && first < comment.end)
+        first < line.end
+            && !comments.iter().any(|comment| {
+                comment.start <= first
+                    && module.text[comment.end.min(line.end)..line.end].trim().is_empty()
+                    && first < comment.end
+            })
     };
-    let Some(line) = (lines.number(comment.start)..).map_while(line_span).find(has_code) else { return Span::default() };
+    let Some(line) = (lines.number(comment.start)..).map_while(line_span).find(has_code) else {
+        return Span::default();
+    };
     let has_header_there = |node: &&sm_sdk::Node| node.span.start < line.end && line.start < node.header.end;
     module.nodes.iter().map(|node| &node.syntax).find(has_header_there).map_or(line, |node| node.span)
 }

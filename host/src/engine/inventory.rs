@@ -42,7 +42,10 @@ pub fn read(context: &Context, job: &Job, target: &Target, operators: &Operators
     };
     let parsed: sm_sdk::Module = job.adapter.ask(&Request::Parse { request })?;
     if !is_consistent(&parsed) {
-        return Err(Error::input(format!("the {} adapter failed: its spans do not fit {path}", job.adapter.name())));
+        return Err(Error::input(format!(
+            "the {} adapter failed: its spans do not fit {path}",
+            job.adapter.name()
+        )));
     }
     let mut module = Module {
         path,
@@ -58,8 +61,14 @@ pub fn read(context: &Context, job: &Job, target: &Target, operators: &Operators
     ignoring::mark(context, &mut module, &parsed.comments)?;
     if let Some(error) = parsed.syntax_error {
         let place = format!("{}:{}", module.path, module.line(error.start));
-        let effect = if module.nodes.iter().any(|node| node.syntax.unreadable) { "; the function there is no-signal" } else { "" };
-        context.console.warn(&format!("{place}: this is a syntax error, or syntax that is new to sm{effect}"));
+        let effect = if module.nodes.iter().any(|node| node.syntax.unreadable) {
+            "; the function there is no-signal"
+        } else {
+            ""
+        };
+        context
+            .console
+            .warn(&format!("{place}: this is a syntax error, or syntax that is new to sm{effect}"));
     }
     Ok(module)
 }
@@ -68,11 +77,15 @@ pub fn read(context: &Context, job: &Job, target: &Target, operators: &Operators
 fn is_consistent(module: &sm_sdk::Module) -> bool {
     let fits = |span: sm_sdk::Span| module.text.get(span.range()).is_some();
     let node_fits = |(index, node): (usize, &sm_sdk::Node)| {
-        [node.span, node.header, node.body].into_iter().all(fits) && node.parent.is_none_or(|parent| parent < index)
+        [node.span, node.header, node.body].into_iter().all(fits)
+            && node.parent.is_none_or(|parent| parent < index)
     };
     let site_fits = |site: &sm_sdk::Site| {
         let mut edits = site.mutants.iter().flat_map(|mutant| &mutant.edits);
-        site.node < module.nodes.len() && fits(site.span) && fits(site.probe) && edits.all(|edit: &Edit| fits(edit.span))
+        site.node < module.nodes.len()
+            && fits(site.span)
+            && fits(site.probe)
+            && edits.all(|edit: &Edit| fits(edit.span))
     };
     module.nodes.iter().enumerate().all(node_fits)
         && module.sites.iter().all(site_fits)
@@ -86,23 +99,52 @@ fn named(nodes: Vec<sm_sdk::Node>) -> Vec<Node> {
             1 => syntax.qualname.clone(),
             count => format!("{}~{count}", syntax.qualname),
         };
-        Node { name, syntax, is_selected: true, executed: false, detected: Vec::new(), sites: Vec::new(), tests: Vec::new() }
+        Node {
+            name,
+            syntax,
+            is_selected: true,
+            executed: false,
+            detected: Vec::new(),
+            sites: Vec::new(),
+            tests: Vec::new(),
+        }
     };
     nodes.into_iter().map(name).collect()
 }
 
 fn add_sites(module: &mut Module, sites: &[sm_sdk::Site], rubric: &Rubric) {
     let mut merged: BTreeMap<_, (Site, bool)> = BTreeMap::new();
-    for (order, level) in rubric.levels.iter().enumerate().filter(|(_, level)| level.signal == Signal::Mutation) {
+    for (order, level) in
+        rubric.levels.iter().enumerate().filter(|(_, level)| level.signal == Signal::Mutation)
+    {
         let is_readable = |site: &&sm_sdk::Site| !module.nodes[site.node].syntax.unreadable;
         for site in sites.iter().filter(|site| level.operators.contains(&site.operator)).filter(is_readable) {
             let (into, _) = merged.entry((site.span, order, &site.kind, site.node)).or_insert_with(|| {
-                let (level, kind, mutants, tests) = (level.name.clone(), site.kind.clone(), Vec::new(), Vec::new());
+                let (level, kind, mutants, tests) =
+                    (level.name.clone(), site.kind.clone(), Vec::new(), Vec::new());
                 let sm_sdk::Site { node, span, probe, counts_outward, .. } = *site;
-                (Site { node, level, kind, span, probe, ran: false, vacuous: false, ignored: None, mutants, tests }, counts_outward)
+                (
+                    Site {
+                        node,
+                        level,
+                        kind,
+                        span,
+                        probe,
+                        ran: false,
+                        vacuous: false,
+                        ignored: None,
+                        mutants,
+                        tests,
+                    },
+                    counts_outward,
+                )
             });
             into.vacuous |= site.vacuous;
-            let mutant = |mutant: &sm_sdk::Mutant| Mutant { operator: site.operator.clone(), edits: mutant.edits.clone(), outcome: None };
+            let mutant = |mutant: &sm_sdk::Mutant| Mutant {
+                operator: site.operator.clone(),
+                edits: mutant.edits.clone(),
+                outcome: None,
+            };
             into.mutants.extend(site.mutants.iter().map(mutant));
         }
     }

@@ -38,9 +38,14 @@ struct Controls(BTreeMap<(Start, Batch), Option<String>>);
 impl Controls {
     /// A batch has passed if a longer one that begins with it has. Those come next in the map's order.
     fn known(&self, start: Start, batch: &Batch) -> Option<Option<String>> {
-        let begins_so = |other: &Batch| other.as_ref().zip(batch.as_ref()).is_some_and(|(other, tests)| other.starts_with(tests));
+        let begins_so = |other: &Batch| {
+            other.as_ref().zip(batch.as_ref()).is_some_and(|(other, tests)| other.starts_with(tests))
+        };
         let key = (start, batch.clone());
-        let mut longer = self.0.range(&key..).take_while(|((other_start, other), _)| *other_start == start && begins_so(other));
+        let mut longer = self
+            .0
+            .range(&key..)
+            .take_while(|((other_start, other), _)| *other_start == start && begins_so(other));
         self.0.get(&key).cloned().or_else(|| longer.any(|(_, failure)| failure.is_none()).then_some(None))
     }
 }
@@ -61,12 +66,26 @@ struct Case<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(schedule: Schedule<'a>, may_write: &'a [PathBuf], console: &'a Console) -> Self {
-        Self { schedule, isolate: false, trace: false, may_write, console, controls: Mutex::default(), machine: RwLock::default() }
+        Self {
+            schedule,
+            isolate: false,
+            trace: false,
+            may_write,
+            console,
+            controls: Mutex::default(),
+            machine: RwLock::default(),
+        }
     }
 
     /// Tries the quick way first. Each way that cannot tell hands over to one that is closer to running
     /// the suite by hand.
-    pub fn judge(&self, session: &mut Session, overlay: &Overlay, reach: &Reach, batches: Vec<Batch>) -> Result<Judgement> {
+    pub fn judge(
+        &self,
+        session: &mut Session,
+        overlay: &Overlay,
+        reach: &Reach,
+        batches: Vec<Batch>,
+    ) -> Result<Judgement> {
         let start = if reach.at_load { Start::Reload } else { Start::Warm };
         let mut ways = vec![(start, batches), (start, vec![None]), (Start::Fresh, vec![None])];
         ways.dedup();
@@ -85,12 +104,19 @@ impl<'a> Judge<'a> {
     }
 
     /// The inner error is an outcome that a slower way may improve on.
-    fn try_batches(&self, case: &mut Case<'_>, start: Start, batches: &[Batch]) -> Result<std::result::Result<Outcome, Outcome>> {
+    fn try_batches(
+        &self,
+        case: &mut Case<'_>,
+        start: Start,
+        batches: &[Batch],
+    ) -> Result<std::result::Result<Outcome, Outcome>> {
         let doubt = |reason: String| Ok(Err(Outcome::Unknown { reason }));
         let (mut was_loaded, mut ran) = (false, 0);
         for batch in batches {
             let mut report = self.run_mutant(case, start, batch, 1.0)?;
-            let is_timed = |report: &RunReport| self.failing_test(report).is_some_and(|test| !self.schedule.test(test).detected.is_empty());
+            let is_timed = |report: &RunReport| {
+                self.failing_test(report).is_some_and(|test| !self.schedule.test(test).detected.is_empty())
+            };
             // The clock may have been the machine's doing, so it is asked again with the machine to itself.
             if report.end == End::OutOfTime || report.end == End::Failed && is_timed(&report) {
                 report = self.run_mutant(case, start, batch, PATIENCE)?;
@@ -98,9 +124,17 @@ impl<'a> Judge<'a> {
             match report.end {
                 End::Passed => (was_loaded, ran) = (was_loaded || report.loaded, ran + report.ran),
                 End::NotBuilt => return Ok(Ok(Outcome::NotBuilt { detail: report.detail })),
-                End::Refused => return Ok(Ok(Outcome::Unknown { reason: format!("sm stopped its mutant: {}", report.detail) })),
-                End::NotSelected => return doubt(format!("the test {} could not be selected", report.detail)),
-                End::Failed if !report.loaded => return doubt("a test failed before its mutant was loaded".into()),
+                End::Refused => {
+                    return Ok(Ok(Outcome::Unknown {
+                        reason: format!("sm stopped its mutant: {}", report.detail),
+                    }));
+                }
+                End::NotSelected => {
+                    return doubt(format!("the test {} could not be selected", report.detail));
+                }
+                End::Failed if !report.loaded => {
+                    return doubt("a test failed before its mutant was loaded".into());
+                }
                 End::Failed | End::Crashed | End::OutOfCpu | End::OutOfTime | End::OutOfMemory => {
                     if let Some(failure) = self.control(case.session, batch, &report)? {
                         return doubt(format!("the tests fail without its mutant too: {failure}"));
@@ -109,12 +143,18 @@ impl<'a> Judge<'a> {
                     let test = case.killer.map(|test| self.schedule.test(test).name.clone()).or(report.test);
                     return Ok(Ok(Outcome::Killed { test, end: report.end, detail: report.detail }));
                 }
-                _ => return Ok(Err(Outcome::Fault { reason: format!("the worker failed: {}", report.detail) })),
+                _ => {
+                    return Ok(Err(Outcome::Fault {
+                        reason: format!("the worker failed: {}", report.detail),
+                    }));
+                }
             }
         }
         match (was_loaded, ran) {
             (_, 0) => doubt("no test ran with its mutant".into()),
-            (false, _) => doubt("the tests never loaded its mutant; do they read the file themselves?".into()),
+            (false, _) => {
+                doubt("the tests never loaded its mutant; do they read the file themselves?".into())
+            }
             (true, _) => Ok(Ok(Outcome::Survived)),
         }
     }
@@ -123,7 +163,13 @@ impl<'a> Judge<'a> {
         self.schedule.index_of(report.test.as_ref()?)
     }
 
-    fn run_mutant(&self, case: &mut Case<'_>, start: Start, batch: &Batch, patience: f64) -> Result<RunReport> {
+    fn run_mutant(
+        &self,
+        case: &mut Case<'_>,
+        start: Start,
+        batch: &Batch,
+        patience: f64,
+    ) -> Result<RunReport> {
         let mut report = self.run(case.session, Some(case.overlay), start, batch, patience)?;
         case.entered = case.entered.take().zip(report.entered.take()).map(|(mut all, more)| {
             for (path, lines) in more {
@@ -142,7 +188,9 @@ impl<'a> Judge<'a> {
             (Some(tests), Some(last)) if self.schedule.test(last).group.is_none() => {
                 Some(tests.iter().copied().filter(|&test| test <= last).collect())
             }
-            (None, Some(last)) if !self.isolate && self.schedule.test(last).group.is_none() => Some((0..=last).collect()),
+            (None, Some(last)) if !self.isolate && self.schedule.test(last).group.is_none() => {
+                Some((0..=last).collect())
+            }
             // Loading failed, so loading is all that there is to control.
             (_, None) if killed.ran == 0 && killed.start == Start::Reload => Some(Vec::new()),
             _ => batch.clone(),
@@ -158,7 +206,9 @@ impl<'a> Judge<'a> {
         }
         let failure = (report.end != End::Passed).then(|| {
             let test = self.failing_test(&report).map(|test| self.schedule.test(test).name.clone());
-            format!("{} {}", test.unwrap_or_default(), report.detail.lines().next().unwrap_or("did not end")).trim().to_owned()
+            format!("{} {}", test.unwrap_or_default(), report.detail.lines().next().unwrap_or("did not end"))
+                .trim()
+                .to_owned()
         });
         lock(&self.controls).0.insert(key, failure.clone());
         Ok(failure)
@@ -168,9 +218,18 @@ impl<'a> Judge<'a> {
         self.schedule.tests(batch).iter().any(|test| test.exclusive)
     }
 
-    pub fn run(&self, session: &mut Session, overlay: Option<&Overlay>, start: Start, batch: &Batch, patience: f64) -> Result<RunReport> {
+    pub fn run(
+        &self,
+        session: &mut Session,
+        overlay: Option<&Overlay>,
+        start: Start,
+        batch: &Batch,
+        patience: f64,
+    ) -> Result<RunReport> {
         let run = Run {
-            tests: batch.as_ref().map(|tests| tests.iter().map(|&test| self.schedule.test(test).id.clone()).collect()),
+            tests: batch
+                .as_ref()
+                .map(|tests| tests.iter().map(|&test| self.schedule.test(test).id.clone()).collect()),
             overlay: overlay.cloned(),
             start,
             limits: self.schedule.limits(batch, patience),
@@ -186,7 +245,12 @@ impl<'a> Judge<'a> {
             Kind::Interrupted => Err(error),
             _ => Ok(RunReport { end: End::Fault, detail: error.message, ..Default::default() }),
         })?;
-        self.console.ran(if overlay.is_some() { "mutant" } else { "control" }, &report, started.elapsed(), is_alone);
+        self.console.ran(
+            if overlay.is_some() { "mutant" } else { "control" },
+            &report,
+            started.elapsed(),
+            is_alone,
+        );
         Ok(report)
     }
 }

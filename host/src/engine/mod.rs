@@ -52,8 +52,13 @@ pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey>
     };
     for job in &scope.jobs {
         let mut job = job.clone();
-        job.modules.retain(|target| scope.is_one_file || focus.wants_module(&tree::join(&job.prefix, &target.path)));
-        let findings = if job.modules.is_empty() { Ok(Findings::default()) } else { survey_job(context, scope, &job, focus) };
+        job.modules
+            .retain(|target| scope.is_one_file || focus.wants_module(&tree::join(&job.prefix, &target.path)));
+        let findings = if job.modules.is_empty() {
+            Ok(Findings::default())
+        } else {
+            survey_job(context, scope, &job, focus)
+        };
         context.console.finish();
         let findings = findings?;
         survey.modules.extend(findings.modules);
@@ -78,7 +83,8 @@ fn survey_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Res
     run.judge(&mut bench, &cache)?;
     let findings = run.into_findings(&bench)?;
     let is_faulty = |mutant: &crate::survey::Mutant| matches!(mutant.outcome, Some(Outcome::Fault { .. }));
-    if !findings.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants).any(is_faulty) {
+    if !findings.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants).any(is_faulty)
+    {
         cache.keep_findings(focus, &findings, &bench.baseline);
     }
     Ok(findings)
@@ -115,7 +121,9 @@ impl<'a> JobRun<'a> {
             job: self.job,
             modules: modules().map(|(path, module)| SourceFile::new(*path, &module.text)).collect(),
             request: BaselineRequest {
-                probes: modules().map(|(path, module)| (path.to_string(), coverage::probes(module))).collect(),
+                probes: modules()
+                    .map(|(path, module)| (path.to_string(), coverage::probes(module)))
+                    .collect(),
                 operators: operators(&self.context.rubric, &self.job.adapter).unwrap_or_default(),
                 ..Default::default()
             },
@@ -139,9 +147,19 @@ impl<'a> JobRun<'a> {
             trials = trials.into_iter().skip(index - 1).step_by(count).collect();
         }
         let outcomes = Outcomes::open(cache, &self.modules, &self.paths, &answers, baseline);
-        let mut judge = Judge::new(Schedule::new(baseline, context.config.limits), &baseline.files_written, &context.console);
+        let mut judge = Judge::new(
+            Schedule::new(baseline, context.config.limits),
+            &baseline.files_written,
+            &context.console,
+        );
         (judge.isolate, judge.trace) = (context.config.isolate, outcomes.is_kept());
-        let docket = trials::Docket { context, modules: &self.modules, trials: &trials, judge: &judge, cache: &outcomes };
+        let docket = trials::Docket {
+            context,
+            modules: &self.modules,
+            trials: &trials,
+            judge: &judge,
+            cache: &outcomes,
+        };
         let decided = docket.decide(&mut bench.sessions)?;
         outcomes.close();
         for (trial, outcome) in trials.iter().zip(decided) {
@@ -172,10 +190,16 @@ impl<'a> JobRun<'a> {
 }
 
 /// Does `work` with each of `items` at the same time.
-pub fn on_each<T: Send, R: Send>(items: &mut [T], work: impl Fn(&mut T) -> Result<R> + Sync) -> Result<Vec<R>> {
+pub fn on_each<T: Send, R: Send>(
+    items: &mut [T],
+    work: impl Fn(&mut T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     std::thread::scope(|threads| {
         let running: Vec<_> = items.iter_mut().map(|item| threads.spawn(|| work(item))).collect();
         let ended: Vec<_> = running.into_iter().map(|thread| thread.join()).collect();
-        ended.into_iter().map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        ended
+            .into_iter()
+            .map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }

@@ -99,7 +99,12 @@ impl<'a> Schedule<'a> {
             let test = self.test(index);
             let is_near = test.name.to_lowercase().contains(&function);
             let cost = test.seconds * if is_near { 0.25 } else { 1.0 };
-            (killers.iter().position(|&killer| killer == index).unwrap_or(usize::MAX), test.exclusive, (cost * 1e6) as u64, index)
+            (
+                killers.iter().position(|&killer| killer == index).unwrap_or(usize::MAX),
+                test.exclusive,
+                (cost * 1e6) as u64,
+                index,
+            )
         });
         likely.dedup();
         if !self.groups.is_empty() {
@@ -165,7 +170,12 @@ mod tests {
 
     /// Tests of 10 ms each, given by what they read and write.
     fn baseline(tests: &[(&[usize], &[usize])]) -> Baseline {
-        let test = |&(reads, writes): &(&[usize], &[usize])| Test { seconds: 0.01, reads: reads.into(), writes: writes.into(), ..Default::default() };
+        let test = |&(reads, writes): &(&[usize], &[usize])| Test {
+            seconds: 0.01,
+            reads: reads.into(),
+            writes: writes.into(),
+            ..Default::default()
+        };
         Baseline { tests: tests.iter().map(test).collect(), ..Default::default() }
     }
 
@@ -176,7 +186,10 @@ mod tests {
     #[test]
     fn state_carries_a_mutant_to_later_tests() {
         let baseline = baseline(&[(&[1], &[]), (&[], &[1]), (&[], &[]), (&[1], &[2]), (&[2], &[])]);
-        assert_eq!(Schedule::new(&baseline, Allowance::default()).witnesses(&run_by(&[1])), Some(vec![1, 3, 4]));
+        assert_eq!(
+            Schedule::new(&baseline, Allowance::default()).witnesses(&run_by(&[1])),
+            Some(vec![1, 3, 4])
+        );
     }
 
     #[test]
@@ -188,7 +201,8 @@ mod tests {
     #[test]
     fn a_killer_goes_first_and_every_witness_goes_last() {
         let baseline = baseline(&[(&[][..], &[][..]); 6]);
-        let batches = Schedule::new(&baseline, Allowance::default()).batches(&run_by(&[0, 2, 3, 5]), "f", &[3]);
+        let batches =
+            Schedule::new(&baseline, Allowance::default()).batches(&run_by(&[0, 2, 3, 5]), "f", &[3]);
         assert_eq!((&batches[0], batches.last().unwrap()), (&Some(vec![3]), &Some(vec![0, 2, 3, 5])));
     }
 }

@@ -29,7 +29,12 @@ pub struct Trial<'a> {
 }
 
 /// The trials of the sites that ran and that `focus` asks for, in source order.
-pub fn list<'a>(modules: &[Module], paths: &[&str], answers: &[Answers<'a>], focus: &Focus) -> Vec<Trial<'a>> {
+pub fn list<'a>(
+    modules: &[Module],
+    paths: &[&str],
+    answers: &[Answers<'a>],
+    focus: &Focus,
+) -> Vec<Trial<'a>> {
     let mut trials: Vec<Trial<'a>> = Vec::new();
     for (index, module) in modules.iter().enumerate() {
         let mut known = HashMap::new();
@@ -39,9 +44,19 @@ pub fn list<'a>(modules: &[Module], paths: &[&str], answers: &[Answers<'a>], foc
                 let edits: Vec<_> = mutant.edits.iter().map(|edit| (edit.span, &edit.text)).collect();
                 // The outer site comes first, and whatever ran the inner one ran the outer one too.
                 let trial = *known.entry(edits).or_insert_with(|| {
-                    let overlay = Overlay { path: paths[index].to_owned(), edits: mutant.edits.clone(), ..Default::default() };
+                    let overlay = Overlay {
+                        path: paths[index].to_owned(),
+                        edits: mutant.edits.clone(),
+                        ..Default::default()
+                    };
                     let reach = &answers[index].sites[site_index];
-                    trials.push(Trial { module: index, node: site.node, overlay, reach, mutants: Vec::new() });
+                    trials.push(Trial {
+                        module: index,
+                        node: site.node,
+                        overlay,
+                        reach,
+                        mutants: Vec::new(),
+                    });
                     trials.len() - 1
                 });
                 trials[trial].mutants.push((site_index, mutant_index));
@@ -62,7 +77,8 @@ pub struct Docket<'a> {
 impl Docket<'_> {
     /// The outcome of each trial, from the cache or from the sessions.
     pub fn decide(&self, sessions: &mut [Session]) -> Result<Vec<Outcome>> {
-        let known: Vec<_> = self.trials.iter().map(|trial| self.cache.get(trial, &self.judge.schedule)).collect();
+        let known: Vec<_> =
+            self.trials.iter().map(|trial| self.cache.get(trial, &self.judge.schedule)).collect();
         let mut by_node: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (index, trial) in self.trials.iter().enumerate().filter(|(index, _)| known[*index].is_none()) {
             by_node.entry((trial.module, trial.node)).or_default().push(index);
@@ -83,7 +99,12 @@ impl Docket<'_> {
         Ok(lock(&outcomes).drain(..).flatten().collect())
     }
 
-    fn try_one(&self, session: &mut Session, trial: &Trial<'_>, killers: &Mutex<HashMap<(usize, usize), Vec<usize>>>) -> Result<Outcome> {
+    fn try_one(
+        &self,
+        session: &mut Session,
+        trial: &Trial<'_>,
+        killers: &Mutex<HashMap<(usize, usize), Vec<usize>>>,
+    ) -> Result<Outcome> {
         self.context.interrupt.check()?;
         let (module, schedule) = (&self.modules[trial.module], &self.judge.schedule);
         let node = &module.nodes[trial.node];

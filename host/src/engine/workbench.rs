@@ -61,13 +61,19 @@ impl Workbench {
         let baseline = sessions[0].baseline(order.request.clone())?;
         if !is_consistent(&baseline, &order.request) {
             let adapter = order.job.adapter.name();
-            return Err(Error::input(format!("the {adapter} adapter failed: its coverage does not fit what was asked")));
+            return Err(Error::input(format!(
+                "the {adapter} adapter failed: its coverage does not fit what was asked"
+            )));
         }
         Ok(Self { sessions, baseline, skipped: Vec::new(), _scratch: scratch })
     }
 
     /// Opens the sessions, and insists on a green baseline, once the failing tests that `may_skip` are left out.
-    pub fn open_green(context: &Context, order: &mut Order<'_>, may_skip: &dyn Fn(&Test) -> bool) -> Result<Self> {
+    pub fn open_green(
+        context: &Context,
+        order: &mut Order<'_>,
+        may_skip: &dyn Fn(&Test) -> bool,
+    ) -> Result<Self> {
         let mut skipped = Vec::new();
         for round in 0.. {
             let mut bench = Self::open(context, order)?;
@@ -96,9 +102,13 @@ impl Workbench {
     pub fn roster(&self, job: &Job) -> Roster {
         let tests = &self.baseline.tests;
         let test_files: BTreeSet<_> = tests.iter().map(|test| &test.file).collect();
-        let source = |file: &String| files::digest(std::fs::read(job.project.root.join(file)).unwrap_or_default());
+        let source =
+            |file: &String| files::digest(std::fs::read(job.project.root.join(file)).unwrap_or_default());
         Roster {
-            tests: tests.iter().map(|test| TestName { name: test.name.clone(), file: tree::join(&job.prefix, &test.file) }).collect(),
+            tests: tests
+                .iter()
+                .map(|test| TestName { name: test.name.clone(), file: tree::join(&job.prefix, &test.file) })
+                .collect(),
             skipped: self.skipped.clone(),
             sources: files::digest(test_files.into_iter().map(source).collect::<String>()),
             seconds: self.baseline.startup_seconds + tests.iter().map(|test| test.seconds).sum::<f64>(),
@@ -141,8 +151,13 @@ fn nothing_ran(tests: &[Test], failing: &[String]) -> Error {
 }
 
 fn red(failing: &[&Test]) -> Error {
-    let line = |test: &&Test| format!("\n  {}: {}", test.name, test.failure.message.lines().next().unwrap_or("it failed"));
-    let mut message = format!("the suite is red on the real code:{}", failing.iter().take(FAILURES_SHOWN).map(line).collect::<String>());
+    let line = |test: &&Test| {
+        format!("\n  {}: {}", test.name, test.failure.message.lines().next().unwrap_or("it failed"))
+    };
+    let mut message = format!(
+        "the suite is red on the real code:{}",
+        failing.iter().take(FAILURES_SHOWN).map(line).collect::<String>()
+    );
     if failing.len() > FAILURES_SHOWN {
         message += &format!("\n  and {} more", failing.len() - FAILURES_SHOWN);
     }

@@ -30,10 +30,16 @@ struct Server {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let about = Implementation::new("shadow-mirror", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(about).with_instructions(INSTRUCTIONS)
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(about)
+            .with_instructions(INSTRUCTIONS)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> std::result::Result<ListToolsResult, ErrorData> {
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> std::result::Result<ListToolsResult, ErrorData> {
         let describe = |tool: &tools::Tool| {
             let mut schema = (tool.schema)();
             if let Some(language) = schema["properties"].get_mut("language") {
@@ -44,16 +50,27 @@ impl ServerHandler for Server {
         Ok(ListToolsResult::with_all_items(TOOLS.iter().map(describe).collect()))
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> std::result::Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> std::result::Result<CallToolResponse, ErrorData> {
         let tool = TOOLS.iter().find(|tool| tool.name == request.name);
-        let run = tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None))?.run;
+        let run = tool
+            .ok_or_else(|| ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None))?
+            .run;
         let (interrupt, (pulse, mut pulses)) = (Interrupt::default(), tokio::sync::mpsc::unbounded_channel());
         let (own, arguments) = (interrupt.clone(), Value::Object(request.arguments.unwrap_or_default()));
-        let call = Call { arguments, console: Console::quiet(Some(Box::new(move |done, all| _ = pulse.send(all - done.min(all))))), interrupt };
+        let call = Call {
+            arguments,
+            console: Console::quiet(Some(Box::new(move |done, all| _ = pulse.send(all - done.min(all))))),
+            interrupt,
+        };
         let stop: Arc<Listener> = Arc::new(move || own.set_off(SIGINT));
         self.ending.listen(&stop);
 
-        let (mut work, mut done, mut is_cancelled) = (tokio::task::spawn_blocking(move || run(call)), 0.0, false);
+        let (mut work, mut done, mut is_cancelled) =
+            (tokio::task::spawn_blocking(move || run(call)), 0.0, false);
         let result = loop {
             tokio::select! {
                 biased;
@@ -73,7 +90,8 @@ impl ServerHandler for Server {
         };
         Ok(match result {
             Ok(document) => {
-                let mut answer = CallToolResult::success(vec![ContentBlock::text(sm_evidence::canonical(&document))]);
+                let mut answer =
+                    CallToolResult::success(vec![ContentBlock::text(sm_evidence::canonical(&document))]);
                 answer.structured_content = Some(document);
                 answer
             }
@@ -86,13 +104,20 @@ impl ServerHandler for Server {
 /// Serves until the client closes standard input.
 pub fn serve(languages: Vec<String>, interrupt: &Interrupt) -> Result<()> {
     let failed = |error: &dyn std::fmt::Display| Error::input(format!("the MCP server stopped: {error}"));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| failed(&error))?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| failed(&error))?;
     let ending = Interrupt::default();
     let (server, to_end) = (Server { languages, ending: ending.clone() }, ending.clone());
     let on_signal: Arc<Listener> = Arc::new(move || to_end.set_off(SIGINT));
     interrupt.listen(&on_signal);
     let served = runtime.block_on(async {
-        server.serve(rmcp::transport::stdio()).await.map_err(|error| failed(&error))?.waiting().await.map_err(|error| failed(&error))
+        server
+            .serve(rmcp::transport::stdio())
+            .await
+            .map_err(|error| failed(&error))?
+            .waiting()
+            .await
+            .map_err(|error| failed(&error))
     });
     ending.set_off(SIGINT);
     runtime.shutdown_timeout(std::time::Duration::from_secs(2));

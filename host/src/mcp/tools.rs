@@ -97,12 +97,14 @@ struct Scores {
 }
 
 fn schema<T: JsonSchema>() -> Value {
-    let settings = schemars::generate::SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    let settings =
+        schemars::generate::SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
 fn read<T: DeserializeOwned>(arguments: Value) -> Result<T> {
-    serde_json::from_value(arguments).map_err(|error| Error::input(format!("the arguments do not fit the tool's schema: {error}")))
+    serde_json::from_value(arguments)
+        .map_err(|error| Error::input(format!("the arguments do not fit the tool's schema: {error}")))
 }
 
 impl Call {
@@ -114,7 +116,11 @@ impl Call {
             Some(Paths::Many(paths)) => paths,
             None => Vec::new(),
         });
-        Ok((Context::load(cwd.as_deref(), &flags, self.console, self.interrupt)?, Selection { paths, tests }, more))
+        Ok((
+            Context::load(cwd.as_deref(), &flags, self.console, self.interrupt)?,
+            Selection { paths, tests },
+            more,
+        ))
     }
 
     fn survey(self) -> Result<(Context, Survey)> {
@@ -130,7 +136,9 @@ impl Call {
 impl Document {
     fn text(self) -> Result<String> {
         match self {
-            Self::Text(path) if !path.trim_start().starts_with(['{', '<', '[']) => files::read_text(Path::new(&path)),
+            Self::Text(path) if !path.trim_start().starts_with(['{', '<', '[']) => {
+                files::read_text(Path::new(&path))
+            }
             Self::Text(text) => Ok(text),
             Self::Object(object) => Ok(Value::Object(object).to_string()),
         }
@@ -139,7 +147,10 @@ impl Document {
 
 fn compare(call: Call) -> Result<Value> {
     let Maps { base_map, head_map } = read(call.arguments)?;
-    let (base, head) = (Map::parse("base_map".as_ref(), &base_map.text()?)?, Map::parse("head_map".as_ref(), &head_map.text()?)?);
+    let (base, head) = (
+        Map::parse("base_map".as_ref(), &base_map.text()?)?,
+        Map::parse("head_map".as_ref(), &head_map.text()?)?,
+    );
     match delta::mismatch(&base, &head) {
         Some(cause) => Err(Error::input(format!("the maps do not measure the same thing: {cause}"))),
         None => Ok(json!(Delta::between(&base, &head, Delta::looks_renamed))),
@@ -207,7 +218,12 @@ pub const TOOLS: [Tool; 8] = [
             inquiry::survey_node(&context, selection, &node_id).map(|survey| explanation::render(&survey))
         },
     },
-    Tool { name: "sm_delta", description: "Compare two maps: gaps closed, proof regressed, and new gaps.", schema: schema::<Maps>, run: compare },
+    Tool {
+        name: "sm_delta",
+        description: "Compare two maps: gaps closed, proof regressed, and new gaps.",
+        schema: schema::<Maps>,
+        run: compare,
+    },
     Tool {
         name: "sm_score",
         description: "Give the Shadow Score of sealed test results, in the specification's JSON or in JUnit XML.",

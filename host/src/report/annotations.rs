@@ -11,7 +11,12 @@ pub fn render(survey: &Survey, prefix: &str) -> String {
     let command = |gap: &super::Complaint<'_>| {
         let (module, title) = (gap.cell.module, format!("{} {}", gap.cell.level.name, gap.verdict));
         let file = property(&tree::join(prefix, &module.path));
-        format!("::warning file={file},line={},title={}::{}\n", module.line(gap.span.start), property(&title), data(&gap.message))
+        format!(
+            "::warning file={file},line={},title={}::{}\n",
+            module.line(gap.span.start),
+            property(&title),
+            data(&gap.message)
+        )
     };
     complaints(survey).iter().map(command).collect()
 }

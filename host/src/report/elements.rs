@@ -35,7 +35,9 @@ fn file(module: &Module) -> Value {
             let (status, killer) = match &mutant.outcome {
                 _ if site.ignored.is_some() => ("Ignored", None),
                 None => ("NoCoverage", None),
-                Some(Outcome::Killed { end: End::OutOfCpu | End::OutOfTime, test, .. }) => ("Timeout", test.as_ref()),
+                Some(Outcome::Killed { end: End::OutOfCpu | End::OutOfTime, test, .. }) => {
+                    ("Timeout", test.as_ref())
+                }
                 Some(Outcome::Killed { test, .. }) => ("Killed", test.as_ref()),
                 Some(Outcome::Survived) => ("Survived", None),
                 Some(Outcome::NotBuilt { .. }) => ("CompileError", None),

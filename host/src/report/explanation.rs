@@ -8,7 +8,10 @@ use crate::survey::{Cell, Mutant, Outcome, Site, Survey};
 pub fn render(survey: &Survey) -> Value {
     let level = |cell: Cell<'_>| {
         let mutant = |mutant: &Mutant| {
-            let (change, killer) = (cell.module.change(mutant), if let Some(Outcome::Killed { test, .. }) = &mutant.outcome { test.as_ref() } else { None });
+            let (change, killer) = (
+                cell.module.change(mutant),
+                if let Some(Outcome::Killed { test, .. }) = &mutant.outcome { test.as_ref() } else { None },
+            );
             let outcome = json!(mutant.outcome)["outcome"].as_str().unwrap_or("not-tried").to_owned();
             json!({ "operator": mutant.operator, "line": change.line, "before": change.before, "after": change.after, "outcome": outcome, "killed_by": killer })
         };

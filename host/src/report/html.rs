@@ -34,18 +34,30 @@ fn describe(verdict: Verdict) -> Value {
 
 fn module(survey: &Survey, module: &Module) -> Value {
     let mut notes: BTreeMap<usize, Vec<Value>> = BTreeMap::new();
-    for (cell, site) in survey.cells_of(module).flat_map(|cell| cell.all_sites().filter(move |site| cell.owns(site)).map(move |site| (cell, site))) {
+    for (cell, site) in survey
+        .cells_of(module)
+        .flat_map(|cell| cell.all_sites().filter(move |site| cell.owns(site)).map(move |site| (cell, site)))
+    {
         let verdict = describe(if site.ignored.is_some() { Verdict::NotApplicable } else { site.verdict() });
         let mut note = |line, text: String, more: Value| {
-            let (note, of_line) = (json!({ "verdict": verdict, "level": cell.level.name, "text": text, "edit": more }), notes.entry(line).or_default());
+            let (note, of_line) = (
+                json!({ "verdict": verdict, "level": cell.level.name, "text": text, "edit": more }),
+                notes.entry(line).or_default(),
+            );
             if !of_line.contains(&note) {
                 of_line.push(note);
             }
         };
         for change in site.survivors().map(|mutant| module.change(mutant)) {
-            note(change.line, "no test noticed this edit".into(), json!({ "after": change.after, "tests": some_of(&module.test_names(&site.tests), 5) }));
+            note(
+                change.line,
+                "no test noticed this edit".into(),
+                json!({ "after": change.after, "tests": some_of(&module.test_names(&site.tests), 5) }),
+            );
         }
-        if let Some(why) = site.ignored.as_ref().map(|reason| format!("ignored: {reason}")).or_else(|| site.shortfall()) {
+        if let Some(why) =
+            site.ignored.as_ref().map(|reason| format!("ignored: {reason}")).or_else(|| site.shortfall())
+        {
             note(module.line(site.span.start), why, Value::Null);
         }
     }
@@ -54,8 +66,14 @@ fn module(survey: &Survey, module: &Module) -> Value {
         json!({ "name": node.name, "line": module.line(node.syntax.header.start), "complexity": node.syntax.complexity, "cells": Vec::from_iter(cells) })
     };
     let share = Share::of(survey.cells_of(module));
-    let by_level = survey.rubric.levels.iter().map(|level| Share::of(survey.cells_of(module).filter(|cell| cell.level.name == level.name)));
-    let source = module.text.lines().enumerate().map(|(index, text)| json!({ "text": text, "notes": notes.remove(&(index + 1)).unwrap_or_default() }));
+    let by_level = survey
+        .rubric
+        .levels
+        .iter()
+        .map(|level| Share::of(survey.cells_of(module).filter(|cell| cell.level.name == level.name)));
+    let source = module.text.lines().enumerate().map(
+        |(index, text)| json!({ "text": text, "notes": notes.remove(&(index + 1)).unwrap_or_default() }),
+    );
     json!({
         "path": module.path,
         "lines": percent(module.covered_lines, module.num_statements),

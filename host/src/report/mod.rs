@@ -25,9 +25,16 @@ fn complaints(survey: &Survey) -> Vec<Complaint<'_>> {
     let mut all = Vec::new();
     for cell in survey.cells() {
         for site in cell.gaps().filter(|site| cell.owns(site)) {
-            let survivors = site.survivors().map(|mutant| (mutant.span(), format!("no test noticed `{}`", cell.module.change(mutant).after.trim())));
-            for (index, (span, what)) in survivors.chain(site.shortfall().map(|why| (site.span, why))).enumerate() {
-                let (message, id) = (format!("{}: {what}", cell.node.name), format!("{}/{index}", cell.module.site_id(cell.node, site)));
+            let survivors = site.survivors().map(|mutant| {
+                (mutant.span(), format!("no test noticed `{}`", cell.module.change(mutant).after.trim()))
+            });
+            for (index, (span, what)) in
+                survivors.chain(site.shortfall().map(|why| (site.span, why))).enumerate()
+            {
+                let (message, id) = (
+                    format!("{}: {what}", cell.node.name),
+                    format!("{}/{index}", cell.module.site_id(cell.node, site)),
+                );
                 all.push(Complaint { cell, verdict: site.verdict(), span, message, id });
             }
         }

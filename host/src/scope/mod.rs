@@ -64,13 +64,16 @@ impl Scope {
         if scope.jobs.is_empty() {
             let known = context.adapters.languages().join(", ");
             return Err(context.adapters.broken().next().cloned().unwrap_or_else(|| {
-                Error::input("there is no source file to map")
-                    .hint(format!("name a file or a folder, or set `sources` in {FILE_NAME}; the languages are {known}"))
+                Error::input("there is no source file to map").hint(format!(
+                    "name a file or a folder, or set `sources` in {FILE_NAME}; the languages are {known}"
+                ))
             }));
         }
         for job in &scope.untested {
             let first = tree::join(&job.prefix, &job.modules[0].path);
-            context.console.note(&format!("leaving out {first} and the like: no tests in their language were found"));
+            context
+                .console
+                .note(&format!("leaving out {first} and the like: no tests in their language were found"));
         }
         context.adapters.broken().for_each(|error| context.console.warn(&error.message));
         Ok(scope)
@@ -91,7 +94,8 @@ impl Scope {
         }
         // A language with sources and no tests, such as the scripts of a Python project's docs, is not meant.
         let any_has_tests = jobs.iter().any(|job| job.has_tests);
-        let is_meant = |job: &Job| job.has_tests || !any_has_tests || job.modules.iter().any(|target| target.is_named);
+        let is_meant =
+            |job: &Job| job.has_tests || !any_has_tests || job.modules.iter().any(|target| target.is_named);
         let (jobs, untested) = jobs.into_iter().partition(is_meant);
         let is_one_file = matches!(&paths[..], [only] if context.root.join(only).is_file());
         Ok(Self { root: root.to_owned(), jobs, untested, is_one_file })
@@ -127,7 +131,11 @@ impl Resolver<'_> {
     fn projects(&self) -> Result<Vec<Settings>> {
         let config = &self.context.config;
         let base = config.folder(&self.context.root);
-        let whole = ProjectConfig { sources: config.sources.clone(), tests: config.tests.clone(), ..Default::default() };
+        let whole = ProjectConfig {
+            sources: config.sources.clone(),
+            tests: config.tests.clone(),
+            ..Default::default()
+        };
         let listed = if config.projects.is_empty() { std::slice::from_ref(&whole) } else { &config.projects };
         let mut projects = Vec::new();
         for project in listed {
@@ -140,8 +148,11 @@ impl Resolver<'_> {
                 }
                 folder.clear();
             }
-            let inside = |paths: Vec<String>| paths.into_iter().filter(|path| Path::new(path).is_relative()).collect();
-            let anchored = |base: &Path, file: &PathBuf| if file.components().count() > 1 { base.join(file) } else { file.clone() };
+            let inside =
+                |paths: Vec<String>| paths.into_iter().filter(|path| Path::new(path).is_relative()).collect();
+            let anchored = |base: &Path, file: &PathBuf| {
+                if file.components().count() > 1 { base.join(file) } else { file.clone() }
+            };
             let own_interpreter = project.interpreter.as_ref().map(|file| anchored(&home, file));
             projects.push(Settings {
                 folder,
@@ -150,7 +161,8 @@ impl Resolver<'_> {
                 tests: self.locate(&home, &project.tests)?,
                 config: ProjectConfig {
                     lang: project.lang.clone(),
-                    interpreter: own_interpreter.or(config.interpreter.as_ref().map(|file| anchored(base, file))),
+                    interpreter: own_interpreter
+                        .or(config.interpreter.as_ref().map(|file| anchored(base, file))),
                     runner_args: [&config.runner_args[..], &project.runner_args].concat(),
                     env: config.env.clone().into_iter().chain(project.env.clone()).collect(),
                     ..Default::default()
@@ -171,22 +183,35 @@ impl Resolver<'_> {
 
     fn jobs(&self, settings: &Settings, paths: &[String], tests: &[String]) -> Result<Vec<Job>> {
         let everything = [settings.folder.clone()];
-        let wanted = [paths, &settings.sources, &everything].into_iter().find(|paths| !paths.is_empty()).unwrap_or(&[]);
+        let wanted = [paths, &settings.sources, &everything]
+            .into_iter()
+            .find(|paths| !paths.is_empty())
+            .unwrap_or(&[]);
         let tests = if tests.is_empty() { &settings.tests } else { tests };
         let wanted = wanted.iter().filter_map(|path| self.narrow(settings, path));
-        let (named, folders): (Vec<_>, Vec<_>) = wanted.partition(|path| self.context.root.join(path).is_file());
+        let (named, folders): (Vec<_>, Vec<_>) =
+            wanted.partition(|path| self.context.root.join(path).is_file());
         let lang = self.context.config.lang.as_ref().or(settings.config.lang.as_ref());
         let chosen = lang.map(|lang| self.context.adapters.by_name(lang)).transpose()?;
 
         let mut groups: BTreeMap<(&str, String), Group<'_>> = BTreeMap::new();
-        let mut found = if folders.is_empty() { Vec::new() } else { tree::files(self.root, &self.root.join(&settings.folder)) };
-        found.retain(|path| self.owner_is(settings, path) && !path.split('/').any(|part| part.starts_with('.')));
-        let named = named.iter().filter(|path| self.root.join(path).exists() && self.owner_is(settings, path));
+        let mut found = if folders.is_empty() {
+            Vec::new()
+        } else {
+            tree::files(self.root, &self.root.join(&settings.folder))
+        };
+        found.retain(|path| {
+            self.owner_is(settings, path) && !path.split('/').any(|part| part.starts_with('.'))
+        });
+        let named =
+            named.iter().filter(|path| self.root.join(path).exists() && self.owner_is(settings, path));
         for (path, is_named) in named.map(|path| (path, true)).chain(found.iter().map(|path| (path, false))) {
             let (adapter, language) = match (chosen, self.context.adapters.for_file(path)) {
                 (Some((adapter, Some(language))), _) if is_named => (adapter, language),
                 (Some((adapter, only)), Ok((own, language))) if own.name() == adapter.name() => {
-                    if only.is_some_and(|only| only != language) && !self.is_test_of(adapter, path, settings)? {
+                    if only.is_some_and(|only| only != language)
+                        && !self.is_test_of(adapter, path, settings)?
+                    {
                         continue;
                     }
                     (adapter, language)
@@ -196,8 +221,13 @@ impl Resolver<'_> {
                 _ => continue,
             };
             let prefix = self.project_folder(adapter, path, settings, tests);
-            let target = Target { path: tree::rebase(path, &prefix), language: language.to_owned(), is_named };
-            groups.entry((adapter.name(), prefix)).or_insert(Group { adapter, files: Vec::new() }).files.push(target);
+            let target =
+                Target { path: tree::rebase(path, &prefix), language: language.to_owned(), is_named };
+            groups
+                .entry((adapter.name(), prefix))
+                .or_insert(Group { adapter, files: Vec::new() })
+                .files
+                .push(target);
         }
 
         let excluded = self.excluded()?;
@@ -205,7 +235,8 @@ impl Resolver<'_> {
         for ((_, prefix), Group { adapter, mut files }) in groups {
             let project = self.project(settings, &prefix);
             let paths = files.iter().filter(|file| !file.is_named).map(|file| file.path.clone()).collect();
-            let layout: Layout = adapter.ask(&Request::Discover { project: project.clone(), files: paths })?;
+            let layout: Layout =
+                adapter.ask(&Request::Discover { project: project.clone(), files: paths })?;
             let is_wanted = |file: &Target| {
                 let path = tree::join(&prefix, &file.path);
                 // In a folder that was asked for by name, such as `scripts`, all but the tests are meant.
@@ -213,7 +244,9 @@ impl Resolver<'_> {
                     let in_folder = |other: &String| tree::is_inside(&tree::join(&prefix, other), folder);
                     tree::is_inside(&path, folder)
                         && (layout.sources.contains(&file.path)
-                            || *folder != settings.folder && !layout.tests.contains(&file.path) && !layout.sources.iter().any(in_folder))
+                            || *folder != settings.folder
+                                && !layout.tests.contains(&file.path)
+                                && !layout.sources.iter().any(in_folder))
                 };
                 folders.iter().any(is_source)
                     && !excluded.matched_path_or_any_parents(self.context.root.join(&path), false).is_ignore()
@@ -221,18 +254,31 @@ impl Resolver<'_> {
             files.retain(|file| file.is_named || is_wanted(file));
             files.sort_by(|one, other| (&one.path, !one.is_named).cmp(&(&other.path, !other.is_named)));
             files.dedup_by(|later, first| later.path == first.path);
-            let own_tests: Vec<_> = tests.iter().filter(|test| self.holds_tests_for(adapter, test, &prefix)).collect();
+            let own_tests: Vec<_> =
+                tests.iter().filter(|test| self.holds_tests_for(adapter, test, &prefix)).collect();
             let has_named = files.iter().any(|file| file.is_named);
             if files.is_empty() || !tests.is_empty() && own_tests.is_empty() && !has_named {
                 continue;
             }
             if !tests.is_empty() && own_tests.is_empty() && self.root == self.context.root {
-                return Err(Error::new(Kind::Suite, format!("no tests for {} are in {}", files[0].path, tests.join(", ")))
-                    .hint("pass --tests with a file or a folder that holds them"));
+                return Err(Error::new(
+                    Kind::Suite,
+                    format!("no tests for {} are in {}", files[0].path, tests.join(", ")),
+                )
+                .hint("pass --tests with a file or a folder that holds them"));
             }
-            let has_tests = !own_tests.is_empty() || tests.is_empty() && (!layout.tests.is_empty() || folders.is_empty());
+            let has_tests =
+                !own_tests.is_empty() || tests.is_empty() && (!layout.tests.is_empty() || folders.is_empty());
             let tests = own_tests.into_iter().map(|test| tree::rebase(test, &prefix)).collect();
-            jobs.push(Job { adapter: adapter.clone(), project, prefix, modules: files, tests, has_tests, candidates: Vec::new() });
+            jobs.push(Job {
+                adapter: adapter.clone(),
+                project,
+                prefix,
+                modules: files,
+                tests,
+                has_tests,
+                candidates: Vec::new(),
+            });
         }
         Ok(jobs)
     }
@@ -265,16 +311,19 @@ impl Resolver<'_> {
             adapter.description.root_markers.iter().any(|marker| self.root.join(folder).join(marker).exists())
         };
         let outermost = Path::new(path).ancestors().skip(1).filter(is_marked).last().and_then(Path::to_str);
-        let has_tests = |folder: &&str| tests.is_empty() || tests.iter().any(|test| tree::is_inside(test, folder));
+        let has_tests =
+            |folder: &&str| tests.is_empty() || tests.iter().any(|test| tree::is_inside(test, folder));
         outermost.filter(has_tests).filter(|_| !settings.is_configured).unwrap_or(&settings.folder).to_owned()
     }
 
     fn holds_tests_for(&self, adapter: &Adapter, test: &str, prefix: &str) -> bool {
         let place = self.root.join(test);
-        let is_near = Path::new(test).is_absolute() || tree::is_inside(test, prefix) || tree::is_inside(prefix, test);
+        let is_near =
+            Path::new(test).is_absolute() || tree::is_inside(test, prefix) || tree::is_inside(prefix, test);
         if !place.is_dir() {
             // A file of no known language may be one that the runner reads, such as a doctest.
-            let is_foreign = self.context.adapters.for_file(test).is_ok_and(|(own, _)| own.name() != adapter.name());
+            let is_foreign =
+                self.context.adapters.for_file(test).is_ok_and(|(own, _)| own.name() != adapter.name());
             return is_near && place.exists() && !is_foreign;
         }
         is_near && tree::files(&place, &place).iter().any(|file| adapter.language_of(file).is_some())

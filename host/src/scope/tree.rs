@@ -6,8 +6,17 @@ use ignore::WalkBuilder;
 
 /// Folders that are never a project's own, whether or not git ignores them.
 const FOREIGN: [&str; 11] = [
-    ".git", ".hg", ".sm", "node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis",
-    ".tox", ".nox",
+    ".git",
+    ".hg",
+    ".sm",
+    "node_modules",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".tox",
+    ".nox",
 ];
 /// A folder that holds one of these is an environment or a cache.
 const FOREIGN_MARKERS: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
@@ -16,7 +25,10 @@ const FOREIGN_MARKERS: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
 pub fn files(root: &Path, folder: &Path) -> Vec<String> {
     let is_in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
     let mut walk = WalkBuilder::new(folder);
-    walk.hidden(false).ignore(false).require_git(is_in_repository).parents(is_in_repository || folder != root);
+    walk.hidden(false)
+        .ignore(false)
+        .require_git(is_in_repository)
+        .parents(is_in_repository || folder != root);
     walk.filter_entry(|entry| {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
         !FOREIGN.iter().any(|name| entry.file_name() == *name)

@@ -35,23 +35,40 @@ pub(super) fn has_failed(status: &str) -> std::result::Result<Option<bool>, Stri
 
 fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
     let mut entries = object.as_object()?.iter();
-    object.get(name).or_else(|| entries.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value))
+    object
+        .get(name)
+        .or_else(|| entries.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value))
 }
 
 fn from_json(document: &Value) -> std::result::Result<Results, String> {
     let mut results = Results::default();
-    for (index, test) in field(document, "tests").and_then(Value::as_array).ok_or("it has no list called `tests`")?.iter().enumerate() {
+    for (index, test) in field(document, "tests")
+        .and_then(Value::as_array)
+        .ok_or("it has no list called `tests`")?
+        .iter()
+        .enumerate()
+    {
         let text = |name| match field(test, name) {
             None | Some(Value::Null) => String::new(),
             Some(Value::String(text)) => text.clone(),
             Some(other) => other.to_string(),
         };
-        let Some(has_failed) = has_failed(&text("status")).map_err(|cause| format!("test {}: {cause}", index + 1))? else {
+        let Some(has_failed) =
+            has_failed(&text("status")).map_err(|cause| format!("test {}: {cause}", index + 1))?
+        else {
             results.skipped += 1;
             continue;
         };
         let [name, expected, actual, message] = ["name", "expected", "actual", "message"].map(text);
-        results.tests.push(TestResult { name, has_failed, category: category([&*text("category")]), expected, actual, message, ..Default::default() });
+        results.tests.push(TestResult {
+            name,
+            has_failed,
+            category: category([&*text("category")]),
+            expected,
+            actual,
+            message,
+            ..Default::default()
+        });
     }
     Ok(results)
 }

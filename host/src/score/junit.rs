@@ -29,7 +29,9 @@ pub fn parse(text: &str) -> Result<Results, String> {
             Event::End(_) => parser.close(),
             Event::Text(text) => parser.read(&text),
             Event::CData(text) => parser.read(&text),
-            Event::GeneralRef(name) => parser.read(&quick_xml::escape::unescape(&format!("&{};", &*name)).unwrap_or_default()),
+            Event::GeneralRef(name) => {
+                parser.read(&quick_xml::escape::unescape(&format!("&{};", &*name)).unwrap_or_default())
+            }
             Event::Eof => break,
             _ => {}
         }
@@ -38,7 +40,9 @@ pub fn parse(text: &str) -> Result<Results, String> {
         return Err("it is cut short".into());
     }
     if parser.declares_failures && parser.results.failures().next().is_none() {
-        return Err("it declares failures or errors, and no test case has one; did the suite fail to run?".into());
+        return Err(
+            "it declares failures or errors, and no test case has one; did the suite fail to run?".into()
+        );
     }
     Ok(parser.results)
 }
@@ -47,7 +51,10 @@ fn attribute(element: &BytesStart<'_>, name: &str) -> Result<String, String> {
     for attribute in element.attributes() {
         let attribute = attribute.map_err(|error| format!("it is not well-formed XML: {error}"))?;
         if attribute.key.as_ref().eq_ignore_ascii_case(name) {
-            return attribute.normalized_value(XmlVersion::Explicit1_0).map(String::from).map_err(|error| error.to_string());
+            return attribute
+                .normalized_value(XmlVersion::Explicit1_0)
+                .map(String::from)
+                .map_err(|error| error.to_string());
         }
     }
     Ok(String::new())
@@ -58,24 +65,41 @@ impl Parser {
         let name = element.local_name().as_ref().to_lowercase();
         let get = |name| attribute(element, name);
         match (name.as_str(), &mut self.case) {
-            _ if self.path.len() >= MAX_DEPTH => return Err(format!("it is nested more than {MAX_DEPTH} deep")),
+            _ if self.path.len() >= MAX_DEPTH => {
+                return Err(format!("it is nested more than {MAX_DEPTH} deep"));
+            }
             ("testsuites" | "testsuite", _) => {
                 self.has_root = true;
-                self.declares_failures |= [get("failures")?, get("errors")?].iter().any(|count| count.parse::<u64>().is_ok_and(|count| count > 0));
+                self.declares_failures |= [get("failures")?, get("errors")?]
+                    .iter()
+                    .any(|count| count.parse::<u64>().is_ok_and(|count| count > 0));
             }
-            _ if self.path.is_empty() => return Err(format!("it is XML about <{name}>, and not JUnit's <testsuites>")),
+            _ if self.path.is_empty() => {
+                return Err(format!("it is XML about <{name}>, and not JUnit's <testsuites>"));
+            }
             ("testcase", None) => {
                 let (class, own, status) = (get("classname")?, get("name")?, get("status")?);
-                let outcome = if status.is_empty() || status.eq_ignore_ascii_case("run") { Some(false) } else { input::has_failed(&status)? };
+                let outcome = if status.is_empty() || status.eq_ignore_ascii_case("run") {
+                    Some(false)
+                } else {
+                    input::has_failed(&status)?
+                };
                 let category = category(class.split(['.', '/']).chain(own.split([' ', '@', '/'])));
                 // Jest gives the same text for both.
                 let name = if class.is_empty() || class == own { own } else { format!("{class}::{own}") };
-                self.case = Some((TestResult { name, category, has_failed: outcome == Some(true), ..Default::default() }, outcome.is_none()));
+                self.case = Some((
+                    TestResult { name, category, has_failed: outcome == Some(true), ..Default::default() },
+                    outcome.is_none(),
+                ));
             }
-            ("failure" | "error", Some((case, _))) if !case.has_failed || case.message.is_empty() => (case.has_failed, case.message) = (true, get("message")?),
+            ("failure" | "error", Some((case, _))) if !case.has_failed || case.message.is_empty() => {
+                (case.has_failed, case.message) = (true, get("message")?)
+            }
             ("failure" | "error", None) => self.declares_failures = true,
             ("skipped", Some((_, is_skipped))) => *is_skipped = true,
-            ("property", Some((case, _))) if get("name")?.eq_ignore_ascii_case("category") => case.category = category([&*get("value")?]),
+            ("property", Some((case, _))) if get("name")?.eq_ignore_ascii_case("category") => {
+                case.category = category([&*get("value")?])
+            }
             _ => {}
         }
         self.path.push(name);
@@ -93,7 +117,12 @@ impl Parser {
         let Some((mut case, is_skipped)) = self.case.take_if(|_| is_case) else { return };
         // go-junit-report's message is always "Failed".
         let text = std::mem::take(&mut self.failure_text);
-        if let Some(line) = text.lines().map(str::trim).find(|line| !line.is_empty()).filter(|_| matches!(&*case.message, "" | "Failed")) {
+        if let Some(line) = text
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty())
+            .filter(|_| matches!(&*case.message, "" | "Failed"))
+        {
             case.message = line.to_owned();
         }
         if is_skipped && !case.has_failed { self.results.skipped += 1 } else { self.results.tests.push(case) }

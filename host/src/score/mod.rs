@@ -52,7 +52,11 @@ impl Results {
     }
 
     fn exact_score(&self) -> f64 {
-        if self.tests.is_empty() { 0.0 } else { self.failures().count() as f64 / self.tests.len() as f64 * 100.0 }
+        if self.tests.is_empty() {
+            0.0
+        } else {
+            self.failures().count() as f64 / self.tests.len() as f64 * 100.0
+        }
     }
 
     pub fn score(&self) -> f64 {
@@ -62,7 +66,10 @@ impl Results {
     /// From the unrounded score.
     fn level(&self) -> &'static str {
         let levels = [(0.0, "perfect"), (15.0, "minor"), (30.0, "moderate"), (50.0, "significant")];
-        levels.into_iter().find(|(most, _)| self.exact_score() <= *most).map_or("critical", |(_, level)| level)
+        levels
+            .into_iter()
+            .find(|(most, _)| self.exact_score() <= *most)
+            .map_or("critical", |(_, level)| level)
     }
 
     fn totals(&self) -> Value {
@@ -72,16 +79,22 @@ impl Results {
 
     /// What a reader should know, and the report has no field for.
     pub fn warnings(&self, suite: &str) -> Vec<String> {
-        let skipped = (self.skipped > 0).then(|| format!("{} of the {suite} suite's tests were skipped, and are left out of its total", self.skipped));
-        skipped.into_iter().chain(self.tests.is_empty().then(|| format!("the {suite} suite is empty, so it shows nothing"))).collect()
+        let skipped = (self.skipped > 0).then(|| {
+            format!(
+                "{} of the {suite} suite's tests were skipped, and are left out of its total",
+                self.skipped
+            )
+        });
+        skipped
+            .into_iter()
+            .chain(self.tests.is_empty().then(|| format!("the {suite} suite is empty, so it shows nothing")))
+            .collect()
     }
 }
 
 /// The report of conformance level 1.
 pub fn report(sealed: &Results, open: Option<&Results>) -> Value {
-    let failure = |test: &TestResult| {
-        json!({ "test_name": test.name, "category": test.category, "expected": test.expected, "actual": test.actual, "message": test.message })
-    };
+    let failure = |test: &TestResult| json!({ "test_name": test.name, "category": test.category, "expected": test.expected, "actual": test.actual, "message": test.message });
     let mut report = json!({
         "shadow_score_spec_version": "2.0.0",
         "report": { "shadow_score": sealed.score(), "level": sealed.level() },
@@ -90,7 +103,8 @@ pub fn report(sealed: &Results, open: Option<&Results>) -> Value {
     });
     if let Some(open) = open {
         let compare = |category| {
-            let [sealed, open] = [sealed, open].map(|suite| suite.tests.iter().filter(|test| test.category == category).count() as i64);
+            let [sealed, open] = [sealed, open]
+                .map(|suite| suite.tests.iter().filter(|test| test.category == category).count() as i64);
             (category, json!({ "sealed": sealed, "open": open, "delta": sealed - open }))
         };
         report["open_tests"] = open.totals();
@@ -101,7 +115,8 @@ pub fn report(sealed: &Results, open: Option<&Results>) -> Value {
 
 /// Whether `report` fails a threshold. An advisory score passes none.
 pub fn fails(report: &Value, threshold: f64) -> bool {
-    report["report"]["advisory"] == true || report["report"]["shadow_score"].as_f64().is_none_or(|score| score > threshold)
+    report["report"]["advisory"] == true
+        || report["report"]["shadow_score"].as_f64().is_none_or(|score| score > threshold)
 }
 
 #[cfg(test)]
@@ -109,7 +124,12 @@ mod tests {
     use super::*;
 
     fn failing(failed: usize, total: usize) -> Results {
-        Results { tests: (0..total).map(|index| TestResult { has_failed: index < failed, ..Default::default() }).collect(), skipped: 0 }
+        Results {
+            tests: (0..total)
+                .map(|index| TestResult { has_failed: index < failed, ..Default::default() })
+                .collect(),
+            skipped: 0,
+        }
     }
 
     #[test]
@@ -119,7 +139,8 @@ mod tests {
 
     #[test]
     fn the_level_comes_from_the_unrounded_score() {
-        let levels = [(0, 5), (1, 4000), (3, 20), (601, 4000), (1, 2), (2, 3)].map(|(failed, total)| failing(failed, total).level());
+        let levels = [(0, 5), (1, 4000), (3, 20), (601, 4000), (1, 2), (2, 3)]
+            .map(|(failed, total)| failing(failed, total).level());
         assert_eq!(levels, ["perfect", "minor", "minor", "moderate", "significant", "critical"]);
     }
 }

@@ -20,14 +20,24 @@ fn refusal(message: impl Into<String>) -> Error {
 
 impl Vault {
     /// Records who implements from now on. A violation is refused, unless the report may be advisory.
-    pub fn assign(&mut self, implementer: Author, head: Option<String>, may_be_advisory: bool) -> Result<Option<String>> {
+    pub fn assign(
+        &mut self,
+        implementer: Author,
+        head: Option<String>,
+        may_be_advisory: bool,
+    ) -> Result<Option<String>> {
         let authors = self.envelope.suites.iter().map(|suite| (&suite.author, "a seal author"));
-        let mut others = authors.chain(self.envelope.specifier.iter().map(|specifier| (specifier, "the specifier")));
+        let mut others =
+            authors.chain(self.envelope.specifier.iter().map(|specifier| (specifier, "the specifier")));
         let violation = others.find(|(other, _)| other.family == implementer.family).map(|(other, role)| {
-            format!("the implementer {} and {role}, {}, are both of the family {}", implementer.model, other.model, other.family)
+            format!(
+                "the implementer {} and {role}, {}, are both of the family {}",
+                implementer.model, other.model, other.family
+            )
         });
         if let Some(violation) = violation.as_ref().filter(|_| !may_be_advisory) {
-            return Err(refusal(violation).hint("choose a model of another family, or pass --advisory for a report that says so"));
+            return Err(refusal(violation)
+                .hint("choose a model of another family, or pass --advisory for a report that says so"));
         }
         self.envelope.assignments.push(Assignment { implementer, violation: violation.clone(), head });
         self.save().map(|()| violation)
@@ -38,11 +48,13 @@ impl Vault {
         let is_altered = !self.hash().is_ok_and(|hash| hash == self.envelope.sealed_hash);
         let was_read = self.envelope.canary_works && self.was_canary_read();
         if self.envelope.broken.is_none() && (is_altered || was_read) {
-            self.envelope.broken = Some(if is_altered { "the sealed files were altered" } else { "the canary was read" }.into());
+            self.envelope.broken =
+                Some(if is_altered { "the sealed files were altered" } else { "the canary was read" }.into());
             self.save()?;
         }
         if is_altered {
-            return Err(refusal("the sealed files do not match their hash, so no score is valid").hint("seal the suite anew, in a new vault"));
+            return Err(refusal("the sealed files do not match their hash, so no score is valid")
+                .hint("seal the suite anew, in a new vault"));
         }
         Ok(())
     }
@@ -51,14 +63,22 @@ impl Vault {
     pub fn admit(&mut self, commit: &str) -> Result<()> {
         self.check_seal()?;
         if self.envelope.families().len() > 1 && self.envelope.criteria.is_none() {
-            return Err(Error::input("suites of several families need the specification's ambiguity").hint("record it with `sm seal ambiguity`"));
+            return Err(Error::input("suites of several families need the specification's ambiguity")
+                .hint("record it with `sm seal ambiguity`"));
         }
-        if self.envelope.validations.last().is_some_and(|last| last.commit != commit) { self.check_cycles() } else { Ok(()) }
+        if self.envelope.validations.last().is_some_and(|last| last.commit != commit) {
+            self.check_cycles()
+        } else {
+            Ok(())
+        }
     }
 
     fn check_cycles(&self) -> Result<()> {
         match self.envelope.max_cycles {
-            most if self.envelope.cycles_completed() >= most => Err(refusal(format!("all {most} hardening cycles are used up")).hint("hand the work over to a person")),
+            most if self.envelope.cycles_completed() >= most => {
+                Err(refusal(format!("all {most} hardening cycles are used up"))
+                    .hint("hand the work over to a person"))
+            }
             _ => Ok(()),
         }
     }
@@ -80,7 +100,9 @@ impl Vault {
             self.check_cycles()?;
         }
         if reveals_assertions && cycle != most {
-            return Err(refusal(format!("assertions may be shown only in the last cycle, and this is cycle {cycle} of {most}")));
+            return Err(refusal(format!(
+                "assertions may be shown only in the last cycle, and this is cycle {cycle} of {most}"
+            )));
         }
         let failure = |test: &crate::score::TestResult| {
             let mut told = json!({ "test_name": test.name, "expected": test.expected, "actual": test.actual, "message": test.message });
@@ -94,7 +116,9 @@ impl Vault {
             self.envelope.max_reveal = Some(if reveals_assertions { "assertion" } else { "message" }.into());
             self.save()?;
         }
-        Ok(json!({ "cycle": cycle, "max_cycles": most, "failures": failures, "ambiguous_criteria": self.envelope.contradictions }))
+        Ok(
+            json!({ "cycle": cycle, "max_cycles": most, "failures": failures, "ambiguous_criteria": self.envelope.contradictions }),
+        )
     }
 }
 

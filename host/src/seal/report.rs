@@ -30,7 +30,11 @@ impl Envelope {
         let cut = self.specification_cut.then(|| "the specification was cut or summarised".to_owned());
         let unrun = last.unrun.iter().map(|suite| format!("the sealed suite {suite} failed to run"));
         let weak = self.violation().map(|violation| format!("independence is weak: {violation}"));
-        weak.into_iter().chain(self.broken.iter().map(|why| format!("the seal is broken: {why}"))).chain(cut).chain(unrun).collect()
+        weak.into_iter()
+            .chain(self.broken.iter().map(|why| format!("the seal is broken: {why}")))
+            .chain(cut)
+            .chain(unrun)
+            .collect()
     }
 
     /// The level that was earned, and what stands in the way of the next.
@@ -38,25 +42,40 @@ impl Envelope {
         let obstacles = [
             (1, self.broken.is_some(), "the seal is broken"),
             (1, !first.is_after_sealing, "the implementation was committed before the tests were sealed"),
-            (2, self.cycles_completed() == 0 && last.sealed.failures().next().is_some(), "no hardening cycle has been completed"),
+            (
+                2,
+                self.cycles_completed() == 0 && last.sealed.failures().next().is_some(),
+                "no hardening cycle has been completed",
+            ),
             (3, !first.is_after_assignment, "independence was not checked before work started"),
             (3, self.specifier.is_none(), "the specifier's model was not recorded"),
             (3, self.violation().is_some(), "the implementer is not independent"),
         ];
-        obstacles.into_iter().find(|(_, applies, _)| *applies).map_or((4, None), |(level, _, why)| (level, Some(why)))
+        obstacles
+            .into_iter()
+            .find(|(_, applies, _)| *applies)
+            .map_or((4, None), |(level, _, why)| (level, Some(why)))
     }
 
     /// `None` before the first validation.
     pub fn report(&self) -> Option<Value> {
         let (first, last) = (self.validations.first()?, self.validations.last()?);
-        let (mut document, reasons, (level, obstacle)) = (score::report(&last.sealed, last.open.as_ref()), self.advisory_reasons(last), self.level(first, last));
+        let (mut document, reasons, (level, obstacle)) = (
+            score::report(&last.sealed, last.open.as_ref()),
+            self.advisory_reasons(last),
+            self.level(first, last),
+        );
         let implementer = self.assignments.last().map(|assignment| &assignment.implementer);
-        let is_also_author = self.specifier.as_ref().is_some_and(|specifier| self.families().contains(&*specifier.family));
-        let notes: Vec<_> = (obstacle.map(|why| format!("level {} is not claimed: {why}", level + 1)).into_iter())
-            .chain(is_also_author.then(|| "the specifier's family also wrote a sealed suite".into()))
-            .chain((!self.canary_works).then(|| "the vault's file system keeps no access times, so the canary shows nothing".into()))
-            .chain(last.sealed.warnings("sealed"))
-            .collect();
+        let is_also_author =
+            self.specifier.as_ref().is_some_and(|specifier| self.families().contains(&*specifier.family));
+        let notes: Vec<_> =
+            (obstacle.map(|why| format!("level {} is not claimed: {why}", level + 1)).into_iter())
+                .chain(is_also_author.then(|| "the specifier's family also wrote a sealed suite".into()))
+                .chain((!self.canary_works).then(|| {
+                    "the vault's file system keeps no access times, so the canary shows nothing".into()
+                }))
+                .chain(last.sealed.warnings("sealed"))
+                .collect();
         let run = json!({
             "id": format!("{}-{}", self.id, self.validations.len()),
             "timestamp": last.timestamp,
@@ -77,8 +96,11 @@ impl Envelope {
             "advisory_reason": (!reasons.is_empty()).then(|| reasons.join("; ")),
             "notes": notes,
         });
-        document["report"].as_object_mut()?.extend(run.as_object()?.clone().into_iter().filter(|(_, value)| !value.is_null()));
-        let (initial, last_score, cycles) = (first.sealed.score(), last.sealed.score(), self.cycles_completed());
+        document["report"]
+            .as_object_mut()?
+            .extend(run.as_object()?.clone().into_iter().filter(|(_, value)| !value.is_null()));
+        let (initial, last_score, cycles) =
+            (first.sealed.score(), last.sealed.score(), self.cycles_completed());
         document["hardening"] = json!({
             "cycles_completed": cycles,
             "max_cycles": self.max_cycles,
@@ -102,7 +124,10 @@ pub fn claim(report: &Value) -> Claim {
             _ => Outcome::Falsified,
         },
         hypothesis: "the implementation passes tests that its author never saw".into(),
-        assertion: format!("sealed tests: {}, failed: {}, conformance level: {}", tests["total"], tests["failed"], run["conformance_level"]),
+        assertion: format!(
+            "sealed tests: {}, failed: {}, conformance level: {}",
+            tests["total"], tests["failed"], run["conformance_level"]
+        ),
         instrumentation: vec![TOOL.into(), "shadow-score@2.0.0".into()],
     }
 }

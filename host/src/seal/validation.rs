@@ -40,20 +40,35 @@ impl Validator<'_> {
             let (results, cells) = match self.run_sealed(suite) {
                 Err(error) if error.kind == Kind::Suite => {
                     // The cause may quote the suite, so it goes to the validator's terminal and into no record.
-                    self.context.console.warn(&format!("the sealed suite {} did not run: {error}", suite.name));
+                    self.context
+                        .console
+                        .warn(&format!("the sealed suite {} did not run: {error}", suite.name));
                     unrun.push(suite.name.clone());
                     let message = "the suite could not be loaded, or did not run to its end".to_owned();
-                    let failure = TestResult { name: "(the whole suite)".into(), has_failed: true, category: category([]), message, ..Default::default() };
+                    let failure = TestResult {
+                        name: "(the whole suite)".into(),
+                        has_failed: true,
+                        category: category([]),
+                        message,
+                        ..Default::default()
+                    };
                     (Results { tests: vec![failure], skipped: 0 }, Cells::new())
                 }
                 ran => ran?,
             };
             let label = if envelope.suites.len() > 1 { format!("{}: ", suite.name) } else { String::new() };
-            sealed.tests.extend(results.tests.into_iter().map(|test| TestResult { name: format!("{label}{}", test.name), ..test }));
+            sealed.tests.extend(
+                results
+                    .tests
+                    .into_iter()
+                    .map(|test| TestResult { name: format!("{label}{}", test.name), ..test }),
+            );
             sealed.skipped += results.skipped;
             sealed_cells.extend(cells);
         }
-        let is_later_than = |head: &Option<String>| head.as_ref().is_none_or(|head| !self.git.is_ancestor(&self.commit, head));
+        let is_later_than = |head: &Option<String>| {
+            head.as_ref().is_none_or(|head| !self.git.is_ancestor(&self.commit, head))
+        };
         Ok(Validation {
             commit: self.commit.clone(),
             timestamp: evidence::now(),
@@ -68,7 +83,11 @@ impl Validator<'_> {
 
     fn run_open(&self) -> Result<(Option<Results>, Cells)> {
         let checkout = self.git.check_out(&self.commit)?;
-        let mut scope = Scope::resolve_in(self.context, &Selection { paths: Vec::new(), tests: self.open_tests.clone() }, &checkout.root)?;
+        let mut scope = Scope::resolve_in(
+            self.context,
+            &Selection { paths: Vec::new(), tests: self.open_tests.clone() },
+            &checkout.root,
+        )?;
         scope.jobs.retain(|job| job.has_tests);
         match self.run(&scope, "") {
             Err(error) if error.kind == Kind::Suite => {
@@ -82,7 +101,12 @@ impl Validator<'_> {
     fn run_sealed(&self, suite: &SealedSuite) -> Result<(Results, Cells)> {
         let (checkout, mount) = (self.git.check_out(&self.commit)?, &self.vault.envelope.mount);
         // What the commit has in the suite's place could add to it, and a link could lead it out of the workspace.
-        if let Some(part) = Path::new(mount).ancestors().map(|part| checkout.root.join(part)).filter(|part| part.is_symlink()).last() {
+        if let Some(part) = Path::new(mount)
+            .ancestors()
+            .map(|part| checkout.root.join(part))
+            .filter(|part| part.is_symlink())
+            .last()
+        {
             std::fs::remove_file(&part).map_err(|error| Error::in_file(&part, error))?;
         }
         let place = checkout.root.join(mount);
@@ -95,7 +119,9 @@ impl Validator<'_> {
             files::write(&place.join(path), bytes)?;
             source += &format!("{}\n", String::from_utf8_lossy(bytes));
         }
-        let reads_suite = |job: &Job| sealed_files.iter().any(|(path, _)| job.adapter.language_of(&path.to_string_lossy()).is_some());
+        let reads_suite = |job: &Job| {
+            sealed_files.iter().any(|(path, _)| job.adapter.language_of(&path.to_string_lossy()).is_some())
+        };
         scope.jobs.retain(|job| tree::is_inside(mount, &job.prefix) && reads_suite(job));
         scope.jobs.iter_mut().for_each(|job| job.tests = vec![tree::rebase(mount, &job.prefix)]);
         self.run(&scope, &source)
@@ -106,19 +132,30 @@ impl Validator<'_> {
         let mut results = Results::default();
         for job in &scope.jobs {
             let request = BaselineRequest { wall_seconds: Some(self.timeout_seconds), ..Default::default() };
-            let order = Order { job, modules: Vec::new(), request, workers: 1, cache: None, skip: Vec::new() };
-            let (skipped, ran): (Vec<_>, Vec<_>) = Workbench::open(self.context, &order)?.baseline.tests.into_iter().partition(|test| test.status == Status::Skipped);
+            let order =
+                Order { job, modules: Vec::new(), request, workers: 1, cache: None, skip: Vec::new() };
+            let (skipped, ran): (Vec<_>, Vec<_>) = Workbench::open(self.context, &order)?
+                .baseline
+                .tests
+                .into_iter()
+                .partition(|test| test.status == Status::Skipped);
             results.skipped += skipped.len();
             results.tests.extend(ran.iter().map(|test| result(test, secret)));
         }
         if results.tests.is_empty() {
-            return Err(Error::new(Kind::Suite, "no test ran; does the commit have code in its language, and does the runner look in that folder?"));
+            return Err(Error::new(
+                Kind::Suite,
+                "no test ran; does the commit have code in its language, and does the runner look in that folder?",
+            ));
         }
         let mut cells = Cells::new();
         if self.wants_proof && results.tests.iter().any(|test| !test.has_failed) {
             let survey = engine::survey(self.context, scope, &Focus::default())?;
             let applicable = survey.cells().filter(|cell| cell.verdict() != Verdict::NotApplicable);
-            cells.extend(applicable.map(|cell| ((cell.id(), cell.level.name.clone()), cell.verdict() == Verdict::Proven)));
+            cells.extend(
+                applicable
+                    .map(|cell| ((cell.id(), cell.level.name.clone()), cell.verdict() == Verdict::Proven)),
+            );
         }
         Ok((results, cells))
     }
@@ -126,7 +163,13 @@ impl Validator<'_> {
 
 fn result(test: &Test, secret: &str) -> TestResult {
     let lines = || secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_TELLING_LINE);
-    let withheld = |text: &String| if text.is_empty() { String::new() } else { lines().fold(text.clone(), |text, line| text.replace(line, "[test source]")) };
+    let withheld = |text: &String| {
+        if text.is_empty() {
+            String::new()
+        } else {
+            lines().fold(text.clone(), |text, line| text.replace(line, "[test source]"))
+        }
+    };
     let in_path = test.file.split(['/', '.']).map(|part| part.strip_prefix("test_").unwrap_or(part));
     TestResult {
         name: test.name.clone(),
@@ -140,7 +183,22 @@ fn result(test: &Test, secret: &str) -> TestResult {
 }
 
 fn compare(sealed: &Cells, open: &Cells) -> Proof {
-    let proven = |cells: &Cells| cells.iter().filter(|(_, is_proven)| *is_proven).map(|(cell, _)| cell.clone()).collect::<BTreeSet<_>>();
-    let (applicable, sealed, open) = (sealed.union(open).map(|(cell, _)| cell).collect::<BTreeSet<_>>().len(), proven(sealed), proven(open));
-    Proof { applicable, proven_by_sealed: sealed.len(), proven_by_open: open.len(), only_sealed: sealed.difference(&open).cloned().collect() }
+    let proven = |cells: &Cells| {
+        cells
+            .iter()
+            .filter(|(_, is_proven)| *is_proven)
+            .map(|(cell, _)| cell.clone())
+            .collect::<BTreeSet<_>>()
+    };
+    let (applicable, sealed, open) = (
+        sealed.union(open).map(|(cell, _)| cell).collect::<BTreeSet<_>>().len(),
+        proven(sealed),
+        proven(open),
+    );
+    Proof {
+        applicable,
+        proven_by_sealed: sealed.len(),
+        proven_by_open: open.len(),
+        only_sealed: sealed.difference(&open).cloned().collect(),
+    }
 }

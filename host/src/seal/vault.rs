@@ -96,8 +96,12 @@ impl Vault {
         let failed = |error| Error::in_file(folder, error);
         let parent = folder.parent().unwrap_or(folder);
         std::fs::DirBuilder::new().recursive(true).mode(0o700).create(parent).map_err(failed)?;
-        let draft = tempfile::Builder::new().permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700)).tempdir_in(parent).map_err(failed)?;
-        let mut vault = Self { folder: draft.path().to_owned(), envelope: Envelope { format: FORMAT, ..envelope } };
+        let draft = tempfile::Builder::new()
+            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .tempdir_in(parent)
+            .map_err(failed)?;
+        let mut vault =
+            Self { folder: draft.path().to_owned(), envelope: Envelope { format: FORMAT, ..envelope } };
         for (suite, source) in vault.envelope.suites.iter().zip(sources) {
             let base = if source.is_dir() { source } else { source.parent().unwrap_or(source) };
             let found = list(source, &DEBRIS)?;
@@ -105,7 +109,10 @@ impl Vault {
                 return Err(Error::in_file(source, "it holds no file to seal"));
             }
             for file in found {
-                files::write(&vault.suite_folder(suite).join(file.strip_prefix(base).unwrap_or(&file)), files::read_bytes(&file)?)?;
+                files::write(
+                    &vault.suite_folder(suite).join(file.strip_prefix(base).unwrap_or(&file)),
+                    files::read_bytes(&file)?,
+                )?;
             }
         }
         vault.envelope.sealed_hash = vault.hash()?;
@@ -114,15 +121,19 @@ impl Vault {
         vault.envelope.canary_works = vault.was_canary_read();
         vault.arm_canary().map_err(failed)?;
         vault.save()?;
-        std::fs::rename(draft.path(), folder).map_err(|_| Error::in_file(folder, "it exists already").hint("name a new folder for the vault"))?;
+        std::fs::rename(draft.path(), folder).map_err(|_| {
+            Error::in_file(folder, "it exists already").hint("name a new folder for the vault")
+        })?;
         Ok(Self { folder: folder.to_owned(), ..vault })
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
         let file = folder.join(ENVELOPE);
-        let envelope: Envelope = files::read_json(&file, "an envelope").map_err(|error| error.hint("`sm seal create` makes a vault"))?;
+        let envelope: Envelope = files::read_json(&file, "an envelope")
+            .map_err(|error| error.hint("`sm seal create` makes a vault"))?;
         if envelope.format != FORMAT || envelope.suites.is_empty() {
-            return Err(Error::in_file(&file, format!("it is no envelope of format {FORMAT}")).hint("a newer sm may read it"));
+            return Err(Error::in_file(&file, format!("it is no envelope of format {FORMAT}"))
+                .hint("a newer sm may read it"));
         }
         Ok(Self { folder: folder.to_owned(), envelope })
     }
@@ -138,17 +149,25 @@ impl Vault {
     /// Each file of a suite, by its path in the suite.
     pub fn files_of(&self, suite: &SealedSuite) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         let folder = self.suite_folder(suite);
-        list(&folder, &[])?.iter().map(|file| Ok((file.strip_prefix(&folder).unwrap_or(file).to_owned(), files::read_bytes(file)?))).collect()
+        list(&folder, &[])?
+            .iter()
+            .map(|file| Ok((file.strip_prefix(&folder).unwrap_or(file).to_owned(), files::read_bytes(file)?)))
+            .collect()
     }
 
     /// The hash of what `sha256sum` prints for the sorted files, the canary apart.
     pub fn hash(&self) -> Result<String> {
         let (folder, mut lines) = (self.folder.join(SEALED), Vec::new());
         for file in list(&folder, &[])?.into_iter().filter(|file| *file != self.canary()) {
-            lines.push((format!("./{}", file.strip_prefix(&folder).unwrap_or(&file).display()), files::digest(files::read_bytes(&file)?)));
+            lines.push((
+                format!("./{}", file.strip_prefix(&folder).unwrap_or(&file).display()),
+                files::digest(files::read_bytes(&file)?),
+            ));
         }
         lines.sort();
-        Ok(sm_evidence::reference_of_bytes(lines.iter().map(|(path, hash)| format!("{hash}  {path}\n")).collect::<String>().as_bytes()))
+        Ok(sm_evidence::reference_of_bytes(
+            lines.iter().map(|(path, hash)| format!("{hash}  {path}\n")).collect::<String>().as_bytes(),
+        ))
     }
 
     fn canary(&self) -> PathBuf {
@@ -169,11 +188,15 @@ impl Vault {
 /// Every file at or under `place`, whatever git would ignore.
 fn list(place: &Path, leave_out: &[&str]) -> Result<Vec<PathBuf>> {
     if place.is_symlink() || place.to_str().is_none_or(|path| path.contains(['\n', '\r', '\\'])) {
-        return Err(Error::in_file(place, "a link, or a name with a line end or a backslash, cannot be sealed"));
+        return Err(Error::in_file(
+            place,
+            "a link, or a name with a line end or a backslash, cannot be sealed",
+        ));
     }
     if !place.metadata().map_err(|error| Error::in_file(place, error))?.is_dir() {
         return Ok(vec![place.to_owned()]);
     }
-    let inside = sm_sdk::process::entries(place).filter(|entry| !leave_out.iter().any(|name| entry.ends_with(name)));
+    let inside =
+        sm_sdk::process::entries(place).filter(|entry| !leave_out.iter().any(|name| entry.ends_with(name)));
     Ok(inside.map(|entry| list(&entry, leave_out)).collect::<Result<Vec<_>>>()?.concat())
 }

@@ -49,11 +49,17 @@ pub struct Trial<'a> {
 impl Trial<'_> {
     /// `entries` are all of one job.
     pub fn run(&self, entries: &[&Entry<'_>], workers: usize) -> Result<Finding> {
-        let (mut job, roster) = (self.scope.jobs[entries[0].job].clone(), &self.before.suites[entries[0].job]);
+        let (mut job, roster) =
+            (self.scope.jobs[entries[0].job].clone(), &self.before.suites[entries[0].job]);
         let mut only_adds = true;
         for test_file in entries.iter().map(|entry| &entry.test_file).collect::<BTreeSet<_>>() {
-            let additions = entries.iter().filter(|entry| entry.test_file == *test_file).map(|entry| entry.source.to_owned()).collect();
-            let request = CandidateRequest { file: self.scope.root.join(test_file), additions, ..Default::default() };
+            let additions = entries
+                .iter()
+                .filter(|entry| entry.test_file == *test_file)
+                .map(|entry| entry.source.to_owned())
+                .collect();
+            let request =
+                CandidateRequest { file: self.scope.root.join(test_file), additions, ..Default::default() };
             let joined: Candidate = job.adapter.ask(&Request::Join { request })?;
             only_adds &= joined.only_adds;
             job.candidates.push(SourceFile::new(tree::rebase(test_file, &job.prefix), joined.text));
@@ -63,8 +69,16 @@ impl Trial<'_> {
         let mut order = JobRun::read(self.context, &job, &everything)?.order(&cache);
         order.workers = order.workers.min(workers);
         order.request.wall_seconds = Some(5.0 * (self.context.config.limits.seconds + roster.seconds));
-        let mut bench = match Workbench::open_green(self.context, &mut order, &|test| roster.skipped.contains(&test.name)) {
-            Err(error) if error.kind == Kind::Suite => return Ok(Finding { red: Some(self.without_paths(&error.message)), is_exclusive: true, ..Finding::default() }),
+        let mut bench = match Workbench::open_green(self.context, &mut order, &|test| {
+            roster.skipped.contains(&test.name)
+        }) {
+            Err(error) if error.kind == Kind::Suite => {
+                return Ok(Finding {
+                    red: Some(self.without_paths(&error.message)),
+                    is_exclusive: true,
+                    ..Finding::default()
+                });
+            }
             opened => opened?,
         };
         let new_tests = new_tests(&bench.baseline.tests, roster.tests.iter().map(|test| &*test.name));
@@ -76,12 +90,15 @@ impl Trial<'_> {
         };
         // The old tests still kill what they killed, unless something new can reach them.
         let is_read_later = |&new: &usize| {
-            let mut later = tests.iter().enumerate().skip(new + 1).filter(|(index, _)| !new_tests.contains(index));
+            let mut later =
+                tests.iter().enumerate().skip(new + 1).filter(|(index, _)| !new_tests.contains(index));
             later.any(|(_, later)| later.reads.iter().any(|state| tests[new].writes.contains(state)))
         };
         let is_harmless = only_adds && !new_tests.iter().any(is_read_later);
-        let in_joined_file = |index: &usize| job.candidates.iter().any(|file| file.path == tests[*index].file);
-        let suspects = if only_adds { new_tests.clone() } else { (0..tests.len()).filter(in_joined_file).collect() };
+        let in_joined_file =
+            |index: &usize| job.candidates.iter().any(|file| file.path == tests[*index].file);
+        let suspects =
+            if only_adds { new_tests.clone() } else { (0..tests.len()).filter(in_joined_file).collect() };
         finding.red = self.find_flake(&mut bench, suspects)?;
         if finding.red.is_some() {
             return Ok(finding);
@@ -89,10 +106,18 @@ impl Trial<'_> {
 
         let proven = self.before.cells().filter(|cell| !is_harmless && cell.verdict() == Verdict::Proven);
         let proven: BTreeSet<CellId> = proven.map(|cell| (cell.id(), cell.level.name.clone())).collect();
-        let focus = Focus { cells: Some(entries.iter().map(|entry| entry.cell.clone()).chain(proven.clone()).collect()), ..Focus::default() };
+        let focus = Focus {
+            cells: Some(entries.iter().map(|entry| entry.cell.clone()).chain(proven.clone()).collect()),
+            ..Focus::default()
+        };
         let mut run = JobRun::read(self.context, &job, &focus)?;
         run.judge(&mut bench, &cache)?;
-        for cell in run.modules.iter().flat_map(|module| self.before.cells_of(module)).filter(|cell| cell.verdict() != Verdict::Proven) {
+        for cell in run
+            .modules
+            .iter()
+            .flat_map(|module| self.before.cells_of(module))
+            .filter(|cell| cell.verdict() != Verdict::Proven)
+        {
             let id = (cell.id(), cell.level.name.clone());
             if proven.contains(&id) {
                 finding.regressions.push(id);
@@ -109,26 +134,52 @@ impl Trial<'_> {
         let schedule = Schedule::new(&bench.baseline, self.context.config.limits);
         // A test may lean on those before it, so a first failure only widens the run to all of them.
         for batch in [Some(schedule.complete(suspects)), None] {
-            let tests = batch.as_ref().map(|_| schedule.tests(&batch).iter().map(|test| test.id.clone()).collect());
-            let run = Run { tests, start: Start::Warm, limits: schedule.limits(&batch, 2.0), leaves_files: true, ..Default::default() };
-            let mut reports = (0..=REPEATS).map(|round| Ok((round, bench.sessions[0].run(Run { leaves_files: round < REPEATS, ..run.clone() })?)));
-            match reports.find(|report: &Result<_>| !matches!(report, Ok((_, sm_sdk::RunReport { end: End::Passed, .. })))).transpose()? {
+            let tests =
+                batch.as_ref().map(|_| schedule.tests(&batch).iter().map(|test| test.id.clone()).collect());
+            let run = Run {
+                tests,
+                start: Start::Warm,
+                limits: schedule.limits(&batch, 2.0),
+                leaves_files: true,
+                ..Default::default()
+            };
+            let mut reports = (0..=REPEATS).map(|round| {
+                Ok((round, bench.sessions[0].run(Run { leaves_files: round < REPEATS, ..run.clone() })?))
+            });
+            match reports
+                .find(|report: &Result<_>| {
+                    !matches!(report, Ok((_, sm_sdk::RunReport { end: End::Passed, .. })))
+                })
+                .transpose()?
+            {
                 None => break,
                 Some((0, _)) if batch.is_some() => {}
                 Some((_, report)) => {
-                    let test = report.test.and_then(|id| schedule.index_of(&id)).map_or("a test", |test| &schedule.test(test).name);
-                    return Ok(Some(format!("{test} is flaky: it passed, and then failed with {}", self.without_paths(&report.detail))));
+                    let test = report
+                        .test
+                        .and_then(|id| schedule.index_of(&id))
+                        .map_or("a test", |test| &schedule.test(test).name);
+                    return Ok(Some(format!(
+                        "{test} is flaky: it passed, and then failed with {}",
+                        self.without_paths(&report.detail)
+                    )));
                 }
             }
         }
         Ok(None)
     }
 
-    /// Nothing canonical holds an absolute path.
+    /// Nothing canonical holds an absolute path or a tool's version, so the runner's own output is left
+    /// out. A first line that ends in a colon keeps its list of tests, or else the last line, the cause.
     fn without_paths(&self, message: &str) -> String {
-        let lines = message.lines().filter(|line| !line.trim_start().starts_with(['/', '<']) && !line.contains("../"));
-        let (root, lines) = (format!("{}/", self.scope.root.display()), lines.map(str::trim).collect::<Vec<_>>());
-        lines.join(" ").replace(&root, "")
+        let (first, rest) = message.split_once('\n').unwrap_or((message, ""));
+        let is_list = rest.lines().all(|line| line.starts_with("  "));
+        let more = rest
+            .lines()
+            .skip(if is_list { 0 } else { rest.lines().count() - 1 })
+            .filter(|_| first.ends_with(':'));
+        let line = more.fold(first.to_owned(), |line, more| format!("{line} {}", more.trim()));
+        line.replace(&format!("{}/", self.scope.root.display()), "")
     }
 }
 
@@ -136,6 +187,8 @@ impl Trial<'_> {
 fn new_tests<'a>(tests: &[Test], old_names: impl Iterator<Item = &'a str>) -> Vec<usize> {
     let mut unseen: BTreeMap<&str, usize> = BTreeMap::new();
     old_names.for_each(|name| *unseen.entry(name).or_default() += 1);
-    let is_new = |index: &usize| unseen.get_mut(&*tests[*index].name).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
+    let is_new = |index: &usize| {
+        unseen.get_mut(&*tests[*index].name).filter(|count| **count > 0).map(|count| *count -= 1).is_none()
+    };
     (0..tests.len()).filter(is_new).collect()
 }

@@ -28,7 +28,9 @@ pub struct Console {
 pub fn print(text: &str) -> crate::error::Result<()> {
     let mut output = anstream::stdout().lock();
     match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::in_file("standard output".as_ref(), error)),
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Error::in_file("standard output".as_ref(), error))
+        }
         _ => Ok(()),
     }
 }
@@ -54,7 +56,10 @@ impl Console {
 
     pub fn error(&self, error: &Error) {
         self.say(&format!("{} {}", styled(RED.bold(), "error:"), plain_lines(&error.message)));
-        error.hint.iter().for_each(|hint| self.say(&format!("{} {}", styled(BOLD, "hint:"), plain_lines(hint))));
+        error
+            .hint
+            .iter()
+            .for_each(|hint| self.say(&format!("{} {}", styled(BOLD, "hint:"), plain_lines(hint))));
         error.detail.iter().for_each(|detail| self.detail(detail));
     }
 
@@ -77,7 +82,9 @@ impl Console {
         let is_drawn = !self.is_quiet && std::io::stderr().is_terminal();
         let bar = if is_drawn { ProgressBar::new(0) } else { ProgressBar::hidden() };
         bar.set_length(length as u64);
-        bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+        bar.set_style(
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
+        );
         bar.set_message(message.to_owned());
         if is_drawn {
             bar.enable_steady_tick(Duration::from_millis(120));
@@ -110,8 +117,12 @@ impl Console {
     /// Shown under `-vvv`, for finding out where the time goes.
     pub fn ran(&self, what: &str, report: &RunReport, time: Duration, is_alone: bool) {
         if self.verbosity >= 3 {
-            let (RunReport { start, end, ran, detail, .. }, alone) = (report, if is_alone { ", alone" } else { "" });
-            self.detail(&format!("  {what} run: {start:?}, {end:?} after {ran} tests in {} ms{alone} {detail}", time.as_millis()));
+            let (RunReport { start, end, ran, detail, .. }, alone) =
+                (report, if is_alone { ", alone" } else { "" });
+            self.detail(&format!(
+                "  {what} run: {start:?}, {end:?} after {ran} tests in {} ms{alone} {detail}",
+                time.as_millis()
+            ));
         }
     }
 
@@ -120,15 +131,27 @@ impl Console {
     }
 
     pub fn surveyed(&self, survey: &Survey) {
-        let names: Vec<_> = survey.suites.iter().flat_map(|suite| &suite.skipped).map(String::as_str).collect();
+        let names: Vec<_> =
+            survey.suites.iter().flat_map(|suite| &suite.skipped).map(String::as_str).collect();
         if !names.is_empty() {
-            self.warn(&format!("left out {} for failing on the real code: {}", count(names.len(), "test"), some_of(&names, 20)));
+            self.warn(&format!(
+                "left out {} for failing on the real code: {}",
+                count(names.len(), "test"),
+                some_of(&names, 20)
+            ));
         }
         for module in survey.modules.iter().filter(|_| self.verbosity >= 1) {
             for node in module.selected() {
-                let verdicts = survey.rubric.levels.iter().map(|level| (&level.name, Cell { module, node, level }.verdict()));
+                let verdicts = survey
+                    .rubric
+                    .levels
+                    .iter()
+                    .map(|level| (&level.name, Cell { module, node, level }.verdict()));
                 let verdicts = verdicts.filter(|(_, verdict)| *verdict != Verdict::NotApplicable);
-                self.say(&plain(&verdicts.fold(module.id(node), |line, (level, verdict)| format!("{line} {level}={verdict}"))));
+                self.say(&plain(
+                    &verdicts
+                        .fold(module.id(node), |line, (level, verdict)| format!("{line} {level}={verdict}")),
+                ));
             }
         }
     }

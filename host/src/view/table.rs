@@ -24,7 +24,10 @@ pub fn render(survey: &Survey) -> String {
     let all: Vec<_> = cells.iter().flat_map(|cell| findings(*cell)).collect();
     text.extend(all.iter().take(most).map(|finding| format!("\n{finding}")));
     if all.len() > most {
-        text += &format!("\n… and {} more. `sm map FILE` shows those of one module, and `sm plan` ranks them all.\n", all.len() - most);
+        text += &format!(
+            "\n… and {} more. `sm map FILE` shows those of one module, and `sm plan` ranks them all.\n",
+            all.len() - most
+        );
     }
     let ignored: String = cells.iter().flat_map(|cell| ignored(*cell)).collect();
     if !ignored.is_empty() {
@@ -50,7 +53,10 @@ impl Share {
 
     /// For sorting, worst first. With nothing to prove, a module comes last.
     pub fn rank(self) -> (u64, std::cmp::Reverse<u64>) {
-        ((1_000_000 * self.proven).checked_div(self.applicable).unwrap_or(u64::MAX), std::cmp::Reverse(self.applicable))
+        (
+            (1_000_000 * self.proven).checked_div(self.applicable).unwrap_or(u64::MAX),
+            std::cmp::Reverse(self.applicable),
+        )
     }
 }
 
@@ -82,14 +88,23 @@ fn grid(survey: &Survey, module: &Module) -> String {
 fn summary(survey: &Survey) -> String {
     let row = |name: String, modules: &[&Module]| {
         let cells = || modules.iter().flat_map(|module| survey.cells_of(module));
-        let (covered, all) = modules.iter().fold((0, 0), |sum, module| (sum.0 + module.covered_lines, sum.1 + module.num_statements));
-        let by_level = survey.rubric.levels.iter().map(|level| match Share::of(cells().filter(|cell| cell.level.name == level.name)) {
-            Share { applicable: 0, .. } => styled(DIM, "–"),
-            Share { proven, applicable } if proven == applicable => styled(GREEN, format!("{proven}/{applicable}")),
-            Share { proven, applicable } => format!("{proven}/{applicable}"),
+        let (covered, all) = modules
+            .iter()
+            .fold((0, 0), |sum, module| (sum.0 + module.covered_lines, sum.1 + module.num_statements));
+        let by_level = survey.rubric.levels.iter().map(|level| {
+            match Share::of(cells().filter(|cell| cell.level.name == level.name)) {
+                Share { applicable: 0, .. } => styled(DIM, "–"),
+                Share { proven, applicable } if proven == applicable => {
+                    styled(GREEN, format!("{proven}/{applicable}"))
+                }
+                Share { proven, applicable } => format!("{proven}/{applicable}"),
+            }
         });
         let share = Share::of(cells());
-        [name, percent(covered, all), percent(share.proven, share.applicable)].into_iter().chain(by_level).collect()
+        [name, percent(covered, all), percent(share.proven, share.applicable)]
+            .into_iter()
+            .chain(by_level)
+            .collect()
     };
     let mut modules: Vec<_> = survey.modules.iter().collect();
     modules.sort_by_cached_key(|module| Share::of(survey.cells_of(module)).rank());
@@ -108,8 +123,12 @@ fn findings(cell: Cell<'_>) -> Vec<String> {
     }
     let mut findings = Vec::new();
     for site in cell.sites().filter(|site| cell.owns(site)) {
-        let (mark, changes) = (mark(site.verdict()), site.survivors().map(|mutant| cell.module.change(mutant)));
-        findings.extend(changes.map(|change| format!("{mark} {}: no test noticed\n{}", place(change.line), diff(&change))));
+        let (mark, changes) =
+            (mark(site.verdict()), site.survivors().map(|mutant| cell.module.change(mutant)));
+        findings.extend(
+            changes
+                .map(|change| format!("{mark} {}: no test noticed\n{}", place(change.line), diff(&change))),
+        );
         if let Some(why) = site.shortfall() {
             let (line, excerpt) = (cell.module.line(site.span.start), clip(cell.module.excerpt(site.span)));
             findings.push(format!("{mark} {}: {}\n      {excerpt}\n", place(line), plain(&why)));
@@ -120,19 +139,29 @@ fn findings(cell: Cell<'_>) -> Vec<String> {
 }
 
 fn place(cell: Cell<'_>, line: usize) -> String {
-    format!("{} {}, {}", styled(BOLD, format!("{}:{line}", plain(&cell.module.path))), plain(&cell.node.name), cell.level.name)
+    format!(
+        "{} {}, {}",
+        styled(BOLD, format!("{}:{line}", plain(&cell.module.path))),
+        plain(&cell.node.name),
+        cell.level.name
+    )
 }
 
 fn ignored(cell: Cell<'_>) -> impl Iterator<Item = String> {
     cell.all_sites().filter(move |site| cell.owns(site)).filter_map(move |site| {
         let reason = plain(site.ignored.as_ref()?);
-        Some(format!("* {}: this {} is ignored: {reason}\n", place(cell, cell.module.line(site.span.start)), site.kind))
+        Some(format!(
+            "* {}: this {} is ignored: {reason}\n",
+            place(cell, cell.module.line(site.span.start)),
+            site.kind
+        ))
     })
 }
 
 fn clip(line: &str) -> String {
     let mut letters = line.chars();
-    plain(&letters.by_ref().take(LETTERS_OF_A_LINE).collect::<String>()) + if letters.next().is_some() { "…" } else { "" }
+    plain(&letters.by_ref().take(LETTERS_OF_A_LINE).collect::<String>())
+        + if letters.next().is_some() { "…" } else { "" }
 }
 
 /// A change as lines of `-` and `+`.
@@ -140,7 +169,10 @@ pub fn diff(change: &Change) -> String {
     let side = |text: &str, sign: char, style| {
         let mut lines: Vec<_> = text.lines().take(LINES_OF_A_CHANGE).map(clip).collect();
         lines.extend(text.lines().nth(LINES_OF_A_CHANGE).map(|_| "…".to_owned()));
-        lines.iter().map(|line| format!("    {}\n", styled(style, format!("{sign} {line}")))).collect::<String>()
+        lines
+            .iter()
+            .map(|line| format!("    {}\n", styled(style, format!("{sign} {line}"))))
+            .collect::<String>()
     };
     side(&change.before, '-', RED) + &side(&change.after, '+', GREEN)
 }
@@ -149,7 +181,8 @@ fn totals(survey: &Survey) -> String {
     let verdicts: Vec<_> = survey.cells().map(|cell| cell.verdict()).collect();
     let cells = |is_meant: fn(Verdict) -> bool| verdicts.iter().filter(|verdict| is_meant(**verdict)).count();
     let mutants = |fate| survey.mutants().filter(|mutant| mutant.fate() == fate).count();
-    let ignored = survey.modules.iter().flat_map(|module| &module.sites).filter(|site| site.ignored.is_some()).count();
+    let ignored =
+        survey.modules.iter().flat_map(|module| &module.sites).filter(|site| site.ignored.is_some()).count();
     format!(
         "{} proven, {}, {} no-signal{}. {} killed, {} survived.\n",
         count(cells(|verdict| verdict == Verdict::Proven), "cell"),

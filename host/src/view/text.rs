@@ -14,8 +14,15 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 /// One line of text that cannot steer a terminal.
 pub fn plain(text: &str) -> String {
-    let is_steering = |letter: char| letter.is_control() && letter != '\t' || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|letter| if is_steering(letter) { letter.escape_default().collect() } else { letter.to_string() }).collect()
+    let is_steering = |letter: char| {
+        letter.is_control() && letter != '\t'
+            || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars()
+        .map(
+            |letter| if is_steering(letter) { letter.escape_default().collect() } else { letter.to_string() },
+        )
+        .collect()
 }
 
 /// [`plain`], for text of several lines.
@@ -63,7 +70,10 @@ pub fn columns(rows: &[Vec<String>]) -> String {
     let widest = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
     let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).map(|(cell, widest)| format!("{cell}{}", " ".repeat(widest - width(cell) + 2)));
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, widest)| format!("{cell}{}", " ".repeat(widest - width(cell) + 2)));
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
@@ -78,6 +88,12 @@ pub fn markdown_code(text: &str) -> String {
 
 /// Indented JSON that cannot steer a terminal. JSON itself escapes only the first 32 characters.
 pub fn pretty_json(document: &serde_json::Value) -> String {
-    let escaped = |letter: char| if ('\u{7f}'..='\u{9f}').contains(&letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.to_string() };
+    let escaped = |letter: char| {
+        if ('\u{7f}'..='\u{9f}').contains(&letter) {
+            format!("\\u{:04x}", u32::from(letter))
+        } else {
+            letter.to_string()
+        }
+    };
     format!("{document:#}\n").chars().map(escaped).collect()
 }

@@ -172,6 +172,8 @@ impl Suite {
     /// The text of the module at `path`.
     pub fn module(&self, path: &str) -> crate::Result<&str> {
         let found = self.modules.iter().find(|module| module.path == path);
-        found.map(|module| &*module.text).ok_or_else(|| crate::Error::fault(format!("{path} is not in this suite")))
+        found
+            .map(|module| &*module.text)
+            .ok_or_else(|| crate::Error::fault(format!("{path} is not in this suite")))
     }
 }

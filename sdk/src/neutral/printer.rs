@@ -55,7 +55,10 @@ fn fill(template: &str, parts: &[&str], body: &str) -> Result<String> {
     }
     let line = |line: &str| match line.strip_suffix("$body") {
         Some(indent) => body.lines().map(|inner| format!("{indent}{inner}\n")).collect(),
-        None => parts.iter().enumerate().fold(format!("{line}\n"), |line, (index, part)| line.replace(&format!("${index}"), part)),
+        None => parts
+            .iter()
+            .enumerate()
+            .fold(format!("{line}\n"), |line, (index, part)| line.replace(&format!("${index}"), part)),
     };
     Ok(template.lines().map(line).collect())
 }
@@ -120,7 +123,15 @@ impl Dialect {
             (Expression::Chain(inner, _), text) if inner == "or" || operator == "and" => format!("({text})"),
             (_, text) => text,
         };
-        let spelled = self.operators.iter().find(|(name, _)| name == operator).map_or(operator.as_str(), |(_, own)| own);
-        operands.into_iter().map(operand).collect::<Vec<_>>().join(&format!(" {spelled}{}", if spread { "\n    " } else { " " }))
+        let spelled = self
+            .operators
+            .iter()
+            .find(|(name, _)| name == operator)
+            .map_or(operator.as_str(), |(_, own)| own);
+        operands
+            .into_iter()
+            .map(operand)
+            .collect::<Vec<_>>()
+            .join(&format!(" {spelled}{}", if spread { "\n    " } else { " " }))
     }
 }

@@ -35,16 +35,22 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// Gives a folder under `parent` that holds `files`, and is named for their content.
 pub fn unpack_once(parent: &Path, files: &[(&str, &str)]) -> Result<PathBuf> {
-    let hash = files.iter().fold(Sha256::new(), |hash, (name, text)| hash.chain_update(name).chain_update(text));
+    let hash =
+        files.iter().fold(Sha256::new(), |hash, (name, text)| hash.chain_update(name).chain_update(text));
     let name: String = hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
     let folder = parent.join(format!("worker-{name}"));
-    let is_whole = || files.iter().all(|(name, text)| std::fs::read(folder.join(name)).is_ok_and(|bytes| bytes == text.as_bytes()));
+    let is_whole = || {
+        files
+            .iter()
+            .all(|(name, text)| std::fs::read(folder.join(name)).is_ok_and(|bytes| bytes == text.as_bytes()))
+    };
     if !is_whole() {
         std::fs::create_dir_all(parent)?;
         let draft = tempfile::tempdir_in(parent)?;
         unpack(draft.path(), files)?;
         // Another run may have got there first.
-        std::fs::rename(draft.path(), &folder).or_else(|error| if is_whole() { Ok(()) } else { Err(error) })?;
+        std::fs::rename(draft.path(), &folder)
+            .or_else(|error| if is_whole() { Ok(()) } else { Err(error) })?;
     }
     Ok(folder)
 }

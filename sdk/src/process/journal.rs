@@ -25,21 +25,28 @@ impl Journal {
     /// programs may be writing too, only new files in the system's temporary folder are undone.
     pub fn keep(&mut self, root: &Path, path: PathBuf) {
         let is_new_and_temporary = || {
-            (path.starts_with("/tmp") || path.starts_with(std::env::temp_dir())) && path.symlink_metadata().is_err()
+            (path.starts_with("/tmp") || path.starts_with(std::env::temp_dir()))
+                && path.symlink_metadata().is_err()
         };
         if !path.starts_with(root) && !is_new_and_temporary() {
             return;
         }
-        if self.0.iter().any(|(known, before)| *known == path || matches!(before, Before::Absent) && path.starts_with(known)) {
+        if self.0.iter().any(|(known, before)| {
+            *known == path || matches!(before, Before::Absent) && path.starts_with(known)
+        }) {
             return;
         }
         let before = match path.symlink_metadata() {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Before::Absent,
             Ok(meta) if meta.is_dir() => Before::Folder,
-            Ok(meta) if meta.is_file() && meta.len() <= MAX_FILE_BYTES => match (fs::read(&path), meta.modified()) {
-                (Ok(bytes), Ok(modified)) => Before::File { bytes, modified, permissions: meta.permissions() },
-                _ => return,
-            },
+            Ok(meta) if meta.is_file() && meta.len() <= MAX_FILE_BYTES => {
+                match (fs::read(&path), meta.modified()) {
+                    (Ok(bytes), Ok(modified)) => {
+                        Before::File { bytes, modified, permissions: meta.permissions() }
+                    }
+                    _ => return,
+                }
+            }
             _ => return,
         };
         self.0.push((path, before));

@@ -35,6 +35,7 @@ pub fn run(command: Command, limits: &Limits, cancel: &Cancel) -> Result<Finishe
 
 /// The first executable file called `name` on `PATH`.
 pub fn find_program(name: impl AsRef<Path>) -> Option<PathBuf> {
-    let is_executable = |file: &PathBuf| file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
+    let is_executable =
+        |file: &PathBuf| file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
     std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&name)).find(is_executable)
 }

@@ -31,7 +31,8 @@ pub(super) fn measure(leader: u32) -> Usage {
         let stat = read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
         // The second field is the program's name, which may hold spaces. The numbers are those of proc(5).
         let fields: Vec<_> = stat.rsplit(')').next().unwrap_or_default().split_whitespace().collect();
-        let field = |number: usize| fields.get(number - 3).and_then(|text| text.parse::<u64>().ok()).unwrap_or(0);
+        let field =
+            |number: usize| fields.get(number - 3).and_then(|text| text.parse::<u64>().ok()).unwrap_or(0);
         let ticks: u64 = (14..=17).map(field).sum();
         usage.cpu_seconds += ticks as f64 / rustix::param::clock_ticks_per_second() as f64;
         usage.memory_bytes = usage.memory_bytes.max(field(24) * rustix::param::page_size() as u64);

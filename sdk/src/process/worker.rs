@@ -68,7 +68,9 @@ impl Worker {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         match self.channel.get_ref().write_all(&line) {
-            Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) => Ok(()),
+            Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) => {
+                Ok(())
+            }
             other => Ok(other?),
         }
     }

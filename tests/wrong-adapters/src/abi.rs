@@ -28,7 +28,8 @@ macro_rules! header {
 
             #[unsafe(export_name = concat!("sm_adapter_", stringify!($name)))]
             // SAFETY: the constructor returns nothing, so it returns nothing of a wrong type.
-            static HEADER: LibHeader = unsafe { LibHeader::from_constructor::<VtableRef>(construct, CheckTypeLayout::Yes) };
+            static HEADER: LibHeader =
+                unsafe { LibHeader::from_constructor::<VtableRef>(construct, CheckTypeLayout::Yes) };
         }
     };
 }

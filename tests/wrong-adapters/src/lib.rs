@@ -4,8 +4,8 @@ mod abi;
 
 use sm_adapter_python::Python;
 use sm_sdk::{
-    Adapter, Baseline, BaselineRequest, Cancel, Description, End, Layout, Module, ParseRequest, Project, RenderRequest,
-    Rendered, Result, Run, RunReport, Session, Span, Suite, operators,
+    Adapter, Baseline, BaselineRequest, Cancel, Description, End, Layout, Module, ParseRequest, Project,
+    RenderRequest, Rendered, Result, Run, RunReport, Session, Span, Suite, operators,
 };
 
 struct Wrong;
@@ -27,7 +27,9 @@ impl Adapter for Wrong {
             std::thread::park();
         }
         let mut module = Python.parse(request)?;
-        module.sites.retain(|site| !has_fault("drops-an-operator") || site.operator != operators::SWAP_OPERATOR);
+        module
+            .sites
+            .retain(|site| !has_fault("drops-an-operator") || site.operator != operators::SWAP_OPERATOR);
         for site in module.sites.iter_mut().filter(|_| has_fault("is-off-by-one")) {
             let line_above = module.text[..site.probe.start].rfind('\n').unwrap_or(1) - 1;
             site.probe = Span { start: line_above, end: line_above + 1 };
@@ -60,7 +62,13 @@ impl Session for WrongSession {
 
     fn run(&mut self, run: &Run) -> Result<RunReport> {
         if has_fault("always-kills") && run.overlay.is_some() {
-            return Ok(RunReport { end: End::Failed, loaded: true, start: run.start, ran: 1, ..Default::default() });
+            return Ok(RunReport {
+                end: End::Failed,
+                loaded: true,
+                start: run.start,
+                ran: 1,
+                ..Default::default()
+            });
         }
         self.0.run(run)
     }

@@ -18,7 +18,7 @@ from .lines import LOAD, Counter, Lines, Recorder
 from .naming import Vocabulary, is_timing_test
 from .sharing import Sharing, uses_database_driver
 from .start_up import StartUp
-from .state import EVERYWHERE, State, module_namespaces
+from .state import EVERYWHERE, State
 
 Wrapper = Generator[None, Any, None]
 
@@ -30,6 +30,8 @@ class _Test:
         self.failure: dict[str, str] = {}
         self.seconds = 0.0
         self.exclusive = False
+        #: Whether it was the first to import one of the project's modules.
+        self.imports = False
         #: Child processes that did not report what they shared, as those that are not Python cannot.
         self.unseen_processes = 0
         self.writes: set[str] = set()
@@ -49,11 +51,11 @@ class Baseline:
         self._state = State(loader)
         self._fixtures: dict[Any, str] = {}
         self._fixture_seconds: dict[Any, float] = defaultdict(float)
-        self._imported_late: list[tuple[str, str]] = []
         self._recorder = start_up.recorder or (Recorder(loader.targets, fallback, LOAD) if loader.targets else None)
         self._contexts = [LOAD]
         self._numbers: dict[str, int] = {}
-        self._listen(start_up.sharing)
+        if items:
+            self._listen(start_up.sharing)
 
     def _listen(self, sharing: Sharing) -> None:
         journal, note_read = sharing.on_write, sharing.on_read
@@ -77,7 +79,6 @@ class Baseline:
                 children.record_until_exit(self._loader, self._fallback, self._recorder.context)
 
         sharing.on_write, sharing.on_read, sharing.on_other = on_write, on_read, on_other
-        self._loader.on_target = lambda file: self._imported_late.append((file, self._contexts[-1]))
         os.register_at_fork(after_in_child=on_fork)
 
     def _enter(self, context: str) -> None:
@@ -107,9 +108,10 @@ class Baseline:
             following = self._tests[self._index + 1].item if self._index + 1 < len(self._tests) else None
             channel.send("test", id=printable(test.item.nodeid))
             children.order(context=f"u{self._index}")
-            started = clock_gettime(CLOCK_MONOTONIC)
+            loaded, started = len(self._loader.loaded), clock_gettime(CLOCK_MONOTONIC)
             session.config.hook.pytest_runtest_protocol(item=test.item, nextitem=following)
             test.seconds += clock_gettime(CLOCK_MONOTONIC) - started
+            test.imports = len(self._loader.loaded) > loaded
             test.writes |= self._state.changes()
             self._hear_children(test)
 
@@ -214,10 +216,9 @@ class Baseline:
             for fixture in test.fixtures:
                 users[self._fixtures[fixture]]["users"].append(index)
         # Only the first test to import a module runs its top level, but every later one depends on that.
-        for file, context in self._imported_late:
-            importers = users[context].get("tests") or users[context].get("users") or []
-            if file in {self._loader.real(path) for path, _ in module_namespaces()} and importers:
-                users[context]["users"] = list(range(importers[0], len(self._tests)))
+        for index, test in enumerate(self._tests):
+            for context in (f"t{index}", f"u{index}", *map(self._fixtures.get, test.fixtures)) if test.imports else ():
+                users[str(context)]["users"] += range(index + 1, len(self._tests))
         # Those who share a fixture share whatever its first user opened.
         for fixture in self._fixtures:
             sharers = [test for test in self._tests if fixture in test.fixtures]

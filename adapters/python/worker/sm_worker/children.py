@@ -41,7 +41,9 @@ def prepare(settings: dict[str, Any]) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
-def order(*, overlays: dict[str, str] | None = None, may_write: list[str] | None = None, context: str | None = None) -> None:
+def order(
+    *, overlays: dict[str, str] | None = None, may_write: list[str] | None = None, context: str | None = None
+) -> None:
     """Tells children what to serve, or under which context to record their lines. Their notes start anew."""
     _write(_ORDER, (overlays or {}, may_write, context))
     if os.access(_NOTES, os.F_OK):

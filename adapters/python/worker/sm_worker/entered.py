@@ -53,7 +53,9 @@ class _Counters:
         for _ in range(3):
             looks.append(bytes(self._memory[start : start + CodeType.__basicsize__]))
             probe()
-        (self._offset,) = (at for at, (one, two, three) in enumerate(zip(*looks, strict=True)) if one + 2 == two + 1 == three)
+        (self._offset,) = (
+            at for at, (one, two, three) in enumerate(zip(*looks, strict=True)) if one + 2 == two + 1 == three
+        )
         self._watched: list[tuple[list[CodeType], Callable[[Any], Any], Any]] = []
 
     def watch(self, codes: list[CodeType]) -> None:

@@ -46,7 +46,9 @@ class Vocabulary:
         names = set(definitions)
         if (test_class := getattr(item, "cls", None)) is not None:
             methods = (pair for base in test_class.__mro__ for pair in vars(base).items())
-            starts += [method for name, method in methods if type(method) is FunctionType and not name.startswith("test")]
+            starts += [
+                method for name, method in methods if type(method) is FunctionType and not name.startswith("test")
+            ]
         for start in starts:
             if (function := function_of(start)) and self._is_helper(function):
                 names |= self._of_function(function)

@@ -25,7 +25,13 @@ _CHANGES: dict[str, list[tuple[int, int | None]]] = {
     "os.symlink": [(1, 2)],
     "os.truncate": [(0, None)],
 }
-_OTHERS = {"subprocess.Popen": "process", "os.system": "process", "os.posix_spawn": "process", "sys.settrace": "tracer", "sys.setprofile": "tracer"}
+_OTHERS = {
+    "subprocess.Popen": "process",
+    "os.system": "process",
+    "os.posix_spawn": "process",
+    "sys.settrace": "tracer",
+    "sys.setprofile": "tracer",
+}
 _EVENTS = frozenset({"open", "sqlite3.connect", "socket.bind", "socket.connect", *_CHANGES, *_OTHERS})
 
 #: These reach their servers from C, where no audit event shows it.
@@ -40,7 +46,9 @@ def exists(path: str) -> bool:
     return True
 
 
-def guarded(on_write: Callable[[str], None], may_write: list[str], refuse: Callable[[str], None]) -> Callable[[str], None]:
+def guarded(
+    on_write: Callable[[str], None], may_write: list[str], refuse: Callable[[str], None]
+) -> Callable[[str], None]:
     """`on_write`, for new files and for those in `may_write`. Any other is refused."""
     allowed = set(may_write)
 

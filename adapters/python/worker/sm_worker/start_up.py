@@ -32,7 +32,9 @@ class StartUp:
         if self.mode == "warm" and self.settings["measures"]:
             self.sharing.on_read = self._read.add
             self.loader.on_target = lambda _file: self._record(is_main_thread_too=True)
-        inherited = {name: self.settings[name] for name in ("root", "targets", "cache", "scratch", "copy_of", "fallback")}
+        inherited = {
+            name: self.settings[name] for name in ("root", "targets", "cache", "scratch", "copy_of", "fallback")
+        }
         children.prepare({**inherited, "private": self._private})
         self.loader.install()
         self.sharing.install()

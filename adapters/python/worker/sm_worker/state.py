@@ -103,7 +103,9 @@ class _Scope:
     def changes(self) -> set[str]:
         if _fingerprint(self._all) == self._print:
             return set()
-        names = {name for (name, holders), old in zip(self._named, self._prints, strict=True) if _fingerprint(holders) != old}
+        names = {
+            name for (name, holders), old in zip(self._named, self._prints, strict=True) if _fingerprint(holders) != old
+        }
         for space, old in zip(self._namespaces, self._bindings, strict=True):
             names.update(name for name, value in list(space.items()) if old.get(name) != _address(value))
             names.update(old.keys() - space.keys())

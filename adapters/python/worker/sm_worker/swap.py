@@ -96,7 +96,10 @@ def _compile(definition: Message, old: CodeType) -> CodeType | None:
     except SyntaxError:
         return None
     for new in codes_in(compiled):
-        if (new.co_firstlineno, new.co_name) == (old.co_firstlineno, old.co_name) and new.co_flags & inspect.CO_NEWLOCALS:
+        if (new.co_firstlineno, new.co_name) == (
+            old.co_firstlineno,
+            old.co_name,
+        ) and new.co_flags & inspect.CO_NEWLOCALS:
             is_alike = new.co_freevars == old.co_freevars and new.co_flags == old.co_flags
             return new if is_alike else None
     return None

@@ -17,7 +17,9 @@ from .swap import Swapper
 class Trial:
     """Carries out one job, reports it, and ends the process."""
 
-    def __init__(self, job: Message, channel: Channel, loader: Loader, sharing: Sharing, entered: Entered | None) -> None:
+    def __init__(
+        self, job: Message, channel: Channel, loader: Loader, sharing: Sharing, entered: Entered | None
+    ) -> None:
         self._job, self._channel, self._loader = job, channel, loader
         self._file: str | None = job["file"]
         self._is_swapped = False
@@ -76,7 +78,9 @@ class Trial:
         """Only a swapped mutant is watched, so that `--isolate` stays a check on this."""
         if not (self._file and self._is_swapped and self._job["definition"]["loops"] and self._job["test_cpu_seconds"]):
             return None
-        return StuckWatch(self._file, self._job["definition"], self._loader.spellings, lambda: self.finish("out-of-cpu"))
+        return StuckWatch(
+            self._file, self._job["definition"], self._loader.spellings, lambda: self.finish("out-of-cpu")
+        )
 
     def see(self, report: pytest.TestReport) -> None:
         if report.failed and self._failure is None:

@@ -1,0 +1,130 @@
+//! Benchmarks on real projects. Each prints a Markdown table.
+
+mod python;
+mod repositories;
+mod vitest;
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use sm_tests::Project;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Part {
+    /// The first map of five modules, against one plain pytest run
+    Modules,
+    /// Mutants a second, against mutmut
+    Mutmut,
+    /// Verifying five proposals, against a first map
+    Verify,
+    /// All of boltons and of click: first, unchanged, and after an edit
+    Repositories,
+    /// A generated project, and one ten times its size
+    Scale,
+    /// zod, against StrykerJS and against --isolate
+    Vitest,
+}
+
+static SM: LazyLock<PathBuf> = LazyLock::new(crate::release_binary);
+
+pub fn run(part: Part) {
+    LazyLock::force(&SM);
+    match part {
+        Part::Modules => python::modules(),
+        Part::Mutmut => python::against_mutmut(),
+        Part::Verify => python::verify(),
+        Part::Repositories => repositories::real(),
+        Part::Scale => repositories::generated(),
+        Part::Vitest => vitest::zod(),
+    }
+    println!();
+}
+
+struct Timed {
+    seconds: f64,
+    /// The peak of the process itself, and of its largest descendant.
+    megabytes: [u64; 2],
+    stdout: String,
+}
+
+impl Timed {
+    /// The numbers in the last line of a map: cells proven, gaps, no-signal, mutants killed, and survivors.
+    fn totals(&self) -> [f64; 5] {
+        let numbers: Vec<f64> =
+            self.stdout.lines().last().unwrap().split(' ').filter_map(|word| word.parse().ok()).collect();
+        numbers.try_into().unwrap()
+    }
+
+    fn mutants(&self) -> f64 {
+        self.totals()[3..].iter().sum()
+    }
+}
+
+fn peak_megabytes(process: &str) -> [u64; 2] {
+    let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
+    let status = read(format!("/proc/{process}/status"));
+    let own = status
+        .split("VmHWM:")
+        .nth(1)
+        .and_then(|rest| rest.split_whitespace().next()?.parse::<u64>().ok())
+        .unwrap_or(0);
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    let children: Vec<_> =
+        threads.map(|thread| read(thread.path().join("children").display().to_string())).collect();
+    [own / 1024, children.join(" ").split_whitespace().flat_map(peak_megabytes).max().unwrap_or(0)]
+}
+
+/// Runs `command`, and then ends whatever it left in its process group.
+fn time(command: &mut Command) -> Timed {
+    use std::os::unix::process::CommandExt;
+    let output = tempfile::NamedTempFile::new().unwrap();
+    let started = Instant::now();
+    let mut child =
+        command.process_group(0).stdout(output.reopen().unwrap()).stderr(Stdio::inherit()).spawn().unwrap();
+    let mut megabytes = [0, 0];
+    for tick in 0.. {
+        if let Some(status) = child.try_wait().unwrap() {
+            assert!(
+                status.success(),
+                "{command:?} failed:\n{}",
+                std::fs::read_to_string(output.path()).unwrap_or_default()
+            );
+            break;
+        }
+        if tick % 25 == 10 {
+            let now = peak_megabytes(&child.id().to_string());
+            megabytes = [0, 1].map(|index| megabytes[index].max(now[index]));
+        }
+        std::thread::sleep(Duration::from_millis(4));
+    }
+    let seconds = started.elapsed().as_secs_f64();
+    let _ = Command::new("sh").args(["-c", &format!("kill -s KILL -- -{}", child.id())]).output();
+    Timed {
+        seconds,
+        megabytes,
+        stdout: String::from_utf8_lossy(&std::fs::read(output.path()).unwrap()).into_owned(),
+    }
+}
+
+fn median_of_three(mut measure: impl FnMut() -> Timed) -> Timed {
+    let mut runs = vec![measure(), measure(), measure()];
+    runs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+    runs.swap_remove(1)
+}
+
+/// Another mutation tool, whose runaway mutants must not take the machine's memory.
+fn limited(project: &Project, gigabytes: u64, program: PathBuf) -> Command {
+    let mut command = project.command("sh");
+    command.args(["-c", &format!("ulimit -v {} && exec \"$0\" \"$@\"", gigabytes << 20)]).arg(program);
+    command
+}
+
+fn geometric_mean(ratios: &[f64]) -> f64 {
+    ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64)
+}
+
+fn heading(titles: &str) {
+    println!("| {titles} |\n|{}", "---|".repeat(titles.split('|').count()));
+}
