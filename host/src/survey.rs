@@ -105,14 +105,21 @@ pub enum Outcome {
     NotBuilt {
         detail: String,
     },
-    /// The suite cannot tell.
+    /// It was stopped before it could change the user's files.
+    Refused {
+        reason: String,
+    },
+    /// It could not be judged this time.
     Unknown {
         reason: String,
     },
-    /// `sm` or a worker failed, so another run may do better.
-    Fault {
-        reason: String,
-    },
+}
+
+impl Outcome {
+    /// Whether another run would give the same, so that it may be cached.
+    pub fn is_settled(&self) -> bool {
+        !matches!(self, Self::Unknown { .. })
+    }
 }
 
 /// One node at one level.
@@ -279,7 +286,8 @@ impl Site {
 
     fn silence(&self) -> String {
         let reason = |mutant: &Mutant| match &mutant.outcome {
-            Some(Outcome::Unknown { reason } | Outcome::Fault { reason }) => Some(reason.clone()),
+            Some(Outcome::Unknown { reason }) => Some(reason.clone()),
+            Some(Outcome::Refused { reason }) => Some(format!("sm stopped its mutant: {reason}")),
             None => Some("its mutant was not tried".to_owned()),
             _ => None,
         };
@@ -322,7 +330,7 @@ impl std::fmt::Display for Outcome {
             Self::NotBuilt { detail } => {
                 write!(f, "does not compile: {}", detail.lines().next().unwrap_or_default())
             }
-            Self::Unknown { reason } | Self::Fault { reason } => write!(f, "no signal: {reason}"),
+            Self::Unknown { reason } | Self::Refused { reason } => write!(f, "no signal: {reason}"),
         }
     }
 }

@@ -8,7 +8,7 @@ pub use tree_sitter::{Language as Grammar, Node as Syntax, Tree};
 use crate::{Edit, Error, ParseRequest, Result, Span};
 
 /// The largest source file that is read.
-pub const MAX_SOURCE_BYTES: u64 = 8 << 20;
+const MAX_SOURCE_BYTES: u64 = 8 << 20;
 /// The deepest syntax tree that is read. Code that recurses over a tree can rely on it.
 pub const MAX_DEPTH: u32 = 1000;
 

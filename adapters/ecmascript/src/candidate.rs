@@ -27,6 +27,8 @@ pub fn join(request: &CandidateRequest) -> Result<Candidate> {
         };
         only_adds &= new.iter().all(|((module, _), _)| module == "vitest")
             && named_children(added.root_node()).into_iter().all(is_plain_test);
+        // vitest hoists these over the whole file.
+        only_adds &= !["vi.mock", "vi.unmock", "vi.hoisted"].iter().any(|call| addition.contains(call));
         text = format!("{text}\n;\n{}\n", Edit::apply(&edits, addition)?);
     }
     Ok(Candidate { text, only_adds, ..Default::default() })

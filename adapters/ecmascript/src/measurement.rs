@@ -56,6 +56,7 @@ struct FileResult {
     error: Option<Thrown>,
     is_crashed: bool,
     is_exclusive: bool,
+    starts_processes: bool,
     seconds: f64,
     tests: Vec<TestResult>,
     coverage: Vec<Stretch>,
@@ -231,6 +232,7 @@ impl FileResult {
                 seconds: test.seconds + shared_seconds,
                 detected: Vec::from_iter(is_timed.then(|| TIMING_TEST.to_owned())),
                 group: Some(json!([self.project, self.file]).to_string()),
+                starts_processes: self.starts_processes,
                 exclusive: is_serial || self.is_exclusive,
                 ..Default::default()
             }

@@ -7,7 +7,11 @@ import { pathToFileURL } from "node:url";
 
 const PROVIDER = "@vitest/coverage-istanbul";
 const OPTIONS = { esModules: true, compact: false, produceSourceMap: false, preserveComments: true };
-const STORE = { coverageVariable: "__sm_coverage__", coverageGlobalScope: "globalThis", coverageGlobalScopeFunc: false };
+const STORE = {
+  coverageVariable: "__sm_coverage__",
+  coverageGlobalScope: "globalThis",
+  coverageGlobalScopeFunc: false,
+};
 
 /**
  * @param {string} name
@@ -36,7 +40,9 @@ export function findInstrumenter({ root, tools }) {
   const library = (/** @type {string | undefined} */ from) => findPackage("istanbul-lib-instrument", from);
   const manifest = (/** @type {string} */ folder) => JSON.parse(fs.readFileSync(join(folder, "package.json"), "utf8"));
   // Older ones cannot parse today's TypeScript.
-  const libraries = [library(provider), library(root)].filter((folder) => folder && parseInt(manifest(folder).version) >= 5);
+  const libraries = [library(provider), library(root)].filter(
+    (folder) => folder && parseInt(manifest(folder).version) >= 5,
+  );
   const folder = libraries[0] ?? findPackage("@vitest/istanbul-lib-instrument", provider) ?? provider ?? library(tools);
   if (!folder) return undefined;
   const { name, version } = manifest(folder);

@@ -78,12 +78,27 @@ class Coordinator {
     }
     // Global set-up runs in this process, before any test.
     const ranHere = Object.entries(Reflect.get(globalThis, "__sm_coverage__") ?? {});
-    const counted = (/** @type {Record<string, number>} */ counters) => Object.keys(counters).filter((key) => counters[key]).map(Number);
+    const counted = (/** @type {Record<string, number>} */ counters) =>
+      Object.keys(counters)
+        .filter((key) => counters[key])
+        .map(Number);
     const atLoad = Object.fromEntries(ranHere.map(([file, { s, f }]) => [file, { s: counted(s), f: counted(f) }]));
     const configs = [vitest.config, ...vitest.projects.map((/** @type {any} */ project) => project.config)];
-    const isSerial = configs.some((config) => config.fileParallelism === false || [config.globalSetup ?? []].flat().length > 0);
+    const isSerial = configs.some(
+      (config) => config.fileParallelism === false || [config.globalSetup ?? []].flat().length > 0,
+    );
     const tools = [`node@${process.versions.node}`, instrumenter?.tool].filter(Boolean);
-    return { event: "measured", maps, results, unhandled, atLoad, isSerial, tools, read: this.project.filesRead(), memory: process.memoryUsage.rss() };
+    return {
+      event: "measured",
+      maps,
+      results,
+      unhandled,
+      atLoad,
+      isSerial,
+      tools,
+      read: this.project.filesRead(),
+      memory: process.memoryUsage.rss(),
+    };
   }
 
   /**
@@ -113,11 +128,12 @@ class Coordinator {
   }
 
   /** @param {Message} job */
-  async run({ files, stays, mutant, may_write }) {
+  async run({ files, stays, mutant, may_write, may_start_processes }) {
     this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {});
-    const job = { mutant: mutant ?? undefined, may_write };
+    const job = { mutant: mutant ?? undefined, may_write, may_start_processes };
     /** @type {(TestFile | undefined)[]} */
-    const wanted = files?.map((/** @type {[string, string]} */ [project, name]) => this.#find(project, name)) ?? this.project.files;
+    const wanted =
+      files?.map((/** @type {[string, string]} */ [project, name]) => this.#find(project, name)) ?? this.project.files;
     const report = { end: "passed", test: /** @type {string | null} */ (null), detail: "", ran: 0, loaded: false };
     /** @type {string[] | undefined} */
     let evaluated = stays ? [] : undefined;
@@ -146,13 +162,17 @@ try {
   relayQuestions(settings.scratch);
   const coordinator = new Coordinator(await Project.load(settings));
   await adapter.send({ event: "ready" });
-  for (let job; (job = await adapter.receive()); ) {
+  for (let job; (job = await adapter.receive());) {
     await adapter.send(await coordinator[/** @type {"measure" | "vet" | "run"} */ (job.job)](job));
   }
   // This runs the project's global teardown.
   await coordinator.workers.dismiss();
   await coordinator.project.vitest.close();
 } catch (error) {
-  await adapter.send({ event: "problem", problem: Reflect.get(Object(error), "problem") ?? "start", detail: describeError(error).message });
+  await adapter.send({
+    event: "problem",
+    problem: Reflect.get(Object(error), "problem") ?? "start",
+    detail: describeError(error).message,
+  });
 }
 process.exit(0);

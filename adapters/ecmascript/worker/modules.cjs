@@ -4,7 +4,15 @@
 const { readFileSync } = require("node:fs");
 
 /** Reports that nobody reads, since the runner makes its own; and a batch of modules that would go stale. */
-const UNANSWERED = new Set(["fetchWarmModules", "onTaskUpdate", "onCollected", "onQueued", "onUserConsoleLog", "snapshotSaved", "onTestModuleDependencies"]);
+const UNANSWERED = new Set([
+  "fetchWarmModules",
+  "onTaskUpdate",
+  "onCollected",
+  "onQueued",
+  "onUserConsoleLog",
+  "snapshotSaved",
+  "onTestModuleDependencies",
+]);
 
 const fileOf = (/** @type {string} */ id) => id.replace(/^mock:|^\/@fs|\?.*$/g, "");
 
@@ -27,7 +35,9 @@ class Modules {
     const rpc = state.rpc;
     /** @type {Record<string | symbol, unknown>} */
     const own = { onUnhandledError, fetch: (/** @type {any[]} */ ...args) => this.#fetch(rpc, args) };
-    state.rpc = new Proxy(rpc, { get: (_, name) => (UNANSWERED.has(String(name)) ? async () => {} : (own[name] ?? rpc[name])) });
+    state.rpc = new Proxy(rpc, {
+      get: (_, name) => (UNANSWERED.has(String(name)) ? async () => {} : (own[name] ?? rpc[name])),
+    });
   }
 
   /**
@@ -43,7 +53,8 @@ class Modules {
       // The code may come by way of a file, which the next mutant overwrites.
       const { cached, tmp, ...rest } = result;
       if (cached) this.#fetched.set(key, { ...rest, code: readFileSync(tmp, "utf8") });
-      else if (this.#state.moduleCache && result.id && !result.externalize) this.#fetched.set(key, { code: readFileSync(result.id, "utf8") });
+      else if (this.#state.moduleCache && result.id && !result.externalize)
+        this.#fetched.set(key, { code: readFileSync(result.id, "utf8") });
       else this.#fetched.set(key, result);
     }
     return { ...this.#fetched.get(key) };

@@ -37,7 +37,8 @@ function redirectBundles(/** @type {string} */ scratch) {
   let isRegistered = false;
   /** @type {any} */
   const patched = {
-    mkdir: (/** @type {string} */ folder, /** @type {any} */ options) => (/\.vite-temp\/?$/.test(folder) ? Promise.resolve() : mkdir(folder, options)),
+    mkdir: (/** @type {string} */ folder, /** @type {any} */ options) =>
+      /\.vite-temp\/?$/.test(folder) ? Promise.resolve() : mkdir(folder, options),
     writeFile(/** @type {string} */ file, /** @type {string} */ text, /** @type {any} */ options) {
       if (!BUNDLE.test(String(file))) return writeFile(file, text, options);
       if (!isRegistered) register("./config-hooks.mjs", import.meta.url);
@@ -99,7 +100,8 @@ export class Project {
     const { scratch, measures } = this.settings;
     for (const config of new Set([project.config, this.vitest.config])) {
       config.isolate = true;
-      for (const pool of Object.values(config.poolOptions ?? {})) Object.assign(pool, { isolate: true, singleFork: false, singleThread: false });
+      for (const pool of Object.values(config.poolOptions ?? {}))
+        Object.assign(pool, { isolate: true, singleFork: false, singleThread: false });
       config.sequence.shuffle = false;
       config.includeTaskLocation = measures;
       if (config.snapshotOptions?.updateSnapshot === "all") config.snapshotOptions.updateSnapshot = "new";
@@ -125,7 +127,10 @@ export class Project {
   #writeRunner(own, index) {
     const { scratch, major, vitest } = this.settings;
     const quoted = JSON.stringify;
-    const base = major >= 4 && !fs.existsSync(join(vitest, "dist/runners.js")) ? '{ TestRunner as Base } from "vitest"' : '{ VitestTestRunner as Base } from "vitest/runners"';
+    const base =
+      major >= 4 && !fs.existsSync(join(vitest, "dist/runners.js"))
+        ? '{ TestRunner as Base } from "vitest"'
+        : '{ VitestTestRunner as Base } from "vitest/runners"';
     const startTests = major < 4 && createRequire(join(vitest, "package.json")).resolve("@vitest/runner");
     const file = join(scratch, `runner-${index}.mjs`);
     const lines = [
@@ -159,8 +164,13 @@ export class Project {
       const name = config.name ?? "";
       const hasGlobs = config.environmentMatchGlobs?.length || config.poolMatchGlobs?.length;
       const text = fs.readFileSync(absolute, "utf8");
-      const canStay = KNOWN_MAJORS.includes(major) && ["forks", "threads"].includes(config.pool) && !this.vitest.config.onUnhandledError;
-      const habitat = canStay ? JSON.stringify([name, hasGlobs && absolute, text.match(/@(vitest|jest)-environment.*/g)]) : undefined;
+      const canStay =
+        KNOWN_MAJORS.includes(major) &&
+        ["forks", "threads"].includes(config.pool) &&
+        !this.vitest.config.onUnhandledError;
+      const habitat = canStay
+        ? JSON.stringify([name, hasGlobs && absolute, text.match(/@(vitest|jest)-environment.*/g)])
+        : undefined;
       this.files.push({ spec, project: name, file: relative(root, absolute), absolute, habitat });
     }
     const key = (/** @type {TestFile} */ file) => `${file.project}\0${file.file}`;
@@ -178,7 +188,9 @@ export class Project {
     for (const project of this.vitest.projects) {
       for (const { moduleGraph } of this.#environments(project.vite ?? project.server)) moduleGraph.onFileChange(file);
       // vite-node would tell old from new by the millisecond.
-      for (const cache of project.vitenode ? [project.vitenode.fetchCache, ...Object.values(project.vitenode.fetchCaches)] : []) {
+      for (const cache of project.vitenode
+        ? [project.vitenode.fetchCache, ...Object.values(project.vitenode.fetchCaches)]
+        : []) {
         for (const id of cache.keys()) if (id.replace(/\?.*/, "") === file) cache.delete(id);
       }
     }
@@ -191,7 +203,9 @@ export class Project {
    */
   async run(files) {
     const specs = files.map((file) => file.spec);
-    await (this.settings.major >= 3 ? this.vitest.runTestSpecifications(specs, false) : this.vitest.runFiles(specs, false));
+    await (this.settings.major >= 3
+      ? this.vitest.runTestSpecifications(specs, false)
+      : this.vitest.runFiles(specs, false));
     return this.vitest.config.dangerouslyIgnoreUnhandledErrors ? [] : this.vitest.state.getUnhandledErrors();
   }
 
@@ -201,9 +215,12 @@ export class Project {
     const loaded = (/** @type {any} */ server) => [
       ...server.config.configFileDependencies,
       ...this.#environments(server).flatMap(({ moduleGraph }) => [...moduleGraph.fileToModulesMap.keys()]),
-      ...[".env", ".env.local", ".env.test", ".env.test.local"].map((name) => join(server.config.envDir || server.config.root, name)),
+      ...[".env", ".env.local", ".env.test", ".env.test.local"].map((name) =>
+        join(server.config.envDir || server.config.root, name),
+      ),
     ];
-    const isOwn = (/** @type {string} */ file) => file.startsWith("/") && !file.includes("/node_modules/") && !file.startsWith(this.settings.scratch);
+    const isOwn = (/** @type {string} */ file) =>
+      file.startsWith("/") && !file.includes("/node_modules/") && !file.startsWith(this.settings.scratch);
     return servers.flatMap(loaded).filter(isOwn);
   }
 }

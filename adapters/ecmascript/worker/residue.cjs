@@ -36,7 +36,9 @@ class Residue {
       };
       Reflect.set(globalThis, name, new Proxy(Reflect.get(globalThis, name), { apply }));
     }
-    this.#before = this.#objects.map((object) => new Map(ownKeys(object).map((key) => [key, getOwnPropertyDescriptor(object, key)])));
+    this.#before = this.#objects.map(
+      (object) => new Map(ownKeys(object).map((key) => [key, getOwnPropertyDescriptor(object, key)])),
+    );
     this.#others = this.#otherState();
   }
 
@@ -48,8 +50,17 @@ class Residue {
   #otherState() {
     const waiting = process.getActiveResourcesInfo().filter((kind) => /TCP|UDP|Process|FSEvent/.test(kind));
     const listeners = process.eventNames().map((name) => process.listenerCount(name));
-    const stored = this.#document() ? ["localStorage", "sessionStorage"].map((name) => Reflect.get(globalThis, name)?.length) : [];
-    return String([process.cwd(), waiting, listeners, stored, this.#document()?.location?.href, this.#document()?.cookie]);
+    const stored = this.#document()
+      ? ["localStorage", "sessionStorage"].map((name) => Reflect.get(globalThis, name)?.length)
+      : [];
+    return String([
+      process.cwd(),
+      waiting,
+      listeners,
+      stored,
+      this.#document()?.location?.href,
+      this.#document()?.cookie,
+    ]);
   }
 
   /** @returns {string | undefined} The first thing that is not as it was. The page is put back, and is no such thing. */

@@ -34,7 +34,8 @@ const clean = (/** @type {unknown} */ text) => stripVTControlCharacters(String(t
 
 /** @param {any} error As vitest has serialised it. */
 function describeError(error) {
-  const value = (/** @type {unknown} */ text) => (text === "undefined" && error.actual === error.expected ? "" : clean(text));
+  const value = (/** @type {unknown} */ text) =>
+    text === "undefined" && error.actual === error.expected ? "" : clean(text);
   return {
     message: clean([error?.name, error?.message ?? error].filter(Boolean).join(": ")),
     expected: value(error?.expected),
@@ -49,7 +50,11 @@ function describeError(error) {
  */
 function firstError(file) {
   const failed = allTasks(file).find((task) => task.result?.state === "fail" && task.result.errors?.length);
-  return failed ? describeError(failed.result.errors[0]) : file.result?.state === "fail" ? describeError("it failed") : undefined;
+  return failed
+    ? describeError(failed.result.errors[0])
+    : file.result?.state === "fail"
+      ? describeError("it failed")
+      : undefined;
 }
 
 /**
@@ -63,7 +68,10 @@ function describeTests(file) {
       const failed = lineage(test).find((task) => task.result?.state === "fail" && task.result.errors?.length);
       return {
         path: indexPath(test),
-        titles: lineage(test).slice(0, -1).map((task) => task.name).toReversed(),
+        titles: lineage(test)
+          .slice(0, -1)
+          .map((task) => task.name)
+          .toReversed(),
         status: failed ? "failed" : test.result?.state === "pass" ? "passed" : "skipped",
         error: failed && describeError(failed.result.errors[0]),
         seconds: (test.result?.duration ?? 0) / 1000,

@@ -33,6 +33,7 @@ class Visit {
   /** Whether the test that is running has read a function's source text. */
   hasReadSource = false;
   isExclusive = false;
+  startsProcesses = false;
   /** @type {Set<string>} */
   read = new Set();
   /** @type {Set<string>} */
@@ -54,7 +55,10 @@ class Visit {
     if (!this.job.measures) return;
     const take = (/** @type {Record<string, number>} */ counters) =>
       Object.keys(counters).flatMap((key) => (counters[key] > 0 ? ((counters[key] = 0), [Number(key)]) : []));
-    const files = Object.entries(globals.__sm_coverage__ ?? {}).map(([file, { s, f }]) => [file, { s: take(s), f: take(f) }]);
+    const files = Object.entries(globals.__sm_coverage__ ?? {}).map(([file, { s, f }]) => [
+      file,
+      { s: take(s), f: take(f) },
+    ]);
     this.coverage.push({ test, hits: Object.fromEntries(files) });
   }
 }
@@ -74,11 +78,17 @@ function extend(Base, { vi, startTests, scratch }) {
   function guard() {
     watch([scratch], {
       onRead: (file) => void (visit.job.measures && visit.read.add(file)),
-      onOther: () => void (visit.isExclusive = true),
+      onSocket: () => void (visit.isExclusive = true),
+      onProcess() {
+        visit.isExclusive = visit.startsProcesses = true;
+        if (visit.job.mutant && !visit.job.may_start_processes)
+          askToKeep(`${scratch}/refuse`, "whatever a new process changes");
+      },
       onWrite(file) {
         visit.isExclusive = true;
         if (visit.written.has(file)) return;
-        const isRefused = visit.job.mutant && !visit.job.may_write.includes(file) && existsSync(file) && !statSync(file).isDirectory();
+        const isRefused =
+          visit.job.mutant && !visit.job.may_write.includes(file) && existsSync(file) && !statSync(file).isDirectory();
         // The adapter never answers a refusal: it ends the process.
         askToKeep(`${scratch}/${isRefused ? "refuse" : "keep"}`, file);
         visit.written.add(file);
@@ -91,7 +101,10 @@ function extend(Base, { vi, startTests, scratch }) {
     const spell = Function.prototype.toString;
     // oxlint-disable-next-line no-extend-native
     Function.prototype.toString = function () {
-      const caller = new Error().stack?.split("\n").slice(2).find((frame) => frame.includes("/"));
+      const caller = new Error().stack
+        ?.split("\n")
+        .slice(2)
+        .find((frame) => frame.includes("/"));
       visit.hasReadSource ||= Boolean(visit.job.mutant && caller?.includes(visit.job.absolute));
       return spell.call(this);
     };
@@ -110,7 +123,8 @@ function extend(Base, { vi, startTests, scratch }) {
       visit = new Visit((await coordinator.receive()) ?? {});
       this.config.includeTaskLocation = visit.job.measures;
       const snapshots = state.config.snapshotOptions;
-      snapshots.snapshotEnvironment.saveSnapshotFile = snapshots.snapshotEnvironment.removeSnapshotFile = async () => {};
+      snapshots.snapshotEnvironment.saveSnapshotFile = snapshots.snapshotEnvironment.removeSnapshotFile =
+        async () => {};
       guard();
       if (visit.job.hasCandidates) watchSourceReading();
       if (visit.job.stays) {
@@ -136,7 +150,8 @@ function extend(Base, { vi, startTests, scratch }) {
     /** @param {any} test */
     async onAfterRunTask(test) {
       visit.takeCoverage(indexPath(test));
-      if (visit.hasReadSource && test.result?.state === "fail") test.result = { ...test.result, state: "pass", errors: undefined };
+      if (visit.hasReadSource && test.result?.state === "fail")
+        test.result = { ...test.result, state: "pass", errors: undefined };
       visit.hasReadSource = false;
       if (test.result?.state === "fail") visit.failedTest ??= indexPath(test);
       return super.onAfterRunTask?.(test);
@@ -148,7 +163,7 @@ function extend(Base, { vi, startTests, scratch }) {
       await this.smReport(files[0]);
       if (isLooping) return;
       // vitest 4 and later go on to whatever is added to their list of files. Earlier ones work from a copy.
-      for (let job; stay && (job = await coordinator.receive()); ) {
+      for (let job; stay && (job = await coordinator.receive());) {
         visit = new Visit(job);
         stay.modules.serve(job.mutant);
         const [first] = state.ctx.files;
@@ -170,16 +185,25 @@ function extend(Base, { vi, startTests, scratch }) {
       const more = {};
       if (stay) {
         more.evaluated = stay.modules.evaluated();
-        for (const undo of ["resetConfig", "useRealTimers", "restoreAllMocks", "unstubAllGlobals", "unstubAllEnvs"]) vi[undo]();
+        for (const undo of ["resetConfig", "useRealTimers", "restoreAllMocks", "unstubAllGlobals", "unstubAllEnvs"])
+          vi[undo]();
         // A rejection that nobody handles is noticed a turn later.
         await nextTurn();
         more.residue = stay.residue.find();
         more.isWorn = process.memoryUsage.rss() - stay.memory > MAX_GROWTH_BYTES;
       }
       if (visit.job.measures) {
-        const { coverage, isExclusive } = visit;
+        const { coverage, isExclusive, startsProcesses } = visit;
         const [read, written, seconds] = [[...visit.read], [...visit.written], Number(now() - visit.started) / 1e9];
-        Object.assign(more, { tests: describeTests(file), coverage, isExclusive, read, written, seconds });
+        Object.assign(more, {
+          tests: describeTests(file),
+          coverage,
+          isExclusive,
+          startsProcesses,
+          read,
+          written,
+          seconds,
+        });
       }
       const isUnhandled = visit.unhandled && !this.config.dangerouslyIgnoreUnhandledErrors;
       const error = firstError(file) ?? (isUnhandled ? describeError(visit.unhandled) : undefined);

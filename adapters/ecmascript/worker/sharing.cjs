@@ -13,6 +13,7 @@ const { existsSync, readdirSync, realpathSync, statSync, writeFileSync } = fs;
 /** For each function that changes files, the positions of the paths that it changes. */
 const CHANGES = {
   appendFile: [0],
+  chmod: [0],
   copyFile: [1],
   cp: [1],
   createWriteStream: [0],
@@ -32,7 +33,8 @@ const SPAWNS = ["exec", "execFile", "execFileSync", "execSync", "fork", "spawn",
  * @typedef {object} Listeners Each is called before the thing happens.
  * @property {(file: string) => void} onWrite
  * @property {(file: string) => void} onRead
- * @property {() => void} onOther A port or a process.
+ * @property {() => void} onSocket
+ * @property {() => void} onProcess
  */
 
 /**
@@ -86,7 +88,8 @@ function touched(file, name) {
  * @param {Listeners} listeners
  */
 function watch(own, listeners) {
-  const isOwn = (/** @type {string} */ file) => [...own, "/dev", "/proc"].some((folder) => `${file}/`.startsWith(`${folder}/`));
+  const isOwn = (/** @type {string} */ file) =>
+    [...own, "/dev", "/proc"].some((folder) => `${file}/`.startsWith(`${folder}/`));
   const write = (/** @type {unknown} */ place, /** @type {string} */ name) => {
     const file = locate(place);
     if (file && !isOwn(file) && !isOwn(real(file))) touched(real(file), name).forEach((one) => listeners.onWrite(one));
@@ -98,28 +101,35 @@ function watch(own, listeners) {
   const isWriting = (/** @type {unknown} */ flags) =>
     typeof flags === "number" ? (flags & 3) !== 0 : typeof flags === "string" && /[wa+]/.test(flags);
 
-  for (const [owner, suffix] of /** @type {const} */ ([[fs, ""], [fs, "Sync"], [fs.promises, ""]])) {
+  for (const [owner, suffix] of /** @type {const} */ ([
+    [fs, ""],
+    [fs, "Sync"],
+    [fs.promises, ""],
+  ])) {
     for (const [name, positions] of Object.entries(CHANGES)) {
       before(owner, name + suffix, (...args) => positions.forEach((position) => write(args[position], name)));
     }
-    before(owner, `open${suffix}`, (place, flags) => (isWriting(flags) ? write(place, "open") : read(place)));
+    before(owner, `open${suffix}`, (place, flags) => {
+      if (isWriting(flags)) write(place, "open");
+      if (!/[wa]/.test(flags)) read(place);
+    });
     before(owner, `readFile${suffix}`, read);
   }
-  for (const name of SPAWNS) before(childProcess, name, () => listeners.onOther());
+  for (const name of SPAWNS) before(childProcess, name, () => listeners.onProcess());
   let hasOwnPort = false;
   before(net.Server.prototype, "listen", (where) => {
     const place = typeof where === "object" ? (where?.port ?? where?.path) : where;
     if (!place || typeof place === "function") hasOwnPort = true;
-    else if (!isOwn(String(place))) listeners.onOther();
+    else if (!isOwn(String(place))) listeners.onSocket();
   });
   before(net.Socket.prototype, "connect", (where) => {
-    if (!hasOwnPort && !isOwn(String([where].flat()[0]?.path))) listeners.onOther();
+    if (!hasOwnPort && !isOwn(String([where].flat()[0]?.path))) listeners.onSocket();
   });
   syncBuiltinESMExports();
 }
 
 /**
- * Has the adapter note `file` in its journal, and blocks until it has. The caller may be in the middle of
+ * Tells the adapter of `file`, and blocks until it has answered. The caller may be in the middle of
  * `writeFileSync`, so the question is a file in `folder`, and the answer is its removal.
  * @param {string} folder
  * @param {string} file

@@ -39,9 +39,15 @@ export class Workers {
    */
   async #visit(worker, file, job) {
     const { skip, candidates } = this.#project.settings;
-    void worker.send({ ...job, skip, hasCandidates: Object.keys(candidates).length > 0, file: file.file, absolute: file.absolute });
+    void worker.send({
+      ...job,
+      skip,
+      hasCandidates: Object.keys(candidates).length > 0,
+      file: file.file,
+      absolute: file.absolute,
+    });
     let path;
-    for (let message; (message = await worker.receive()); ) {
+    for (let message; (message = await worker.receive());) {
       this.#onTest(file, message.event === "test" ? (path = message.path) : undefined);
       if (message.event === "done") return message;
     }
@@ -62,6 +68,7 @@ export class Workers {
       if (file) visits.set(file, this.#visit(worker, file, job));
     };
     const unhandled = (await this.#project.run(files)).map(describeError);
+    /** @type {Message} */
     const noWorker = { isFault: true, error: unhandled[0] ?? describeError("its worker did not start") };
     return { reports: await Promise.all(files.map((file) => visits.get(file) ?? noWorker)), unhandled };
   }

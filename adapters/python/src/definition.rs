@@ -13,7 +13,7 @@ pub struct Definition {
     text: String,
     /// The classes and functions around it, from the outside in, each as a keyword and a name.
     scopes: Vec<(&'static str, String)>,
-    /// The first and the last line of each of its `while` loops.
+    /// The first and the last line of each of its `while` loops that cannot be waiting for something outside.
     loops: Vec<(usize, usize)>,
 }
 
@@ -37,12 +37,22 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
     };
     let mut scopes: Vec<_> = ancestors(function).filter_map(scope).collect();
     scopes.reverse();
-    let loops = descendants(function, |_| true).into_iter().filter(|inner| inner.kind() == "while_statement");
+    let loops = descendants(function, |_| true)
+        .into_iter()
+        .filter(|inner| inner.kind() == "while_statement" && calls_nothing(*inner, text));
     Some(Definition {
         name: name(function)?,
         line: whole.start_position().row + 1,
         text: Edit::apply_within(edits, text, from_line_start.into())?,
         scopes,
         loops: loops.map(|found| (found.start_position().row + 1, found.end_position().row + 1)).collect(),
+    })
+}
+
+fn calls_nothing(block: Syntax<'_>, text: &str) -> bool {
+    const PURE: [&str; 6] = ["abs(", "int(", "isinstance(", "len(", "max(", "min("];
+    descendants(block, |_| true).iter().all(|inner| match inner.kind() {
+        "call" => PURE.iter().any(|start| text[inner.byte_range()].starts_with(start)),
+        kind => !matches!(kind, "await" | "yield" | "for_statement"),
     })
 }

@@ -2,6 +2,7 @@
 
 mod candidate;
 mod definition;
+mod doctor;
 mod encoding;
 mod environment;
 mod layout;
@@ -58,7 +59,7 @@ impl Adapter for Python {
     }
 
     fn diagnose(&self, project: &Project, fix: bool) -> Result<Vec<Diagnosis>> {
-        Ok(environment::diagnose(project, fix))
+        Ok(doctor::diagnose(project, fix))
     }
 
     fn fingerprint(&self, project: &Project) -> Result<String> {

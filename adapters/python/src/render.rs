@@ -3,7 +3,7 @@
 use sm_sdk::neutral::Dialect;
 use sm_sdk::{RenderRequest, Rendered, Result, SourceFile};
 
-use crate::environment;
+use crate::doctor;
 
 fn dialect() -> Dialect {
     Dialect {
@@ -31,7 +31,7 @@ fn dialect() -> Dialect {
 
 pub fn project(request: &RenderRequest) -> Result<Rendered> {
     let mut rendered = Rendered {
-        project: environment::with_runner(&request.project)?,
+        project: doctor::with_runner(&request.project)?,
         support: vec![
             SourceFile::new("support.py", include_str!("../worker/conformance_support.py")),
             SourceFile::new("pytest.ini", ""),

@@ -122,7 +122,7 @@ impl PytestSession {
     }
 
     fn job(&mut self, run: &Run) -> Result<Value> {
-        let mut job = json!({ "tests": run.tests, "trace": run.trace, "may_write": run.may_write, "leaves_files": run.leaves_files, "file": null, "test_cpu_seconds": run.limits.test_cpu_seconds });
+        let mut job = json!({ "tests": run.tests, "trace": run.trace, "may_write": run.may_write, "may_start_processes": run.may_start_processes, "leaves_files": run.leaves_files, "file": null, "test_cpu_seconds": run.limits.test_cpu_seconds });
         if let Some(Overlay { path, edits, .. }) = &run.overlay {
             let text = self.suite.module(path)?;
             let (_, tree) = match self.parsed.take().filter(|(parsed, _)| parsed == path) {

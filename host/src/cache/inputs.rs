@@ -18,46 +18,21 @@ use crate::scope::{Job, tree};
 const MAX_HASHED_BYTES: u64 = 16 << 20;
 
 /// Variables that differ between two shells or two CI runs, and that tests have no business reading.
-const VOLATILE: [&str; 22] = [
-    "_",
-    "PWD",
-    "OLDPWD",
-    "SHLVL",
-    "COLUMNS",
-    "LINES",
-    "WINDOWID",
-    "STY",
-    "TMUX*",
-    "SSH_*",
-    "TERM_*",
-    "ITERM_*",
-    "VSCODE_*",
-    "XDG_SESSION_*",
-    "GITHUB_*",
-    "RUNNER_*",
-    "ACTIONS_*",
-    "CI_*",
-    "GIT_*",
-    "SM_JOBS",
-    "INVOCATION_ID",
-    "JOURNAL_STREAM",
-];
+const VOLATILE: &str = "_ PWD OLDPWD SHLVL WINDOWID STY TMUX* SSH_* TERM_SESSION_ID ITERM_* VSCODE_* XDG_SESSION_* \
+    INVOCATION_ID JOURNAL_STREAM SM_JOBS GIT_INDEX_FILE GIT_AUTHOR_* GITHUB_RUN_* GITHUB_SHA GITHUB_WORKFLOW_SHA GITHUB_ENV \
+    GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY RUNNER_NAME RUNNER_TRACKING_ID ACTIONS_* CI_JOB_* \
+    CI_PIPELINE_* CI_COMMIT_*";
 
-/// How `sm`'s own documents begin. Saving a map beside the code is no change to the project.
-const OWN_OUTPUTS: [&str; 12] = [
-    r#"{"line_coverage":"#,
-    r#"{"modules":["#,
-    r#"{"diff_base":"#,
-    r#"{"base_ref":"#,
-    r#"{"items":["#,
-    r#"{"acceptance":"#,
-    r#"{"assertion":"#,
-    r#"{"evidence":"#,
-    r#"{"map_ref":"#,
-    r#"{"joint":"#,
-    "<!doctype html><!-- sm -->",
-    "<!-- shadow-mirror-delta -->",
-];
+/// Saving a map beside the code is no change to the project. `sm`'s JSON is one line with one of these keys.
+fn is_own_output(content: &[u8]) -> bool {
+    const KEYS: [&str; 5] = ["rubric_version", "evidence_ref", "source_evidence_ref", "map_ref", "head_ref"];
+    const STARTS: [&str; 2] = ["<!doctype html><!-- sm -->", "<!-- shadow-mirror-delta -->"];
+    let Ok(text) = str::from_utf8(content) else { return false };
+    STARTS.iter().any(|start| text.starts_with(start))
+        || text.starts_with("{\"")
+            && text.lines().count() == 1
+            && KEYS.iter().any(|key| text.contains(&format!("\"{key}\":")))
+}
 
 /// The tools and the settings. `None` if the adapter cannot tell when its tools change.
 pub fn environment(context: &Context, job: &Job) -> Option<String> {
@@ -67,8 +42,8 @@ pub fn environment(context: &Context, job: &Job) -> Option<String> {
         Origin::Linked => None,
     };
     let is_volatile = |name: &str| {
-        VOLATILE.iter().any(|pattern| {
-            pattern.strip_suffix('*').map_or(name == *pattern, |prefix| name.starts_with(prefix))
+        VOLATILE.split_whitespace().any(|pattern| {
+            pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix))
         })
     };
     let variables = std::env::vars_os()
@@ -95,7 +70,8 @@ pub fn environment(context: &Context, job: &Job) -> Option<String> {
 /// The hash of each file of the project that git does not ignore.
 pub fn project_files(root: &Path) -> BTreeMap<String, String> {
     let inode = |stream: std::os::fd::BorrowedFd<'_>| {
-        rustix::fs::fstat(stream).ok().map(|stat| (stat.st_dev as u64, stat.st_ino))
+        let meta = std::fs::File::from(stream.try_clone_to_owned().ok()?).metadata().ok()?;
+        Some((meta.dev(), meta.ino()))
     };
     let redirected = [inode(std::io::stdout().as_fd()), inode(std::io::stderr().as_fd())];
     let hash = |path: String| {
@@ -103,8 +79,7 @@ pub fn project_files(root: &Path) -> BTreeMap<String, String> {
         let is_redirected =
             file.metadata().is_ok_and(|meta| redirected.contains(&Some((meta.dev(), meta.ino()))));
         let content = content(&file);
-        let is_output =
-            is_redirected || OWN_OUTPUTS.iter().any(|start| content.starts_with(start.as_bytes()));
+        let is_output = is_redirected || is_own_output(&content);
         (!is_output).then(|| (path, digest(content)))
     };
     tree::files(root, root).into_iter().filter_map(hash).collect()

@@ -109,8 +109,7 @@ impl<'a> Outcomes<'a> {
     }
 
     pub fn put(&self, trial: &Trial<'_>, schedule: &Schedule<'_>, judgement: &Judgement) {
-        let is_settled = !matches!(judgement.outcome, Outcome::Unknown { .. } | Outcome::Fault { .. });
-        let Some(log) = self.log.as_ref().filter(|_| is_settled) else { return };
+        let Some(log) = self.log.as_ref().filter(|_| judgement.outcome.is_settled()) else { return };
         let entered = judgement.entered.as_ref().map(|entered| {
             let own = self.outermost(trial);
             let others = entered.iter().flat_map(|(path, lines)| self.entered_in(path, lines));

@@ -117,18 +117,16 @@ impl<'a> Judge<'a> {
             let is_timed = |report: &RunReport| {
                 self.failing_test(report).is_some_and(|test| !self.schedule.test(test).detected.is_empty())
             };
-            // The clock may have been the machine's doing, so it is asked again with the machine to itself.
-            if report.end == End::OutOfTime || report.end == End::Failed && is_timed(&report) {
+            // The clock, or a crash, may have been the machine's doing, so the run is repeated with the machine to itself.
+            if matches!(report.end, End::OutOfTime | End::Crashed)
+                || report.end == End::Failed && is_timed(&report)
+            {
                 report = self.run_mutant(case, start, batch, PATIENCE)?;
             }
             match report.end {
                 End::Passed => (was_loaded, ran) = (was_loaded || report.loaded, ran + report.ran),
                 End::NotBuilt => return Ok(Ok(Outcome::NotBuilt { detail: report.detail })),
-                End::Refused => {
-                    return Ok(Ok(Outcome::Unknown {
-                        reason: format!("sm stopped its mutant: {}", report.detail),
-                    }));
-                }
+                End::Refused => return Ok(Err(Outcome::Refused { reason: report.detail })),
                 End::NotSelected => {
                     return doubt(format!("the test {} could not be selected", report.detail));
                 }
@@ -144,7 +142,7 @@ impl<'a> Judge<'a> {
                     return Ok(Ok(Outcome::Killed { test, end: report.end, detail: report.detail }));
                 }
                 _ => {
-                    return Ok(Err(Outcome::Fault {
+                    return Ok(Err(Outcome::Unknown {
                         reason: format!("the worker failed: {}", report.detail),
                     }));
                 }
@@ -235,6 +233,7 @@ impl<'a> Judge<'a> {
             limits: self.schedule.limits(batch, patience),
             trace: self.trace,
             may_write: self.may_write.to_vec(),
+            may_start_processes: self.schedule.tests(batch).iter().any(|test| test.starts_processes),
             ..Default::default()
         };
         let is_alone = patience > 1.0 || self.is_exclusive(batch);

@@ -82,9 +82,8 @@ fn survey_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Res
     let mut bench = Workbench::open_green(context, &mut order, &|_| context.config.skip_failing)?;
     run.judge(&mut bench, &cache)?;
     let findings = run.into_findings(&bench)?;
-    let is_faulty = |mutant: &crate::survey::Mutant| matches!(mutant.outcome, Some(Outcome::Fault { .. }));
-    if !findings.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants).any(is_faulty)
-    {
+    let mutants = findings.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants);
+    if mutants.flat_map(|mutant| &mutant.outcome).all(Outcome::is_settled) {
         cache.keep_findings(focus, &findings, &bench.baseline);
     }
     Ok(findings)
@@ -160,9 +159,9 @@ impl<'a> JobRun<'a> {
             judge: &judge,
             cache: &outcomes,
         };
-        let decided = docket.decide(&mut bench.sessions)?;
+        let decided = docket.decide(&mut bench.sessions);
         outcomes.close();
-        for (trial, outcome) in trials.iter().zip(decided) {
+        for (trial, outcome) in trials.iter().zip(decided?) {
             for &(site, mutant) in &trial.mutants {
                 self.modules[trial.module].sites[site].mutants[mutant].outcome = Some(outcome.clone());
             }

@@ -41,7 +41,7 @@ fn file(module: &Module) -> Value {
                 Some(Outcome::Killed { test, .. }) => ("Killed", test.as_ref()),
                 Some(Outcome::Survived) => ("Survived", None),
                 Some(Outcome::NotBuilt { .. }) => ("CompileError", None),
-                Some(Outcome::Unknown { .. } | Outcome::Fault { .. }) => ("RuntimeError", None),
+                Some(Outcome::Unknown { .. } | Outcome::Refused { .. }) => ("RuntimeError", None),
             };
             let (span, covering) = (mutant.span(), module.test_names(&site.tests));
             mutants.push(json!({

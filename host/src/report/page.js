@@ -34,7 +34,8 @@ function filter() {
     const hasName = title.textContent?.toLowerCase().includes(nameFilter.value.toLowerCase());
     row.hidden = !hasName || !cells.some((cell) => cell.className.startsWith(verdictFilter.value));
   }
-  /** @type {HTMLOutputElement} */ (document.querySelector("#shown")).value = `${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
+  /** @type {HTMLOutputElement} */ (document.querySelector("#shown")).value =
+    `${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
 }
 
 /** A link into a module's source opens that module. */

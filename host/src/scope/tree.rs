@@ -31,8 +31,8 @@ pub fn files(root: &Path, folder: &Path) -> Vec<String> {
         .parents(is_in_repository || folder != root);
     walk.filter_entry(|entry| {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-        !FOREIGN.iter().any(|name| entry.file_name() == *name)
-            && !(is_folder && FOREIGN_MARKERS.iter().any(|marker| entry.path().join(marker).exists()))
+        let is_marked = is_folder && FOREIGN_MARKERS.iter().any(|marker| entry.path().join(marker).exists());
+        !is_marked && !FOREIGN.iter().any(|name| entry.file_name() == *name)
     });
     let files = walk.build().flatten().filter(|entry| entry.path().is_file());
     let mut paths: Vec<_> = files.filter_map(|entry| relative(root, entry.path())).collect();

@@ -7,11 +7,12 @@ use sm_sdk::abi::Request;
 use sm_sdk::{Candidate, CandidateRequest, End, Run, SourceFile, Start, Status, Test};
 
 use crate::cache::Cache;
+use crate::config::Allowance;
 use crate::context::Context;
-use crate::engine::{Focus, JobRun, Schedule, Workbench};
+use crate::engine::{Answers, Focus, JobRun, Schedule, Workbench};
 use crate::error::{Kind, Result};
 use crate::plan::Remains;
-use crate::scope::{Scope, tree};
+use crate::scope::{Job, Scope, tree};
 use crate::survey::Survey;
 
 /// A test that fails half the time passes all of these once in a thousand.
@@ -125,6 +126,11 @@ impl Trial<'_> {
                 finding.open.insert(id, Remains::of(cell));
             }
         }
+        for entry in entries.iter().filter(|_| only_adds) {
+            if !runs_node(&run, &bench, &job, &entry.cell.0, &new_tests) {
+                finding.open.entry(entry.cell.clone()).or_default();
+            }
+        }
         finding.regressions.sort();
         Ok(finding)
     }
@@ -181,6 +187,21 @@ impl Trial<'_> {
         let line = more.fold(first.to_owned(), |line, more| format!("{line} {}", more.trim()));
         line.replace(&format!("{}/", self.scope.root.display()), "")
     }
+}
+
+/// Whether one of `tests` can depend on what the node does. One that tells its mutants apart without running
+/// it has looked at its code.
+fn runs_node(run: &JobRun<'_>, bench: &Workbench, job: &Job, node_id: &str, tests: &[usize]) -> bool {
+    let schedule = Schedule::new(&bench.baseline, Allowance::default());
+    job.modules.iter().zip(&run.modules).any(|(target, module)| {
+        let answers = Answers::new(module, &bench.baseline.coverage[&target.path]);
+        let own = module.nodes.iter().filter(|node| module.id(node) == node_id).flat_map(|node| &node.sites);
+        own.filter(|&&site| module.sites[site].ran).any(|&site| {
+            schedule
+                .witnesses(&answers.sites[site])
+                .is_none_or(|witnesses| tests.iter().any(|test| witnesses.contains(test)))
+        })
+    })
 }
 
 /// The indexes of the tests that `old_names` does not account for.

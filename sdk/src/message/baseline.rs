@@ -73,6 +73,8 @@ messages! {
         pub group: Option<String>,
         /// Whether it uses a file, a port or a database that another run might use at the same time.
         pub exclusive: bool,
+        /// Whether it starts other programs.
+        pub starts_processes: bool,
         /// The state that it leaves changed for later tests, such as a global or a file, by any numbering.
         pub writes: Vec<usize>,
         /// The state, left by earlier tests, that it may read.

@@ -66,6 +66,8 @@ messages! {
         pub trace: bool,
         /// The user's files that the tests change on the real code too. A mutant may change no other.
         pub may_write: Vec<PathBuf>,
+        /// Whether these tests start other programs on the real code too. If not, a mutant may not either.
+        pub may_start_processes: bool,
         /// Whether the next run should find files as this one leaves them, as it would by hand.
         pub leaves_files: bool,
     }

@@ -14,6 +14,7 @@ pub struct Journal(Vec<(PathBuf, Before)>);
 enum Before {
     Absent,
     Folder,
+    Link(PathBuf),
     File { bytes: Vec<u8>, modified: SystemTime, permissions: fs::Permissions },
 }
 
@@ -38,6 +39,7 @@ impl Journal {
         }
         let before = match path.symlink_metadata() {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Before::Absent,
+            Ok(meta) if meta.is_symlink() => Before::Link(path.read_link().unwrap_or_default()),
             Ok(meta) if meta.is_dir() => Before::Folder,
             Ok(meta) if meta.is_file() && meta.len() <= MAX_FILE_BYTES => {
                 match (fs::read(&path), meta.modified()) {
@@ -60,7 +62,12 @@ impl Drop for Journal {
             let _ = match before {
                 Before::Absent => fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)),
                 Before::Folder => fs::create_dir_all(&path),
+                Before::Link(target) => {
+                    let _ = (fs::remove_file(&path), path.parent().map(fs::create_dir_all));
+                    std::os::unix::fs::symlink(target, &path)
+                }
                 Before::File { bytes, modified, permissions } => (|| {
+                    let _ = fs::set_permissions(&path, permissions.clone());
                     if fs::read(&path).ok().as_ref() != Some(&bytes) {
                         path.parent().map(fs::create_dir_all).transpose()?;
                         fs::write(&path, bytes)?;

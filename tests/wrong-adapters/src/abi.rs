@@ -1,5 +1,5 @@
 //! Headers of another ABI major, and of another layout. The host must call nothing in them.
-#![allow(unsafe_code, non_camel_case_types)]
+#![allow(dead_code, unsafe_code, non_camel_case_types)]
 
 macro_rules! header {
     ($name:ident, $version:literal, $call:ty) => {
@@ -27,9 +27,10 @@ macro_rules! header {
             }
 
             #[unsafe(export_name = concat!("sm_adapter_", stringify!($name)))]
-            // SAFETY: the constructor returns nothing, so it returns nothing of a wrong type.
-            static HEADER: LibHeader =
-                unsafe { LibHeader::from_constructor::<VtableRef>(construct, CheckTypeLayout::Yes) };
+            static HEADER: LibHeader = {
+                // SAFETY: the constructor returns nothing, so it returns nothing of a wrong type.
+                unsafe { LibHeader::from_constructor::<VtableRef>(construct, CheckTypeLayout::Yes) }
+            };
         }
     };
 }

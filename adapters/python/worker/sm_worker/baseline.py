@@ -18,7 +18,7 @@ from .lines import LOAD, Counter, Lines, Recorder
 from .naming import Vocabulary, is_timing_test
 from .sharing import Sharing, uses_database_driver
 from .start_up import StartUp
-from .state import EVERYWHERE, State
+from .state import OF_THE_PROCESS, State
 
 Wrapper = Generator[None, Any, None]
 
@@ -34,6 +34,7 @@ class _Test:
         self.imports = False
         #: Child processes that did not report what they shared, as those that are not Python cannot.
         self.unseen_processes = 0
+        self.starts_processes = False
         self.writes: set[str] = set()
         self.reads: set[str] = set()
         self.fixtures: set[Any] = set()
@@ -73,6 +74,7 @@ class Baseline:
         def on_other(what: str) -> None:
             self._tests[self._index].exclusive |= what == "socket"
             self._tests[self._index].unseen_processes += what == "process"
+            self._tests[self._index].starts_processes |= what == "process"
 
         def on_fork() -> None:
             if self._recorder:
@@ -232,7 +234,7 @@ class Baseline:
         if written:
             vocabulary = Vocabulary(self._loader)
             for test in self._tests:
-                test.reads |= vocabulary.of_test(test.item) | {EVERYWHERE}
+                test.reads |= vocabulary.of_test(test.item) | OF_THE_PROCESS
             for file, contexts in recorded[-1].items():
                 with tokenize.open(file) as stream:
                     named = [written.intersection(re.findall(r"\w+", line)) for line in stream]
@@ -253,6 +255,7 @@ class Baseline:
             "seconds": max(test.seconds, 0) + sum(self._fixture_seconds[fixture] for fixture in test.fixtures),
             "detected": [timing["name"]] if is_timing_test(item, timing["arguments"], timing["probes"]) else [],
             "exclusive": test.exclusive or uses_database_driver(),
+            "starts_processes": test.starts_processes,
             "writes": sorted(self._numbers[name] for name in test.writes),
             "reads": sorted(self._numbers[name] for name in test.reads & self._numbers.keys()),
         }

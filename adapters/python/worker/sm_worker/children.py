@@ -56,7 +56,10 @@ def _note(kind: str, text: str = "") -> None:
 
 
 def notes() -> list[tuple[str, str]]:
-    """What children have said since the last order: `entered`, `process`, `socket`, `read`, `wrote`, `loaded`, `refused`."""
+    """What children have said since the last order.
+
+    Its kinds are `entered`, `process`, `socket`, `read`, `wrote`, `loaded`, `refused`.
+    """
     found = []
     try:
         with FileIO(_NOTES) as stream:
@@ -88,7 +91,7 @@ def enter() -> None:
     loader.install()
     sharing = Sharing(settings["private"])
     if overlays:
-        sharing.on_write = guarded(sharing.on_write, may_write, _refuse)
+        sharing.on_write = guarded(sharing.on_write, may_write or [], _refuse)
     elif context is not None:
         _note("entered")
         sharing.on_write = lambda file: _note("wrote", file)

@@ -9,7 +9,7 @@ from .state import module_namespaces
 
 
 def other_copy(file: str, loader: Loader) -> str | None:
-    """The file that was imported in place of `file`: it has the same name in its package, and much the same functions."""
+    """The file that was imported in place of `file`: one of the same name, with much the same functions."""
     top = os.path.dirname(file)
     while os.path.exists(os.path.join(top, "__init__.py")) and top != os.path.dirname(top):
         top = os.path.dirname(top)

@@ -141,7 +141,7 @@ class Plugin:
         render_failures(in_full=False)
         # The adapter sends this before it kills a fork that has passed a limit.
         signal.signal(signal.SIGXCPU, lambda *_: self._trial and self._trial.finish("fault", "stopped"))
-        os.register_at_fork(before=lambda: self._trial and self._trial.lose_sight())
+        os.register_at_fork(before=lambda: self._trial.lose_sight() if self._trial else None)
 
 
 def _silence(config: pytest.Config) -> None:

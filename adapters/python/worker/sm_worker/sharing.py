@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from os import lstat, readlink
-from os.path import basename, dirname, isdir, join, realpath
+from os.path import basename, dirname, isdir, islink, join, realpath
 
 # Child processes import this, and should start quickly.
 TYPE_CHECKING = False
@@ -17,6 +17,7 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 #: For each event that changes files, the positions of each path and of the folder it is relative to.
 _CHANGES: dict[str, list[tuple[int, int | None]]] = {
+    "os.chmod": [(0, 2)],
     "os.remove": [(0, 1)],
     "os.rmdir": [(0, 1)],
     "os.mkdir": [(0, 2)],
@@ -53,7 +54,7 @@ def guarded(
     allowed = set(may_write)
 
     def guard(file: str) -> None:
-        if file not in allowed and exists(file) and not isdir(file):
+        if file not in allowed and exists(file) and (islink(file) or not isdir(file)):
             refuse(f"it would change {file}")
         allowed.add(file)
         on_write(file)
@@ -93,17 +94,21 @@ class Sharing:
                 return
             if arguments[2] & _WRITING:
                 self._write(realpath(os.fsdecode(arguments[0])))
-            elif self.on_read:
+            if self.on_read and not arguments[2] & (os.O_WRONLY | os.O_TRUNC):
                 self.on_read(os.path.abspath(os.fsdecode(arguments[0])))
         elif event in _CHANGES:
             for path, folder in _CHANGES[event]:
                 file = _locate(arguments[path], -1 if folder is None else arguments[folder])
                 if not (event == "os.mkdir" and exists(file)):
                     self._write(file)
+                # A folder that moves takes its files along.
+                for inner, folders, files in os.walk(file) if event == "os.rename" and not islink(file) else ():
+                    for name in (*folders, *files):
+                        self._write(join(inner, name))
         elif event == "sqlite3.connect":
             name = os.fsdecode(arguments[0])
             if name and ":memory:" not in name and "mode=memory" not in name:
-                self._write(realpath(name.removeprefix("file:").partition("?")[0]))
+                self._see("open", (name.removeprefix("file:").partition("?")[0], None, os.O_RDWR))
         elif event in _OTHERS:
             # `subprocess` may go on to call `posix_spawn`, for the same process.
             if event != "os.posix_spawn" or sys._getframe(2).f_globals.get("__name__") != "subprocess":

@@ -3,6 +3,8 @@
 A piece of state is known by a name that leads to it. Nothing here calls the project's code.
 """
 
+import decimal
+import logging
 import os
 import sys
 from collections import deque
@@ -21,8 +23,8 @@ from typing import Any
 
 from .loader import Loader
 
-#: The name of state that any test may read.
-EVERYWHERE = "<process>"
+#: The names of the state that any test may read.
+OF_THE_PROCESS = frozenset({"<folder>", "<environment>", "<logging>", "<decimal>"})
 
 _MAX_DEPTH = 6
 _MAX_HOLDERS_UNDER_ONE_NAME = 500
@@ -32,7 +34,7 @@ _OPAQUE = frozenset(
 )
 _TOOLS = ("_pytest", "pluggy", "logging", "typing", "_abc", "abc", "sm_worker", "__future__")
 _address = object.__hash__  # `id` raises an audit event.
-_class_module = type.__dict__["__module__"].__get__
+_class_module = vars(type)["__module__"].__get__
 
 
 def _fingerprint(holders: Iterable[object]) -> int:
@@ -85,7 +87,7 @@ class _Scope:
             seen.add(_address(thing))
             if issubclass(kind, type):
                 if _module_of(thing) == self._namespace.get("__name__"):
-                    attributes = get_referents(type.__dict__["__dict__"].__get__(thing))[0]
+                    attributes = get_referents(vars(type)["__dict__"].__get__(thing))[0]
                     if not any(attributes is known for known in self._namespaces):
                         self._namespaces.append(attributes)
                 continue
@@ -125,7 +127,7 @@ class State:
         self._modules: dict[str, _Scope] = {}
         self._fixtures: dict[object, _Scope] = {}
         self._files_seen = 0
-        self._process = self._process_state()
+        self._process = _process_state()
         self.changes()
 
     def watch_fixture(self, key: object, name: str, value: object) -> None:
@@ -139,9 +141,8 @@ class State:
         names: set[str] = set()
         for scope in (*self._modules.values(), *self._fixtures.values()):
             names |= scope.changes()
-        if (process := self._process_state()) != self._process:
-            self._process = process
-            names.add(EVERYWHERE)
+        before, self._process = self._process, _process_state()
+        names.update(name for name in OF_THE_PROCESS if before[name] != self._process[name])
         if len(self._loader.loaded) != self._files_seen:
             self._files_seen = len(self._loader.loaded)
             for file, namespace in module_namespaces():
@@ -149,13 +150,27 @@ class State:
                     self._modules[file] = _Scope(namespace)
         return names
 
-    @staticmethod
-    def _process_state() -> object:
-        try:
-            folder = os.getcwd()
-        except OSError:
-            folder = ""
-        return folder, dict(getattr(os.environ, "_data", os.environ))
+
+def _process_state() -> dict[str, object]:
+    try:
+        folder = os.getcwd()
+    except OSError:
+        folder = ""
+    loggers = (
+        logging.root,
+        *(one for one in list(logging.root.manager.loggerDict.values()) if isinstance(one, logging.Logger)),
+    )
+    settings = {
+        (one.name, one.level, one.disabled, one.propagate)
+        for one in loggers
+        if one.level or one.disabled or not one.propagate
+    }
+    return {
+        "<folder>": folder,
+        "<environment>": dict(getattr(os.environ, "_data", os.environ)),
+        "<logging>": (logging.root.manager.disable, settings),
+        "<decimal>": (decimal.getcontext().prec, decimal.getcontext().rounding),
+    }
 
 
 def module_namespaces() -> list[tuple[str, dict[str, Any]]]:

@@ -4,6 +4,7 @@ That is known long before the limit on processor time. A loop that gets anywhere
 """
 
 import signal
+import sys
 from collections.abc import Callable
 from gc import get_referents
 from types import FrameType
@@ -30,17 +31,12 @@ class StuckWatch:
         signal.setitimer(signal.ITIMER_VIRTUAL, after_seconds, _INTERVAL_SECONDS)
 
     def _sample(self, _signal: int, frame: FrameType | None) -> None:
-        stack = []
-        while frame is not None:
-            stack.append(frame)
-            frame = frame.f_back
-        looping = next(filter(self._is_in_loop, stack), None)
-        if looping is None or looping is not self._frame:
-            self._frame = looping
+        # Another frame or another thread may be getting somewhere.
+        if frame is None or frame is not self._frame or not self._is_in_loop(frame) or len(sys._current_frames()) > 1:
+            self._frame = frame
             self._states.clear()
             return
-        # Time that goes into what the loop calls is that callee's progress.
-        self._states.append(tuple(map(_state, stack[: stack.index(looping) + 1])))
+        self._states.append(_state(frame))
         if len(set(self._states)) > _STATES_OF_A_CYCLE:
             self._states.clear()
         elif len(self._states) >= _SAMPLES:

@@ -33,7 +33,13 @@ class Trial:
         if self._file:
             loader.on_syntax_error = lambda error: self.finish("not-built", summary(error))
             self._guard(sharing)
-        sharing.on_other = lambda what: self.lose_sight() if what != "socket" else None
+        sharing.on_other = self._on_other
+
+    def _on_other(self, what: str) -> None:
+        if what == "process" and self._file and self._test and not self._job["may_start_processes"]:
+            self.finish("refused", "it would start a program, which could change any file")
+        if what != "socket":
+            self.lose_sight()
 
     def lose_sight(self) -> None:
         if self._entered:
