@@ -15,7 +15,7 @@ from .channel import Channel, Message, printable
 from .copies import other_copy
 from .failure import Witness
 from .lines import LOAD, Counter, Lines, Recorder
-from .naming import Vocabulary, is_timing_test
+from .naming import Vocabulary, has_set_up, has_set_up_hooks, is_timing_test
 from .sharing import Sharing, uses_database_driver
 from .start_up import StartUp
 from .state import OF_THE_PROCESS, State
@@ -48,6 +48,7 @@ class Baseline:
         self._start_up, self._loader, self._fallback = start_up, loader, fallback
         self._tests = [_Test(item) for item in items]
         self._index = 0
+        self._has_hooks = True
         self._witness = Witness()
         self._state = State(loader)
         self._fixtures: dict[Any, str] = {}
@@ -103,6 +104,7 @@ class Baseline:
         self._leave(context)
 
     def run(self, session: pytest.Session, channel: Channel) -> None:
+        self._has_hooks = has_set_up_hooks(session.config)
         session.config.pluginmanager.register(self)
         session.config.pluginmanager.register(self._witness)
         self._leave("")
@@ -131,9 +133,16 @@ class Baseline:
                 sharing.on_other(kind)
         test.exclusive |= test.unseen_processes > 0
 
+    def _around(self, item: pytest.Item) -> Wrapper:
+        """Set-up or teardown. Tracing pytest's own work costs more than most tests do."""
+        if self._has_hooks or has_set_up(item):
+            yield from self._phase("u")
+        else:
+            yield
+
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_setup(self) -> Wrapper:
-        yield from self._phase("u")
+    def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
+        yield from self._around(item)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Wrapper:
@@ -143,7 +152,7 @@ class Baseline:
     def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:
         used = getattr(getattr(item, "_request", None), "_fixture_defs", {})
         self._tests[self._index].fixtures.update(fixture for fixture in used.values() if fixture in self._fixtures)
-        yield from self._phase("u")
+        yield from self._around(item)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:

@@ -131,6 +131,8 @@ def record_until_exit(loader: Loader, fallback: str, context: str) -> None:
     def save() -> None:
         nonlocal owner
         if owner == os.getpid():
+            # A pool ends its workers just as they are leaving.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
             owner = 0
             _write(os.path.join(_LINES, os.urandom(8).hex()), recorder.finish())
 
@@ -141,6 +143,7 @@ def record_until_exit(loader: Loader, fallback: str, context: str) -> None:
     def save_and_die(number: int, _frame: object) -> None:
         save()
         signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
         os.kill(os.getpid(), number)
 
     atexit.register(save)

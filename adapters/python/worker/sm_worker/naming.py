@@ -33,6 +33,22 @@ def is_timing_test(item: pytest.Item, arguments: list[str], probes: list[str]) -
     return any(name in parameters for name in arguments) or not names_in(code).isdisjoint(probes)
 
 
+def has_set_up(item: pytest.Item) -> bool:
+    """False for a plain function whose only fixtures are its parameters."""
+    if type(item) is not pytest.Function or item.cls or any(mark.name != "parametrize" for mark in item.iter_markers()):
+        return True
+    fixtures = (fixture for each in item._fixtureinfo.name2fixturedefs.values() for fixture in each)
+    return "request" in item._fixtureinfo.argnames or any(
+        fixture.func.__module__ != "_pytest.python" for fixture in fixtures
+    )
+
+
+def has_set_up_hooks(config: pytest.Config) -> bool:
+    """Whether any but pytest's own code runs around each test."""
+    hooks = (*config.hook.pytest_runtest_setup.get_hookimpls(), *config.hook.pytest_runtest_teardown.get_hookimpls())
+    return not all(str(hook.function.__module__).startswith(("_pytest.", "pytest_cov.")) for hook in hooks)
+
+
 class Vocabulary:
     """The names in a test, in its fixtures, and in the project's functions that those name."""
 
