@@ -16,7 +16,7 @@ macro_rules! worker_files {
 }
 
 pub const WORKER: &[(&str, &str)] = &worker_files!(
-    "config-hooks.mjs" "instrument.mjs" "lines.cjs" "main.mjs" "modules.cjs" "probe.mjs" "project.mjs" "residue.cjs"
+    "hooks.mjs" "instrument.mjs" "lines.cjs" "main.mjs" "modules.cjs" "probe.mjs" "project.mjs" "residue.cjs"
     "results.cjs" "runner.cjs" "sharing.cjs" "workers.mjs"
 );
 

@@ -1,11 +1,12 @@
 // Istanbul's instrumenter, applied to the original source, which needs no source maps and no provider.
 import { createHash } from "node:crypto";
 import fs from "node:fs";
-import { createRequire } from "node:module";
+import { createRequire, register } from "node:module";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 const PROVIDER = "@vitest/coverage-istanbul";
+const FORK = "@vitest/istanbul-lib-instrument";
 const OPTIONS = { esModules: true, compact: false, produceSourceMap: false, preserveComments: true };
 const STORE = {
   coverageVariable: "__sm_coverage__",
@@ -31,7 +32,7 @@ function findPackage(name, from) {
  */
 
 /**
- * The project's instrumenter, or the one inside its coverage provider, or else sm's own.
+ * The project's instrumenter, or sm's own, or else the one inside the project's coverage provider.
  * @param {{root: string, tools: string}} places
  * @returns {Instrumenter | undefined}
  */
@@ -43,13 +44,21 @@ export function findInstrumenter({ root, tools }) {
   const libraries = [library(provider), library(root)].filter(
     (folder) => folder && parseInt(manifest(folder).version) >= 5,
   );
-  const folder = libraries[0] ?? findPackage("@vitest/istanbul-lib-instrument", provider) ?? provider ?? library(tools);
+  const folder = libraries[0] ?? library(tools) ?? findPackage(FORK, provider) ?? provider;
   if (!folder) return undefined;
   const { name, version } = manifest(folder);
+  let hasHooks = false;
   const load = (/** @type {string} */ file) => import(pathToFileURL(file).href);
   return {
     tool: `${name}@${version}`,
     async create(parserPlugins) {
+      if (name === FORK) {
+        const lang = parserPlugins.includes("typescript") ? (parserPlugins.includes("jsx") ? "tsx" : "ts") : "jsx";
+        if (!hasHooks) register("./hooks.mjs", import.meta.url);
+        hasHooks = true;
+        const { createInstrumenter } = await import(`${pathToFileURL(join(folder, "dist/index.mjs"))}?sm-lang=${lang}`);
+        return createInstrumenter({ ...OPTIONS, ...STORE });
+      }
       if (name !== PROVIDER) {
         const { createInstrumenter } = await load(createRequire(join(dirname(folder), "index.js")).resolve(name));
         return createInstrumenter({ ...OPTIONS, ...STORE, parserPlugins });

@@ -4,7 +4,7 @@ import { createRequire, register, syncBuiltinESMExports } from "node:module";
 import { availableParallelism } from "node:os";
 import { basename, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
-import { BUNDLE } from "./config-hooks.mjs";
+import { BUNDLE } from "./hooks.mjs";
 
 /**
  * @typedef {object} Settings
@@ -41,7 +41,7 @@ function redirectBundles(/** @type {string} */ scratch) {
       /\.vite-temp\/?$/.test(folder) ? Promise.resolve() : mkdir(folder, options),
     writeFile(/** @type {string} */ file, /** @type {string} */ text, /** @type {any} */ options) {
       if (!BUNDLE.test(String(file))) return writeFile(file, text, options);
-      if (!isRegistered) register("./config-hooks.mjs", import.meta.url);
+      if (!isRegistered) register("./hooks.mjs", import.meta.url);
       isRegistered = true;
       return writeFile(join(scratch, basename(file)), text);
     },

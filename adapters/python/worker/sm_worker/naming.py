@@ -54,21 +54,23 @@ class Vocabulary:
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
-        self._known: dict[FunctionType, set[str]] = {}
+        self._known: dict[object, set[str]] = {}
 
     def of_test(self, item: pytest.Item) -> set[str]:
         definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
         starts = [getattr(item, "function", None), *(each[-1].func for each in definitions.values() if each)]
         names = set(definitions)
         if (test_class := getattr(item, "cls", None)) is not None:
-            methods = (pair for base in test_class.__mro__ for pair in vars(base).items())
-            starts += [
-                method for name, method in methods if type(method) is FunctionType and not name.startswith("test")
-            ]
-        for start in starts:
-            if (function := function_of(start)) and self._is_helper(function):
-                names |= self._of_function(function)
-        return names
+            if test_class not in self._known:
+                methods = (pair for base in test_class.__mro__ for pair in vars(base).items())
+                helpers = [one for name, one in methods if type(one) is FunctionType and not name.startswith("test")]
+                self._known[test_class] = self._of_all(helpers)
+            names |= self._known[test_class]
+        return names | self._of_all(starts)
+
+    def _of_all(self, things: list[Any]) -> set[str]:
+        functions = filter(None, map(function_of, things))
+        return set().union(*(self._of_function(function) for function in functions if self._is_helper(function)))
 
     def _is_helper(self, function: FunctionType) -> bool:
         return self._loader.real(function.__code__.co_filename) in self._loader.loaded
