@@ -114,14 +114,10 @@ impl<'a> Judge<'a> {
         let (mut was_loaded, mut ran) = (false, 0);
         for batch in batches {
             let mut report = self.run_mutant(case, start, batch, 1.0)?;
-            let is_timed = |report: &RunReport| {
-                self.failing_test(report).is_some_and(|test| !self.schedule.test(test).detected.is_empty())
-            };
-            // The clock, or a crash, may have been the machine's doing, so the run is repeated with the machine to itself.
-            if matches!(report.end, End::OutOfTime | End::Crashed)
-                || report.end == End::Failed && is_timed(&report)
-            {
+            let mut repeats = 0;
+            while repeats < self.repeats_needed(&report) {
                 report = self.run_mutant(case, start, batch, PATIENCE)?;
+                repeats += 1;
             }
             match report.end {
                 End::Passed => (was_loaded, ran) = (was_loaded || report.loaded, ran + report.ran),
@@ -154,6 +150,17 @@ impl<'a> Judge<'a> {
                 doubt("the tests never loaded its mutant; do they read the file themselves?".into())
             }
             (true, _) => Ok(Ok(Outcome::Survived)),
+        }
+    }
+
+    /// How often a run that ended so is repeated, with the machine to itself, before it is believed.
+    fn repeats_needed(&self, report: &RunReport) -> usize {
+        let test = self.failing_test(report).map(|test| self.schedule.test(test));
+        match report.end {
+            End::OutOfTime | End::Crashed => 1,
+            // Tests that read a clock, or race with another process, are those that fail by chance.
+            End::Failed if test.is_some_and(|test| test.starts_processes || !test.detected.is_empty()) => 2,
+            _ => 0,
         }
     }
 

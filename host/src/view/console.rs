@@ -120,8 +120,9 @@ impl Console {
             let (RunReport { start, end, ran, detail, .. }, alone) =
                 (report, if is_alone { ", alone" } else { "" });
             self.detail(&format!(
-                "  {what} run: {start:?}, {end:?} after {ran} tests in {} ms{alone} {detail}",
-                time.as_millis()
+                "  {what} run: {start:?}, {end:?} after {ran} tests in {} ms{alone} {}",
+                time.as_millis(),
+                detail.lines().next().unwrap_or_default()
             ));
         }
     }

@@ -34,13 +34,14 @@ pub fn in_project(project: &Project, program: &Path, arguments: &str) -> Command
     command
         .args(arguments.split_whitespace())
         .env("PYTHONPATH", format!("{0}/src:{0}", project.root.display()));
+    if project.root.join(".venv").exists() {
+        command.env_remove("VIRTUAL_ENV");
+    }
     command
 }
 
-pub fn plain_pytest(project: &Project, tests: &str) -> Timed {
-    median_of_three(|| {
-        time(&mut in_project(project, &tools::pytest().join("bin/python"), &format!("-m pytest -q {tests}")))
-    })
+pub fn plain_pytest(project: &Project, python: &Path, tests: &str) -> Timed {
+    median_of_three(|| time(&mut in_project(project, python, &format!("-m pytest -q {tests}"))))
 }
 
 /// With an empty cache, which it fills.
@@ -54,7 +55,7 @@ pub fn modules() {
     let multiples = MODULES.map(|(package, module, tests)| {
         let project = download(package);
         let (plain, map) = (
-            plain_pytest(&project, tests).seconds,
+            plain_pytest(&project, &tools::pytest().join("bin/python"), tests).seconds,
             median_of_three(|| first_map(&project, &format!("{module} --tests {tests}"))),
         );
         let (seconds, [host, worker]) = (map.seconds, map.megabytes);

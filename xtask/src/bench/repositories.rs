@@ -27,14 +27,16 @@ pub fn real() {
     );
     for (package, [file, from, to]) in REPOSITORIES {
         let project = download(package);
+        // Neither suite runs under pytest 9.
+        let python = tools::python("pytest8-full", "pytest==8.4.2 coverage").join("bin/python");
         // Its tests may ask for the package's version.
         let (name, version) = package.split_once("==").unwrap();
         project.write(
             &format!("{name}-{version}.dist-info/METADATA"),
             format!("Name: {name}\nVersion: {version}\n"),
         );
-        let failing =
-            Ran::of(&mut in_project(&project, &tools::pytest().join("bin/python"), "-m pytest -q")).stdout;
+        std::os::unix::fs::symlink(python.ancestors().nth(2).unwrap(), project.root.join(".venv")).unwrap();
+        let failing = Ran::of(&mut in_project(&project, &python, "-m pytest -q")).stdout;
         assert!(!failing.contains("error during collection"), "{failing}");
         let left_out: String = failing
             .lines()
@@ -43,7 +45,7 @@ pub fn real() {
             })
             .collect();
         let (plain, flags) = (
-            plain_pytest(&project, &left_out).seconds,
+            plain_pytest(&project, &python, &left_out).seconds,
             if left_out.is_empty() { "" } else { "--skip-failing" },
         );
         let (first, map) =

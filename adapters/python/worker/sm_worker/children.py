@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import builtins
 import marshal
 import os
+import sys
 from io import FileIO
 
 from .loader import Loader
@@ -11,10 +13,14 @@ from .sharing import Sharing, guarded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from .lines import Lines
 
+_IMPORT = builtins.__import__
+#: Modules of which a process must not have two copies.
+_STATEFUL = ("atexit", "coverage", "encodings", "importlib", "signal", "sm_worker", "threading", "warnings")
 _HOME = os.path.dirname(os.path.dirname(__file__))
 _SETTINGS, _ORDER, _NOTES, _LINES = (os.path.join(_HOME, name) for name in ("settings", "order", "notes", "lines"))
 
@@ -85,7 +91,7 @@ def enter() -> None:
             _note("loaded", file)
         if context is not None:
             first, context = context, None
-            record_until_exit(loader, settings["fallback"], first)
+            _unnoticed(lambda: record_until_exit(loader, settings["fallback"], first))
 
     loader.on_target = on_target
     loader.install()
@@ -101,6 +107,19 @@ def enter() -> None:
     _run_script_through(loader)
 
 
+def _unnoticed(work: Callable[[], None]) -> None:
+    """A test may start a process just to see what it imports, so coverage.py's imports must not show."""
+    before, theirs = set(sys.modules), builtins.__import__
+    builtins.__import__ = _IMPORT
+    try:
+        work()
+    finally:
+        builtins.__import__ = theirs
+        for name in set(sys.modules) - before:
+            if name.partition(".")[0] not in _STATEFUL and not name.startswith("_"):
+                del sys.modules[name]
+
+
 def _refuse(why: str) -> None:
     _note("refused", why)
     os._exit(1)
@@ -108,8 +127,6 @@ def _refuse(why: str) -> None:
 
 def _run_script_through(loader: Loader) -> None:
     """`python script.py` reads its script without any loader, so a target is started by `runpy` instead."""
-    import sys
-
     script = loader.real(sys.argv[0]) if getattr(sys, "argv", None) else ""
     if script in loader.overlays:
         start = os.path.join(_HOME, "run_script.py")
@@ -134,7 +151,7 @@ def record_until_exit(loader: Loader, fallback: str, context: str) -> None:
             # A pool ends its workers just as they are leaving.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
             owner = 0
-            _write(os.path.join(_LINES, os.urandom(8).hex()), recorder.finish())
+            _unnoticed(lambda: _write(os.path.join(_LINES, os.urandom(8).hex()), recorder.finish()))
 
     def save_and_leave(code: int) -> None:
         save()

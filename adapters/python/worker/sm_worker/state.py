@@ -10,6 +10,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable
 from gc import get_referents
+from itertools import chain
 from types import (
     BuiltinFunctionType,
     CodeType,
@@ -57,22 +58,13 @@ class _Scope:
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
-        self._scan()
-
-    def _scan(self) -> None:
-        self._namespaces = [self._namespace]
-        self._named: list[tuple[str, list[object]]] = []
-        for namespace in self._namespaces:
-            for name, value in list(namespace.items()):
-                if not _is_noise(name) and (holders := self._holders(value)):
-                    self._named.append((name, holders))
-        self._all = [*self._namespaces, *(holder for _, holders in self._named for holder in holders)]
-        self._remember()
-
-    def _remember(self) -> None:
-        self._bindings = [dict(zip(space, map(_address, space.values()), strict=False)) for space in self._namespaces]
-        self._prints = [_fingerprint(holders) for _, holders in self._named]
-        self._print = _fingerprint(self._all)
+        #: The module's own, and then those of its classes, each with the addresses of its values.
+        self._namespaces: list[tuple[dict[str, Any], dict[str, int]]] = [(namespace, {})]
+        #: For each namespace's index and name, the containers under it and their fingerprint.
+        self._named: dict[tuple[int, str], tuple[list[object], int]] = {}
+        self._all: list[object] = []
+        self._print = 0
+        self.changes()
 
     def _holders(self, value: object) -> list[object]:
         holders: list[object] = []
@@ -88,8 +80,8 @@ class _Scope:
             if issubclass(kind, type):
                 if _module_of(thing) == self._namespace.get("__name__"):
                     attributes = get_referents(vars(type)["__dict__"].__get__(thing))[0]
-                    if not any(attributes is known for known in self._namespaces):
-                        self._namespaces.append(attributes)
+                    if not any(attributes is known for known, _ in self._namespaces):
+                        self._namespaces.append((attributes, {}))
                 continue
             if kind is FunctionType:
                 inside = [thing.__dict__, thing.__defaults__, thing.__kwdefaults__, *(thing.__closure__ or ())]
@@ -105,18 +97,22 @@ class _Scope:
     def changes(self) -> set[str]:
         if _fingerprint(self._all) == self._print:
             return set()
-        names = {
-            name for (name, holders), old in zip(self._named, self._prints, strict=True) if _fingerprint(holders) != old
-        }
-        for space, old in zip(self._namespaces, self._bindings, strict=True):
-            names.update(name for name, value in list(space.items()) if old.get(name) != _address(value))
-            names.update(old.keys() - space.keys())
-        names = {name for name in names if not _is_noise(name)}
-        if names:
-            self._scan()
-        else:
-            self._remember()
-        return names
+        changed = {key for key, (holders, old) in self._named.items() if _fingerprint(holders) != old}
+        known = len(self._namespaces)
+        # Looking under a name may add a class's namespace to this list.
+        for index, (space, old) in enumerate(self._namespaces):
+            now = dict(zip(space, map(_address, space.values()), strict=False))
+            changed.update((index, name) for name, _ in now.items() ^ old.items() if not _is_noise(name))
+            self._namespaces[index] = (space, now)
+            for _, name in [key for key in changed if key[0] == index]:
+                holders = self._holders(space.get(name))
+                self._named[index, name] = (holders, _fingerprint(holders))
+                if not holders:
+                    del self._named[index, name]
+        self._all = [space for space, _ in self._namespaces]
+        self._all += chain.from_iterable(holders for holders, _ in self._named.values())
+        self._print = _fingerprint(self._all)
+        return {name for index, name in changed if index < known}
 
 
 class State:
