@@ -54,7 +54,7 @@ fn an_adapter_that_always_kills_is_caught_with_a_shrunk_program() {
 fn each_other_fault_is_caught_by_name() {
     let faults = [
         ("drops-an-operator", "corpus", "behavioral: python (wrong) says n/a"),
-        ("is-off-by-one", "corpus", "gap-unexercised"),
+        ("is-off-by-one", "corpus", "python (wrong) says"),
         ("writes-a-file", "tree-is-untouched", "litter.txt"),
         ("panics", "mutants-parse-and-differ", "it panicked: on purpose"),
     ];

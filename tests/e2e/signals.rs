@@ -27,7 +27,7 @@ fn a_signal_ends_every_worker_and_what_it_started() {
     let project = Project::new(&[
         (
             "calc.py",
-            "import subprocess\n\ndef run(n):\n    if n < 0:\n        subprocess.run(['sleep', '600'])\n",
+            "import subprocess\n\ndef run(n):\n    subprocess.run(['sleep', '600' if n < 0 else '0'])\n",
         ),
         ("test_calc.py", "import calc\n\ndef test_run():\n    calc.run(1)\n"),
         ("sm.toml", "limits.seconds = 300"),
@@ -35,7 +35,9 @@ fn a_signal_ends_every_worker_and_what_it_started() {
     let before = project.snapshot();
     for (signal, code) in [("INT", Some(130)), ("TERM", Some(143)), ("KILL", None)] {
         let mut sm = project.sm_command("map calc.py").stderr(Stdio::null()).spawn().unwrap();
-        wait_until("the mutant never ran", || workers(&project).iter().any(|line| line.starts_with("sleep")));
+        wait_until("the mutant never ran", || {
+            workers(&project).iter().any(|line| line.starts_with("sleep\x00600"))
+        });
         Ran::of(Command::new("sh").args(["-c", &format!("kill -s {signal} {}", sm.id())])).exits(0);
         assert_eq!(sm.wait().unwrap().code(), code);
         wait_until("a worker is left", || workers(&project).is_empty());
