@@ -83,7 +83,7 @@ pub fn prove() {
         .arg(url)
         .arg("--root")
         .arg(home.root.join("cargo"))
-        .env("CARGO_TARGET_DIR", target())
+        .env("CARGO_TARGET_DIR", target().join("install"))
         .current_dir(&home.root));
     run(home.command("tar").arg("xzf").arg(package(".tar.gz")).args([
         "--strip-components=1",
