@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::context::Context;
-use crate::engine::{self, Focus, JobRun, Shard};
+use crate::engine::{self, Focus, JobRun};
 use crate::error::{Error, Result, nearest};
 use crate::git::Git;
 use crate::scope::{Scope, Selection, tree};
@@ -13,7 +13,7 @@ pub fn survey(
     context: &Context,
     selection: &Selection,
     diff_base: Option<&str>,
-    shard: Option<Shard>,
+    focus: Focus,
 ) -> Result<Survey> {
     let scope = Scope::resolve(context, selection)?;
     let changes = diff_base.map(|base| {
@@ -26,8 +26,7 @@ pub fn survey(
         };
         git.changes(&git.merge_base(base).or_else(|_| git.commit(base))?, is_mapped)
     });
-    let survey =
-        engine::survey(context, &scope, &Focus { changes: changes.transpose()?, shard, cells: None })?;
+    let survey = engine::survey(context, &scope, &Focus { changes: changes.transpose()?, ..focus })?;
     Ok(Survey { diff_base: diff_base.map(String::from), ..survey })
 }
 

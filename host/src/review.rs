@@ -27,7 +27,7 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Re
     git.lend_ignored_files(&checkout)?;
     let mut scope = Scope::resolve_in(context, selection, &checkout.root)?;
     scope.jobs.retain(|job| job.has_tests);
-    let before = engine::survey(context, &scope, &Focus::default()).map_err(|error| Error {
+    let before = engine::survey(context, &scope, &Focus::verdicts()).map_err(|error| Error {
         message: format!("at the merge base, {}: {}", &commit[..12], error.message),
         ..error
     })?;

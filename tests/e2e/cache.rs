@@ -1,38 +1,58 @@
 //! A cached map always equals a fresh one.
 
+use std::path::Path;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use sm_tests::Project;
+use sm_sdk::process::entries;
+use sm_tests::{Project, Ran, tools};
 
-use crate::harness::Sm;
+use crate::harness::{Sm, library};
 
-/// Each edit changes a verdict, and is undone by making it again the other way.
-const EDITS: [(&str, &str, &str); 7] = [
+/// Each edit changes what some mutant does, and is undone by making it again the other way.
+const EDITS: [(&str, &str, &str); 10] = [
     ("calc.py", "n * unit()", "n + unit()"),
     ("calc.py", "return 1 # unit", "return 2 # unit"),
     ("calc.py", "return 7 # only a mutant", "return 0 # only a mutant"),
+    ("calc.py", "return 1 # only a survivor", "return 9 # only a survivor"),
     ("test_calc.py", "calc.shift(offset) >= 0", "calc.shift(offset) >= 5"),
     ("conftest.py", "return 5", "return 6"),
     ("ignored/data.txt", "0", "3"),
     ("pytest.ini", "-k test", "-k scale"),
+    ("../packages/limits.py", "LEAST = 1", "LEAST = 0"),
+    ("../rubric.toml", r#""+" = "-""#, r#""+" = "*""#),
 ];
 
 fn project() -> Project {
     let calc = "def unit():\n    return 1 # unit\n\ndef other():\n    return 7 # only a mutant comes here\n\n\
         def scale(n):\n    return n * unit()\n\ndef shift(n):\n    return n + 1\n\ndef pad(n, by):\n    return n + by\n\n\
-        def pick(n):\n    return 0 if n > 0 else other()\n";
-    let tests = "import time\nimport calc\n\ndef test_slow():\n    time.sleep(0.05)\n\ndef test_scale():\n    assert calc.scale(4) >= 4\n\n\
-        def test_shift(offset):\n    assert calc.shift(offset) >= 0\n\ndef test_pad():\n    assert calc.pad(1, int(open('ignored/data.txt').read())) >= 1\n\n\
-        def test_pick():\n    assert calc.pick(1) == 0\n";
+        def pick(n):\n    return 0 if n > 0 else other()\n\n\
+        def spare():\n    return 1 # only a survivor comes here from test_route\n\n\
+        def choose():\n    return int if 1 < 2 else spare\n\nROUTE = choose()\n";
+    let tests = "import time\nimport calc, limits\n\ndef test_route():\n    assert calc.ROUTE() < 5\n\n\
+        def test_slow():\n    time.sleep(0.05)\n\ndef test_scale():\n    assert calc.scale(4) >= 4\n\n\
+        def test_shift(offset):\n    assert calc.shift(offset) >= 0\n\ndef test_pad():\n    assert calc.pad(1, int(open('ignored/data.txt').read())) >= limits.LEAST\n\n\
+        def test_pick():\n    assert calc.pick(1) == 0\n\n\
+        def test_spare():\n    assert calc.spare()\n";
     let conftest = "import pytest\n\n@pytest.fixture\ndef offset():\n    return 5\n";
     let rest = [
         ("ignored/data.txt", "0"),
         (".gitignore", "ignored\n"),
         ("pytest.ini", "[pytest]\naddopts = -k test\n"),
     ];
-    Project::new(
+    let project = Project::new(
         &[&[("calc.py", calc), ("test_calc.py", tests), ("conftest.py", conftest)][..], &rest].concat(),
-    )
+    );
+    project.write("../rubric.toml", include_str!("../../rubric/v2.toml"));
+    project.write("sm.toml", "rubric = '../rubric.toml'\ninterpreter = '../environment/bin/python'\n");
+    Ran::of(project.command("python3").args(["-m", "venv", "--without-pip", "../environment"])).exits(0);
+    let packages =
+        |environment: &Path| entries(&environment.join("lib")).next().unwrap().join("site-packages");
+    let own = packages(&project.outside.join("environment"));
+    std::os::unix::fs::symlink(own, project.outside.join("packages")).unwrap();
+    project.write("../packages/pytest.pth", packages(&tools::pytest()).to_str().unwrap());
+    project.write("../packages/limits.py", "LEAST = 1\n");
+    project
 }
 
 fn toggle(project: &Project, (file, one, other): (&str, &str, &str)) {
@@ -60,21 +80,52 @@ proptest! {
 #[test]
 fn only_what_an_edit_can_reach_is_tried_again() {
     let project = project();
-    project.sm("map -v").says("9 mutants to try, and 0 known");
+    project.sm("map -v").says("12 mutants to try, and 0 known");
     project.write("map.json", project.sm("map -v --json").says("nothing has changed").stdout);
     project.sm("map -v").says("nothing has changed");
     project.edit("calc.py", "return n + 1", "return n + 2");
-    project.sm("map -v").says("2 mutants to try, and 7 known");
+    project.sm("map -v").says("3 mutants to try, and 9 known");
+}
+
+#[test]
+fn a_survivor_meets_again_just_the_tests_that_it_takes_into_the_edited_function() {
+    let project = project();
+    assert_eq!(project.sm("map --json").cells()["choose/behavioral"], "gap-unasserted");
+    project.edit("calc.py", "return 1 # only a survivor", "return 2 # only a survivor");
+    let again = project.sm("map --json -vvv").says("Reload, Passed after 2 tests");
+    assert_eq!(again.stderr.matches("run: Reload").count(), 1);
+    project.edit("calc.py", "return 2 # only a survivor", "return 9 # only a survivor");
+    assert_eq!(project.sm("map --json").cells()["choose/behavioral"], "proven");
+}
+
+#[test]
+fn a_map_alone_spares_the_mutants_that_change_no_verdict() {
+    let project = Project::new(&[
+        ("loose.py", "def loose(n):\n    return n + 1 + 2 + 3\n"),
+        ("test_loose.py", "from loose import loose\n\ndef test_loose():\n    assert loose(50)\n"),
+    ]);
+    let spared = project.sm("map --json --jobs 1").exits(0).stdout;
+    project.sm("map -v").says("2 mutants to try, and 2 known").prints("3 survived");
+    assert_eq!(project.sm("map --json -vv").stdout, spared);
+}
+
+#[test]
+fn another_build_of_an_adapter_trusts_nothing() {
+    let project = project();
+    let map = || {
+        project.write("../libsm_adapter_python.so", std::fs::read(library("sm_adapter_python")).unwrap());
+        Ran::of(project.sm_command("map -v").env("SM_ADAPTER_PATH", &project.outside))
+    };
+    map().exits(0);
+    map().says("and 0 known");
 }
 
 #[test]
 fn a_damaged_cache_is_rebuilt_and_a_cut_one_resumes() {
     let project = project();
-    let fresh = project.sm("map --json").stdout;
+    let fresh = project.sm("map --json -vv").stdout;
     let damage = |is_log_too: bool| {
-        for file in sm_sdk::process::entries(&project.root.join(".sm/cache"))
-            .flat_map(|folder| sm_sdk::process::entries(&folder))
-        {
+        for file in entries(&project.root.join(".sm/cache")).flat_map(|folder| entries(&folder)) {
             let text = String::from_utf8_lossy(&std::fs::read(&file).unwrap()).into_owned();
             let is_cut = file.ends_with("outcomes") && !is_log_too;
             std::fs::write(
@@ -85,7 +136,7 @@ fn a_damaged_cache_is_rebuilt_and_a_cut_one_resumes() {
         }
     };
     damage(false);
-    assert_eq!(project.sm("map --json -v").says("1 mutant to try, and 8 known").stdout, fresh);
+    assert_eq!(project.sm("map --json -vv").says("1 mutant to try, and 11 known").stdout, fresh);
     damage(true);
     let [one, other] = std::thread::scope(|threads| {
         [(); 2].map(|()| threads.spawn(|| project.sm("map --json").stdout)).map(|run| run.join().unwrap())

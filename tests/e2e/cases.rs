@@ -7,7 +7,8 @@ use crate::harness::check_case;
 fn check(name: &str) {
     let (project, head) = Project::of_case(name);
     let warm = check_case(&project, &head, "--jobs 2");
-    assert_eq!(check_case(&project, &head, "--jobs 1"), warm);
+    // With -vv every mutant is tried, and not only those that a verdict needs.
+    assert_eq!(check_case(&project, &head, "--jobs 1 -vv"), warm);
     assert_eq!(check_case(&project, &head, "--isolate"), warm);
 }
 
@@ -28,9 +29,9 @@ macro_rules! cases {
 
 cases! {
     python:
-        child_processes definitions error_branches files_and_ports five_levels latin_1 left_state
-        missing_import operators order_dependent process_state project_options red_suite runaway
-        shared_state_selected shared_state slow_mutants test_classes windows_file;
+        child_processes definitions error_branches files_and_ports five_levels latin_1 left_state loading
+        missing_import operators order_dependent process_state project_options red_suite runaway scripts
+        shared_state_selected shared_state slow_mutants started_generator test_classes windows_file;
     ecmascript:
         component five_levels_ts function_forms leaks_and_loops projects_and_mocks red_suite_js suite_shapes;
 }

@@ -68,6 +68,7 @@ impl Reader<'_> {
         }
         if let Some(node) = inner.function.filter(|_| inner.is_owned) {
             self.nodes[node].complexity += u32::from(is_decision(syntax));
+            self.nodes[node].loops |= matches!(syntax.kind(), "while_statement" | "do_statement");
             self.sites.extend(sites::at(syntax, self.text, self.operators, node, inner.is_in_callback));
         }
         for child in children(syntax) {

@@ -11,6 +11,8 @@ pub struct Definition {
     line: usize,
     /// Its mutated source, with its indentation.
     text: String,
+    /// The indentation of its body, unless that is on the line of its header.
+    indent: Option<String>,
     /// The classes and functions around it, from the outside in, each as a keyword and a name.
     scopes: Vec<(&'static str, String)>,
     /// The first and the last line of each of its `while` loops that cannot be waiting for something outside.
@@ -40,10 +42,13 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
     let loops = descendants(function, |_| true)
         .into_iter()
         .filter(|inner| inner.kind() == "while_statement" && calls_nothing(*inner, text));
+    let body = function.child_by_field_name("body")?;
+    let before_body = &text[body.start_byte() - body.start_position().column..body.start_byte()];
     Some(Definition {
         name: name(function)?,
         line: whole.start_position().row + 1,
         text: Edit::apply_within(edits, text, from_line_start.into())?,
+        indent: before_body.trim().is_empty().then(|| before_body.to_owned()),
         scopes,
         loops: loops.map(|found| (found.start_position().row + 1, found.end_position().row + 1)).collect(),
     })

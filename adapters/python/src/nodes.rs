@@ -50,6 +50,7 @@ impl Reader<'_> {
         let statement = if starts_statement { header(syntax) } else { statement };
         if let Some(node) = scope.function.filter(|_| scope.is_owned) {
             self.nodes[node].complexity += u32::from(is_decision(syntax));
+            self.nodes[node].loops |= kind == "while_statement";
             self.sites.extend(sites::at(syntax, self.text, self.operators, node, statement));
         }
         for child in children(syntax) {

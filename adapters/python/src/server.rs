@@ -151,7 +151,8 @@ impl Server {
                 Event::Closed if self.fork.is_some() => (End::Fault, self.output()),
                 Event::Closed => (End::Crashed, "the process ended".into()),
                 Event::Exceeded(limit) => {
-                    report.entered = self.last_words(job)?.and_then(|last| last.entered);
+                    let RunReport { entered, visits, unseen, .. } = self.last_words(job)?.unwrap_or_default();
+                    report = RunReport { entered, visits, unseen, ..report };
                     (limit, String::new())
                 }
             };

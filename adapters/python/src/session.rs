@@ -1,7 +1,7 @@
 //! A session: a worker that has collected the tests, and slower ones for the mutants that it cannot take.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use sm_sdk::process::{self, Worker, real_path};
 use sm_sdk::syntax::Tree;
 use sm_sdk::{
     Baseline, BaselineRequest, Cancel, Edit, End, Error, ErrorKind, Limits, Lines, Overlay, Result, Run,
-    RunReport, Session, Start, Suite,
+    RunReport, Session, Start, Suite, Visit,
 };
 
 use crate::server::{Answer, Message, Server};
@@ -20,12 +20,12 @@ macro_rules! worker_files {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../worker/", $name)))),*] };
 }
 
-const SCRIPTS: &[(&str, &str)] = &worker_files!("start.py" "run_script.py" "site/sitecustomize.py");
+const SCRIPTS: &[(&str, &str)] = &worker_files!("start.py" "site/sitecustomize.py");
 const PACKAGE: &[(&str, &str)] = &worker_files!(
     "sm_worker/__init__.py" "sm_worker/baseline.py"
-    "sm_worker/channel.py" "sm_worker/children.py" "sm_worker/copies.py" "sm_worker/entered.py"
+    "sm_worker/channel.py" "sm_worker/children.py" "sm_worker/copies.py" "sm_worker/counting.py" "sm_worker/store.py" "sm_worker/entered.py"
     "sm_worker/failure.py" "sm_worker/forking.py" "sm_worker/lines.py" "sm_worker/loader.py" "sm_worker/main.py"
-    "sm_worker/naming.py" "sm_worker/options.py" "sm_worker/plugin.py" "sm_worker/rewriting.py"
+    "sm_worker/memory.py" "sm_worker/naming.py" "sm_worker/narrowing.py" "sm_worker/options.py" "sm_worker/plugin.py" "sm_worker/rewriting.py"
     "sm_worker/sharing.py" "sm_worker/start_up.py" "sm_worker/state.py" "sm_worker/stuck.py" "sm_worker/swap.py" "sm_worker/trial.py"
 );
 
@@ -38,6 +38,8 @@ pub struct PytestSession {
     servers: BTreeMap<Start, Option<Server>>,
     /// The path of each module, by its real path.
     paths: BTreeMap<PathBuf, String>,
+    /// Whether pytest still finds a test when it is told to pass over the others. Some plugins rename them.
+    narrows: bool,
     /// The module that was mutated last.
     parsed: Option<(String, Tree)>,
 }
@@ -55,8 +57,16 @@ impl PytestSession {
             .iter()
             .map(|module| (real_path(&suite.project.root, &module.path), module.path.clone()));
         let (paths, servers) = (paths.collect(), BTreeMap::new());
-        let mut session =
-            Self { suite, cancel, python, opened: Instant::now(), servers, paths, parsed: None };
+        let mut session = Self {
+            suite,
+            cancel,
+            python,
+            opened: Instant::now(),
+            servers,
+            paths,
+            narrows: true,
+            parsed: None,
+        };
         let warm = session.spawn(Start::Warm)?;
         session.servers.insert(Start::Warm, Some(warm));
         Ok(session)
@@ -122,7 +132,7 @@ impl PytestSession {
     }
 
     fn job(&mut self, run: &Run) -> Result<Value> {
-        let mut job = json!({ "tests": run.tests, "trace": run.trace, "may_write": run.may_write, "may_start_processes": run.may_start_processes, "leaves_files": run.leaves_files, "file": null, "test_cpu_seconds": run.limits.test_cpu_seconds });
+        let mut job = json!({ "tests": run.tests, "skip": run.skip, "narrows": self.narrows, "trace": run.trace, "may_write": run.may_write, "may_start_processes": run.may_start_processes, "leaves_files": run.leaves_files, "file": null, "test_cpu_seconds": run.limits.test_cpu_seconds });
         if let Some(Overlay { path, edits, .. }) = &run.overlay {
             let text = self.suite.module(path)?;
             let (_, tree) = match self.parsed.take().filter(|(parsed, _)| parsed == path) {
@@ -157,6 +167,14 @@ impl PytestSession {
         Ok(report)
     }
 
+    /// Tells a test that a mutant has taken away from one that narrowing cannot find.
+    fn run_unnarrowed(&mut self, run: &Run) -> Result<RunReport> {
+        self.narrows = false;
+        let report = self.run(run)?;
+        self.narrows = report.end == End::NotSelected;
+        Ok(report)
+    }
+
     fn run_fresh(&self, job: &Value, limits: &Limits) -> Result<RunReport> {
         let mut server = self.spawn(Start::Fresh)?;
         match server.ready(limits.wall_seconds)? {
@@ -166,26 +184,34 @@ impl PytestSession {
     }
 
     /// The worker knows modules by real path, and numbers the lines of the mutated text.
-    fn translate(
-        &self,
-        entered: BTreeMap<String, Vec<usize>>,
-        run: &Run,
-    ) -> Option<BTreeMap<String, Vec<usize>>> {
-        let translate = |(file, mut lines): (String, Vec<usize>)| {
-            let path = self.paths.get(&PathBuf::from(file))?;
-            if let Some(overlay) = run.overlay.as_ref().filter(|overlay| overlay.path == *path) {
-                let text = self.suite.module(path).ok()?;
-                let lost: usize =
-                    overlay.edits.iter().map(|edit| text[edit.span.range()].matches('\n').count()).sum();
-                let edited = Lines::new(text).number(overlay.edits.first()?.span.start);
-                // A swapped definition has new numbers inside it, and the rest of its module the old ones.
-                lines.extend(
-                    lines.clone().iter().filter(|&&line| lost > 0 && line > edited).map(|line| line + lost),
-                );
-            }
-            Some((path.clone(), lines))
+    fn translate(&self, report: &mut RunReport, run: &Run) -> Option<()> {
+        let shift = run.overlay.as_ref().and_then(|overlay| {
+            let text = self.suite.module(&overlay.path).ok()?;
+            let lost: usize =
+                overlay.edits.iter().map(|edit| text[edit.span.range()].matches('\n').count()).sum();
+            (lost > 0).then(|| (&overlay.path, Lines::new(text).number(overlay.edits[0].span.start), lost))
+        });
+        // A module that was loaded before its mutant came has the old numbers, so a line may be either.
+        let lines = |path: &String, line: usize| {
+            let moved = shift.filter(|&(edited_path, edited, _)| path == edited_path && line > edited);
+            std::iter::once(line).chain(moved.map(|(_, _, lost)| line + lost))
         };
-        entered.into_iter().map(translate).collect()
+        let (mut entered, mut visits) = (BTreeMap::new(), Vec::new());
+        for (file, first_lines) in report.entered.take()? {
+            let path = self.paths.get(Path::new(&file))?;
+            entered
+                .insert(path.clone(), first_lines.into_iter().flat_map(|line| lines(path, line)).collect());
+        }
+        for visit in &report.visits {
+            let path = self.paths.get(Path::new(&visit.path))?;
+            visits.extend(lines(path, visit.line).map(|line| Visit {
+                path: path.clone(),
+                line,
+                ..visit.clone()
+            }));
+        }
+        (report.entered, report.visits) = (Some(entered), visits);
+        Some(())
     }
 }
 
@@ -211,6 +237,10 @@ impl Session for PytestSession {
             message => return Err(self.refusal(message, &server)),
         };
         let startup_seconds = self.opened.elapsed().as_secs_f64();
+        // The baseline leaves a processor idle, on which this can start for nothing.
+        if can_fork && !request.probes.is_empty() {
+            self.servers.insert(Start::Reload, Some(self.spawn(Start::Reload)?));
+        }
         let names = |list| Vec::from_iter(request.operators.names(TIMING_TEST, list));
         let job = json!({ "timing": { "name": TIMING_TEST, "arguments": names("arguments"), "probes": names("probes") } });
         let measurement = match server.work(&job, &Limits::wall(request.wall_seconds))? {
@@ -226,8 +256,11 @@ impl Session for PytestSession {
         let job = self.job(run)?;
         for start in [Start::Warm, Start::Reload].into_iter().filter(|&start| start >= run.start) {
             if let Some(mut report) = self.run_forked(start, &job, &run.limits)? {
-                let entered = report.entered.take().and_then(|entered| self.translate(entered, run));
-                return Ok(RunReport { start, entered, ..report });
+                if start == Start::Reload && report.end == End::NotSelected && self.narrows {
+                    return self.run_unnarrowed(run);
+                }
+                self.translate(&mut report, run);
+                return Ok(RunReport { start, ..report });
             }
         }
         Ok(RunReport { start: Start::Fresh, entered: None, ..self.run_fresh(&job, &run.limits)? })

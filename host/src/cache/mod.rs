@@ -1,12 +1,15 @@
 //! The cache in `.sm/`. It may fail in any way at any time: the answer is always to run again.
 
+mod footprint;
 mod inputs;
+mod log;
 mod outcomes;
+mod units;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use outcomes::Outcomes;
+pub use outcomes::{Outcomes, Recall};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -110,6 +113,10 @@ impl<'a> Cache<'a> {
         };
         baseline.files_read.iter().filter_map(hash).collect()
     }
+}
+
+fn short(text: &str) -> String {
+    digest(text)[..32].to_owned()
 }
 
 /// One line of JSON behind its own hash, so that damage is noticed.

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::options::{Place, Running};
 use super::{Globals, Status, print_json};
-use crate::engine::Shard;
+use crate::engine::{Focus, Shard};
 use crate::error::Result;
 use crate::evidence::{Claim, line};
 use crate::files::Output;
@@ -76,6 +76,11 @@ pub fn repository_prefix(root: &Path) -> String {
 }
 
 impl Results {
+    fn shows_mutants(&self) -> bool {
+        let reports = [&self.html, &self.sarif, &self.annotations, &self.mutation_report];
+        !self.json || reports.iter().any(|report| report.is_some())
+    }
+
     fn outputs(&self, place: &Place) -> Result<Vec<Option<Output>>> {
         [&self.receipt, &self.bundle, &self.html, &self.sarif, &self.annotations, &self.mutation_report]
             .map(|file| place.output(file))
@@ -110,11 +115,13 @@ impl Map {
     pub fn run(self, globals: &Globals) -> Result<Status> {
         let context = self.running.context(globals)?;
         let outputs = self.results.outputs(&self.running.place)?;
+        let verdicts_only =
+            self.shard.is_none() && !self.results.shows_mutants() && !context.console.shows_mutants();
         let survey = inquiry::survey(
             &context,
             &self.running.selection(&self.paths),
             self.diff.as_deref(),
-            self.shard,
+            Focus { shard: self.shard, verdicts_only, ..Focus::default() },
         )?;
         match self.shard {
             Some(shard) => print_json(&shard::Share::new(shard, survey)).map(|()| Status::Done),

@@ -8,6 +8,7 @@ use sm_evidence::reference;
 
 use super::options::Running;
 use super::{Globals, Status, print_json};
+use crate::engine::Focus;
 use crate::error::Result;
 use crate::evidence::line;
 use crate::report::explanation;
@@ -42,8 +43,12 @@ impl Plan {
     pub fn run(self, globals: &Globals) -> Result<Status> {
         let context = self.running.context(globals)?;
         let receipt = self.running.place.output(&self.receipt)?;
-        let survey =
-            inquiry::survey(&context, &self.running.selection(&self.paths), self.diff.as_deref(), None)?;
+        let survey = inquiry::survey(
+            &context,
+            &self.running.selection(&self.paths),
+            self.diff.as_deref(),
+            Focus::default(),
+        )?;
         let plan = plan::Plan::of(&context, &survey)?;
         let document = if self.brief { plan.brief() } else { json!(plan) };
         match (self.json, self.brief) {

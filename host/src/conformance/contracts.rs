@@ -1,11 +1,11 @@
 //! What every adapter promises, beyond its verdicts.
 
-use sm_sdk::{Edit, End, Start};
+use sm_sdk::{Edit, End, Run, Start};
 
 use super::Examiner;
 use super::playground::Playground;
 use crate::cache::Cache;
-use crate::engine::{self, Focus, JobRun, Judge, Schedule, Workbench};
+use crate::engine::{self, Batch, Focus, JobRun, Schedule, Workbench};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::scope::tree;
@@ -84,22 +84,13 @@ impl Examiner {
             self.corpus().iter().map(|program| program.tests.len()).sum::<usize>(),
         );
         require(tests >= written, || format!("the baseline lists {tests} tests, and there are {written}"))?;
-        let judge = Judge::new(
-            Schedule::new(&bench.baseline, self.context.config.limits),
-            &[],
-            &self.context.console,
-        );
+        let schedule = Schedule::new(&bench.baseline, self.context.config.limits);
         for (index, test) in bench.baseline.tests.iter().enumerate() {
-            require(judge.schedule.index_of(&test.id) == Some(index), || {
+            require(schedule.index_of(&test.id) == Some(index), || {
                 format!("two tests have the id {}", test.id)
             })?;
-            let report = judge.run(
-                &mut bench.sessions[0],
-                None,
-                Start::Warm,
-                &Some(judge.schedule.complete([index])),
-                1.0,
-            )?;
+            let request = schedule.request(&Batch::Only(schedule.complete([index])), 1.0);
+            let report = bench.sessions[0].run(Run { start: Start::Warm, ..request })?;
             require(report.end == End::Passed && report.ran > 0, || {
                 format!("{} ended as {:?} after {} tests", test.id, report.end, report.ran)
             })?;

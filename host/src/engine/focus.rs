@@ -15,6 +15,8 @@ pub struct Focus {
     /// Only the mutants of these cells, each a node's id and a level.
     pub cells: Option<BTreeSet<(String, String)>>,
     pub shard: Option<Shard>,
+    /// Whether only verdicts are wanted, so that a cell with one survivor needs none of its other mutants.
+    pub verdicts_only: bool,
 }
 
 /// One of several equal shares of the mutants, counted from 1.
@@ -38,6 +40,10 @@ impl std::str::FromStr for Shard {
 }
 
 impl Focus {
+    pub fn verdicts() -> Self {
+        Self { verdicts_only: true, ..Self::default() }
+    }
+
     pub fn wants_module(&self, path: &str) -> bool {
         self.changes.as_ref().is_none_or(|changes| changes.contains_key(path))
     }

@@ -1,12 +1,13 @@
 //! Decides the outcome of one mutant. No kill counts without a control, and no survival without a load.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use sm_sdk::{End, Overlay, Reach, Run, RunReport, Start};
 
+use super::controls::Controls;
+use super::machine::{Claim, Machine};
 use super::schedule::{Batch, Schedule};
 use crate::adapters::Session;
 use crate::error::{Kind, Result};
@@ -14,53 +15,33 @@ use crate::interrupt::lock;
 use crate::survey::Outcome;
 use crate::view::Console;
 
-/// How much longer the run that confirms a timeout by the clock may take.
+/// How much longer a run may take when it is repeated.
 const PATIENCE: f64 = 2.0;
-
-/// For each module, the first lines of the functions that ran. `None` when that is not known.
-pub type Entered = Option<BTreeMap<String, Vec<usize>>>;
 
 pub struct Judge<'a> {
     pub schedule: Schedule<'a>,
     pub isolate: bool,
     pub trace: bool,
+    /// Whether there are more workers than processors, so that they slow each other down.
+    pub is_crowded: bool,
     may_write: &'a [PathBuf],
     console: &'a Console,
     controls: Mutex<Controls>,
-    /// Held alone by a run whose tests share something with other runs.
-    machine: RwLock<()>,
-}
-
-/// For each batch that has run with no mutant, its failure if it had one.
-#[derive(Default)]
-struct Controls(BTreeMap<(Start, Batch), Option<String>>);
-
-impl Controls {
-    /// A batch has passed if a longer one that begins with it has. Those come next in the map's order.
-    fn known(&self, start: Start, batch: &Batch) -> Option<Option<String>> {
-        let begins_so = |other: &Batch| {
-            other.as_ref().zip(batch.as_ref()).is_some_and(|(other, tests)| other.starts_with(tests))
-        };
-        let key = (start, batch.clone());
-        let mut longer = self
-            .0
-            .range(&key..)
-            .take_while(|((other_start, other), _)| *other_start == start && begins_so(other));
-        self.0.get(&key).cloned().or_else(|| longer.any(|(_, failure)| failure.is_none()).then_some(None))
-    }
+    machine: Machine,
 }
 
 pub struct Judgement {
     pub outcome: Outcome,
     pub killer: Option<usize>,
-    pub entered: Entered,
+    /// The runs that the outcome rests on.
+    pub runs: Vec<(Batch, RunReport)>,
 }
 
 /// One mutant on its way through the runs.
 struct Case<'a> {
     session: &'a mut Session,
     overlay: &'a Overlay,
-    entered: Entered,
+    runs: Vec<(Batch, RunReport)>,
     killer: Option<usize>,
 }
 
@@ -70,10 +51,11 @@ impl<'a> Judge<'a> {
             schedule,
             isolate: false,
             trace: false,
+            is_crowded: false,
             may_write,
             console,
             controls: Mutex::default(),
-            machine: RwLock::default(),
+            machine: Machine::default(),
         }
     }
 
@@ -86,11 +68,11 @@ impl<'a> Judge<'a> {
         reach: &Reach,
         batches: Vec<Batch>,
     ) -> Result<Judgement> {
-        let start = if reach.at_load { Start::Reload } else { Start::Warm };
-        let mut ways = vec![(start, batches), (start, vec![None]), (Start::Fresh, vec![None])];
+        let start = Self::start(reach);
+        let mut ways = vec![(start, batches), (start, vec![Batch::ALL]), (Start::Fresh, vec![Batch::ALL])];
         ways.dedup();
         ways.drain(..if self.isolate { ways.len() - 1 } else { 0 });
-        let mut case = Case { session, overlay, entered: Some(BTreeMap::new()), killer: None };
+        let mut case = Case { session, overlay, runs: Vec::new(), killer: None };
         let mut outcome = Outcome::Survived;
         for (start, batches) in ways {
             let answer = self.try_batches(&mut case, start, &batches)?;
@@ -100,7 +82,17 @@ impl<'a> Judge<'a> {
                 break;
             }
         }
-        Ok(Judgement { outcome, killer: case.killer, entered: case.entered })
+        Ok(Judgement { outcome, killer: case.killer, runs: case.runs })
+    }
+
+    fn start(reach: &Reach) -> Start {
+        if reach.at_load { Start::Reload } else { Start::Warm }
+    }
+
+    /// Whether a kill by `test` alone would need no further run.
+    pub fn has_control(&self, reach: &Reach, test: usize) -> bool {
+        let batch = Batch::Only(self.schedule.complete([test]));
+        lock(&self.controls).known(Self::start(reach), &batch) == Some(None)
     }
 
     /// The inner error is an outcome that a slower way may improve on.
@@ -112,13 +104,16 @@ impl<'a> Judge<'a> {
     ) -> Result<std::result::Result<Outcome, Outcome>> {
         let doubt = |reason: String| Ok(Err(Outcome::Unknown { reason }));
         let (mut was_loaded, mut ran) = (false, 0);
+        case.runs.clear();
         for batch in batches {
-            let mut report = self.run_mutant(case, start, batch, 1.0)?;
-            let mut repeats = 0;
-            while repeats < self.repeats_needed(&report) {
-                report = self.run_mutant(case, start, batch, PATIENCE)?;
-                repeats += 1;
+            let mut report = self.run_until_believed(case.session, Some(case.overlay), start, batch)?;
+            if report.end != End::Passed {
+                case.runs.clear();
             }
+            case.runs.push((
+                batch.clone(),
+                RunReport { visits: std::mem::take(&mut report.visits), ..report.clone() },
+            ));
             match report.end {
                 End::Passed => (was_loaded, ran) = (was_loaded || report.loaded, ran + report.ran),
                 End::NotBuilt => return Ok(Ok(Outcome::NotBuilt { detail: report.detail })),
@@ -153,110 +148,96 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// How often a run that ended so is repeated, with the machine to itself, before it is believed.
-    fn repeats_needed(&self, report: &RunReport) -> usize {
-        let test = self.failing_test(report).map(|test| self.schedule.test(test));
-        match report.end {
-            End::OutOfTime | End::Crashed => 1,
+    /// Repeats a run whose end may be chance, or the doing of another run.
+    fn run_until_believed(
+        &self,
+        session: &mut Session,
+        overlay: Option<&Overlay>,
+        start: Start,
+        batch: &Batch,
+    ) -> Result<RunReport> {
+        let (mut patience, mut claim) = (1.0, Claim::Nothing);
+        for repeats in 0.. {
+            let (report, had_company) = self.run(session, overlay, start, batch, patience, claim)?;
+            let test = self.failing_test(&report).map(|test| self.schedule.test(test));
             // Tests that read a clock, or race with another process, are those that fail by chance.
-            End::Failed if test.is_some_and(|test| test.starts_processes || !test.detected.is_empty()) => 2,
-            _ => 0,
+            let is_chancy = test.is_some_and(|test| test.starts_processes || !test.detected.is_empty());
+            claim = match (report.end, repeats) {
+                (End::OutOfTime, 0) if !self.is_crowded && !had_company => Claim::Nothing,
+                (End::OutOfTime, 0) if self.is_crowded => Claim::Everything,
+                (End::Crashed, 0) => Claim::Everything,
+                (End::Failed, 0 | 1) if is_chancy && overlay.is_some() => Claim::Everything,
+                (end, _) if end != End::Passed && had_company => Claim::Resources,
+                _ => return Ok(report),
+            };
+            patience = PATIENCE;
         }
+        unreachable!("a run that holds the resources has no company")
     }
 
     fn failing_test(&self, report: &RunReport) -> Option<usize> {
         self.schedule.index_of(report.test.as_ref()?)
     }
 
-    fn run_mutant(
-        &self,
-        case: &mut Case<'_>,
-        start: Start,
-        batch: &Batch,
-        patience: f64,
-    ) -> Result<RunReport> {
-        let mut report = self.run(case.session, Some(case.overlay), start, batch, patience)?;
-        case.entered = case.entered.take().zip(report.entered.take()).map(|(mut all, more)| {
-            for (path, lines) in more {
-                let is_whole = lines.is_empty() || all.get(&path).is_some_and(Vec::is_empty);
-                let known = all.entry(path).or_default();
-                if is_whole { known.clear() } else { known.extend(lines) }
-            }
-            all
-        });
-        Ok(report)
-    }
-
     /// Runs what `killed` ran, the same way, with no mutant. Gives the failure, if there is one.
     fn control(&self, session: &mut Session, batch: &Batch, killed: &RunReport) -> Result<Option<String>> {
-        let batch = match (batch, self.failing_test(killed)) {
-            (Some(tests), Some(last)) if self.schedule.test(last).group.is_none() => {
-                Some(tests.iter().copied().filter(|&test| test <= last).collect())
+        let batch = match self.failing_test(killed) {
+            Some(last) if !self.isolate && self.schedule.test(last).group.is_none() => {
+                Batch::Only(self.schedule.indexes(batch).into_iter().filter(|&test| test <= last).collect())
             }
-            (None, Some(last)) if !self.isolate && self.schedule.test(last).group.is_none() => {
-                Some((0..=last).collect())
+            // Loading everything failed, so that is all that there is to control.
+            None if killed.ran == 0 && killed.start == Start::Reload && matches!(batch, Batch::AllBut(_)) => {
+                Batch::Only(Vec::new())
             }
-            // Loading failed, so loading is all that there is to control.
-            (_, None) if killed.ran == 0 && killed.start == Start::Reload => Some(Vec::new()),
             _ => batch.clone(),
         };
-        let key = (killed.start, batch);
-        let is_isolated = !killed.shared_process && !self.is_exclusive(&key.1);
-        if let Some(known) = lock(&self.controls).known(key.0, &key.1).filter(|_| is_isolated) {
+        let is_isolated = !killed.shared_process && !self.schedule.is_exclusive(&batch);
+        if let Some(known) = lock(&self.controls).known(killed.start, &batch).filter(|_| is_isolated) {
             return Ok(known);
         }
-        let mut report = self.run(session, None, killed.start, &key.1, 1.0)?;
-        if report.end == End::OutOfTime {
-            report = self.run(session, None, killed.start, &key.1, PATIENCE)?;
-        }
+        let report = self.run_until_believed(session, None, killed.start, &batch)?;
         let failure = (report.end != End::Passed).then(|| {
             let test = self.failing_test(&report).map(|test| self.schedule.test(test).name.clone());
             format!("{} {}", test.unwrap_or_default(), report.detail.lines().next().unwrap_or("did not end"))
                 .trim()
                 .to_owned()
         });
-        lock(&self.controls).0.insert(key, failure.clone());
+        lock(&self.controls).note(killed.start, batch, failure.clone());
         Ok(failure)
     }
 
-    fn is_exclusive(&self, batch: &Batch) -> bool {
-        self.schedule.tests(batch).iter().any(|test| test.exclusive)
-    }
-
-    pub fn run(
+    /// One run. Also tells whether another one used the shared resources meanwhile.
+    fn run(
         &self,
         session: &mut Session,
         overlay: Option<&Overlay>,
         start: Start,
         batch: &Batch,
         patience: f64,
-    ) -> Result<RunReport> {
+        claim: Claim,
+    ) -> Result<(RunReport, bool)> {
         let run = Run {
-            tests: batch
-                .as_ref()
-                .map(|tests| tests.iter().map(|&test| self.schedule.test(test).id.clone()).collect()),
             overlay: overlay.cloned(),
             start,
-            limits: self.schedule.limits(batch, patience),
             trace: self.trace,
             may_write: self.may_write.to_vec(),
-            may_start_processes: self.schedule.tests(batch).iter().any(|test| test.starts_processes),
-            ..Default::default()
+            ..self.schedule.request(batch, patience)
         };
-        let is_alone = patience > 1.0 || self.is_exclusive(batch);
-        let _alone = is_alone.then(|| self.machine.write().unwrap_or_else(PoisonError::into_inner));
-        let _beside = (!is_alone).then(|| self.machine.read().unwrap_or_else(PoisonError::into_inner));
-        let started = Instant::now();
-        let report = session.run(run).or_else(|error| match error.kind {
+        let claim = if self.schedule.is_exclusive(batch) { claim.max(Claim::Resources) } else { claim };
+        let ((report, time), had_company) = self.machine.run(claim, || {
+            let started = Instant::now();
+            (session.run(run), started.elapsed())
+        });
+        let report = report.or_else(|error| match error.kind {
             Kind::Interrupted => Err(error),
             _ => Ok(RunReport { end: End::Fault, detail: error.message, ..Default::default() }),
         })?;
         self.console.ran(
             if overlay.is_some() { "mutant" } else { "control" },
             &report,
-            started.elapsed(),
-            is_alone,
+            time,
+            claim > Claim::Nothing,
         );
-        Ok(report)
+        Ok((report, had_company))
     }
 }

@@ -1,10 +1,15 @@
 //! Nodes and mutants, then the baseline, then outcomes: all that runs tests.
 
+mod batches;
+mod controls;
 mod coverage;
 mod focus;
+mod gaps;
 mod ignoring;
 mod inventory;
 mod judge;
+mod machine;
+mod queue;
 mod schedule;
 mod trials;
 mod turn;
@@ -14,9 +19,10 @@ use std::collections::BTreeSet;
 
 pub use coverage::Answers;
 pub use focus::{Focus, Shard};
+use gaps::Gaps;
 pub use inventory::{operators, read as read_module};
 pub use judge::{Judge, Judgement};
-pub use schedule::Schedule;
+pub use schedule::{Batch, Schedule};
 use serde::{Deserialize, Serialize};
 use sm_sdk::{BaselineRequest, SourceFile};
 pub use trials::Trial;
@@ -72,7 +78,9 @@ pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey>
 
 fn survey_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Result<Findings> {
     let cache = Cache::open(context, scope, job);
-    if let Some(findings) = cache.findings(focus) {
+    let in_full =
+        || focus.verdicts_only.then(|| cache.findings(&Focus { verdicts_only: false, ..focus.clone() }))?;
+    if let Some(findings) = cache.findings(focus).or_else(in_full) {
         context.console.detail("nothing has changed, so the last result stands");
         return Ok(findings);
     }
@@ -152,18 +160,21 @@ impl<'a> JobRun<'a> {
             &context.console,
         );
         (judge.isolate, judge.trace) = (context.config.isolate, outcomes.is_kept());
+        judge.is_crowded =
+            std::thread::available_parallelism().is_ok_and(|cores| bench.sessions.len() > cores.get());
         let docket = trials::Docket {
             context,
             modules: &self.modules,
             trials: &trials,
             judge: &judge,
             cache: &outcomes,
+            gaps: self.focus.verdicts_only.then(|| Gaps::new(&self.modules)),
         };
         let decided = docket.decide(&mut bench.sessions);
         outcomes.close();
         for (trial, outcome) in trials.iter().zip(decided?) {
             for &(site, mutant) in &trial.mutants {
-                self.modules[trial.module].sites[site].mutants[mutant].outcome = Some(outcome.clone());
+                self.modules[trial.module].sites[site].mutants[mutant].outcome = outcome.clone();
             }
         }
         Ok(())

@@ -1,23 +1,27 @@
-//! Which tests to run against a mutant, and in which runs.
+//! Which tests can notice a mutant, what they lean on, and how long they may take.
 
 use std::collections::{BTreeSet, HashMap};
 
-use sm_sdk::{Baseline, Limits, Reach, Test};
+use sm_sdk::{Baseline, Limits, Reach, Run, Test};
 
 use crate::config::Allowance;
 
-/// About what it costs to start a warm run. Tests are tried in batches that grow from this.
-const FIRST_BATCH_SECONDS: f64 = 0.004;
-const BATCH_GROWTH: f64 = 6.0;
-/// A suite this quick is run whole, in its own order, which needs no reasoning at all.
-const TINY_SUITE_SECONDS: f64 = 0.04;
+/// The tests of one run, by index, in the suite's order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Batch {
+    Only(Vec<usize>),
+    /// Whatever the run finds, but for these.
+    AllBut(Vec<usize>),
+}
 
-/// Tests by index, in the suite's order. `None` is the whole selection.
-pub type Batch = Option<Vec<usize>>;
+impl Batch {
+    pub const ALL: Self = Self::AllBut(Vec::new());
+}
 
 pub struct Schedule<'a> {
     baseline: &'a Baseline,
     allowance: Allowance,
+    pub suite_seconds: f64,
     /// For each test, the earlier tests that last changed what it reads.
     needs: Vec<Vec<usize>>,
     groups: HashMap<&'a str, Vec<usize>>,
@@ -34,7 +38,8 @@ impl<'a> Schedule<'a> {
             test.group.iter().for_each(|group| groups.entry(&**group).or_default().push(index));
             indexes.insert(&*test.id, index);
         }
-        Self { baseline, allowance, needs, groups, indexes }
+        let suite_seconds = baseline.tests.iter().map(|test| test.seconds).sum();
+        Self { baseline, allowance, suite_seconds, needs, groups, indexes }
     }
 
     pub fn test(&self, index: usize) -> &'a Test {
@@ -45,11 +50,25 @@ impl<'a> Schedule<'a> {
         self.indexes.get(id).copied()
     }
 
-    pub fn tests(&self, batch: &Batch) -> Vec<&'a Test> {
+    pub fn indexes(&self, batch: &Batch) -> Vec<usize> {
         match batch {
-            Some(indexes) => indexes.iter().map(|&index| self.test(index)).collect(),
-            None => self.baseline.tests.iter().collect(),
+            Batch::Only(tests) => tests.clone(),
+            Batch::AllBut(others) => {
+                (0..self.baseline.tests.len()).filter(|test| others.binary_search(test).is_err()).collect()
+            }
         }
+    }
+
+    pub fn tests(&self, batch: &Batch) -> Vec<&'a Test> {
+        self.indexes(batch).into_iter().map(|index| self.test(index)).collect()
+    }
+
+    pub fn has_groups(&self) -> bool {
+        !self.groups.is_empty()
+    }
+
+    pub fn is_exclusive(&self, batch: &Batch) -> bool {
+        self.tests(batch).iter().any(|test| test.exclusive)
     }
 
     pub fn seconds(&self, batch: &Batch) -> f64 {
@@ -69,86 +88,60 @@ impl<'a> Schedule<'a> {
         all.into_iter().collect()
     }
 
-    /// Every test that could notice a change to what `reach` describes: those that it ran for, and those
-    /// that read what such a test left behind.
-    pub fn witnesses(&self, reach: &Reach) -> Batch {
-        if reach.at_load {
-            return None;
+    /// `tests`, with those of `among` whose leftovers can reach them, over any number of steps.
+    pub fn with_history(
+        &self,
+        tests: impl IntoIterator<Item = usize>,
+        among: &BTreeSet<usize>,
+    ) -> Vec<usize> {
+        let (mut all, mut wanted) = (BTreeSet::from_iter(tests), BTreeSet::<usize>::new());
+        for &index in among.iter().rev() {
+            let test = self.test(index);
+            if all.contains(&index) || test.writes.iter().any(|state| wanted.contains(state)) {
+                all.insert(index);
+                wanted.extend(&test.reads);
+            }
         }
-        let mut witnesses: BTreeSet<_> = reach.tests.iter().chain(&reach.users).copied().collect();
-        let mut tainted: BTreeSet<usize> = BTreeSet::new();
-        for (index, test) in self.baseline.tests.iter().enumerate().skip(*witnesses.first()?) {
-            if witnesses.contains(&index) || test.reads.iter().any(|state| tainted.contains(state)) {
-                witnesses.insert(index);
+        self.complete(all)
+    }
+
+    /// `tests`, with those that read what they leave behind, over any number of steps.
+    pub fn with_readers(&self, tests: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+        let (mut all, mut tainted) = (BTreeSet::from_iter(tests), BTreeSet::<usize>::new());
+        if all.iter().all(|&test| self.test(test).writes.is_empty()) {
+            return all;
+        }
+        for (index, test) in self.baseline.tests.iter().enumerate() {
+            if all.contains(&index) || test.reads.iter().any(|state| tainted.contains(state)) {
+                all.insert(index);
                 tainted.extend(&test.writes);
             }
         }
-        Some(self.complete(witnesses))
+        all
     }
 
-    /// The runs to try in turn: `killers` first, then the nearest and quickest. A mutant that passes them
-    /// all has been tried against every witness.
-    pub fn batches(&self, reach: &Reach, function: &str, killers: &[usize]) -> Vec<Batch> {
-        let witnesses = self.witnesses(reach);
-        let mut likely: Vec<_> = reach.tests.iter().chain(&reach.users).copied().collect();
-        if reach.at_load {
-            likely.extend(killers);
+    /// Every test that could notice a change to what `reach` describes.
+    pub fn witnesses(&self, reach: &Reach) -> Batch {
+        if reach.at_load || reach.tests.is_empty() && reach.users.is_empty() {
+            return Batch::ALL;
         }
-        let function = function.to_lowercase();
-        likely.sort_by_cached_key(|&index| {
-            let test = self.test(index);
-            let is_near = test.name.to_lowercase().contains(&function);
-            let cost = test.seconds * if is_near { 0.25 } else { 1.0 };
-            (
-                killers.iter().position(|&killer| killer == index).unwrap_or(usize::MAX),
-                test.exclusive,
-                (cost * 1e6) as u64,
-                index,
-            )
-        });
-        likely.dedup();
-        if !self.groups.is_empty() {
-            return self.group_by_group(likely, witnesses);
-        }
-        if self.seconds(&None) <= TINY_SUITE_SECONDS {
-            return vec![None];
-        }
-
-        let (mut batches, mut budget, mut rest) = (Vec::new(), FIRST_BATCH_SECONDS, &likely[..]);
-        let all_seconds = self.seconds(&witnesses);
-        while let Some(first) = rest.first() {
-            let mut spent = 0.0;
-            let fits = |index: &&usize| {
-                spent += self.test(**index).seconds;
-                spent <= budget && killers.contains(index) == killers.contains(first)
-            };
-            let (batch, others) = rest.split_at(rest.iter().take_while(fits).count().max(1));
-            let batch = Some(self.complete(batch.iter().copied()));
-            // The last run repeats these tests, so a batch that is most of it saves nothing.
-            if self.seconds(&batch) * 2.0 + FIRST_BATCH_SECONDS > all_seconds {
-                break;
-            }
-            batches.push(batch);
-            (rest, budget) = (others, budget.max(self.test(*first).seconds) * BATCH_GROWTH);
-            // Loading anew costs more than any order of tests saves.
-            if reach.at_load {
-                break;
-            }
-        }
-        batches.push(witnesses);
-        batches
+        Batch::Only(self.complete(self.with_readers(reach.tests.iter().chain(&reach.users).copied())))
     }
 
-    fn group_by_group(&self, likely: Vec<usize>, witnesses: Batch) -> Vec<Batch> {
-        let witnesses = witnesses.unwrap_or_else(|| (0..self.baseline.tests.len()).collect());
-        let mut seen = BTreeSet::new();
-        let firsts = likely.into_iter().chain(witnesses).filter(|&test| seen.insert(&self.test(test).group));
-        firsts.map(|test| Some(self.complete([test]))).collect()
+    /// A run of `batch` within its limits, which `patience` widens.
+    pub fn request(&self, batch: &Batch, patience: f64) -> Run {
+        let ids = |tests: &[usize]| tests.iter().map(|&test| self.test(test).id.clone()).collect();
+        let (tests, skip) = match batch {
+            Batch::Only(tests) => (Some(ids(tests)), Vec::new()),
+            Batch::AllBut(others) => (None, ids(others)),
+        };
+        let may_start_processes = self.tests(batch).iter().any(|test| test.starts_processes);
+        Run { tests, skip, limits: self.limits(batch, patience), may_start_processes, ..Default::default() }
     }
 
     /// Limits scaled from the baseline. The clock gets more room than the processor, which does not count
     /// the time that a busy machine takes away.
-    pub fn limits(&self, batch: &Batch, patience: f64) -> Limits {
+    fn limits(&self, batch: &Batch, patience: f64) -> Limits {
         let Allowance { seconds, factor, memory_mb } = self.allowance;
         let slowest = self.tests(batch).iter().map(|test| test.seconds).fold(0.0, f64::max);
         let whole = 2.0 * seconds + factor * (self.baseline.startup_seconds + self.seconds(batch));
@@ -188,7 +181,7 @@ mod tests {
         let baseline = baseline(&[(&[1], &[]), (&[], &[1]), (&[], &[]), (&[1], &[2]), (&[2], &[])]);
         assert_eq!(
             Schedule::new(&baseline, Allowance::default()).witnesses(&run_by(&[1])),
-            Some(vec![1, 3, 4])
+            Batch::Only(vec![1, 3, 4])
         );
     }
 
@@ -196,13 +189,5 @@ mod tests {
     fn a_test_runs_after_the_last_one_to_change_what_it_reads() {
         let baseline = baseline(&[(&[], &[1]), (&[], &[1]), (&[1], &[]), (&[], &[1])]);
         assert_eq!(Schedule::new(&baseline, Allowance::default()).complete([2]), [1, 2]);
-    }
-
-    #[test]
-    fn a_killer_goes_first_and_every_witness_goes_last() {
-        let baseline = baseline(&[(&[][..], &[][..]); 6]);
-        let batches =
-            Schedule::new(&baseline, Allowance::default()).batches(&run_by(&[0, 2, 3, 5]), "f", &[3]);
-        assert_eq!((&batches[0], batches.last().unwrap()), (&Some(vec![3]), &Some(vec![0, 2, 3, 5])));
     }
 }

@@ -1,22 +1,22 @@
 //! Spreads the mutants of one job over its sessions.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Mutex;
 
 use sm_sdk::{Overlay, Reach};
 
 use super::Focus;
+use super::batches::Hints;
 use super::coverage::Answers;
+use super::gaps::Gaps;
 use super::judge::Judge;
+use super::queue::Queue;
 use crate::adapters::Session;
-use crate::cache::Outcomes;
+use crate::cache::{Outcomes, Recall};
 use crate::context::Context;
 use crate::error::Result;
 use crate::interrupt::lock;
 use crate::survey::{Module, Outcome};
-
-/// A worker takes this many mutants of one node at a time, since one test tends to kill them all.
-const HELPING: usize = 12;
 
 /// One set of edits, and the mutants that it stands for: a constant may lie in two error branches.
 pub struct Trial<'a> {
@@ -72,48 +72,80 @@ pub struct Docket<'a> {
     pub trials: &'a [Trial<'a>],
     pub judge: &'a Judge<'a>,
     pub cache: &'a Outcomes<'a>,
+    /// Given if mutants that can change no verdict are to be left untried.
+    pub gaps: Option<Gaps<'a>>,
 }
+
+/// For each module and node, the tests that have killed its mutants, the latest first.
+type Killers = Mutex<HashMap<(usize, usize), Vec<usize>>>;
 
 impl Docket<'_> {
     /// The outcome of each trial, from the cache or from the sessions.
-    pub fn decide(&self, sessions: &mut [Session]) -> Result<Vec<Outcome>> {
-        let known: Vec<_> =
-            self.trials.iter().map(|trial| self.cache.get(trial, &self.judge.schedule)).collect();
-        let mut by_node: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (index, trial) in self.trials.iter().enumerate().filter(|(index, _)| known[*index].is_none()) {
-            by_node.entry((trial.module, trial.node)).or_default().push(index);
-        }
-        let open = by_node.values().map(Vec::len).sum();
-        self.context.console.start_mutants(open, self.trials.len() - open);
-        let helping = HELPING.min(open.div_ceil(sessions.len())).max(1);
-        let queue = Mutex::new(by_node.values().flat_map(|trials| trials.chunks(helping)));
-        let (outcomes, killers) = (Mutex::new(known), Mutex::new(HashMap::new()));
-        let next = || lock(&queue).next();
-        super::on_each(sessions, |session| {
-            for &index in std::iter::from_fn(next).flatten() {
-                let outcome = self.try_one(session, &self.trials[index], &killers)?;
-                lock(&outcomes)[index] = Some(outcome);
+    pub fn decide(&self, sessions: &mut [Session]) -> Result<Vec<Option<Outcome>>> {
+        let recalled: Vec<_> =
+            self.trials.iter().map(|trial| self.cache.recall(trial, &self.judge.schedule)).collect();
+        let known = |recall: &Recall| match recall {
+            Recall::Outcome(outcome) => Some(outcome.clone()),
+            _ => None,
+        };
+        let outcomes: Vec<_> = recalled.iter().map(known).collect();
+        self.trials.iter().zip(&outcomes).for_each(|(trial, outcome)| self.note(trial, outcome));
+        let mut open: Vec<_> = (0..outcomes.len()).filter(|&index| outcomes[index].is_none()).collect();
+        // What survived before will most likely do so again, and may spare its neighbours.
+        open.sort_by_cached_key(|&index| !self.cache.survived_last(&self.trials[index]));
+        self.context.console.start_mutants(open.len(), self.trials.len() - open.len());
+        let queue = Mutex::new(Queue::new(&open, self.trials, self.modules, sessions.len()));
+        let (outcomes, killers) = (Mutex::new(outcomes), Killers::default());
+        super::on_each(&mut Vec::from_iter(sessions.iter_mut().enumerate()), |(worker, session)| {
+            let next = || lock(&queue).next(*worker);
+            for index in std::iter::from_fn(next).flatten() {
+                let trial = &self.trials[index];
+                if !self.gaps.as_ref().is_some_and(|gaps| gaps.can_spare(trial)) {
+                    let outcome = Some(self.try_one(session, trial, &recalled[index], &killers)?);
+                    self.note(trial, &outcome);
+                    lock(&outcomes)[index] = outcome;
+                }
+                self.context.console.advance();
             }
             Ok(())
         })?;
-        Ok(lock(&outcomes).drain(..).flatten().collect())
+        Ok(std::mem::take(&mut lock(&outcomes)))
+    }
+
+    fn note(&self, trial: &Trial<'_>, outcome: &Option<Outcome>) {
+        if let (Some(gaps), Some(Outcome::Survived)) = (&self.gaps, outcome) {
+            gaps.add_survivor(trial);
+        }
     }
 
     fn try_one(
         &self,
         session: &mut Session,
         trial: &Trial<'_>,
-        killers: &Mutex<HashMap<(usize, usize), Vec<usize>>>,
+        recall: &Recall,
+        killers: &Killers,
     ) -> Result<Outcome> {
         self.context.interrupt.check()?;
         let (module, schedule) = (&self.modules[trial.module], &self.judge.schedule);
         let node = &module.nodes[trial.node];
         let mut likely = Vec::from_iter(self.cache.last_killer(trial).and_then(|id| schedule.index_of(id)));
-        if likely.is_empty() {
-            likely = lock(killers).get(&(trial.module, trial.node)).cloned().unwrap_or_default();
-        }
-        let own_name = node.syntax.qualname.rsplit('.').next().unwrap_or_default().trim_matches('_');
-        let batches = schedule.batches(trial.reach, own_name, &likely);
+        likely.extend(lock(killers).get(&(trial.module, trial.node)).into_iter().flatten());
+        let of_module = self
+            .trials
+            .iter()
+            .take_while(|_| trial.reach.at_load)
+            .filter(|other| other.module == trial.module);
+        let neighbours = Reach::union(of_module.map(|other| other.reach)).tests;
+        let hints = Hints {
+            function: node.syntax.qualname.rsplit('.').next().unwrap_or_default().trim_matches('_'),
+            killers: &likely,
+            neighbours: &neighbours,
+            has_control: &|test| self.judge.has_control(trial.reach, test),
+        };
+        let batches = match recall {
+            Recall::Survived(batches) => batches.clone(),
+            _ => schedule.batches(trial.reach, &hints),
+        };
         let judgement = self.judge.judge(session, &trial.overlay, trial.reach, batches)?;
         if let Some(killer) = judgement.killer {
             let mut killers = lock(killers);

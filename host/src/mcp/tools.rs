@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::delta::{self, Delta};
+use crate::engine::Focus;
 use crate::error::{Error, Result};
 use crate::evidence::Claim;
 use crate::interrupt::Interrupt;
@@ -123,13 +124,13 @@ impl Call {
         ))
     }
 
-    fn survey(self) -> Result<(Context, Survey)> {
+    fn survey(self, focus: Focus) -> Result<(Context, Survey)> {
         let (context, selection, Scoped { diff_base }) = self.open()?;
-        inquiry::survey(&context, &selection, diff_base.as_deref(), None).map(|survey| (context, survey))
+        inquiry::survey(&context, &selection, diff_base.as_deref(), focus).map(|survey| (context, survey))
     }
 
     fn plan(self) -> Result<Plan> {
-        self.survey().and_then(|(context, survey)| Plan::of(&context, &survey))
+        self.survey(Focus::default()).and_then(|(context, survey)| Plan::of(&context, &survey))
     }
 }
 
@@ -176,7 +177,7 @@ pub const TOOLS: [Tool; 8] = [
         name: "sm_map",
         description: "Break each function on purpose, and give one verdict for each at each level: what the tests prove.",
         schema: schema::<Engine<Scoped>>,
-        run: |call| call.survey().map(|(_, survey)| Map::of(&survey).document),
+        run: |call| call.survey(Focus::verdicts()).map(|(_, survey)| Map::of(&survey).document),
     },
     Tool {
         name: "sm_plan",
@@ -204,7 +205,7 @@ pub const TOOLS: [Tool; 8] = [
         description: "Give the map with its receipt, as evidence that `sm check` verifies.",
         schema: schema::<Engine<Scoped>>,
         run: |call| {
-            let (_, survey) = call.survey()?;
+            let (_, survey) = call.survey(Focus::verdicts())?;
             let map = Map::of(&survey);
             Ok(json!(Claim::of_map(&survey, &map).bundle(&map.document)))
         },

@@ -85,7 +85,7 @@ pub fn verify(
         return Err(Error::input("there is no proposal to verify"));
     }
     let scope = Scope::resolve(context, selection)?;
-    let before = engine::survey(context, &scope, &Focus::default())?;
+    let before = engine::survey(context, &scope, &Focus::verdicts())?;
     let _turn = engine::take_turn(context, &scope.root)?;
     let trial = Trial { context, scope: &scope, before: &before };
     let (mut verdicts, mut entries) = (Vec::new(), Vec::new());

@@ -9,7 +9,7 @@ use sm_sdk::{Candidate, CandidateRequest, End, Run, SourceFile, Start, Status, T
 use crate::cache::Cache;
 use crate::config::Allowance;
 use crate::context::Context;
-use crate::engine::{Answers, Focus, JobRun, Schedule, Workbench};
+use crate::engine::{Answers, Batch, Focus, JobRun, Schedule, Workbench};
 use crate::error::{Kind, Result};
 use crate::plan::Remains;
 use crate::scope::{Job, Scope, tree};
@@ -139,16 +139,8 @@ impl Trial<'_> {
     fn find_flake(&self, bench: &mut Workbench, suspects: Vec<usize>) -> Result<Option<String>> {
         let schedule = Schedule::new(&bench.baseline, self.context.config.limits);
         // A test may lean on those before it, so a first failure only widens the run to all of them.
-        for batch in [Some(schedule.complete(suspects)), None] {
-            let tests =
-                batch.as_ref().map(|_| schedule.tests(&batch).iter().map(|test| test.id.clone()).collect());
-            let run = Run {
-                tests,
-                start: Start::Warm,
-                limits: schedule.limits(&batch, 2.0),
-                leaves_files: true,
-                ..Default::default()
-            };
+        for batch in [Batch::Only(schedule.complete(suspects)), Batch::ALL] {
+            let run = Run { start: Start::Warm, leaves_files: true, ..schedule.request(&batch, 2.0) };
             let mut reports = (0..=REPEATS).map(|round| {
                 Ok((round, bench.sessions[0].run(Run { leaves_files: round < REPEATS, ..run.clone() })?))
             });
@@ -159,7 +151,7 @@ impl Trial<'_> {
                 .transpose()?
             {
                 None => break,
-                Some((0, _)) if batch.is_some() => {}
+                Some((0, _)) if batch != Batch::ALL => {}
                 Some((_, report)) => {
                     let test = report
                         .test
@@ -198,8 +190,9 @@ fn runs_node(run: &JobRun<'_>, bench: &Workbench, job: &Job, node_id: &str, test
         let own = module.nodes.iter().filter(|node| module.id(node) == node_id).flat_map(|node| &node.sites);
         own.filter(|&&site| module.sites[site].ran).any(|&site| {
             schedule
-                .witnesses(&answers.sites[site])
-                .is_none_or(|witnesses| tests.iter().any(|test| witnesses.contains(test)))
+                .indexes(&schedule.witnesses(&answers.sites[site]))
+                .iter()
+                .any(|test| tests.contains(test))
         })
     })
 }

@@ -102,12 +102,20 @@ impl Console {
         self.show(open, "{bar:30} {pos}/{len} mutants, {eta} left", "");
     }
 
+    pub fn shows_mutants(&self) -> bool {
+        self.verbosity >= 2
+    }
+
     pub fn judged(&self, module: &Module, node: &Node, mutant: &Mutant, outcome: &Outcome) {
-        if self.verbosity >= 2 {
+        if self.shows_mutants() {
             let change = module.change(mutant);
             let after = change.after.lines().next().unwrap_or_default();
             self.say(&plain(&format!("{}:{} {} `{after}` {outcome}", module.path, change.line, node.name)));
         }
+    }
+
+    /// Counts one mutant as done.
+    pub fn advance(&self) {
         if let Some(bar) = &*lock(&self.bar) {
             bar.inc(1);
             self.listener.iter().for_each(|listener| listener(bar.position(), bar.length().unwrap_or(0)));

@@ -56,6 +56,8 @@ messages! {
     pub struct Run {
         /// The ids of the tests, in order. `None` is the whole selection, in the suite's own order.
         pub tests: Option<Vec<String>>,
+        /// The ids of tests to leave out of the whole selection. They are always [exclusive](crate::Test::exclusive).
+        pub skip: Vec<String>,
         /// The mutant, or `None` for a control run.
         pub overlay: Option<Overlay>,
         /// How much start-up may be reused.
@@ -113,6 +115,22 @@ messages! {
         /// For each module's path, the first lines of all the functions that were entered; an empty list
         /// stands for the whole module. With `None`, the cache takes it that anything may have run.
         pub entered: Option<BTreeMap<String, Vec<usize>>>,
+        /// The functions that only single tests entered, which `entered` may then leave out. After an edit
+        /// to one of them, a survivor need not meet the other tests again.
+        pub visits: Vec<Visit>,
+        /// The tests that may have entered anything, such as through a child process. They are given as in
+        /// [`Visit::tests`].
+        pub unseen: Vec<usize>,
+    }
+
+    /// The tests of one run that entered one function.
+    pub struct Visit {
+        /// The module.
+        pub path: String,
+        /// The function's first line.
+        pub line: usize,
+        /// The tests, by the order in which they ran, from 0.
+        pub tests: Vec<usize>,
     }
 }
 

@@ -154,6 +154,8 @@ messages! {
         pub signature: String,
         /// One, plus one for each decision that it owns.
         pub complexity: u32,
+        /// Whether it owns a loop with no fixed count. Its mutants may take long, and so are tried first.
+        pub loops: bool,
         /// 16 hex digits over its structure, without positions, comments or its own name.
         pub shape_hash: String,
         /// Whether the grammar cannot read some of it.

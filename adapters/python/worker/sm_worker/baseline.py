@@ -13,8 +13,9 @@ import pytest
 from . import children
 from .channel import Channel, Message, printable
 from .copies import other_copy
+from .counting import Counter
 from .failure import Witness
-from .lines import LOAD, Counter, Lines, Recorder
+from .lines import LOAD, Lines, Recorder
 from .naming import Vocabulary, has_set_up, has_set_up_hooks, is_timing_test
 from .sharing import Sharing, uses_database_driver
 from .start_up import StartUp
@@ -43,7 +44,7 @@ class _Test:
 class Baseline:
     """A pytest plugin. Contexts are `t3` for test 3 itself, `u3` for what ran for it, and `f3` for a wide fixture."""
 
-    def __init__(self, start_up: StartUp, items: list[pytest.Item]) -> None:
+    def __init__(self, start_up: StartUp, items: list[pytest.Item], *, may_monitor: bool) -> None:
         loader, fallback = start_up.loader, start_up.settings["fallback"]
         self._start_up, self._loader, self._fallback = start_up, loader, fallback
         self._tests = [_Test(item) for item in items]
@@ -53,7 +54,9 @@ class Baseline:
         self._state = State(loader)
         self._fixtures: dict[Any, str] = {}
         self._fixture_seconds: dict[Any, float] = defaultdict(float)
-        self._recorder = start_up.recorder or (Recorder(loader.targets, fallback, LOAD) if loader.targets else None)
+        self._recorder = start_up.recorder
+        if self._recorder is None and loader.targets:
+            self._recorder = Recorder(loader.targets, fallback, LOAD, may_monitor=may_monitor)
         self._contexts = [LOAD]
         self._numbers: dict[str, int] = {}
         if items:
@@ -197,7 +200,7 @@ class Baseline:
     def report(self, at_load: Lines, ids: list[str], timing: Message) -> Message:
         """What was measured. `at_load` is what ran before the first test."""
         recorded = [at_load, self._recorder.finish() if self._recorder else {}]
-        counter = Counter(self._fallback) if self._recorder else None
+        counter = Counter(self._fallback, self._loader.store) if self._recorder else None
         in_children = children.recorded_lines()
         counted = recorded + in_children if counter and counter.measures_children() else recorded
         users = self._users()
@@ -208,7 +211,7 @@ class Baseline:
             modules[file] = {
                 **(counter.count(file, ran) if counter else {}),
                 "ran": sorted(ran),
-                "contexts": [{**users[name], "lines": numbers} for name, numbers in contexts],
+                "contexts": [{**_credit(name, users), "lines": numbers} for name, numbers in contexts],
                 "other_copy": None if contexts else other_copy(file, self._loader),
             }
         self._find_readers(recorded)
@@ -246,10 +249,11 @@ class Baseline:
                 test.reads |= vocabulary.of_test(test.item) | OF_THE_PROCESS
             for file, contexts in recorded[-1].items():
                 with tokenize.open(file) as stream:
-                    named = [written.intersection(re.findall(r"\w+", line)) for line in stream]
-                for context, numbers in contexts.items():
+                    named = (written.intersection(re.findall(r"\w+", line)) for line in stream)
+                    naming = {number: names for number, names in enumerate(named, 1) if names}
+                for context, numbers in contexts.items() if naming else ():
                     if context[:1] in ("t", "u"):
-                        self._tests[int(context[1:])].reads.update(*(named[n - 1] for n in numbers if n <= len(named)))
+                        self._tests[int(context[1:])].reads.update(*(naming[n] for n in naming.keys() & numbers))
         self._numbers = {name: number for number, name in enumerate(sorted(written))}
 
     def _describe(self, test: _Test, test_id: str, timing: Message) -> Message:
@@ -268,3 +272,13 @@ class Baseline:
             "writes": sorted(self._numbers[name] for name in test.writes),
             "reads": sorted(self._numbers[name] for name in test.reads & self._numbers.keys()),
         }
+
+
+def _credit(context: str, users: dict[str, Message]) -> Message:
+    """A child process also ran for the tests that came while it lived."""
+    first, _, last = context.partition("-")
+    credit = users[first]
+    if not last or credit.get("at_load"):
+        return credit
+    start = min([*credit.get("tests", ()), *credit["users"]], default=0)
+    return {**credit, "users": [*credit["users"], *range(start + 1, int(last[1:]) + 1)]}

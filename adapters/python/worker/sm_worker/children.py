@@ -6,7 +6,9 @@ import builtins
 import marshal
 import os
 import sys
+from _frozen_importlib_external import SourceFileLoader
 from io import FileIO
+from os import access, pwrite, remove
 
 from .loader import Loader
 from .sharing import Sharing, guarded
@@ -23,11 +25,18 @@ _IMPORT = builtins.__import__
 _STATEFUL = ("atexit", "coverage", "encodings", "importlib", "signal", "sm_worker", "threading", "warnings")
 _HOME = os.path.dirname(os.path.dirname(__file__))
 _SETTINGS, _ORDER, _NOTES, _LINES = (os.path.join(_HOME, name) for name in ("settings", "order", "notes", "lines"))
+#: The descriptor of that file, which is written before each test.
+_order = -1
+_ended: set[int] = set()
+
+
+def _open(path: str) -> FileIO:
+    """It does not truncate, as another worker may be reading, and `marshal` ignores what follows a value."""
+    return FileIO(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w")
 
 
 def _write(path: str, value: Any) -> None:
-    # Truncating a file makes some file systems flush it, and `marshal` ignores what follows a value.
-    with FileIO(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w") as stream:
+    with _open(path) as stream:
         stream.write(marshal.dumps(value))
 
 
@@ -41,6 +50,11 @@ def _read(path: str) -> Any:
 
 def prepare(settings: dict[str, Any]) -> None:
     """Makes Python processes that are started from now on call `enter`."""
+    import fcntl
+
+    global _order
+    with _open(_ORDER) as stream:
+        _order = fcntl.fcntl(stream, fcntl.F_DUPFD_CLOEXEC, 100)
     _write(_SETTINGS, settings)
     os.makedirs(_LINES, exist_ok=True)
     paths = [os.path.join(_HOME, "site"), os.environ.get("PYTHONPATH")]
@@ -51,9 +65,9 @@ def order(
     *, overlays: dict[str, str] | None = None, may_write: list[str] | None = None, context: str | None = None
 ) -> None:
     """Tells children what to serve, or under which context to record their lines. Their notes start anew."""
-    _write(_ORDER, (overlays or {}, may_write, context))
-    if os.access(_NOTES, os.F_OK):
-        os.remove(_NOTES)
+    pwrite(_order, marshal.dumps((overlays or {}, may_write, context)), 0)
+    if access(_NOTES, os.F_OK):
+        remove(_NOTES)
 
 
 def _note(kind: str, text: str = "") -> None:
@@ -64,15 +78,28 @@ def _note(kind: str, text: str = "") -> None:
 def notes() -> list[tuple[str, str]]:
     """What children have said since the last order.
 
-    Its kinds are `entered`, `process`, `socket`, `read`, `wrote`, `loaded`, `refused`.
+    Its kinds are `entered`, `process`, `socket`, `read`, `wrote`, `loaded`, `running`, `refused`.
     """
-    found = []
+    found: list[tuple[str, str]] = []
+    if not access(_NOTES, os.F_OK):
+        return found
     try:
         with FileIO(_NOTES) as stream:
             while True:
                 found.append(marshal.load(stream))
     except (OSError, EOFError, ValueError):
         return found
+
+
+def have_run_targets() -> bool:
+    """Whether a child that has loaded a target was alive at some time since the last call."""
+    running = {int(text) for kind, text in notes() if kind == "running"} - _ended
+    for process in running:
+        try:
+            os.kill(process, 0)
+        except OSError:
+            _ended.add(process)
+    return bool(running)
 
 
 def recorded_lines() -> list[Lines]:
@@ -87,6 +114,8 @@ def enter() -> None:
 
     def on_target(file: str) -> None:
         nonlocal context
+        if overlays:
+            _note("running", str(os.getpid()))
         if file in overlays:
             _note("loaded", file)
         if context is not None:
@@ -102,7 +131,7 @@ def enter() -> None:
         _note("entered")
         sharing.on_write = lambda file: _note("wrote", file)
         sharing.on_read = lambda file: None if file.startswith(_HOME) or file.endswith(".pyc") else _note("read", file)
-        sharing.on_other = lambda what: None if what == "tracer" else _note(what)
+        sharing.on_other = lambda what: _note(what) if what in ("process", "socket") else None
     sharing.install()
     _run_script_through(loader)
 
@@ -126,14 +155,33 @@ def _refuse(why: str) -> None:
 
 
 def _run_script_through(loader: Loader) -> None:
-    """`python script.py` reads its script without any loader, so a target is started by `runpy` instead."""
-    script = loader.real(sys.argv[0]) if getattr(sys, "argv", None) else ""
-    if script in loader.overlays:
-        start = os.path.join(_HOME, "run_script.py")
-        options = sys.orig_argv[: -len(sys.argv)]
-        os.execv(sys.executable, [*options, start, *sys.argv])
-    elif script in loader.targets:
-        loader.announce(script)
+    """`python script.py` reads its script without any loader, so a target is run from the event just before."""
+
+    def run(event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "cpython.run_file":
+            return
+        path = arguments[0]
+        file, main = loader.real(path), vars(sys.modules["__main__"])
+        code = loader.compile(file, path, lambda source: compile(source, path, "exec", dont_inherit=True))
+        main.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
+        loader.announce(file)
+        try:
+            exec(code, main)
+        except Exception as error:  # noqa: BLE001 - it is shown as Python would, without this frame.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            sys.excepthook(type(error), error, error.__traceback__)
+            sys.exit(1)
+        sys.exit()
+
+    if getattr(sys, "argv", None) and loader.real(sys.argv[0]) in loader.targets:
+        run.__cantrace__ = True  # type: ignore[attr-defined]
+        sys.addaudithook(run)
+
+
+def _spanning(lines: Lines) -> Lines:
+    """A process may serve each test until the one that is running now. Its context becomes `first-last`."""
+    last = (_read(_ORDER) or [None])[-1] or ""
+    return {file: {f"{first}-{last}": ran for first, ran in contexts.items()} for file, contexts in lines.items()}
 
 
 def record_until_exit(loader: Loader, fallback: str, context: str) -> None:
@@ -151,7 +199,7 @@ def record_until_exit(loader: Loader, fallback: str, context: str) -> None:
             # A pool ends its workers just as they are leaving.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
             owner = 0
-            _unnoticed(lambda: _write(os.path.join(_LINES, os.urandom(8).hex()), recorder.finish()))
+            _unnoticed(lambda: _write(os.path.join(_LINES, os.urandom(8).hex()), _spanning(recorder.finish())))
 
     def save_and_leave(code: int) -> None:
         save()

@@ -8,6 +8,7 @@ import warnings
 from typing import Any
 
 from .channel import Channel, Message
+from .memory import gather_into_huge_pages
 
 _was_seeded = False
 
@@ -60,6 +61,7 @@ def serve(channel: Channel) -> Message:
     sys.stderr.flush()
     # The collector would touch, and so copy, every page.
     gc.freeze()
+    gather_into_huge_pages()
     seeded = random.getstate() if _was_seeded else None
     while True:
         if (child := os.fork()) == 0:

@@ -29,18 +29,25 @@ def import_coverage(fallback: str) -> Any:
 
 
 class Recorder:
-    """One measurement. It ignores the project's coverage settings, which may omit or scatter the data."""
+    """One measurement. It ignores the project's coverage settings, which may omit or scatter the data.
 
-    def __init__(self, targets: frozenset[str], fallback: str, context: str) -> None:
+    With `may_monitor`, Python 3.12 and later report each line once for each context, so that loops run at full
+    speed. That misses the functions that have started already.
+    """
+
+    def __init__(self, targets: frozenset[str], fallback: str, context: str, *, may_monitor: bool = False) -> None:
         self._targets = targets
         self.context = context
-        # Only the tracing cores tell contexts apart.
+        coverage = import_coverage(fallback)
+        self._monitoring = (
+            getattr(sys, "monitoring", None) if may_monitor and coverage.version_info >= (7, 10) else None
+        )
         chosen = os.environ.get("COVERAGE_CORE")
-        os.environ["COVERAGE_CORE"] = "ctrace"
+        os.environ["COVERAGE_CORE"] = "sysmon" if self._monitoring else "ctrace"
         try:
             folder = os.path.commonpath([os.path.dirname(file) for file in targets] or [os.devnull])
             include = list(map(_pattern, targets)) if len(targets) < 200 else [_pattern(folder) + "/*"]
-            self._coverage = import_coverage(fallback).Coverage(data_file=None, config_file=False, include=include)
+            self._coverage = coverage.Coverage(data_file=None, config_file=False, include=include)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 self._coverage.start()
@@ -49,61 +56,45 @@ class Recorder:
             if chosen is not None:
                 os.environ["COVERAGE_CORE"] = chosen
         self._tracer = sys.gettrace()
-        self._coverage.switch_context(context)
+        #: coverage.py adds to these sets. Its `switch_context` takes them through SQLite, which is slower than a test.
+        self._ran: dict[str, Any] = self._coverage._collector.data
+        self._found: Lines = {}
 
     def switch(self, context: str) -> None:
         if context != self.context:
+            self.pause()
+            self._credit_context()
             self.context = context
-            sys.settrace(None)
-            self._coverage.switch_context(context)
-        # This also takes the tracer back from a test that set its own.
-        sys.settrace(self._tracer)
+            if self._monitoring:
+                self._monitoring.restart_events()
+        self._resume()
 
     def pause(self) -> None:
         """Stops tracing this thread until the next switch, so that pytest's own work runs at full speed."""
-        sys.settrace(None)
+        if not self._monitoring:
+            sys.settrace(None)
+
+    def _resume(self) -> None:
+        """This also takes the tracer back from a test that set its own."""
+        if not self._monitoring:
+            sys.settrace(self._tracer)
+
+    def _credit_context(self) -> None:
+        for file, lines in self._ran.copy().items():
+            if lines and file in self._targets:
+                # Other threads may be adding lines.
+                taken = lines.copy()
+                if isinstance(lines, set):
+                    lines -= taken
+                else:
+                    # Before coverage.py 6, these were dictionaries.
+                    lines.clear()
+                self._found.setdefault(file, {}).setdefault(self.context, []).extend(taken)
 
     def finish(self) -> Lines:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            sys.settrace(self._tracer)
+            self._resume()
             self._coverage.stop()
-            data = self._coverage.get_data()
-        found: Lines = {}
-        for file in self._targets.intersection(data.measured_files()):
-            contexts = found[file] = {}
-            for line, names in data.contexts_by_lineno(file).items():
-                for name in names:
-                    contexts.setdefault(name, []).append(line)
-        return found
-
-
-class Counter:
-    """Counts statements as the project's own coverage report would, with its exclusions."""
-
-    def __init__(self, fallback: str) -> None:
-        self._module = import_coverage(fallback)
-        self.version: str = self._module.__version__
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            try:
-                self._coverage = self._module.Coverage(data_file=None)
-                self._coverage.get_data()
-            except Exception:  # noqa: BLE001 - its settings may name a plugin that is not installed.
-                self._coverage = self._module.Coverage(data_file=None, config_file=False)
-
-    def measures_children(self) -> bool:
-        config = self._coverage.config
-        patches = {"subprocess", "fork"}.intersection(getattr(config, "patch", ()))
-        is_asked = "COVERAGE_PROCESS_START" in os.environ or "multiprocessing" in (config.concurrency or ())
-        return bool(patches or is_asked or config.parallel)
-
-    def count(self, file: str, ran: set[int]) -> dict[str, Any]:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            try:
-                self._coverage.get_data().add_lines({file: ran})
-                _, statements, _, missing, _ = self._coverage.analysis2(file)
-            except (self._module.CoverageException, SyntaxError) as error:
-                return {"unreadable": str(error)}
-        return {"statements": len(statements), "covered": len(statements) - len(missing)}
+        self._credit_context()
+        return self._found

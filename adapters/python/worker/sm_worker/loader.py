@@ -5,24 +5,20 @@ Child processes import this too, so it imports only what every interpreter has l
 
 from __future__ import annotations
 
-import _imp
 import io
-import marshal
 import os
 import sys
-from _frozen_importlib_external import MAGIC_NUMBER, SourceFileLoader
+from _frozen_importlib_external import SourceFileLoader
 from io import FileIO
 from os.path import realpath
+
+from .store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from types import CodeType
     from typing import Any
-
-
-def digest(data: bytes) -> bytes:
-    return _imp.source_hash(0, data)
 
 
 def is_bytecode_newer(bytecode: str | os.PathLike[str], source: str) -> bool:
@@ -45,6 +41,8 @@ class Loader:
         self.overlays: dict[str, str] = {}
         #: The files that were loaded, and for each target the code that Python's own loader gave.
         self.loaded: dict[str, list[CodeType]] = {}
+        #: Called before each of the project's files is loaded.
+        self.on_own: Callable[[], None] = lambda: None
         #: Called with the path of each target before it runs.
         self.on_target: Callable[[str], None] = lambda _file: None
         #: Called with the code of each target that Python's own loader gives.
@@ -55,8 +53,8 @@ class Loader:
         self.on_syntax_error: Callable[[SyntaxError], None] = lambda _error: None
         #: From each path that a target was loaded by, to its real path.
         self.spellings = {file: file for file in targets}
-        self._scratch: str = settings["scratch"]
-        self._cache: str = settings["cache"] or self._scratch
+        self.store = Store(settings["cache"] or settings["scratch"])
+        self._scratch = Store(settings["scratch"])
         self._copy_of = copy_of and os.path.join(copy_of, "")
         self._real_paths: dict[str, str] = {}
 
@@ -68,6 +66,10 @@ class Loader:
             if file in self.targets:
                 self.spellings[path] = file
         return self._real_paths[path]
+
+    def has_loaded(self, path: str) -> bool:
+        """Whether a module's `__file__` is one of the project's."""
+        return (self._real_paths.get(path) if os.path.isabs(path) else realpath(path)) in self.loaded
 
     def is_own(self, file: str) -> bool:
         """Whether a real path is the project's own code, and not something installed inside its folder."""
@@ -105,6 +107,7 @@ class Loader:
             sys.meta_path.insert(0, self)
 
     def announce(self, file: str, *, is_plain: bool = False) -> None:
+        self.on_own()
         self.loaded.setdefault(file, [])
         if file in self.targets:
             if not is_plain:
@@ -120,25 +123,8 @@ class Loader:
                 source = stream.readall()
         if cache_key is None:
             return build(source)
-        name = digest(os.fsencode(f"{cache_key} {sys.flags.optimize}") + MAGIC_NUMBER).hex()
-        entry = os.path.join(self._scratch if is_overlay else self._cache, name)
-        try:
-            with FileIO(entry) as stream:
-                stored = stream.readall()
-            if stored[:8] == digest(source + stored[8:]):
-                code: CodeType = marshal.loads(stored[8:])
-                return code
-        except OSError:
-            pass
-        code = build(source)
-        try:
-            dumped = marshal.dumps(code)
-            with FileIO(unfinished := f"{entry}.{os.getpid()}", "w") as stream:
-                stream.write(digest(source + dumped) + dumped)
-            os.replace(unfinished, entry)
-        except OSError:
-            pass
-        return code
+        store = self._scratch if is_overlay else self.store
+        return store.find(f"{cache_key} {sys.flags.optimize}", source, lambda: build(source))
 
     def _without_warnings(self, build: Callable[[bytes], CodeType]) -> Callable[[bytes], CodeType]:
         """A mutant may hold `x is 0`, and that warning must not count as a test noticing."""

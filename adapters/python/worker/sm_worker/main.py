@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import sys
+import traceback
 
 from .channel import Channel
 from .start_up import StartUp
@@ -37,4 +38,10 @@ def main() -> None:
     if start_up.mode == "fresh":
         plugin.begin(job)
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *settings["arguments"]]
-    plugin.end(int(pytest.main(sys.argv[1:], [plugin])))
+    try:
+        status = int(pytest.main(sys.argv[1:], [plugin]))
+    except GeneratorExit:
+        # Mutants raise this, and pytest lets it through when it comes from a `conftest.py`.
+        traceback.print_exc()
+        status = 1
+    plugin.end(status)

@@ -20,6 +20,7 @@ from . import forking, options
 from .channel import Message, printable
 from .entered import Entered
 from .failure import render_failures, summary
+from .narrowing import Narrowing
 from .start_up import StartUp
 from .swap import Swapper
 from .trial import Trial
@@ -37,6 +38,10 @@ class Plugin:
         self._trial: Trial | None = None
         self._entered: Entered | None = None
         self._uncollected: list[Message] = []
+        self._narrowing: Narrowing | None = None
+        forking.watch_seed()
+        if start_up.mode == "reload":
+            start_up.before_project = self._fork_before_the_project
 
     def begin(self, job: Message) -> Trial:
         self._trial = Trial(job, self._channel, self._start_up.loader, self._start_up.sharing, self._entered)
@@ -46,13 +51,25 @@ class Plugin:
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
         options.switch_off(early_config.known_args_namespace)
         self._start_up.watch_threads()
-        forking.watch_seed()
-        if self._start_up.mode == "reload":
-            if not forking.can_fork():
-                self._channel.finish("cannot-fork")
-            self._prepare_forks()
-            self.begin(forking.serve(self._channel)).start_before_import()
         yield
+
+    def _fork_before_the_project(self) -> None:
+        """All that pytest does before it first touches the project need not be done in each fork."""
+        if not forking.can_fork():
+            self._channel.finish("cannot-fork")
+        self._prepare_forks()
+        job = forking.serve(self._channel)
+        self.begin(job).start_before_import()
+        if job["tests"] and job["narrows"]:
+            self._narrowing = Narrowing(job["tests"])
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.File):
+            self._start_up.reach_project()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
+        return [] if self._narrowing and not self._narrowing.wants(f"{collector.nodeid}::{name}") else None
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
@@ -74,6 +91,7 @@ class Plugin:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         items = self._by_id(session.items)
         _silence(session.config)
+        self._start_up.restore_collector()
         trial = self._trial or self._serve(items, session)
         trial.run(items, session)
         if self._start_up.mode != "fresh":
@@ -117,13 +135,16 @@ class Plugin:
             job, swapper = self._channel.receive(), None
         else:
             swapper = Swapper(start_up.loader)
+            for item in items.values():
+                # pytest keeps this once it is worked out, which each fork would otherwise do.
+                _ = item.location
             self._prepare_forks()
             job = forking.serve(self._channel)
         if "timing" in job or swapper is None:
             from .baseline import Baseline
 
             render_failures(in_full=True)
-            baseline = Baseline(start_up, list(items.values()))
+            baseline = Baseline(start_up, list(items.values()), may_monitor=not (swapper and swapper.has_suspended))
             baseline.run(session, self._channel)
             report = baseline.report(at_load, list(items), job["timing"])
             memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -141,7 +162,7 @@ class Plugin:
         render_failures(in_full=False)
         # The adapter sends this before it kills a fork that has passed a limit.
         signal.signal(signal.SIGXCPU, lambda *_: self._trial and self._trial.finish("fault", "stopped"))
-        os.register_at_fork(before=lambda: self._trial.lose_sight() if self._trial else None)
+        os.register_at_fork(before=lambda: self._trial.hear_fork() if self._trial else None)
 
 
 def _silence(config: pytest.Config) -> None:

@@ -30,6 +30,8 @@ _OTHERS = {
     "subprocess.Popen": "process",
     "os.system": "process",
     "os.posix_spawn": "process",
+    "_thread.start_new_thread": "thread",
+    "_thread.start_joinable_thread": "thread",
     "sys.settrace": "tracer",
     "sys.setprofile": "tracer",
 }
@@ -72,7 +74,7 @@ class Sharing:
     def __init__(self, private: list[str]) -> None:
         self.on_write: Callable[[str], None] = lambda _file: None
         self.on_read: Callable[[str], None] | None = None
-        #: Called with "socket", "process" or "tracer".
+        #: Called with "socket", "process", "thread" or "tracer".
         self.on_other: Callable[[str], None] = lambda _what: None
         self._private = (*(join(folder, "") for folder in private), "/dev/", "/proc/")
         self._has_own_port = False

@@ -1,7 +1,9 @@
 """What is watched from the start of the process until its tests are collected."""
 
+import gc
 import os
 import sys
+from collections.abc import Callable
 
 from . import children
 from .channel import Channel, Message, printable
@@ -9,6 +11,9 @@ from .lines import LOAD, Lines, Recorder
 from .loader import Loader
 from .sharing import Sharing
 from .state import module_namespaces
+
+#: Loading makes many objects and little garbage, so the collector is asked to look less often.
+_LOADING_THRESHOLD = 50_000
 
 
 class StartUp:
@@ -25,10 +30,14 @@ class StartUp:
         self.recorder: Recorder | None = None
         self._read: set[str] = set()
         self.written: set[str] = set()
+        #: Called once, before the first thing that a fork could not share or must do for itself.
+        self.before_project: Callable[[], None] | None = None
+        self._usual_threshold = gc.get_threshold()[0]
 
     def install(self) -> None:
         self.sharing.on_write = self._on_write
-        self.sharing.on_other = lambda what: self._on_shared() if what == "socket" else None
+        self.sharing.on_other = self._on_other
+        self.loader.on_own = self.reach_project
         if self.mode == "warm" and self.settings["measures"]:
             self.sharing.on_read = self._read.add
             self.loader.on_target = lambda _file: self._record(is_main_thread_too=True)
@@ -36,6 +45,8 @@ class StartUp:
             name: self.settings[name] for name in ("root", "targets", "cache", "scratch", "copy_of", "fallback")
         }
         children.prepare({**inherited, "private": self._private})
+        if self.mode != "fresh":
+            gc.set_threshold(_LOADING_THRESHOLD)
         self.loader.install()
         self.sharing.install()
 
@@ -46,12 +57,23 @@ class StartUp:
 
     def _record(self, *, is_main_thread_too: bool) -> None:
         if self._is_loading and self.recorder is None:
-            self.recorder = Recorder(self.loader.targets, self.settings["fallback"], LOAD)
+            self.recorder = Recorder(self.loader.targets, self.settings["fallback"], LOAD, may_monitor=True)
             self.recorder.pause()
         if self._is_loading and self.recorder and is_main_thread_too:
             self.recorder.switch(LOAD)
 
+    def reach_project(self) -> None:
+        if call := self.before_project:
+            self.before_project = None
+            call()
+
+    def _on_other(self, what: str) -> None:
+        self.reach_project()
+        if what == "socket":
+            self._on_shared()
+
     def _on_write(self, file: str) -> None:
+        self.reach_project()
         self._on_shared()
         if file not in self.written:
             self.written.add(file)
@@ -63,6 +85,10 @@ class StartUp:
             if not self.settings["measures"]:
                 self.channel.finish("cannot-fork")
             self.is_shared = True
+
+    def restore_collector(self) -> None:
+        if gc.get_threshold()[0] == _LOADING_THRESHOLD:
+            gc.set_threshold(self._usual_threshold)
 
     def finish_loading(self, *, will_fork: bool) -> Lines:
         """Before a fork, gives the lines that have run. Otherwise the recorder goes on, with its threads."""

@@ -4,11 +4,12 @@ A piece of state is known by a name that leads to it. Nothing here calls the pro
 """
 
 import decimal
+import io
 import logging
 import os
 import sys
-from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 from gc import get_referents
 from itertools import chain
 from types import (
@@ -21,8 +22,10 @@ from types import (
     TracebackType,
 )
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from .loader import Loader
+from .memory import hash_identities, identity
 
 #: The names of the state that any test may read.
 OF_THE_PROCESS = frozenset({"<folder>", "<environment>", "<logging>", "<decimal>"})
@@ -34,12 +37,12 @@ _OPAQUE = frozenset(
     | {BuiltinFunctionType}
 )
 _TOOLS = ("_pytest", "pluggy", "logging", "typing", "_abc", "abc", "sm_worker", "__future__")
-_address = object.__hash__  # `id` raises an audit event.
+_STREAM = io.IOBase.__mro__[1]
 _class_module = vars(type)["__module__"].__get__
 
 
 def _fingerprint(holders: Iterable[object]) -> int:
-    return hash(tuple(map(_address, get_referents(*holders))))
+    return hash_identities(get_referents(*holders))
 
 
 def _is_noise(name: object) -> bool:
@@ -53,66 +56,97 @@ def _module_of(kind: type) -> str:
         return ""
 
 
+def _is_passed_over(thing: Any) -> bool:
+    kind = type(thing)
+    if kind is dict:
+        return "__builtins__" in thing
+    if kind is WeakKeyDictionary and thing.data:
+        # What is kept by stream holds nothing for a later test, which gets streams of its own.
+        return all(issubclass(type(key), _STREAM) for key in thing)
+    return _module_of(kind).partition(".")[0] in _TOOLS
+
+
+@dataclass
+class _Contents:
+    """What can be reached from one value."""
+
+    holders: list[object]
+    classes: list[type]
+    fingerprint: int
+
+
+def _look_under(value: object) -> _Contents:
+    holders: list[object] = []
+    classes: list[type] = []
+    seen: set[int] = set()
+    layer: list[Any] = [value]
+    for _ in range(_MAX_DEPTH + 1):
+        below: list[object] = []
+        for thing in layer:
+            kind = type(thing)
+            if kind in _OPAQUE or identity(thing) in seen:
+                continue
+            seen.add(identity(thing))
+            if issubclass(kind, type):
+                classes.append(thing)
+            elif kind is FunctionType:
+                below += (thing.__dict__, thing.__defaults__, thing.__kwdefaults__, *(thing.__closure__ or ()))
+            elif not _is_passed_over(thing):
+                below += get_referents(thing)
+                if kind is not tuple and kind is not frozenset:
+                    holders.append(thing)
+                    if len(holders) == _MAX_HOLDERS_UNDER_ONE_NAME:
+                        return _Contents(holders, classes, _fingerprint(holders))
+        layer = below
+    return _Contents(holders, classes, _fingerprint(holders))
+
+
 class _Scope:
     """One module's globals, or one fixture's value, and the containers that can be reached from there."""
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
-        #: The module's own, and then those of its classes, each with the addresses of its values.
+        #: The module's own, and then those of its classes, each with the identities of its values.
         self._namespaces: list[tuple[dict[str, Any], dict[str, int]]] = [(namespace, {})]
-        #: For each namespace's index and name, the containers under it and their fingerprint.
-        self._named: dict[tuple[int, str], tuple[list[object], int]] = {}
-        self._all: list[object] = []
-        self._print = 0
-        self.changes()
+        #: What lies under each name, by its namespace's index.
+        self._named: dict[tuple[int, str], _Contents] = {}
+        self.holders: list[object] = []
+        self._print: int | None = None
+        self._spaces_print: int | None = None
+        self.changes({})
 
-    def _holders(self, value: object) -> list[object]:
-        holders: list[object] = []
-        seen = set()
-        pending = deque([(value, 0)])
-        while pending and len(holders) < _MAX_HOLDERS_UNDER_ONE_NAME:
-            thing: Any
-            thing, depth = pending.popleft()
-            kind = type(thing)
-            if kind in _OPAQUE or depth > _MAX_DEPTH or _address(thing) in seen:
-                continue
-            seen.add(_address(thing))
-            if issubclass(kind, type):
-                if _module_of(thing) == self._namespace.get("__name__"):
-                    attributes = get_referents(vars(type)["__dict__"].__get__(thing))[0]
-                    if not any(attributes is known for known, _ in self._namespaces):
-                        self._namespaces.append((attributes, {}))
-                continue
-            if kind is FunctionType:
-                inside = [thing.__dict__, thing.__defaults__, thing.__kwdefaults__, *(thing.__closure__ or ())]
-            elif _module_of(kind).partition(".")[0] in _TOOLS or (kind is dict and "__builtins__" in thing):
-                continue
-            else:
-                inside = get_referents(thing)
-                if kind is not tuple and kind is not frozenset:
-                    holders.append(thing)
-            pending.extend((inner, depth + 1) for inner in inside if type(inner) not in _OPAQUE)
-        return holders
-
-    def changes(self) -> set[str]:
-        if _fingerprint(self._all) == self._print:
+    def changes(self, looked_under: dict[int, _Contents]) -> set[str]:
+        """The names that lead to a change. `looked_under` is shared by the scopes, as their values often are."""
+        if _fingerprint(self.holders) == self._print:
             return set()
-        changed = {key for key, (holders, old) in self._named.items() if _fingerprint(holders) != old}
+        changed = {key for key, old in self._named.items() if _fingerprint(old.holders) != old.fingerprint}
         known = len(self._namespaces)
+        is_rebound = _fingerprint(space for space, _ in self._namespaces) != self._spaces_print
         # Looking under a name may add a class's namespace to this list.
         for index, (space, old) in enumerate(self._namespaces):
-            now = dict(zip(space, map(_address, space.values()), strict=False))
-            changed.update((index, name) for name, _ in now.items() ^ old.items() if not _is_noise(name))
-            self._namespaces[index] = (space, now)
-            for _, name in [key for key in changed if key[0] == index]:
-                holders = self._holders(space.get(name))
-                self._named[index, name] = (holders, _fingerprint(holders))
-                if not holders:
-                    del self._named[index, name]
-        self._all = [space for space, _ in self._namespaces]
-        self._all += chain.from_iterable(holders for holders, _ in self._named.values())
-        self._print = _fingerprint(self._all)
+            if is_rebound or index >= known:
+                now = dict(zip(space, map(identity, space.values()), strict=False))
+                changed.update((index, name) for name, _ in now.items() ^ old.items() if not _is_noise(name))
+                self._namespaces[index] = (space, now)
+            for key in [key for key in changed if key[0] == index]:
+                self._watch(key, space.get(key[1]), looked_under)
+        self.holders = [space for space, _ in self._namespaces]
+        self._spaces_print = _fingerprint(self.holders)
+        self.holders += chain.from_iterable(contents.holders for contents in self._named.values())
+        self._print = _fingerprint(self.holders)
         return {name for index, name in changed if index < known}
+
+    def _watch(self, key: tuple[int, str], value: object, looked_under: dict[int, _Contents]) -> None:
+        if identity(value) not in looked_under:
+            looked_under[identity(value)] = _look_under(value)
+        contents = self._named[key] = looked_under[identity(value)]
+        if not contents.holders:
+            del self._named[key]
+        for kind in contents.classes:
+            if _module_of(kind) == self._namespace.get("__name__"):
+                attributes = get_referents(vars(type)["__dict__"].__get__(kind))[0]
+                if not any(attributes is known for known, _ in self._namespaces):
+                    self._namespaces.append((attributes, {}))
 
 
 class State:
@@ -122,28 +156,38 @@ class State:
         self._loader = loader
         self._modules: dict[str, _Scope] = {}
         self._fixtures: dict[object, _Scope] = {}
+        self._holders: list[object] | None = None
+        self._print = 0
         self._files_seen = 0
         self._process = _process_state()
         self.changes()
 
     def watch_fixture(self, key: object, name: str, value: object) -> None:
         self._fixtures[key] = _Scope({name: value})
+        self._holders = None
 
     def forget_fixture(self, key: object) -> None:
         self._fixtures.pop(key, None)
+        self._holders = None
 
     def changes(self) -> set[str]:
         """The names of what has changed since the last call."""
         names: set[str] = set()
-        for scope in (*self._modules.values(), *self._fixtures.values()):
-            names |= scope.changes()
+        if self._holders is None or _fingerprint(self._holders) != self._print:
+            scopes = (*self._modules.values(), *self._fixtures.values())
+            looked_under: dict[int, _Contents] = {}
+            names.update(*(scope.changes(looked_under) for scope in scopes))
+            # Most tests change nothing, which one look at all of it shows.
+            self._holders = [*{identity(holder): holder for scope in scopes for holder in scope.holders}.values()]
+            self._print = _fingerprint(self._holders)
         before, self._process = self._process, _process_state()
         names.update(name for name in OF_THE_PROCESS if before[name] != self._process[name])
         if len(self._loader.loaded) != self._files_seen:
             self._files_seen = len(self._loader.loaded)
             for file, namespace in module_namespaces():
-                if file not in self._modules and self._loader.real(file) in self._loader.loaded:
+                if file not in self._modules and self._loader.has_loaded(file):
                     self._modules[file] = _Scope(namespace)
+                    self._holders = None
         return names
 
 

@@ -7,15 +7,17 @@ import signal
 import sys
 from collections.abc import Callable
 from gc import get_referents
-from types import FrameType
+from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType
 
 from .channel import Message
+from .memory import identity
 
 _INTERVAL_SECONDS = 0.004
-_SAMPLES = 20
+_SAMPLES = 12
 _STATES_OF_A_CYCLE = 5
 _MAX_OBJECTS = 2000
 _ATOMS = (int, float, str, bytes, bool)
+_CONSTANT = (type, FunctionType, BuiltinFunctionType, ModuleType)
 
 
 class StuckWatch:
@@ -52,12 +54,14 @@ class StuckWatch:
 
 
 def _state(frame: FrameType) -> object:
-    """The frame's variables and the globals that it names, two steps deep. What is too large to see never repeats."""
+    """All that the frame's variables and the globals that it names lead to. What is too large never repeats."""
     names = frame.f_globals
     things = [*frame.f_locals.values(), *(names[name] for name in frame.f_code.co_names if name in names)]
-    layer = things
-    for _ in range(2):
-        layer = get_referents(*(thing for thing in layer if not callable(thing) and type(thing) is not type(signal)))
+    layer, seen = things, set()
+    while layer:
+        unseen = {identity(thing): thing for thing in layer if identity(thing) not in seen}
+        seen.update(unseen)
+        layer = get_referents(*(thing for thing in unseen.values() if not issubclass(type(thing), _CONSTANT)))
         things = things + layer
         if len(things) > _MAX_OBJECTS:
             return object()

@@ -2,14 +2,13 @@
 
 import __future__
 
-import ast
 import gc
 import inspect
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from os.path import basename
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
-from typing import Any
 
 from .channel import Message
 from .loader import Loader
@@ -34,15 +33,22 @@ class Swapper:
         self._loader = loader
         self._holders: dict[Key, list[tuple[FunctionType, CodeType]]] = defaultdict(list)
         self._out_of_reach: set[Key] = set()
-        loaded = {id(code) for modules in loader.loaded.values() for module in modules for code in codes_in(module)}
+        #: Whether a generator or a coroutine of a target exists.
+        self.has_suspended = False
+        modules = (module for modules in loader.loaded.values() for module in modules)
+        loaded = {id(code) for module in modules for code in codes_in(module)}
+        names = {basename(path) for path in loader.spellings}
+        files: dict[str, str] = {}
         for thing in gc.get_objects():
             kind = type(thing)
             if kind is not FunctionType and kind not in _SUSPENDED:
                 continue
             outer = getattr(thing, _SUSPENDED.get(kind, "__code__"))
-            file = loader.real(outer.co_filename)
-            if file not in loader.targets:
+            if (path := outer.co_filename) not in files:
+                files[path] = loader.real(path) if basename(path) in names else ""
+            if (file := files[path]) not in loader.targets:
                 continue
+            self.has_suspended |= kind is not FunctionType
             for code in codes_in(outer):
                 key = (file, code.co_firstlineno, code.co_name)
                 # A generator that exists keeps its code, and a decorator may have rebuilt a function's.
@@ -75,24 +81,19 @@ def _replaced(code: CodeType, old: CodeType, new: CodeType) -> CodeType:
 def _compile(definition: Message, old: CodeType) -> CodeType | None:
     """Compiles one definition inside empty copies of its scopes, which give it its names and its cells."""
     text: str = definition["text"]
-    free = [name for name in old.co_freevars if name != "__class__"]
-    is_indented = text[0].isspace()
-    padding = "\n" * (definition["line"] - 1 - is_indented) + "if 1:\n" * is_indented
+    indent = text[: len(text) - len(text.lstrip(" \t"))]
+    free = ", ".join(name for name in old.co_freevars if name != "__class__")
+    headers = [f"class {name}:" if kind == "class" else f"def {name}({free}):" for kind, name in definition["scopes"]]
+    lines = [indent[:depth] + header for depth, header in enumerate(headers or ["if 1:"] * bool(indent))]
+    lines += [""] * (definition["line"] - 1 - len(lines)) + [text]
+    if old.co_freevars and definition["indent"]:
+        # The closure must keep its shape, even if the mutant no longer uses some of it.
+        lines.append(f"{definition['indent']}if 0: {', '.join(old.co_freevars)}")
     flags = old.co_flags & __future__.annotations.compiler_flag
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            module: Any = ast.parse(padding + text + "\n")
-            inner = module.body[0].body[0] if is_indented else module.body[0]
-            if old.co_freevars:
-                # The closure must keep its shape, even if the mutant no longer uses some of it.
-                inner.body += ast.parse(f"if 0: {', '.join(old.co_freevars)}").body
-            for kind, name in reversed(definition["scopes"]):
-                header = f"class {name}" if kind == "class" else f"def {name}({', '.join(free)})"
-                scope: Any = ast.parse(f"{header}: pass").body[0]
-                scope.body, inner = [inner], scope
-            module.body = [inner]
-            compiled = compile(module, old.co_filename, "exec", flags, dont_inherit=True)
+            compiled = compile("\n".join(lines) + "\n", old.co_filename, "exec", flags, dont_inherit=True)
     except SyntaxError:
         return None
     for new in codes_in(compiled):

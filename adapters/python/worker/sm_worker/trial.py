@@ -38,12 +38,12 @@ class Trial:
     def _on_other(self, what: str) -> None:
         if what == "process" and self._file and self._test and not self._job["may_start_processes"]:
             self.finish("refused", "it would start a program, which could change any file")
-        if what != "socket":
-            self.lose_sight()
-
-    def lose_sight(self) -> None:
         if self._entered:
-            self._entered.is_complete = False
+            self._entered.hear(what)
+
+    def hear_fork(self) -> None:
+        if self._entered:
+            self._entered.hear("fork")
 
     def _guard(self, sharing: Sharing) -> None:
         """Stops a mutant before it changes a file that the tests leave alone on the real code."""
@@ -61,13 +61,16 @@ class Trial:
             self._channel.finish("needs-reload")
 
     def run(self, items: dict[str, pytest.Item], session: pytest.Session) -> None:
-        ids = self._job["tests"] if self._job["tests"] is not None else list(items)
+        skip = set(self._job["skip"])
+        ids = self._job["tests"] if self._job["tests"] is not None else [test for test in items if test not in skip]
         if missing := next((test for test in ids if test not in items), None):
             self.finish("not-selected", missing)
         stuck = self._watch_loops()
         for index, self._test in enumerate(ids):  # noqa: B020 - `finish` reads it.
             if stuck:
-                stuck.start(self._job["test_cpu_seconds"] / 10)
+                stuck.start(self._job["test_cpu_seconds"] / 50)
+            if self._entered:
+                self._entered.end_stretch()
             self._channel.send("test", id=self._test)
             self._ran += 1
             following = items[ids[index + 1]] if index + 1 < len(ids) else None
@@ -96,6 +99,6 @@ class Trial:
         notes = children.notes()
         is_loaded = self._is_swapped or self._file in self._loader.loaded or ("loaded", self._file) in notes
         end, detail = next((note for note in notes if note[0] == "refused"), (end, detail))
-        entered = self._entered.lines() if self._entered else None
+        entered = self._entered.report() if self._entered else {}
         report = {"end": end, "test": self._test, "detail": printable(detail), "ran": self._ran, "loaded": is_loaded}
-        self._channel.finish("done", report={**report, "entered": entered})
+        self._channel.finish("done", report={**report, **entered})

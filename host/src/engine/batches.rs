@@ -1,0 +1,211 @@
+//! The runs that one mutant goes through: a few likely killers first, and in the end every witness.
+
+use std::collections::BTreeSet;
+
+use sm_sdk::{Reach, Test};
+
+use super::schedule::{Batch, Schedule};
+
+/// Less than it costs to start a warm run. The tries grow from this.
+const FIRST_TRY_SECONDS: f64 = 0.004;
+const GROWTH: f64 = 6.0;
+/// A suite this quick is run whole, in its own order, which needs no reasoning at all.
+const TINY_SUITE_SECONDS: f64 = 0.04;
+/// Worth another run to avoid.
+const SLOW_SECONDS: f64 = 0.03;
+
+/// What is known of the tests that are likely to kill a mutant.
+pub struct Hints<'a> {
+    /// The name of its function.
+    pub function: &'a str,
+    /// Those that killed it before, or its neighbours, the latest first.
+    pub killers: &'a [usize],
+    /// Those that run some other part of its module, and so may use what loading it made.
+    pub neighbours: &'a [usize],
+    /// Whether a test has passed a control, so that a kill by it needs no other run.
+    pub has_control: &'a dyn Fn(usize) -> bool,
+}
+
+impl Schedule<'_> {
+    /// A mutant that passes all of these has met every witness.
+    pub fn batches(&self, reach: &Reach, hints: &Hints<'_>) -> Vec<Batch> {
+        let (witnesses, likely) = (self.witnesses(reach), self.likely(reach, hints));
+        if self.has_groups() {
+            return self.group_by_group(likely, &witnesses);
+        }
+        if self.is_tiny() {
+            return vec![Batch::ALL];
+        }
+        let parts = self.in_parts(witnesses);
+        let mut batches = self.tries(likely, hints, self.seconds(&parts[0]));
+        batches.extend(parts);
+        batches
+    }
+
+    /// The runs for a survivor of which only `stale` tests may now go another way.
+    pub fn batches_again(&self, reach: &Reach, stale: &BTreeSet<usize>) -> Vec<Batch> {
+        if stale.is_empty() {
+            return Vec::new();
+        }
+        let witnesses: BTreeSet<_> = self.indexes(&self.witnesses(reach)).into_iter().collect();
+        match self.with_history(stale.intersection(&witnesses).copied(), &witnesses) {
+            tests if tests.is_empty() => Vec::new(),
+            tests if self.has_groups() => self.group_by_group(Vec::new(), &Batch::Only(tests)),
+            _ if self.is_tiny() => vec![Batch::ALL],
+            tests => self.in_parts(Batch::Only(tests)),
+        }
+    }
+
+    fn is_tiny(&self) -> bool {
+        self.suite_seconds <= TINY_SUITE_SECONDS
+    }
+
+    /// The tests that run the site: earlier killers, and then the nearest and quickest.
+    fn likely(&self, reach: &Reach, hints: &Hints<'_>) -> Vec<usize> {
+        let mut likely: Vec<_> = reach.tests.iter().chain(&reach.users).copied().collect();
+        likely.extend(hints.killers.iter().chain(hints.neighbours).filter(|_| reach.at_load));
+        let function = hints.function.to_lowercase();
+        likely.sort_by_cached_key(|&index| {
+            let test = self.test(index);
+            let is_near = test.name.to_lowercase().contains(&function);
+            let cost = test.seconds * if is_near { 0.25 } else { 1.0 };
+            let rank = hints.killers.iter().position(|&killer| killer == index).unwrap_or(usize::MAX);
+            (rank, reach.tests.binary_search(&index).is_err(), test.exclusive, (cost * 1e6) as u64, index)
+        });
+        likely.dedup();
+        likely
+    }
+
+    /// Runs that grow in length, for as long as they are short beside the `full_seconds` of the one that follows.
+    fn tries(&self, mut likely: Vec<usize>, hints: &Hints<'_>, full_seconds: f64) -> Vec<Batch> {
+        let (mut tries, mut budget, mut spent) = (Vec::new(), FIRST_TRY_SECONDS, 0.0);
+        let is_bargain = |&test: &usize| {
+            hints.killers.contains(&test) || self.test(test).seconds <= budget && (hints.has_control)(test)
+        };
+        // The first try begins with one test, whose control then serves every kill by it.
+        let mut lead = likely.iter().copied().find(is_bargain).or(likely.first().copied());
+        while let Some(first) = lead.or(likely.first().copied()) {
+            let (mut tests, mut seconds) = (vec![first], self.test(first).seconds);
+            likely.retain(|&index| {
+                let test = self.test(index);
+                let joins = index != first
+                    && lead.is_none_or(|lead| lead < index)
+                    && !test.exclusive
+                    && seconds + test.seconds <= budget;
+                if joins {
+                    seconds += test.seconds;
+                    tests.push(index);
+                }
+                index != first && !joins
+            });
+            let batch = Batch::Only(self.complete(tests));
+            spent += self.seconds(&batch) + FIRST_TRY_SECONDS;
+            let is_known_killer = lead.take().is_some_and(|lead| hints.killers.contains(&lead));
+            let share = if tries.is_empty() { 1.0 } else { 0.4 };
+            if spent > full_seconds * share && !(is_known_killer && seconds > full_seconds) {
+                break;
+            }
+            tries.push(batch);
+            budget = budget.max(seconds) * GROWTH;
+        }
+        tries
+    }
+
+    /// Keeps slow tests for after the quick ones, and exclusive ones apart from those that can run beside others.
+    /// Each part repeats the tests whose leftovers it reads, so tests that hang together are not parted.
+    fn in_parts(&self, whole: Batch) -> Vec<Batch> {
+        let all: BTreeSet<_> = self.indexes(&whole).into_iter().collect();
+        let is_listed = matches!(whole, Batch::Only(_));
+        let class =
+            |test: &Test| (test.exclusive, is_listed && !test.exclusive && test.seconds > SLOW_SECONDS);
+        let classes: BTreeSet<_> = all.iter().map(|&test| class(self.test(test))).collect();
+        if classes.len() < 2 || self.seconds(&whole) < 2.0 * SLOW_SECONDS {
+            return vec![whole];
+        }
+        let part = |own| {
+            let members = all.iter().copied().filter(|&test| class(self.test(test)) == own);
+            Batch::Only(self.with_history(members, &all))
+        };
+        let mut parts: Vec<_> = classes.into_iter().map(part).collect();
+        let seconds: f64 = parts.iter().map(|part| self.seconds(part)).sum();
+        if seconds > 1.2 * self.seconds(&whole) || self.is_exclusive(&parts[0]) {
+            return vec![whole];
+        }
+        if !is_listed {
+            // A mutant that runs at load may bring tests that the baseline did not have.
+            let listed = self.indexes(&parts[0]);
+            parts[0] =
+                Batch::AllBut(all.into_iter().filter(|test| listed.binary_search(test).is_err()).collect());
+        }
+        parts
+    }
+
+    fn group_by_group(&self, likely: Vec<usize>, witnesses: &Batch) -> Vec<Batch> {
+        let mut seen = BTreeSet::new();
+        let all = likely.into_iter().chain(self.indexes(witnesses));
+        let firsts = all.filter(|&test| seen.insert(&self.test(test).group));
+        firsts.map(|test| Batch::Only(self.complete([test]))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sm_sdk::Baseline;
+
+    use super::*;
+    use crate::config::Allowance;
+
+    /// Twelve tests of 10 ms each.
+    fn baseline() -> Baseline {
+        Baseline { tests: vec![Test { seconds: 0.01, ..Default::default() }; 12], ..Default::default() }
+    }
+
+    fn batches(baseline: &Baseline, reach: &Reach, killers: &[usize], controlled: usize) -> Vec<Batch> {
+        let hints =
+            Hints { function: "f", killers, neighbours: &[], has_control: &|test| test == controlled };
+        Schedule::new(baseline, Allowance::default()).batches(reach, &hints)
+    }
+
+    fn run_by(tests: impl IntoIterator<Item = usize>) -> Reach {
+        Reach { tests: tests.into_iter().collect(), ..Default::default() }
+    }
+
+    fn only(tests: impl IntoIterator<Item = usize>) -> Batch {
+        Batch::Only(tests.into_iter().collect())
+    }
+
+    #[test]
+    fn a_killer_goes_first_and_every_witness_goes_last() {
+        assert_eq!(batches(&baseline(), &run_by([0, 2, 3, 5]), &[3], 0), [only([3]), only([0, 2, 3, 5])]);
+    }
+
+    #[test]
+    fn a_quick_test_that_has_its_control_goes_first() {
+        let mut baseline = baseline();
+        baseline.tests[1].seconds = 0.002;
+        baseline.tests[4].seconds = 0.003;
+        assert_eq!(batches(&baseline, &run_by(0..6), &[], 4)[0], only([4]));
+    }
+
+    #[test]
+    fn slow_and_exclusive_tests_run_apart_with_those_that_they_lean_on() {
+        let mut baseline = baseline();
+        (baseline.tests[0].writes, baseline.tests[1].reads) = (vec![1], vec![1]);
+        (baseline.tests[1].writes, baseline.tests[2].reads) = (vec![2], vec![2]);
+        baseline.tests[2].seconds = 1.0;
+        baseline.tests[3].exclusive = true;
+        assert_eq!(batches(&baseline, &run_by(0..5), &[], 0)[1..], [only([0, 1, 4]), only(0..3), only([3])]);
+        let at_load = Reach { at_load: true, ..Default::default() };
+        assert_eq!(batches(&baseline, &at_load, &[], 0), [Batch::AllBut(vec![3]), only([3])]);
+    }
+
+    #[test]
+    fn a_survivor_meets_again_only_the_stale_witnesses() {
+        let baseline = baseline();
+        let again = |stale: &[usize]| {
+            Schedule::new(&baseline, Allowance::default())
+                .batches_again(&run_by(0..5), &stale.iter().copied().collect())
+        };
+        assert_eq!((again(&[2, 7]), again(&[7])), (vec![only([2])], vec![]));
+    }
+}
