@@ -54,12 +54,14 @@ fn an_adapter_that_always_kills_is_caught_with_a_shrunk_program() {
 fn each_other_fault_is_caught_by_name() {
     let faults = [
         ("drops-an-operator", "corpus", "behavioral: python (wrong) says n/a"),
-        ("is-off-by-one", "corpus", "python (wrong) says"),
+        // Which kind of gap comes first depends on whether the suite is quick enough to be run whole.
+        ("is-off-by-one", "corpus", "python (wrong) says gap-"),
         ("writes-a-file", "tree-is-untouched", "litter.txt"),
         ("panics", "mutants-parse-and-differ", "it panicked: on purpose"),
     ];
     for (fault, check, detail) in faults {
-        assert!(failure(&with_fault(fault, "--cases 0"), check).contains(detail), "{fault}");
+        let found = failure(&with_fault(fault, "--cases 0"), check);
+        assert!(found.contains(detail), "{fault}: {found}");
     }
     assert!(failure(&with_fault("hangs", "--timeout 3"), "mutants-parse-and-differ").contains("hung"));
 }

@@ -29,7 +29,7 @@ macro_rules! cases {
 
 cases! {
     python:
-        child_processes definitions error_branches files_and_ports five_levels latin_1 left_state loading
+        child_processes definitions error_branches files_and_ports five_levels latin_1 leaks left_state loading
         missing_import operators order_dependent process_state project_options red_suite runaway scripts
         shared_state_selected shared_state slow_mutants started_generator test_classes windows_file;
     ecmascript:

@@ -39,6 +39,27 @@ fn pytest_7_and_8_give_the_same_verdicts() {
     }
 }
 
+/// Each has its own way to record lines, and to tell which functions a run entered.
+#[test]
+fn the_oldest_python_and_a_new_one_give_the_same_verdicts() {
+    for version in ["python3.10", "python3.13"] {
+        let python = tools::python_of(version, version, "pytest coverage").join("bin/python");
+        let settings = format!("interpreter = {python:?}");
+        for case in ["child-processes", "five-levels", "shared-state-selected", "started-generator"] {
+            let (project, head) = Project::of_case(&format!("python/{case}"));
+            project.write("sm.toml", &settings);
+            check_case(&project, &head, "");
+        }
+        let module = "def unit():\n    return 1\n\ndef scale(n):\n    return n * unit()\n\ndef other():\n    return 5\n";
+        let tests = "import time\nimport m\n\ndef test_scale():\n    assert m.scale(4) >= 4\n\n\
+            def test_other():\n    time.sleep(0.05)\n    assert m.other()\n";
+        let project = Project::new(&[("m.py", module), ("test_m.py", tests), ("sm.toml", &settings)]);
+        assert_eq!(project.sm("map --json").cells()["scale/behavioral"], "gap-unasserted");
+        project.edit("m.py", "return 1", "return 2");
+        assert_eq!(project.sm("map --json -v").says("and 1 known").cells()["scale/behavioral"], "proven");
+    }
+}
+
 #[test]
 fn the_go_adapter_conforms() {
     let library = build(&repository().join("examples/go-adapter"), "go");

@@ -172,7 +172,7 @@ impl Session for VitestSession {
         if start == Start::Fresh {
             self.restart()?;
         }
-        let job = json!({ "job": "run", "files": files, "stays": stays, "mutant": mutant, "may_write": run.may_write, "may_start_processes": run.may_start_processes, "leaves_files": run.leaves_files });
+        let job = json!({ "job": "run", "files": files, "stays": stays, "mutant": mutant, "may_write": (!run.shares_nothing).then_some(&run.may_write), "may_start_processes": run.may_start_processes, "leaves_files": run.leaves_files });
         let Message::Done { mut report, evaluated, memory } = self.ask(&job, &run.limits)? else {
             return Err(Error::fault("vitest spoke out of turn"));
         };

@@ -87,8 +87,9 @@ function extend(Base, { vi, startTests, scratch }) {
       onWrite(file) {
         visit.isExclusive = true;
         if (visit.written.has(file)) return;
+        const { mutant, may_write } = visit.job;
         const isRefused =
-          visit.job.mutant && !visit.job.may_write.includes(file) && existsSync(file) && !statSync(file).isDirectory();
+          mutant && (!may_write || (!may_write.includes(file) && existsSync(file) && !statSync(file).isDirectory()));
         // The adapter never answers a refusal: it ends the process.
         askToKeep(`${scratch}/${isRefused ? "refuse" : "keep"}`, file);
         visit.written.add(file);

@@ -1,5 +1,7 @@
 //! The one `def` that the worker compiles for a mutant, in place of the whole module.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use sm_sdk::syntax::{Syntax, Tree, ancestors, descendants, span};
 use sm_sdk::{Edit, Span};
@@ -17,6 +19,8 @@ pub struct Definition {
     scopes: Vec<(&'static str, String)>,
     /// The first and the last line of each of its `while` loops that cannot be waiting for something outside.
     loops: Vec<(usize, usize)>,
+    /// The names that those loops use.
+    loop_names: BTreeSet<String>,
 }
 
 /// The innermost function whose body holds all of `edits`.
@@ -39,9 +43,14 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
     };
     let mut scopes: Vec<_> = ancestors(function).filter_map(scope).collect();
     scopes.reverse();
-    let loops = descendants(function, |_| true)
+    let loops: Vec<_> = descendants(function, |_| true)
         .into_iter()
-        .filter(|inner| inner.kind() == "while_statement" && calls_nothing(*inner, text));
+        .filter(|inner| inner.kind() == "while_statement" && calls_nothing(*inner, text))
+        .collect();
+    let names = loops
+        .iter()
+        .flat_map(|&found| descendants(found, |_| true))
+        .filter(|inner| inner.kind() == "identifier");
     let body = function.child_by_field_name("body")?;
     let before_body = &text[body.start_byte() - body.start_position().column..body.start_byte()];
     Some(Definition {
@@ -50,7 +59,11 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
         text: Edit::apply_within(edits, text, from_line_start.into())?,
         indent: before_body.trim().is_empty().then(|| before_body.to_owned()),
         scopes,
-        loops: loops.map(|found| (found.start_position().row + 1, found.end_position().row + 1)).collect(),
+        loop_names: names.map(|name| text[name.byte_range()].to_owned()).collect(),
+        loops: loops
+            .iter()
+            .map(|found| (found.start_position().row + 1, found.end_position().row + 1))
+            .collect(),
     })
 }
 
@@ -58,6 +71,8 @@ fn calls_nothing(block: Syntax<'_>, text: &str) -> bool {
     const PURE: [&str; 6] = ["abs(", "int(", "isinstance(", "len(", "max(", "min("];
     descendants(block, |_| true).iter().all(|inner| match inner.kind() {
         "call" => PURE.iter().any(|start| text[inner.byte_range()].starts_with(start)),
+        // In a class, such a name is stored under another.
+        "identifier" => !text[inner.byte_range()].starts_with("__"),
         kind => !matches!(kind, "await" | "yield" | "for_statement"),
     })
 }

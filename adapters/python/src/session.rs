@@ -23,7 +23,7 @@ macro_rules! worker_files {
 const SCRIPTS: &[(&str, &str)] = &worker_files!("start.py" "site/sitecustomize.py");
 const PACKAGE: &[(&str, &str)] = &worker_files!(
     "sm_worker/__init__.py" "sm_worker/baseline.py"
-    "sm_worker/channel.py" "sm_worker/children.py" "sm_worker/copies.py" "sm_worker/counting.py" "sm_worker/store.py" "sm_worker/entered.py"
+    "sm_worker/channel.py" "sm_worker/children.py" "sm_worker/bodies.py" "sm_worker/copies.py" "sm_worker/earlier.py" "sm_worker/counting.py" "sm_worker/store.py" "sm_worker/entered.py"
     "sm_worker/failure.py" "sm_worker/forking.py" "sm_worker/lines.py" "sm_worker/loader.py" "sm_worker/main.py"
     "sm_worker/memory.py" "sm_worker/naming.py" "sm_worker/narrowing.py" "sm_worker/options.py" "sm_worker/plugin.py" "sm_worker/rewriting.py"
     "sm_worker/sharing.py" "sm_worker/start_up.py" "sm_worker/state.py" "sm_worker/stuck.py" "sm_worker/swap.py" "sm_worker/trial.py"
@@ -103,6 +103,7 @@ impl PytestSession {
             "copy_of": project.copy_of,
             "scratch": scratch,
             "cache": self.suite.cache,
+            "surroundings": self.suite.surroundings,
             "fallback": environment::fallback_folder(project, &self.python),
             "targets": Vec::from_iter(self.paths.keys()),
             "candidates": candidates,
@@ -132,7 +133,7 @@ impl PytestSession {
     }
 
     fn job(&mut self, run: &Run) -> Result<Value> {
-        let mut job = json!({ "tests": run.tests, "skip": run.skip, "narrows": self.narrows, "trace": run.trace, "may_write": run.may_write, "may_start_processes": run.may_start_processes, "leaves_files": run.leaves_files, "file": null, "test_cpu_seconds": run.limits.test_cpu_seconds });
+        let mut job = json!({ "tests": run.tests, "skip": run.skip, "narrows": self.narrows, "trace": run.trace, "may_write": (!run.shares_nothing).then_some(&run.may_write), "may_start_processes": run.may_start_processes, "leaves_files": run.leaves_files, "file": null, "test_cpu_seconds": run.limits.test_cpu_seconds });
         if let Some(Overlay { path, edits, .. }) = &run.overlay {
             let text = self.suite.module(path)?;
             let (_, tree) = match self.parsed.take().filter(|(parsed, _)| parsed == path) {

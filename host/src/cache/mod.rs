@@ -70,6 +70,16 @@ impl<'a> Cache<'a> {
         std::fs::create_dir_all(&folder).ok().and_then(|()| folder.canonicalize().ok())
     }
 
+    /// The hash of all but the job's modules.
+    pub fn surroundings(&self) -> Option<String> {
+        let mut files = self.files.clone();
+        self.job
+            .modules
+            .iter()
+            .for_each(|target| drop(files.remove(&tree::join(&self.job.prefix, &target.path))));
+        Some(digest(json!([self.environment.as_ref()?, files]).to_string()))
+    }
+
     /// The file and the key of a whole result.
     fn snapshot(&self, focus: &Focus) -> Option<(PathBuf, String)> {
         let targets = self.job.modules.iter().map(|target| (&target.path, &target.language));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::json;
-use sm_sdk::{Baseline, Reach};
+use sm_sdk::{Baseline, Reach, Span};
 
 use super::footprint::Footprint;
 use super::log::{Line, Log, Past, Record};
@@ -44,19 +44,19 @@ impl<'a> Outcomes<'a> {
         answers: &[Answers<'a>],
         baseline: &Baseline,
     ) -> Self {
-        let (mut units, mut files) = (Units::default(), cache.files.clone());
+        let (mut units, mut skeletons) = (Units::default(), Vec::new());
         let test_files: std::collections::BTreeSet<_> =
             baseline.tests.iter().map(|test| tree::join(&cache.job.prefix, &test.file)).collect();
         for ((module, path), answers) in modules.iter().zip(paths).zip(answers) {
             units.add(path, module, answers);
             // A module that holds tests, such as doctests, is no mere collection of functions.
             let bodies = if test_files.contains(&module.path) { &[] } else { answers.bodies };
-            files.insert(module.path.clone(), digest(skeleton(module, bodies)));
+            skeletons.push((path, digest(skeleton(module, bodies))));
         }
         let ids: Vec<_> = baseline.tests.iter().map(|test| &test.id).collect();
-        let surroundings = cache.environment.as_ref().map(|environment| {
-            short(&json!([environment, paths, files, cache.also_read(baseline), ids]).to_string())
-        });
+        let surroundings = cache
+            .surroundings()
+            .map(|outer| short(&json!([outer, skeletons, cache.also_read(baseline), ids]).to_string()));
         let file = cache.folder.as_ref().map(|folder| folder.join("outcomes"));
         let past = file.as_deref().map(Past::read).unwrap_or_default();
         let differing =
@@ -106,8 +106,9 @@ impl<'a> Outcomes<'a> {
             earlier.map(|(record, _)| record.footprint.clone()).unwrap_or_default();
         let own_line = self.modules[trial.module].line(self.outermost(trial).syntax.span.start);
         footprint.rest_on(self.units.functions_at(&trial.overlay.path, own_line));
+        let is_by_test = survived && !schedule.leaks(&judgement.runs);
         for (batch, report) in &judgement.runs {
-            footprint.add(&self.units, report, survived.then(|| schedule.indexes(batch)).as_deref());
+            footprint.add(&self.units, report, is_by_test.then(|| schedule.indexes(batch)).as_deref());
         }
         log.append(&Line::Record(Record {
             mutant: self.name(trial),
@@ -157,18 +158,30 @@ impl<'a> Outcomes<'a> {
     }
 
     fn key(&self, trial: &Trial<'_>, schedule: &Schedule<'_>) -> Option<String> {
-        Some(short(&format!("{} {:?}", self.surroundings.as_ref()?, schedule.witnesses(trial.reach))))
+        let witnesses = digest(schedule.outline(&schedule.witnesses(trial.reach)));
+        Some(short(&format!("{} {witnesses}", self.surroundings.as_ref()?)))
     }
 }
 
-/// The text of `module`, without those of the `bodies` that ran only in tests.
+/// The text of `module`, without those of the `bodies` that ran only in tests, or the comments around them.
 fn skeleton(module: &Module, bodies: &[Reach]) -> String {
-    let (mut skeleton, mut done) = (String::new(), 0);
+    let (text, mut skeleton, mut done) = (&module.text, String::new(), 0);
+    let is_blank = |from: usize, to: usize| text.get(from..to).is_some_and(|gap| gap.trim().is_empty());
     for (Node { syntax, .. }, body) in module.nodes.iter().zip(bodies) {
-        if syntax.parent.is_none() && !body.at_load && done <= syntax.body.start {
-            skeleton.push_str(&module.text[done..syntax.body.start]);
-            done = syntax.body.end;
+        if syntax.parent.is_some() || body.at_load || syntax.body.start < done {
+            continue;
         }
+        let Span { mut start, mut end } = syntax.body;
+        let (before, after) =
+            module.comments.split_at(module.comments.partition_point(|one| one.start < start));
+        for comment in before.iter().rev().take_while(|comment| comment.start >= done) {
+            start = if is_blank(comment.end, start) { comment.start } else { break };
+        }
+        for comment in after.iter().skip_while(|comment| comment.start < syntax.body.end) {
+            end = if is_blank(end, comment.start) { comment.end } else { break };
+        }
+        skeleton.push_str(text[done..start].trim_end());
+        done = end;
     }
-    skeleton + &module.text[done..]
+    skeleton + &text[done..]
 }

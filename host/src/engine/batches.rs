@@ -8,7 +8,9 @@ use super::schedule::{Batch, Schedule};
 
 /// Less than it costs to start a warm run. The tries grow from this.
 const FIRST_TRY_SECONDS: f64 = 0.004;
-const GROWTH: f64 = 6.0;
+const GROWTH: f64 = 4.0;
+/// How much the tries may add to a survivor's time.
+const SHARE_OF_TRIES: f64 = 0.4;
 /// A suite this quick is run whole, in its own order, which needs no reasoning at all.
 const TINY_SUITE_SECONDS: f64 = 0.04;
 /// Worth another run to avoid.
@@ -47,11 +49,13 @@ impl Schedule<'_> {
         if stale.is_empty() {
             return Vec::new();
         }
+        if self.is_tiny() && !self.has_groups() {
+            return vec![Batch::ALL];
+        }
         let witnesses: BTreeSet<_> = self.indexes(&self.witnesses(reach)).into_iter().collect();
         match self.with_history(stale.intersection(&witnesses).copied(), &witnesses) {
             tests if tests.is_empty() => Vec::new(),
             tests if self.has_groups() => self.group_by_group(Vec::new(), &Batch::Only(tests)),
-            _ if self.is_tiny() => vec![Batch::ALL],
             tests => self.in_parts(Batch::Only(tests)),
         }
     }
@@ -78,37 +82,48 @@ impl Schedule<'_> {
 
     /// Runs that grow in length, for as long as they are short beside the `full_seconds` of the one that follows.
     fn tries(&self, mut likely: Vec<usize>, hints: &Hints<'_>, full_seconds: f64) -> Vec<Batch> {
-        let (mut tries, mut budget, mut spent) = (Vec::new(), FIRST_TRY_SECONDS, 0.0);
         let is_bargain = |&test: &usize| {
-            hints.killers.contains(&test) || self.test(test).seconds <= budget && (hints.has_control)(test)
+            hints.killers.contains(&test)
+                || self.test(test).seconds <= FIRST_TRY_SECONDS && (hints.has_control)(test)
         };
-        // The first try begins with one test, whose control then serves every kill by it.
-        let mut lead = likely.iter().copied().find(is_bargain).or(likely.first().copied());
-        while let Some(first) = lead.or(likely.first().copied()) {
-            let (mut tests, mut seconds) = (vec![first], self.test(first).seconds);
-            likely.retain(|&index| {
-                let test = self.test(index);
-                let joins = index != first
-                    && lead.is_none_or(|lead| lead < index)
-                    && !test.exclusive
-                    && seconds + test.seconds <= budget;
-                if joins {
-                    seconds += test.seconds;
-                    tests.push(index);
-                }
-                index != first && !joins
-            });
-            let batch = Batch::Only(self.complete(tests));
+        let Some(lead) = likely.iter().copied().find(is_bargain).or(likely.first().copied()) else {
+            return Vec::new();
+        };
+        // The lead runs first, so that one control serves every kill by it.
+        let first = self.take(&mut likely, lead, FIRST_TRY_SECONDS, |test| test > lead);
+        let mut spent = self.seconds(&first) + FIRST_TRY_SECONDS;
+        if spent > full_seconds && !(hints.killers.contains(&lead) && self.seconds(&first) > full_seconds) {
+            return Vec::new();
+        }
+        let (mut tries, mut budget) = (vec![first], spent * GROWTH);
+        while let Some(&next) = likely.first() {
+            let batch = self.take(&mut likely, next, budget, |_| true);
             spent += self.seconds(&batch) + FIRST_TRY_SECONDS;
-            let is_known_killer = lead.take().is_some_and(|lead| hints.killers.contains(&lead));
-            let share = if tries.is_empty() { 1.0 } else { 0.4 };
-            if spent > full_seconds * share && !(is_known_killer && seconds > full_seconds) {
+            if spent > SHARE_OF_TRIES * full_seconds {
                 break;
             }
             tries.push(batch);
-            budget = budget.max(seconds) * GROWTH;
+            budget *= GROWTH;
         }
         tries
+    }
+
+    /// Takes `first` out of `likely`, with as many others as `may_join` and fit in `seconds`.
+    fn take(
+        &self,
+        likely: &mut Vec<usize>,
+        first: usize,
+        mut seconds: f64,
+        may_join: impl Fn(usize) -> bool,
+    ) -> Batch {
+        seconds -= self.test(first).seconds;
+        let joins = |&mut index: &mut usize| {
+            let test = self.test(index);
+            let fits = index != first && may_join(index) && !test.exclusive && test.seconds <= seconds;
+            seconds -= if fits { test.seconds } else { 0.0 };
+            fits || index == first
+        };
+        Batch::Only(self.complete(likely.extract_if(.., joins)))
     }
 
     /// Keeps slow tests for after the quick ones, and exclusive ones apart from those that can run beside others.

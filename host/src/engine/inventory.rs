@@ -51,6 +51,7 @@ pub fn read(context: &Context, job: &Job, target: &Target, operators: &Operators
         path,
         language: target.language.clone(),
         text: parsed.text,
+        comments: parsed.comments.clone(),
         covered_lines: 0,
         num_statements: 0,
         nodes: named(parsed.nodes),

@@ -75,7 +75,14 @@ impl<'a> Judge<'a> {
         let mut case = Case { session, overlay, runs: Vec::new(), killer: None };
         let mut outcome = Outcome::Survived;
         for (start, batches) in ways {
-            let answer = self.try_batches(&mut case, start, &batches)?;
+            let mut answer = self.try_batches(&mut case, start, &batches)?;
+            // What a mutant leaves behind may fail any later witness, so they must all run together.
+            if answer == Ok(Outcome::Survived) && self.schedule.leaks(&case.runs) {
+                let together = [self.schedule.witnesses(reach)];
+                if !batches.ends_with(&together) && !batches.ends_with(&[Batch::ALL]) {
+                    answer = self.try_batches(&mut case, start, &together)?;
+                }
+            }
             let is_decided = answer.is_ok();
             outcome = answer.unwrap_or_else(|doubt| doubt);
             if is_decided {
@@ -156,23 +163,27 @@ impl<'a> Judge<'a> {
         start: Start,
         batch: &Batch,
     ) -> Result<RunReport> {
-        let (mut patience, mut claim) = (1.0, Claim::Nothing);
-        for repeats in 0.. {
+        let mut claim = if self.schedule.is_exclusive(batch) { Claim::Resources } else { Claim::Nothing };
+        let mut ends = Vec::new();
+        loop {
+            let patience = if ends.is_empty() { 1.0 } else { PATIENCE };
             let (report, had_company) = self.run(session, overlay, start, batch, patience, claim)?;
             let test = self.failing_test(&report).map(|test| self.schedule.test(test));
             // Tests that read a clock, or race with another process, are those that fail by chance.
             let is_chancy = test.is_some_and(|test| test.starts_processes || !test.detected.is_empty());
-            claim = match (report.end, repeats) {
-                (End::OutOfTime, 0) if !self.is_crowded && !had_company => Claim::Nothing,
+            let times_before = ends.iter().filter(|&&end| end == report.end).count();
+            claim = claim.max(match (report.end, times_before) {
+                (End::Passed, _) => return Ok(report),
                 (End::OutOfTime, 0) if self.is_crowded => Claim::Everything,
                 (End::Crashed, 0) => Claim::Everything,
                 (End::Failed, 0 | 1) if is_chancy && overlay.is_some() => Claim::Everything,
-                (end, _) if end != End::Passed && had_company => Claim::Resources,
+                _ if had_company => Claim::Resources,
+                (End::Refused, _) if claim == Claim::Nothing => Claim::Resources,
+                (End::OutOfTime, 0) => claim,
                 _ => return Ok(report),
-            };
-            patience = PATIENCE;
+            });
+            ends.push(report.end);
         }
-        unreachable!("a run that holds the resources has no company")
     }
 
     fn failing_test(&self, report: &RunReport) -> Option<usize> {
@@ -216,14 +227,16 @@ impl<'a> Judge<'a> {
         patience: f64,
         claim: Claim,
     ) -> Result<(RunReport, bool)> {
-        let run = Run {
+        let mut run = Run {
             overlay: overlay.cloned(),
             start,
             trace: self.trace,
             may_write: self.may_write.to_vec(),
+            shares_nothing: claim == Claim::Nothing,
             ..self.schedule.request(batch, patience)
         };
-        let claim = if self.schedule.is_exclusive(batch) { claim.max(Claim::Resources) } else { claim };
+        // A program that is started once falls to whichever test comes first.
+        run.may_start_processes |= claim > Claim::Nothing && self.schedule.starts_processes(&Batch::ALL);
         let ((report, time), had_company) = self.machine.run(claim, || {
             let started = Instant::now();
             (session.run(run), started.elapsed())

@@ -136,6 +136,7 @@ impl<'a> JobRun<'a> {
             },
             workers: self.context.config.workers().min(mutants.div_ceil(MUTANTS_FOR_A_SESSION)),
             cache: cache.adapter_folder(),
+            surroundings: cache.surroundings(),
             skip: Vec::new(),
         }
     }

@@ -1,8 +1,8 @@
 //! Which tests can notice a mutant, what they lean on, and how long they may take.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use sm_sdk::{Baseline, Limits, Reach, Run, Test};
+use sm_sdk::{Baseline, Limits, Reach, Run, RunReport, Test};
 
 use crate::config::Allowance;
 
@@ -24,6 +24,8 @@ pub struct Schedule<'a> {
     pub suite_seconds: f64,
     /// For each test, the earlier tests that last changed what it reads.
     needs: Vec<Vec<usize>>,
+    /// The state that any test leaves.
+    written: HashSet<usize>,
     groups: HashMap<&'a str, Vec<usize>>,
     indexes: HashMap<&'a str, usize>,
 }
@@ -39,7 +41,15 @@ impl<'a> Schedule<'a> {
             indexes.insert(&*test.id, index);
         }
         let suite_seconds = baseline.tests.iter().map(|test| test.seconds).sum();
-        Self { baseline, allowance, suite_seconds, needs, groups, indexes }
+        Self {
+            baseline,
+            allowance,
+            suite_seconds,
+            needs,
+            written: last_writers.into_keys().collect(),
+            groups,
+            indexes,
+        }
     }
 
     pub fn test(&self, index: usize) -> &'a Test {
@@ -65,6 +75,24 @@ impl<'a> Schedule<'a> {
 
     pub fn has_groups(&self) -> bool {
         !self.groups.is_empty()
+    }
+
+    pub fn starts_processes(&self, batch: &Batch) -> bool {
+        self.tests(batch).iter().any(|test| test.starts_processes)
+    }
+
+    /// Whether one of `runs` left state that no test leaves on the real code.
+    pub fn leaks(&self, runs: &[(Batch, RunReport)]) -> bool {
+        runs.iter().flat_map(|(_, report)| &report.writes).any(|state| !self.written.contains(state))
+    }
+
+    /// The tests of `batch` and how they hang together, to be hashed.
+    pub fn outline(&self, batch: &Batch) -> Vec<u8> {
+        let numbers = self.indexes(batch).into_iter().flat_map(|index| {
+            let (needs, writes) = (&self.needs[index], &self.test(index).writes);
+            [index, needs.len(), writes.len()].into_iter().chain(needs.iter().chain(writes).copied())
+        });
+        numbers.flat_map(usize::to_le_bytes).collect()
     }
 
     pub fn is_exclusive(&self, batch: &Batch) -> bool {
@@ -135,7 +163,7 @@ impl<'a> Schedule<'a> {
             Batch::Only(tests) => (Some(ids(tests)), Vec::new()),
             Batch::AllBut(others) => (None, ids(others)),
         };
-        let may_start_processes = self.tests(batch).iter().any(|test| test.starts_processes);
+        let may_start_processes = self.starts_processes(batch);
         Run { tests, skip, limits: self.limits(batch, patience), may_start_processes, ..Default::default() }
     }
 

@@ -33,6 +33,7 @@ pub struct Order<'a> {
     pub request: BaselineRequest,
     pub workers: usize,
     pub cache: Option<PathBuf>,
+    pub surroundings: Option<String>,
     /// Ids of tests to leave out.
     pub skip: Vec<String>,
 }
@@ -53,6 +54,7 @@ impl Workbench {
                 measures: worker == 0,
                 scratch: folder,
                 cache: order.cache.clone(),
+                surroundings: order.surroundings.clone(),
                 ..Default::default()
             };
             Session::open(&order.job.adapter, suite, &context.interrupt)

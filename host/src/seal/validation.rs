@@ -132,8 +132,15 @@ impl Validator<'_> {
         let mut results = Results::default();
         for job in &scope.jobs {
             let request = BaselineRequest { wall_seconds: Some(self.timeout_seconds), ..Default::default() };
-            let order =
-                Order { job, modules: Vec::new(), request, workers: 1, cache: None, skip: Vec::new() };
+            let order = Order {
+                job,
+                modules: Vec::new(),
+                request,
+                workers: 1,
+                cache: None,
+                surroundings: None,
+                skip: Vec::new(),
+            };
             let (skipped, ran): (Vec<_>, Vec<_>) = Workbench::open(self.context, &order)?
                 .baseline
                 .tests

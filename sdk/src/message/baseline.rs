@@ -75,7 +75,8 @@ messages! {
         pub exclusive: bool,
         /// Whether it starts other programs.
         pub starts_processes: bool,
-        /// The state that it leaves changed for later tests, such as a global or a file, by any numbering.
+        /// The state that it leaves changed for later tests, such as a global or a file, by any numbering that
+        /// stays the same from run to run.
         pub writes: Vec<usize>,
         /// The state, left by earlier tests, that it may read.
         pub reads: Vec<usize>,

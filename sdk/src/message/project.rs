@@ -119,6 +119,8 @@ messages! {
         pub scratch: PathBuf,
         /// A folder that outlives the run, for caches keyed by content.
         pub cache: Option<PathBuf>,
+        /// A hash of the tools, the settings, and all the project's files but `modules`, if the host keeps one.
+        pub surroundings: Option<String>,
     }
 }
 

@@ -68,6 +68,9 @@ messages! {
         pub trace: bool,
         /// The user's files that the tests change on the real code too. A mutant may change no other.
         pub may_write: Vec<PathBuf>,
+        /// Whether other runs may be using the files and ports that tests share. A mutant that would write any
+        /// of the user's files, new ones too, or take a port, is then [refused](End::Refused), and tried again.
+        pub shares_nothing: bool,
         /// Whether these tests start other programs on the real code too. If not, a mutant may not either.
         pub may_start_processes: bool,
         /// Whether the next run should find files as this one leaves them, as it would by hand.
@@ -112,6 +115,8 @@ messages! {
         pub start: Start,
         /// Whether it shared a process with earlier runs. A kill then gets a control of its own.
         pub shared_process: bool,
+        /// The state that a passing run left changed, numbered as in [`Test::writes`](crate::Test::writes).
+        pub writes: Vec<usize>,
         /// For each module's path, the first lines of all the functions that were entered; an empty list
         /// stands for the whole module. With `None`, the cache takes it that anything may have run.
         pub entered: Option<BTreeMap<String, Vec<usize>>>,

@@ -19,7 +19,7 @@ from .lines import LOAD, Lines, Recorder
 from .naming import Vocabulary, has_set_up, has_set_up_hooks, is_timing_test
 from .sharing import Sharing, uses_database_driver
 from .start_up import StartUp
-from .state import OF_THE_PROCESS, State
+from .state import OF_THE_PROCESS, State, number_of
 
 Wrapper = Generator[None, Any, None]
 
@@ -40,18 +40,21 @@ class _Test:
         self.reads: set[str] = set()
         self.fixtures: set[Any] = set()
 
+    def leaves_something(self) -> bool:
+        return bool(self.writes) or self.imports or self.exclusive
+
 
 class Baseline:
     """A pytest plugin. Contexts are `t3` for test 3 itself, `u3` for what ran for it, and `f3` for a wide fixture."""
 
-    def __init__(self, start_up: StartUp, items: list[pytest.Item], *, may_monitor: bool) -> None:
+    def __init__(self, start_up: StartUp, items: list[pytest.Item], state: State, *, may_monitor: bool) -> None:
         loader, fallback = start_up.loader, start_up.settings["fallback"]
         self._start_up, self._loader, self._fallback = start_up, loader, fallback
         self._tests = [_Test(item) for item in items]
         self._index = 0
         self._has_hooks = True
         self._witness = Witness()
-        self._state = State(loader)
+        self._state = state
         self._fixtures: dict[Any, str] = {}
         self._fixture_seconds: dict[Any, float] = defaultdict(float)
         self._recorder = start_up.recorder
@@ -59,6 +62,9 @@ class Baseline:
             self._recorder = Recorder(loader.targets, fallback, LOAD, may_monitor=may_monitor)
         self._contexts = [LOAD]
         self._numbers: dict[str, int] = {}
+        self._earlier = start_up.earlier
+        #: The contexts whose lines are those of the last baseline.
+        self._untraced: set[str] = set()
         if items:
             self._listen(start_up.sharing)
 
@@ -91,6 +97,8 @@ class Baseline:
         self._contexts.append(context)
         if self._recorder:
             self._recorder.switch(context)
+            if context in self._untraced:
+                self._recorder.pause()
 
     def _leave(self, context: str) -> None:
         if context in self._contexts:
@@ -106,7 +114,8 @@ class Baseline:
         yield
         self._leave(context)
 
-    def run(self, session: pytest.Session, channel: Channel) -> None:
+    def run(self, session: pytest.Session, channel: Channel, ids: list[str]) -> None:
+        self._earlier.begin_tests(ids)
         self._has_hooks = has_set_up_hooks(session.config)
         session.config.pluginmanager.register(self)
         session.config.pluginmanager.register(self._witness)
@@ -115,12 +124,15 @@ class Baseline:
             following = self._tests[self._index + 1].item if self._index + 1 < len(self._tests) else None
             channel.send("test", id=printable(test.item.nodeid))
             children.order(context=f"u{self._index}")
+            if self._earlier.knows(self._index):
+                self._untraced |= {f"t{self._index}", f"u{self._index}"}
             loaded, started = len(self._loader.loaded), clock_gettime(CLOCK_MONOTONIC)
             session.config.hook.pytest_runtest_protocol(item=test.item, nextitem=following)
             test.seconds += clock_gettime(CLOCK_MONOTONIC) - started
             test.imports = len(self._loader.loaded) > loaded
             test.writes |= self._state.changes()
             self._hear_children(test)
+            self._earlier.end_test(self._index, leaves_something=test.leaves_something())
 
     def _hear_children(self, test: _Test) -> None:
         sharing = self._start_up.sharing
@@ -202,6 +214,8 @@ class Baseline:
         recorded = [at_load, self._recorder.finish() if self._recorder else {}]
         counter = Counter(self._fallback, self._loader.store) if self._recorder else None
         in_children = children.recorded_lines()
+        self._earlier.add(recorded[-1], "in_tests", self._untraced)
+        self._keep(ids, at_load=at_load, in_tests=recorded[-1], in_children=in_children)
         counted = recorded + in_children if counter and counter.measures_children() else recorded
         users = self._users()
         modules = {}
@@ -220,6 +234,15 @@ class Baseline:
             "modules": modules,
             "coverage": counter and counter.version,
         }
+
+    def _keep(self, ids: list[str], **lines: object) -> None:
+        # Without a fork, the lines of loading are not told apart.
+        if self._start_up.recorder is None:
+            tests = list(enumerate(self._tests))
+            unseen = {index for index, test in tests if test.starts_processes or test.reads & self._loader.targets}
+            leaving = {index for index, test in tests if test.leaves_something()}
+            read = self._start_up.read() - self._start_up.written
+            self._earlier.keep(read, ids=ids, unseen=unseen, leaving=leaving, **lines)
 
     def _users(self) -> dict[str, Message]:
         """For each context, whom to credit."""
@@ -254,7 +277,7 @@ class Baseline:
                 for context, numbers in contexts.items() if naming else ():
                     if context[:1] in ("t", "u"):
                         self._tests[int(context[1:])].reads.update(*(naming[n] for n in naming.keys() & numbers))
-        self._numbers = {name: number for number, name in enumerate(sorted(written))}
+        self._numbers = {name: number_of(name) for name in written}
 
     def _describe(self, test: _Test, test_id: str, timing: Message) -> Message:
         item = test.item

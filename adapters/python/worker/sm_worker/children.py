@@ -126,7 +126,7 @@ def enter() -> None:
     loader.install()
     sharing = Sharing(settings["private"])
     if overlays:
-        sharing.on_write = guarded(sharing.on_write, may_write or [], _refuse)
+        sharing.on_write = guarded(sharing.on_write, may_write, _refuse)
     elif context is not None:
         _note("entered")
         sharing.on_write = lambda file: _note("wrote", file)

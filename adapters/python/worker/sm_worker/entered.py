@@ -120,14 +120,14 @@ class Entered:
             self._watcher.watch([*codes_in(code)])
 
     def hear(self, what: str) -> None:
-        """Notes a "tracer", a "process" or a "fork"."""
+        """A "tracer" and a "fork" hide what is entered."""
         self._heard.add(what)
 
     def end_stretch(self, *, is_last: bool = False) -> None:
         for code in self._watcher.take(is_last=is_last) if self._watcher else ():
             self._codes[code.co_filename, code.co_firstlineno].append(self._stretch)
         # A fork does not say when it ends, so it may serve any later test.
-        if self._heard & {"tracer", "fork"} or ("process" in self._heard and children.have_run_targets()):
+        if self._heard & {"tracer", "fork"} or children.have_run_targets():
             self._unseen.append(self._stretch)
         if not (sys.gettrace() or sys.getprofile()):
             self._heard.discard("tracer")

@@ -22,6 +22,7 @@ from .entered import Entered
 from .failure import render_failures, summary
 from .narrowing import Narrowing
 from .start_up import StartUp
+from .state import State
 from .swap import Swapper
 from .trial import Trial
 
@@ -37,6 +38,7 @@ class Plugin:
         self._channel = start_up.channel
         self._trial: Trial | None = None
         self._entered: Entered | None = None
+        self._state: State | None = None
         self._uncollected: list[Message] = []
         self._narrowing: Narrowing | None = None
         forking.watch_seed()
@@ -92,8 +94,10 @@ class Plugin:
         items = self._by_id(session.items)
         _silence(session.config)
         self._start_up.restore_collector()
+        if self._start_up.mode == "reload":
+            self._state = State(self._start_up.loader)
         trial = self._trial or self._serve(items, session)
-        trial.run(items, session)
+        trial.run(items, session, self._state)
         if self._start_up.mode != "fresh":
             trial.finish("passed")
         return True
@@ -130,6 +134,7 @@ class Plugin:
             self._channel.finish("uncollected", errors=self._uncollected)
         will_fork = not start_up.is_shared and forking.can_fork()
         at_load = start_up.finish_loading(will_fork=will_fork)
+        self._state = State(start_up.loader)
         if not will_fork:
             self._channel.send("cannot-fork")
             job, swapper = self._channel.receive(), None
@@ -144,8 +149,10 @@ class Plugin:
             from .baseline import Baseline
 
             render_failures(in_full=True)
-            baseline = Baseline(start_up, list(items.values()), may_monitor=not (swapper and swapper.has_suspended))
-            baseline.run(session, self._channel)
+            baseline = Baseline(
+                start_up, list(items.values()), self._state, may_monitor=not (swapper and swapper.has_suspended)
+            )
+            baseline.run(session, self._channel, list(items))
             report = baseline.report(at_load, list(items), job["timing"])
             memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
             tools = {"python": platform.python_version(), "pytest": pytest.__version__, "memory": memory}

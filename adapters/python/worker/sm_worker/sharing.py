@@ -50,13 +50,13 @@ def exists(path: str) -> bool:
 
 
 def guarded(
-    on_write: Callable[[str], None], may_write: list[str], refuse: Callable[[str], None]
+    on_write: Callable[[str], None], may_write: list[str] | None, refuse: Callable[[str], None]
 ) -> Callable[[str], None]:
-    """`on_write`, for new files and for those in `may_write`. Any other is refused."""
-    allowed = set(may_write)
+    """`on_write`, for new files and for those in `may_write`. Any other is refused, and with `None` all are."""
+    allowed = set(may_write or ())
 
     def guard(file: str) -> None:
-        if file not in allowed and exists(file) and (islink(file) or not isdir(file)):
+        if may_write is None or (file not in allowed and exists(file) and (islink(file) or not isdir(file))):
             refuse(f"it would change {file}")
         allowed.add(file)
         on_write(file)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from . import children
 from .channel import Channel, Message, printable
+from .earlier import Earlier
 from .lines import LOAD, Lines, Recorder
 from .loader import Loader
 from .sharing import Sharing
@@ -28,6 +29,7 @@ class StartUp:
         self.is_shared = False
         self._is_loading = self.mode == "warm"
         self.recorder: Recorder | None = None
+        self.earlier = Earlier(self.loader.store, settings)
         self._read: set[str] = set()
         self.written: set[str] = set()
         #: Called once, before the first thing that a fork could not share or must do for itself.
@@ -40,7 +42,7 @@ class StartUp:
         self.loader.on_own = self.reach_project
         if self.mode == "warm" and self.settings["measures"]:
             self.sharing.on_read = self._read.add
-            self.loader.on_target = lambda _file: self._record(is_main_thread_too=True)
+            self.loader.on_target = lambda _file: self._record(is_main_thread_too=not self.earlier.knows_load)
         inherited = {
             name: self.settings[name] for name in ("root", "targets", "cache", "scratch", "copy_of", "fallback")
         }
@@ -93,21 +95,26 @@ class StartUp:
     def finish_loading(self, *, will_fork: bool) -> Lines:
         """Before a fork, gives the lines that have run. Otherwise the recorder goes on, with its threads."""
         self._is_loading = False
-        if not (will_fork and self.recorder):
-            return {}
-        recorder, self.recorder = self.recorder, None
-        return recorder.finish()
+        lines: Lines = {}
+        if will_fork and self.recorder:
+            lines, self.recorder = self.recorder.finish(), None
+        if self.earlier.knows_load:
+            self.earlier.add(lines, "at_load", {LOAD})
+        return lines
 
-    def files(self) -> Message:
+    def read(self) -> set[str]:
+        """The files that have been read, but for what is installed and for sm's own."""
         installed = (*{sys.prefix, sys.base_prefix} - {self.settings["root"], "/", "/usr"}, "/proc", "/dev", "/sys")
         ignored = tuple(os.path.join(folder, "") for folder in (*installed, self.settings["scratch"]))
         # A module is loaded from its bytecode, without a look into its source.
         read = self._read | {file for file, _ in module_namespaces()}
         read = {file for file in read if not file.startswith(ignored) and "-packages/" not in file}
         cache = self.settings["cache"] or os.devnull
-        read = {file for file in read if "/__pycache__/" not in file and not file.startswith(cache)}
+        return {file for file in read if "/__pycache__/" not in file and not file.startswith(cache)}
+
+    def files(self) -> Message:
         return {
-            "read": [printable(file, sys.maxsize) for file in sorted(read)],
+            "read": [printable(file, sys.maxsize) for file in sorted(self.read())],
             "written": [printable(file, sys.maxsize) for file in sorted(self.written)],
             "is_shared": self.is_shared,
         }

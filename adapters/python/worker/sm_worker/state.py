@@ -8,6 +8,7 @@ import io
 import logging
 import os
 import sys
+from binascii import crc32
 from collections.abc import Iterable
 from dataclasses import dataclass
 from gc import get_referents
@@ -39,6 +40,11 @@ _OPAQUE = frozenset(
 _TOOLS = ("_pytest", "pluggy", "logging", "typing", "_abc", "abc", "sm_worker", "__future__")
 _STREAM = io.IOBase.__mro__[1]
 _class_module = vars(type)["__module__"].__get__
+
+
+def number_of(name: str) -> int:
+    """What the host knows a piece of state by."""
+    return crc32(os.fsencode(name))
 
 
 def _fingerprint(holders: Iterable[object]) -> int:

@@ -7,7 +7,8 @@ import signal
 import sys
 from collections.abc import Callable
 from gc import get_referents
-from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType
+from types import FrameType
+from typing import Any
 
 from .channel import Message
 from .memory import identity
@@ -16,8 +17,9 @@ _INTERVAL_SECONDS = 0.004
 _SAMPLES = 12
 _STATES_OF_A_CYCLE = 5
 _MAX_OBJECTS = 2000
-_ATOMS = (int, float, str, bytes, bool)
-_CONSTANT = (type, FunctionType, BuiltinFunctionType, ModuleType)
+_ATOMS = (int, float, str, bytes, bool, type(None))
+_CONTAINERS = (tuple, list, dict, set, frozenset)
+_CAN_BE_SUBCLASSED = 1 << 10
 
 
 class StuckWatch:
@@ -38,7 +40,7 @@ class StuckWatch:
             self._frame = frame
             self._states.clear()
             return
-        self._states.append(_state(frame))
+        self._states.append(_state(frame, self._definition["loop_names"]))
         if len(set(self._states)) > _STATES_OF_A_CYCLE:
             self._states.clear()
         elif len(self._states) >= _SAMPLES:
@@ -53,23 +55,31 @@ class StuckWatch:
         )
 
 
-def _state(frame: FrameType) -> object:
-    """All that the frame's variables and the globals that it names lead to. What is too large never repeats."""
-    names = frame.f_globals
-    things = [*frame.f_locals.values(), *(names[name] for name in frame.f_code.co_names if name in names)]
-    layer, seen = things, set()
+def _state(frame: FrameType, names: list[str]) -> object:
+    """All that the variables called `names` lead to. What is too large, or cannot be looked into, never repeats."""
+    things = [space[name] for space in (frame.f_locals, frame.f_globals) for name in names if name in space]
+    # Classes are not looked into, so the loop must not name one.
+    if any(issubclass(type(thing), type) for thing in things):
+        return object()
+    layer = things
+    seen: set[int] = set()
     while layer:
         unseen = {identity(thing): thing for thing in layer if identity(thing) not in seen}
         seen.update(unseen)
-        layer = get_referents(*(thing for thing in unseen.values() if not issubclass(type(thing), _CONSTANT)))
+        layer = get_referents(*(thing for thing in unseen.values() if not issubclass(type(thing), type)))
         things = things + layer
-        if len(things) > _MAX_OBJECTS:
+        if len(things) > _MAX_OBJECTS or not all(map(_is_transparent, unseen.values())):
             return object()
-    return tuple(hash(thing) if type(thing) in _ATOMS else _sized(thing) for thing in things)
+    return tuple(thing if type(thing) in _ATOMS else _outline(thing) for thing in things)
 
 
-def _sized(thing: object) -> object:
-    """An object by its type, with what a built-in iterator or buffer has left."""
+def _is_transparent(thing: object) -> bool:
+    """Whether its references are all that can change in it. That is not so for a `Decimal`, or an array."""
+    kind: Any = type(thing)
+    is_plain_instance = kind.__new__ is object.__new__ and kind.__flags__ & _CAN_BE_SUBCLASSED
+    return bool(kind in _ATOMS or kind in _CONTAINERS or issubclass(kind, type) or is_plain_instance)
+
+
+def _outline(thing: Any) -> object:
     kind = type(thing)
-    measure = getattr(kind, "__length_hint__", None) or getattr(kind, "__len__", None)
-    return kind, measure(thing) if measure and kind.__module__ == "builtins" else None
+    return kind, len(thing) if kind in _CONTAINERS else identity(thing)

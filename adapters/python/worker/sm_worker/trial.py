@@ -10,6 +10,7 @@ from .entered import Entered
 from .failure import summary
 from .loader import Loader
 from .sharing import Sharing, guarded
+from .state import State, number_of
 from .stuck import StuckWatch
 from .swap import Swapper
 
@@ -24,6 +25,7 @@ class Trial:
         self._file: str | None = job["file"]
         self._is_swapped = False
         self._ran = 0
+        self._writes: list[int] = []
         self._test: str | None = None
         self._failure: str | None = None
         self._entered = entered if job["trace"] else None
@@ -38,6 +40,8 @@ class Trial:
     def _on_other(self, what: str) -> None:
         if what == "process" and self._file and self._test and not self._job["may_start_processes"]:
             self.finish("refused", "it would start a program, which could change any file")
+        if what == "socket" and self._file and self._job["may_write"] is None:
+            self.finish("refused", "it would take a port")
         if self._entered:
             self._entered.hear(what)
 
@@ -60,7 +64,7 @@ class Trial:
         if self._file in self._loader.loaded:
             self._channel.finish("needs-reload")
 
-    def run(self, items: dict[str, pytest.Item], session: pytest.Session) -> None:
+    def run(self, items: dict[str, pytest.Item], session: pytest.Session, state: State | None) -> None:
         skip = set(self._job["skip"])
         ids = self._job["tests"] if self._job["tests"] is not None else [test for test in items if test not in skip]
         if missing := next((test for test in ids if test not in items), None):
@@ -82,6 +86,8 @@ class Trial:
                     self.finish("failed", self._failure)
         self._test = None
         self._channel.send("test", id=None)
+        if state and self._file:
+            self._writes = [*map(number_of, state.changes())]
 
     def _watch_loops(self) -> StuckWatch | None:
         """Only a swapped mutant is watched, so that `--isolate` stays a check on this."""
@@ -101,4 +107,4 @@ class Trial:
         end, detail = next((note for note in notes if note[0] == "refused"), (end, detail))
         entered = self._entered.report() if self._entered else {}
         report = {"end": end, "test": self._test, "detail": printable(detail), "ran": self._ran, "loaded": is_loaded}
-        self._channel.finish("done", report={**report, **entered})
+        self._channel.finish("done", report={**report, **entered, "writes": self._writes})
