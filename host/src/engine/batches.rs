@@ -11,8 +11,9 @@ const FIRST_TRY_SECONDS: f64 = 0.004;
 const GROWTH: f64 = 4.0;
 /// How much the tries may add to a survivor's time.
 const SHARE_OF_TRIES: f64 = 0.4;
-/// A suite this quick is run whole, in its own order, which needs no reasoning at all.
+/// A suite this small and quick is run whole, in its own order, which needs no reasoning at all.
 const TINY_SUITE_SECONDS: f64 = 0.04;
+const TINY_SUITE_TESTS: usize = 20;
 /// Worth another run to avoid.
 const SLOW_SECONDS: f64 = 0.03;
 
@@ -61,7 +62,7 @@ impl Schedule<'_> {
     }
 
     fn is_tiny(&self) -> bool {
-        self.suite_seconds <= TINY_SUITE_SECONDS
+        self.test_count() <= TINY_SUITE_TESTS && self.seconds(&Batch::ALL) <= TINY_SUITE_SECONDS
     }
 
     /// The tests that run the site: earlier killers, and then the nearest and quickest.

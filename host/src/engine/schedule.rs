@@ -21,7 +21,6 @@ impl Batch {
 pub struct Schedule<'a> {
     baseline: &'a Baseline,
     allowance: Allowance,
-    pub suite_seconds: f64,
     /// For each test, the earlier tests that last changed what it reads.
     needs: Vec<Vec<usize>>,
     /// The state that any test leaves.
@@ -40,20 +39,15 @@ impl<'a> Schedule<'a> {
             test.group.iter().for_each(|group| groups.entry(&**group).or_default().push(index));
             indexes.insert(&*test.id, index);
         }
-        let suite_seconds = baseline.tests.iter().map(|test| test.seconds).sum();
-        Self {
-            baseline,
-            allowance,
-            suite_seconds,
-            needs,
-            written: last_writers.into_keys().collect(),
-            groups,
-            indexes,
-        }
+        Self { baseline, allowance, needs, written: last_writers.into_keys().collect(), groups, indexes }
     }
 
     pub fn test(&self, index: usize) -> &'a Test {
         &self.baseline.tests[index]
+    }
+
+    pub fn test_count(&self) -> usize {
+        self.baseline.tests.len()
     }
 
     pub fn index_of(&self, id: &str) -> Option<usize> {

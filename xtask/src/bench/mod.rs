@@ -108,10 +108,13 @@ fn time(command: &mut Command) -> Timed {
     }
 }
 
-fn median_of_three(mut measure: impl FnMut() -> Timed) -> Timed {
-    let mut runs = vec![measure(), measure(), measure()];
+fn median(mut runs: Vec<Timed>) -> Timed {
     runs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
-    runs.swap_remove(1)
+    runs.swap_remove(runs.len() / 2)
+}
+
+fn median_of_three(mut measure: impl FnMut() -> Timed) -> Timed {
+    median(vec![measure(), measure(), measure()])
 }
 
 /// Another mutation tool, whose runaway mutants must not take the machine's memory.

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::json;
 use sm_tests::{Project, Ran, tools};
 
-use super::{SM, Timed, geometric_mean, heading, limited, median_of_three, time};
+use super::{SM, Timed, geometric_mean, heading, limited, median, median_of_three, time};
 
 /// A package, a module, and its tests.
 const MODULES: [(&str, &str, &str); 5] = [
@@ -34,14 +34,11 @@ pub fn in_project(project: &Project, program: &Path, arguments: &str) -> Command
     command
         .args(arguments.split_whitespace())
         .env("PYTHONPATH", format!("{0}/src:{0}", project.root.display()));
-    if project.root.join(".venv").exists() {
-        command.env_remove("VIRTUAL_ENV");
-    }
     command
 }
 
-pub fn plain_pytest(project: &Project, python: &Path, tests: &str) -> Timed {
-    median_of_three(|| time(&mut in_project(project, python, &format!("-m pytest -q {tests}"))))
+pub fn plain_pytest(project: &Project, tests: &str) -> Timed {
+    time(&mut in_project(project, &tools::pytest().join("bin/python"), &format!("-m pytest -q {tests}")))
 }
 
 /// With an empty cache, which it fills.
@@ -51,22 +48,35 @@ pub fn first_map(project: &Project, arguments: &str) -> Timed {
 }
 
 pub fn modules() {
-    heading("Module | Plain pytest | First map | Multiple | Mutants a second | Host memory | Largest worker");
+    heading(
+        "Module | Plain pytest | First map | Multiple | With `--json` | Mutants a second | Host memory | Largest worker",
+    );
     let multiples = MODULES.map(|(package, module, tests)| {
-        let project = download(package);
-        let (plain, map) = (
-            plain_pytest(&project, &tools::pytest().join("bin/python"), tests).seconds,
-            median_of_three(|| first_map(&project, &format!("{module} --tests {tests}"))),
-        );
-        let (seconds, [host, worker]) = (map.seconds, map.megabytes);
+        let (project, arguments) = (download(package), format!("{module} --tests {tests}"));
+        // Taking turns, they meet the same moods of the machine.
+        let mut rounds = [const { Vec::new() }; 3];
+        for _ in 0..3 {
+            rounds[0].push(plain_pytest(&project, tests));
+            rounds[1].push(first_map(&project, &arguments));
+            rounds[0].push(plain_pytest(&project, tests));
+            rounds[2].push(first_map(&project, &format!("{arguments} --json")));
+        }
+        rounds[0].push(plain_pytest(&project, tests));
+        let [plain, map, json] = rounds.map(median);
+        let (multiples, [host, worker]) =
+            ([map.seconds, json.seconds].map(|one| one / plain.seconds), map.megabytes);
         println!(
-            "| {package} | {plain:.2} s | {seconds:.2} s | {:.1} | {:.0} | {host} MB | {worker} MB |",
-            seconds / plain,
-            map.mutants() / seconds
+            "| {package} | {:.2} s | {:.2} s | {:.1} | {:.1} | {:.0} | {host} MB | {worker} MB |",
+            plain.seconds,
+            map.seconds,
+            multiples[0],
+            multiples[1],
+            map.mutants() / map.seconds
         );
-        seconds / plain
+        multiples
     });
-    println!("| geometric mean | | | {:.1} | | | |", geometric_mean(&multiples));
+    let [table, json] = [0, 1].map(|column| geometric_mean(&multiples.map(|row| row[column])));
+    println!("| geometric mean | | | {table:.1} | {json:.1} | | | |");
 }
 
 pub fn against_mutmut() {
@@ -77,7 +87,7 @@ pub fn against_mutmut() {
         let ours = median_of_three(|| first_map(&project, &format!("{module} --tests {tests}")));
         let _ = std::fs::remove_file(project.root.join("pyproject.toml"));
         let top = module.split('/').next().unwrap();
-        project.write("setup.cfg", format!("[mutmut]\npaths_to_mutate={module}\nalso_copy={top}\n    {tests}\npytest_add_cli_args_test_selection={tests}\n"));
+        project.write("setup.cfg", format!("[mutmut]\nsource_paths={top}\nonly_mutate={module}\nalso_copy={tests}\npytest_add_cli_args_test_selection={tests}\n"));
         let theirs = time(limited(&project, 4, mutmut.clone()).arg("run"));
         let results = Ran::of(project.command(&mutmut).args(["results", "--all", "true"])).exits(0).stdout;
         let judged = results

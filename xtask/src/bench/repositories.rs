@@ -1,65 +1,71 @@
 //! Whole repositories, with no `sm.toml`.
 
-use sm_tests::{Project, Ran, tools};
+use sm_tests::Project;
 
 use super::python::{download, first_map, in_project, plain_pytest};
 use super::{SM, heading, median_of_three, time};
 
-/// A package, and an edit to one function: a file, a text in it, and another.
-const REPOSITORIES: [(&str, [&str; 3]); 2] = [
+/// A function, its file, a text in it, and another that does the same.
+type Edit = [&'static str; 4];
+
+const REPOSITORIES: [(&str, [Edit; 3]); 2] = [
     (
-        "boltons==25.0.0",
-        ["boltons/strutils.py", "    return ''.join(w.capitalize()", "    return str().join(w.capitalize()"],
+        "boltons==26.2.0",
+        [
+            ["under2camel", "boltons/strutils.py", "''.join(w.capitalize()", "str().join(w.capitalize()"],
+            [
+                "same",
+                "boltons/iterutils.py",
+                "all(val == ref for val in iterator)",
+                "all([val == ref for val in iterator])",
+            ],
+            [
+                "LRI.__setitem__",
+                "boltons/cacheutils.py",
+                "if len(self) < self.max_size:",
+                "if (len(self) < self.max_size):",
+            ],
+        ],
     ),
     (
-        "click==8.3.0",
+        "click==8.5.1",
         [
-            "src/click/utils.py",
-            "    return \"-\".join(name.split()).lower()",
-            "    return \"-\".join(name.lower().split())",
+            ["_posixify", "src/click/utils.py", "join(name.split()).lower()", "join(name.lower().split())"],
+            ["measure_table", "src/click/formatting.py", "widths: dict[int, int] = {}", "widths = dict()"],
+            ["_unpack_args", "src/click/parser.py", "spos: int | None = None", "spos = None"],
         ],
     ),
 ];
 
 pub fn real() {
-    heading(
-        "Project | Plain pytest | First map | Mutants | No-signal | Unchanged | After an edit | Host memory",
-    );
-    for (package, [file, from, to]) in REPOSITORIES {
+    heading("Project | Run | Time | In plain runs | Mutants | No-signal | Host memory");
+    for (package, edits) in REPOSITORIES {
         let project = download(package);
-        // Neither suite runs under pytest 9.
-        let python = tools::python("pytest8-full", "pytest==8.4.2 coverage").join("bin/python");
         // Its tests may ask for the package's version.
         let (name, version) = package.split_once("==").unwrap();
         project.write(
             &format!("{name}-{version}.dist-info/METADATA"),
             format!("Name: {name}\nVersion: {version}\n"),
         );
-        std::os::unix::fs::symlink(python.ancestors().nth(2).unwrap(), project.root.join(".venv")).unwrap();
-        let failing = Ran::of(&mut in_project(&project, &python, "-m pytest -q")).stdout;
-        assert!(!failing.contains("error during collection"), "{failing}");
-        let left_out: String = failing
-            .lines()
-            .filter_map(|line| {
-                Some(format!(" --deselect {}", line.strip_prefix("FAILED ")?.split([' ', '[']).next()?))
-            })
-            .collect();
-        let (plain, flags) = (
-            plain_pytest(&project, &python, &left_out).seconds,
-            if left_out.is_empty() { "" } else { "--skip-failing" },
-        );
-        let (first, map) =
-            (first_map(&project, flags), || time(&mut in_project(&project, &SM, &format!("map {flags}"))));
-        let unchanged = median_of_three(map).seconds;
-        project.edit(file, from, to);
-        let (edited, [proven, gaps, silent, ..]) = (map().seconds, first.totals());
-        println!(
-            "| {package} {flags} | {plain:.1} s | {:.0} s | {} | {:.1}% | {unchanged:.2} s | {edited:.1} s | {} MB |",
+        let first = first_map(&project, "");
+        let plain = median_of_three(|| plain_pytest(&project, "")).seconds;
+        let row = |run: &str, seconds: f64, rest: &str| {
+            println!("| {package} | {run} | {seconds:.2} s | {:.2} | {rest} |", seconds / plain);
+        };
+        row("plain pytest", plain, "| |");
+        let [proven, gaps, silent, ..] = first.totals();
+        let share = 100.0 * silent / (proven + gaps + silent);
+        row(
+            "first map",
             first.seconds,
-            first.mutants(),
-            100.0 * silent / (proven + gaps + silent),
-            first.megabytes[0]
+            &format!("{} | {share:.1}% | {} MB", first.mutants(), first.megabytes[0]),
         );
+        let map = || time(&mut in_project(&project, &SM, "map"));
+        row("unchanged", median_of_three(map).seconds, "| |");
+        for [function, file, from, to] in edits {
+            project.edit(file, from, to);
+            row(&format!("`{function}` edited"), map().seconds, "| |");
+        }
     }
 }
 
