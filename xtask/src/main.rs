@@ -17,7 +17,7 @@ enum Task {
     Demo,
     /// Run the tests
     Test {
-        /// Also those that need Go, Chromium, and every supported pytest and vitest
+        /// Also those that need Go, Chromium, Python 3.10 and 3.13, and every supported pytest and vitest
         #[arg(long)]
         all: bool,
     },

@@ -22,11 +22,13 @@ macro_rules! worker_files {
 
 const SCRIPTS: &[(&str, &str)] = &worker_files!("start.py" "site/sitecustomize.py");
 const PACKAGE: &[(&str, &str)] = &worker_files!(
-    "sm_worker/__init__.py" "sm_worker/baseline.py"
-    "sm_worker/channel.py" "sm_worker/children.py" "sm_worker/bodies.py" "sm_worker/copies.py" "sm_worker/earlier.py" "sm_worker/counting.py" "sm_worker/store.py" "sm_worker/entered.py"
-    "sm_worker/failure.py" "sm_worker/forking.py" "sm_worker/lines.py" "sm_worker/loader.py" "sm_worker/main.py"
-    "sm_worker/memory.py" "sm_worker/naming.py" "sm_worker/narrowing.py" "sm_worker/options.py" "sm_worker/plugin.py" "sm_worker/rewriting.py"
-    "sm_worker/sharing.py" "sm_worker/start_up.py" "sm_worker/state.py" "sm_worker/stuck.py" "sm_worker/swap.py" "sm_worker/trial.py"
+    "sm_worker/__init__.py" "sm_worker/baseline.py" "sm_worker/bodies.py" "sm_worker/channel.py"
+    "sm_worker/children.py" "sm_worker/copies.py" "sm_worker/counting.py" "sm_worker/earlier.py"
+    "sm_worker/entered.py" "sm_worker/failure.py" "sm_worker/forking.py" "sm_worker/lines.py"
+    "sm_worker/loader.py" "sm_worker/main.py" "sm_worker/measurement.py" "sm_worker/memory.py"
+    "sm_worker/naming.py" "sm_worker/narrowing.py" "sm_worker/options.py" "sm_worker/plugin.py"
+    "sm_worker/rewriting.py" "sm_worker/sharing.py" "sm_worker/start_up.py" "sm_worker/state.py"
+    "sm_worker/store.py" "sm_worker/stuck.py" "sm_worker/swap.py" "sm_worker/trial.py"
 );
 
 pub struct PytestSession {

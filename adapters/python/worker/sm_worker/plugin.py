@@ -149,11 +149,9 @@ class Plugin:
             from .baseline import Baseline
 
             render_failures(in_full=True)
-            baseline = Baseline(
-                start_up, list(items.values()), self._state, may_monitor=not (swapper and swapper.has_suspended)
-            )
-            baseline.run(session, self._channel, list(items))
-            report = baseline.report(at_load, list(items), job["timing"])
+            baseline = Baseline(start_up, items, self._state, may_monitor=not (swapper and swapper.has_suspended))
+            baseline.run(session, self._channel)
+            report = baseline.report(at_load, job["timing"])
             memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
             tools = {"python": platform.python_version(), "pytest": pytest.__version__, "memory": memory}
             self._channel.finish("measured", **report, **tools, **start_up.files())
