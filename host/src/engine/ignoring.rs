@@ -11,12 +11,12 @@ use crate::survey::Module;
 
 const NO_REASON: &str = "no reason given";
 
-pub fn mark(context: &Context, module: &mut Module, comments: &[Span]) -> Result<()> {
+pub fn mark(context: &Context, module: &mut Module) -> Result<()> {
     let lines = module.lines();
-    for &comment in comments {
+    for comment in module.comments.clone() {
         let Some((levels, reason)) = directive(&module.text[comment.range()]) else { continue };
         check_levels(&context.rubric, &levels, &format!("{}:{}", module.path, lines.number(comment.start)))?;
-        let subject = subject(module, &lines, comment, comments);
+        let subject = subject(module, &lines, comment);
         leave_out(module, &levels, &reason, |span| subject.contains((span.start..span.start + 1).into()));
     }
     for rule in &context.config.ignore {
@@ -74,14 +74,14 @@ fn check_levels(rubric: &Rubric, levels: &[String], place: &str) -> Result<()> {
 
 /// What a comment speaks of: its own line, or the next line of code if it stands alone, or the function
 /// whose header is on that line.
-fn subject(module: &Module, lines: &Lines, comment: Span, comments: &[Span]) -> Span {
+fn subject(module: &Module, lines: &Lines, comment: Span) -> Span {
     let line_span = |number| {
         Some(Span { start: lines.start(number)?, end: lines.start(number + 1).unwrap_or(module.text.len()) })
     };
     let has_code = |line: &Span| {
         let first = line.end - module.text[line.range()].trim_start().len();
         first < line.end
-            && !comments.iter().any(|comment| {
+            && !module.comments.iter().any(|comment| {
                 comment.start <= first
                     && module.text[comment.end.min(line.end)..line.end].trim().is_empty()
                     && first < comment.end

@@ -51,7 +51,7 @@ pub fn read(context: &Context, job: &Job, target: &Target, operators: &Operators
         path,
         language: target.language.clone(),
         text: parsed.text,
-        comments: parsed.comments.clone(),
+        comments: parsed.comments,
         covered_lines: 0,
         num_statements: 0,
         nodes: named(parsed.nodes),
@@ -59,7 +59,7 @@ pub fn read(context: &Context, job: &Job, target: &Target, operators: &Operators
         tests: Vec::new(),
     };
     add_sites(&mut module, &parsed.sites, &context.rubric);
-    ignoring::mark(context, &mut module, &parsed.comments)?;
+    ignoring::mark(context, &mut module)?;
     if let Some(error) = parsed.syntax_error {
         let place = format!("{}:{}", module.path, module.line(error.start));
         let effect = if module.nodes.iter().any(|node| node.syntax.unreadable) {

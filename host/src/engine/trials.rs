@@ -118,6 +118,11 @@ impl Docket<'_> {
         }
     }
 
+    /// The tests that run any site of `module`.
+    fn tests_of(&self, module: usize) -> Vec<usize> {
+        Reach::union(self.trials.iter().filter(|trial| trial.module == module).map(|trial| trial.reach)).tests
+    }
+
     fn try_one(
         &self,
         session: &mut Session,
@@ -130,12 +135,7 @@ impl Docket<'_> {
         let node = &module.nodes[trial.node];
         let mut likely = Vec::from_iter(self.cache.last_killer(trial).and_then(|id| schedule.index_of(id)));
         likely.extend(lock(killers).get(&(trial.module, trial.node)).into_iter().flatten());
-        let of_module = self
-            .trials
-            .iter()
-            .take_while(|_| trial.reach.at_load)
-            .filter(|other| other.module == trial.module);
-        let neighbours = Reach::union(of_module.map(|other| other.reach)).tests;
+        let neighbours = if trial.reach.at_load { self.tests_of(trial.module) } else { Vec::new() };
         let hints = Hints {
             function: node.syntax.qualname.rsplit('.').next().unwrap_or_default().trim_matches('_'),
             killers: &likely,
