@@ -7,12 +7,21 @@ use sm_sdk::ErrorKind;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+pub const OWN_FAULT: &str =
+    "this is a fault of sm or of its adapter, and not of your tests; please report it";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Bad usage, configuration or input; an adapter that cannot be loaded, or that fails.
+    /// Bad usage, configuration or input; an adapter that cannot be loaded.
     Input,
+    /// A source file that its adapter cannot read.
+    Unreadable,
+    /// A fault of `sm` or of an adapter.
+    Fault,
     /// The project's suite cannot run, or is red, on the real code.
     Suite,
+    /// The suite failed while it was being measured. It may yet pass when it is not.
+    Measuring,
     /// A rule that the user asked to have enforced was broken.
     Refused,
     /// The adapter does not do this job.
@@ -51,12 +60,14 @@ impl Error {
     pub fn from_adapter(name: &str, error: sm_sdk::Error) -> Self {
         let (kind, message) = match error.kind {
             ErrorKind::Input => (Kind::Input, error.message),
+            ErrorKind::Suite if error.is_while_measuring => (Kind::Measuring, error.message),
             ErrorKind::Suite => (Kind::Suite, error.message),
             ErrorKind::Cancelled => (Kind::Interrupted, "interrupted".into()),
             ErrorKind::Unsupported => (Kind::Unsupported, format!("{name}: {}", error.message)),
-            _ => (Kind::Input, format!("the {name} adapter failed: {}", error.message)),
+            _ => (Kind::Fault, format!("the {name} adapter failed: {}", error.message)),
         };
-        Self { hint: error.hint, ..Self::new(kind, message) }
+        let hint = error.hint.or_else(|| (kind == Kind::Fault).then(|| OWN_FAULT.to_owned()));
+        Self { hint, ..Self::new(kind, message) }
     }
 
     /// The message, and the hint on a line of its own.

@@ -1,12 +1,14 @@
 //! What `sm` asks of git. Nothing here changes the user's index, objects or working tree.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
+use crate::environment::named_repository;
 use crate::error::{Error, Result};
 use crate::files;
 
@@ -14,6 +16,8 @@ use crate::files;
 pub struct Git {
     folder: PathBuf,
     pub top: PathBuf,
+    /// Whether the repository is the one that `GIT_DIR` named, and not one that git finds by itself.
+    is_named: bool,
 }
 
 /// The files of one commit, in a folder that is removed on drop.
@@ -25,7 +29,11 @@ pub struct Checkout {
 
 impl Git {
     pub fn open(folder: &Path) -> Result<Self> {
-        let git = Self { folder: folder.to_owned(), top: PathBuf::new() };
+        let mut git = Self { folder: folder.to_owned(), top: PathBuf::new(), is_named: false };
+        let is_in_named = |(name, top): &(&str, OsString)| {
+            *name == "GIT_WORK_TREE" && Path::new(top).canonicalize().is_ok_and(|top| folder.starts_with(top))
+        };
+        git.is_named = named_repository().iter().any(is_in_named);
         let top = git.ask(&["rev-parse", "--show-toplevel"]).map_err(|error| {
             Error::in_file(folder, format!("it is not in a git repository ({error})"))
                 .hint("run this inside one, or pass --cwd")
@@ -43,6 +51,7 @@ impl Git {
         command
             .args(["--no-optional-locks", "--literal-pathspecs", "-c", "diff.autoRefreshIndex=false"])
             .args(arguments);
+        command.envs(named_repository().iter().filter(|_| self.is_named).cloned());
         command.current_dir(&self.folder).stdin(Stdio::null());
         command
     }

@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::engine::{self, Focus, JobRun};
 use crate::error::{Error, Result, nearest};
 use crate::git::Git;
-use crate::scope::{Scope, Selection, tree};
+use crate::scope::{Job, Scope, Selection, tree};
 use crate::survey::Survey;
 
 pub fn survey(
@@ -19,10 +19,9 @@ pub fn survey(
     let changes = diff_base.map(|base| {
         let git = Git::open(&context.root)?;
         let is_mapped = |path: &str| {
-            scope
-                .jobs
-                .iter()
-                .any(|job| job.modules.iter().any(|target| tree::join(&job.prefix, &target.path) == path))
+            let is_in =
+                |job: &Job| job.modules.iter().any(|target| tree::join(&job.prefix, &target.path) == path);
+            scope.jobs.iter().any(is_in) || scope.left_out.iter().any(|file| file.path == path)
         };
         git.changes(&git.merge_base(base).or_else(|_| git.commit(base))?, is_mapped)
     });

@@ -10,6 +10,7 @@ mod conformance;
 mod context;
 mod delta;
 mod engine;
+mod environment;
 mod error;
 mod evidence;
 mod files;

@@ -1,6 +1,6 @@
 //! All that a run found out, down to single mutants. Maps, plans and reports are views of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use sm_rubric::{Fate, Level, Rubric, Signal, Verdict};
@@ -17,6 +17,47 @@ pub struct Survey {
     pub instrumentation: BTreeSet<String>,
     /// One for each job of the scope, in order.
     pub suites: Vec<Roster>,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// A source file that is in no map.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LeftOut {
+    /// From the root.
+    pub path: String,
+    pub cause: Omission,
+    /// What is wrong with it, where the cause leaves that open.
+    pub detail: String,
+}
+
+/// Why a source file is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Omission {
+    Unreadable,
+    NameIsNotUtf8,
+    NoAdapter,
+    NoTests,
+}
+
+impl LeftOut {
+    pub fn new(path: impl Into<String>, cause: Omission) -> Self {
+        Self { path: path.into(), cause, detail: String::new() }
+    }
+
+    pub fn unreadable(path: impl Into<String>, detail: String) -> Self {
+        Self { detail, ..Self::new(path, Omission::Unreadable) }
+    }
+}
+
+impl std::fmt::Display for Omission {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Unreadable => "unreadable",
+            Self::NameIsNotUtf8 => "a name that is not UTF-8",
+            Self::NoAdapter => "no adapter",
+            Self::NoTests => "no tests in its language",
+        })
+    }
 }
 
 /// One suite, as it ran on the real code.
@@ -118,6 +159,18 @@ pub enum Outcome {
     },
 }
 
+impl Node {
+    /// A node that has no sites yet. `earlier` is how many nodes before it have the same qualname.
+    pub fn new(syntax: sm_sdk::Node, earlier: usize) -> Self {
+        let name = match earlier {
+            0 => syntax.qualname.clone(),
+            _ => format!("{}~{}", syntax.qualname, earlier + 1),
+        };
+        let (detected, sites, tests) = (Vec::new(), Vec::new(), Vec::new());
+        Self { name, syntax, is_selected: true, executed: false, detected, sites, tests }
+    }
+}
+
 impl Outcome {
     /// Whether another run would give the same, so that it may be cached.
     pub fn is_settled(&self) -> bool {
@@ -156,12 +209,40 @@ impl Survey {
         self.cells().any(|cell| cell.verdict().is_gap())
     }
 
+    /// Whether there is a cell or a source file that could not be measured.
+    pub fn has_no_signal(&self) -> bool {
+        !self.left_out.is_empty() || self.cells().any(|cell| cell.verdict() == Verdict::NoSignal)
+    }
+
+    pub fn left_out_by_cause(&self) -> BTreeMap<Omission, Vec<&LeftOut>> {
+        let mut by_cause: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        self.left_out.iter().for_each(|file| by_cause.entry(file.cause).or_default().push(file));
+        by_cause
+    }
+
     pub fn mutants(&self) -> impl Iterator<Item = &Mutant> {
         self.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants)
     }
 }
 
 impl Module {
+    /// Marks `function`, which the adapter's grammar missed or cut short, as unreadable. It is added if need be.
+    pub fn add_misread(&mut self, function: sm_sdk::Node) {
+        let is_same = |node: &&mut Node| {
+            let header = node.syntax.header;
+            node.syntax.qualname == function.qualname
+                && header.start < function.header.end
+                && function.header.start < header.end
+        };
+        if let Some(node) = self.nodes.iter_mut().find(is_same) {
+            node.syntax.unreadable = true;
+            node.sites.clear();
+            return;
+        }
+        let earlier = self.nodes.iter().filter(|node| node.syntax.qualname == function.qualname).count();
+        self.nodes.push(Node::new(function, earlier));
+    }
+
     pub fn selected(&self) -> impl Iterator<Item = &Node> {
         self.nodes.iter().filter(|node| node.is_selected)
     }

@@ -1,7 +1,7 @@
 //! The traits that an adapter implements.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::{
     Baseline, BaselineRequest, Candidate, CandidateRequest, Description, Diagnosis, Error, ErrorKind, Layout,
@@ -64,17 +64,21 @@ pub trait Session: Send {
 
 /// Set when the host wants a session to stop. The waits in [`process`](crate::process) watch it.
 #[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+pub struct Cancel(Arc<AtomicU32>);
 
 impl Cancel {
-    /// Asks whoever holds a clone of this to stop.
+    /// Asks whoever holds a clone of this to stop. A second call leaves no time for tearing fixtures down.
     pub fn set(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_urgent(&self) -> bool {
+        self.0.load(Ordering::Relaxed) > 1
     }
 
     /// An error, once [`set`](Self::set) was called.
     pub fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) {
+        if self.0.load(Ordering::Relaxed) > 0 {
             Err(Error::new(ErrorKind::Cancelled, "cancelled"))
         } else {
             Ok(())

@@ -36,12 +36,16 @@ pub struct Error {
     /// The way out.
     #[serde(default)]
     pub hint: Option<String>,
+    /// Whether the suite failed while it was being measured. The host then runs it unmeasured, to find out
+    /// whose fault that is.
+    #[serde(default)]
+    pub is_while_measuring: bool,
 }
 
 impl Error {
     /// An error with no hint yet.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self { kind, message: message.into(), hint: None, is_while_measuring: false }
     }
 
     /// A file or a setting is wrong.
@@ -68,8 +72,13 @@ impl Error {
     pub fn stopped(report: &crate::RunReport, output: &str) -> Self {
         let what = if report.end == crate::End::OutOfTime { "hung" } else { "crashed" };
         let place = report.test.as_ref().map(|test| format!(" in {test}")).unwrap_or_default();
-        Self::suite(format!("the suite {what}{place}\n{output}").trim_end())
-            .hint("see that it passes by itself")
+        let message = format!("the suite {what}{place}\n{output}");
+        Self::while_measuring(message.trim_end()).hint("see that it passes by itself")
+    }
+
+    /// The project's suite failed in the baseline, and measuring it may have been the cause.
+    pub fn while_measuring(message: impl Into<String>) -> Self {
+        Self { is_while_measuring: true, ..Self::suite(message) }
     }
 
     /// Adds the way out.

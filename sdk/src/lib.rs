@@ -14,8 +14,10 @@ mod error;
 mod message;
 pub mod neutral;
 pub mod operators;
+mod os;
 pub mod process;
 pub mod syntax;
+mod undo;
 
 pub use adapter::{Adapter, Cancel, Session};
 pub use error::{Error, ErrorKind, Result};

@@ -1,47 +1,22 @@
 //! The adapter for JavaScript, TypeScript and TSX: tree-sitter, the project's own vitest, and Istanbul.
 
-mod candidate;
-mod coordinator;
-mod copy;
-mod environment;
-mod functions;
 mod layout;
-mod marker;
-mod measurement;
-mod nodes;
+mod operators;
 mod render;
-mod session;
-mod sites;
-mod stub;
-mod swaps;
+mod syntax;
+mod vitest;
 
 use sm_sdk::{
     Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module,
-    ParseRequest, Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite, operators, syntax,
+    ParseRequest, Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite,
 };
+use syntax::{nodes, parse_tree};
+use vitest::{VitestSession, candidate, environment, stub};
 
 /// The adapter.
 pub struct Ecmascript;
 
 sm_sdk::export_adapter!(ecmascript, Ecmascript);
-
-/// The language that vitest takes a file of this name for.
-fn language_of(path: &str) -> &'static str {
-    match path.rsplit('.').next() {
-        Some("ts" | "mts" | "cts") => "typescript",
-        Some("tsx") => "tsx",
-        _ => "javascript",
-    }
-}
-
-fn parse_tree(path: &str, text: &str) -> Result<syntax::Tree> {
-    let grammar = match language_of(path) {
-        "typescript" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        "tsx" => tree_sitter_typescript::LANGUAGE_TSX,
-        _ => tree_sitter_javascript::LANGUAGE,
-    };
-    syntax::parse(&grammar.into(), path, text)
-}
 
 impl Adapter for Ecmascript {
     fn describe(&self) -> Description {
@@ -53,7 +28,7 @@ impl Adapter for Ecmascript {
                 Language::new("typescript", &["ts"], &["ts", "mts", "cts"]),
                 Language::new("tsx", &[], &["tsx"]),
             ],
-            operators: operators::VERSION_2.map(String::from).into(),
+            operators: sm_sdk::operators::VERSION_2.map(String::from).into(),
             root_markers: vec!["package.json".into()],
             detects_sharing: true,
             ..Default::default()
@@ -61,7 +36,7 @@ impl Adapter for Ecmascript {
     }
 
     fn parse(&self, request: &ParseRequest) -> Result<Module> {
-        let text = syntax::decode_utf8(&request.path, &syntax::read(request)?)?;
+        let text = sm_sdk::syntax::decode_utf8(&request.path, &sm_sdk::syntax::read(request)?)?;
         let tree = parse_tree(&request.path, &text)?;
         Ok(nodes::read(tree.root_node(), &text, &request.operators))
     }
@@ -71,7 +46,7 @@ impl Adapter for Ecmascript {
     }
 
     fn open(&self, suite: Suite, cancel: Cancel) -> Result<Box<dyn Session>> {
-        Ok(Box::new(session::VitestSession::open(suite, cancel)?))
+        Ok(Box::new(VitestSession::open(suite, cancel)?))
     }
 
     fn diagnose(&self, project: &Project, fix: bool) -> Result<Vec<Diagnosis>> {

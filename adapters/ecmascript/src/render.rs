@@ -3,7 +3,7 @@
 use sm_sdk::neutral::Dialect;
 use sm_sdk::{RenderRequest, Rendered, Result, SourceFile};
 
-use crate::environment;
+use crate::vitest::environment;
 
 fn dialect(function: &'static str) -> Dialect {
     Dialect {

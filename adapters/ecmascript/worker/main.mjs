@@ -1,47 +1,55 @@
 // The coordinator: one vitest, which takes jobs from the adapter over standard input.
 import fs from "node:fs";
 import { Socket } from "node:net";
-import { join } from "node:path";
 import { Readable } from "node:stream";
-import { findInstrumenter, instrument } from "./instrument.mjs";
-import { Lines } from "./lines.cjs";
+import { Channel } from "./channel.cjs";
+import { findInstrumenter } from "./compat/instrumenters.mjs";
+import { instrument } from "./instrument.mjs";
+import { residentBytes } from "./memory.cjs";
 import { Project } from "./project.mjs";
-import { describeError } from "./results.cjs";
+import { describeError, takeHits } from "./results.cjs";
 import { Workers } from "./workers.mjs";
 
 /**
  * @typedef {import("./project.mjs").TestFile} TestFile
- * @typedef {Record<string, any>} Message
+ * @typedef {import("./protocol.js").Measurement} Measurement
+ * @typedef {import("./protocol.js").Settings} Settings
+ * @typedef {import("./protocol.js").ToAdapter} ToAdapter
  */
 
-const adapter = new Lines(new Socket({ fd: 0, readable: true, writable: true }));
+/** @type {Channel<import("./protocol.js").Job, ToAdapter>} */
+const adapter = new Channel(new Socket({ fd: 0, readable: true, writable: true }));
 // Standard input is the channel, so nothing else may open it.
 Object.defineProperty(process, "stdin", { value: Readable.from([]) });
 const idOf = (/** @type {TestFile} */ file, /** @type {number[] | undefined} */ path) =>
   path ? JSON.stringify([file.project, file.file, path]) : null;
 
-/** Passes on the questions that workers leave as files. The adapter answers by removing them. */
-function relayQuestions(/** @type {string} */ scratch) {
-  for (const event of ["keep", "refuse"]) {
-    const folder = join(scratch, event);
-    fs.rmSync(folder, { recursive: true, force: true });
-    fs.mkdirSync(folder);
-    fs.watch(folder, async (_, name) => {
-      const question = join(folder, name ?? "");
-      const text = await fs.promises.readFile(question, "utf8").catch(() => "");
-      if (text.endsWith("\0")) void adapter.send({ event, question, file: text.slice(0, -1) });
-    });
-  }
-}
-
 class Coordinator {
   /** @type {string[]} */
   #served = [];
+  #isStopping = false;
+  #isMeasuring = false;
 
   /** @param {Project} project */
   constructor(project) {
     this.project = project;
     this.workers = new Workers(project, (file, path) => void adapter.send({ event: "test", id: idOf(file, path) }));
+  }
+
+  /**
+   * @param {import("./protocol.js").Job} job
+   * @returns {Promise<ToAdapter>}
+   */
+  work(job) {
+    [this.#isStopping, this.#isMeasuring] = [false, job.job === "measure"];
+    if (job.job === "measure") return this.#measure(job);
+    return job.job === "run" ? this.#run(job) : this.#findObstacle(job);
+  }
+
+  /** The test workers stop by themselves. This only keeps more files from starting. */
+  stop() {
+    this.#isStopping = true;
+    if (this.#isMeasuring) void this.project.vitest.cancelCurrentRun("keyboard-input");
   }
 
   /** @param {Record<string, string>} texts What to serve, in place of whatever was served for the job before. */
@@ -51,128 +59,137 @@ class Coordinator {
     this.#served = Object.keys(texts);
   }
 
-  /** @param {Message} job */
-  async measure({ modules }) {
-    const { settings, files, vitest } = this.project;
+  /** @param {import("./protocol.js").FileName} name */
+  #find([project, name]) {
+    return this.project.files.find((file) => file.project === project && file.file === name);
+  }
+
+  /**
+   * @param {import("./protocol.js").MeasureJob} job
+   * @returns {Promise<ToAdapter>}
+   */
+  async #measure({ modules }) {
+    const { settings, files } = this.project;
     const instrumenter = modules.length > 0 ? findInstrumenter(settings) : undefined;
-    if (modules.length > 0 && !instrumenter) return { event: "problem", problem: "instrumenter" };
-    /** @type {Record<string, any>} */
+    if (modules.length > 0 && !instrumenter) return { event: "problem", problem: "no-instrumenter", detail: "" };
+    const maps = instrumenter ? await this.#serveInstrumented(instrumenter, modules) : {};
+    /** @type {Pick<Measurement, "results" | "unhandled">} */
+    const { results, unhandled } = { results: [], unhandled: [] };
+    for (const project of new Set(files.map((file) => file.project))) {
+      if (this.#isStopping) break;
+      const own = files.filter((file) => file.project === project);
+      const ran = await this.workers.runAnew(own, { measures: true });
+      results.push(...own.map(({ file }, index) => ({ project, file, ...ran.reports[index] })));
+      unhandled.push(...ran.unhandled);
+    }
+    return {
+      event: "measured",
+      maps,
+      results,
+      unhandled,
+      // Global set-up runs in this process, before any test.
+      atLoad: takeHits(),
+      isSerial: this.project.isSerial(),
+      tools: [`node@${process.versions.node}`, ...(instrumenter ? [instrumenter.tool] : [])],
+      read: this.project.filesRead(),
+      memory: residentBytes(),
+    };
+  }
+
+  /**
+   * @param {import("./compat/instrumenters.mjs").Instrumenter} instrumenter
+   * @param {import("./protocol.js").ModuleText[]} modules
+   */
+  async #serveInstrumented(instrumenter, modules) {
+    /** @type {Measurement["maps"]} */
     const maps = {};
     /** @type {Record<string, string>} */
     const texts = {};
-    for (const module of instrumenter ? modules : []) {
+    for (const module of modules) {
       try {
-        const { code, ...map } = await instrument(/** @type {any} */ (instrumenter), module, settings.cache);
+        const { code, ...map } = await instrument(instrumenter, module, this.project.settings.cache);
         [texts[module.file], maps[module.file]] = [code, map];
       } catch (error) {
         maps[module.file] = { unreadable: describeError(error).message.split("\n")[0].replace(`${module.file}: `, "") };
       }
     }
     this.#serve(texts);
-    const [results, unhandled] = [/** @type {Message[]} */ ([]), /** @type {Message[]} */ ([])];
-    for (const project of new Set(files.map((file) => file.project))) {
-      const own = files.filter((file) => file.project === project);
-      const ran = await this.workers.runAnew(own, { measures: true });
-      results.push(...own.map(({ file }, index) => ({ project, file, ...ran.reports[index] })));
-      unhandled.push(...ran.unhandled);
-    }
-    // Global set-up runs in this process, before any test.
-    const ranHere = Object.entries(Reflect.get(globalThis, "__sm_coverage__") ?? {});
-    const counted = (/** @type {Record<string, number>} */ counters) =>
-      Object.keys(counters)
-        .filter((key) => counters[key])
-        .map(Number);
-    const atLoad = Object.fromEntries(ranHere.map(([file, { s, f }]) => [file, { s: counted(s), f: counted(f) }]));
-    const configs = [vitest.config, ...vitest.projects.map((/** @type {any} */ project) => project.config)];
-    const isSerial = configs.some(
-      (config) => config.fileParallelism === false || [config.globalSetup ?? []].flat().length > 0,
-    );
-    const tools = [`node@${process.versions.node}`, instrumenter?.tool].filter(Boolean);
-    return {
-      event: "measured",
-      maps,
-      results,
-      unhandled,
-      atLoad,
-      isSerial,
-      tools,
-      read: this.project.filesRead(),
-      memory: process.memoryUsage.rss(),
-    };
+    return maps;
   }
 
   /**
    * What keeps a file from a worker that stays: it must do the same twice over, and leave nothing behind.
-   * @param {Message} job
+   * @param {import("./protocol.js").ObstacleJob} job
+   * @returns {Promise<ToAdapter>}
    */
-  async vet({ file: [project, name] }) {
-    const file = this.#find(project, name);
+  async #findObstacle(job) {
+    const file = this.#find(job.file);
+    if (!file?.workerKind) return { event: "obstacle", obstacle: "its pool or its version of vitest" };
     this.#serve({});
     const counts = new Set();
-    for (let round = 0; round < 2; round += 1) {
-      if (!file?.habitat) return { event: "vetted", obstacle: "its pool or its version of vitest" };
+    for (let round = 0; round < 2 && !this.#isStopping; round += 1) {
       const report = await this.workers.runWarm(file, {});
       const obstacle = report.isCrashed ? "a crash" : (report.error?.message ?? report.residue);
-      if (obstacle) return { event: "vetted", obstacle };
+      if (obstacle) return { event: "obstacle", obstacle };
       counts.add(report.ran);
     }
-    return { event: "vetted", obstacle: counts.size === 1 ? null : "a changing number of tests" };
+    return { event: "obstacle", obstacle: counts.size === 1 ? null : "a changing number of tests" };
   }
 
   /**
-   * @param {string} project
-   * @param {string} name
+   * @param {import("./protocol.js").RunJob} job
+   * @returns {Promise<ToAdapter>}
    */
-  #find(project, name) {
-    return this.project.files.find((file) => file.project === project && file.file === name);
-  }
-
-  /** @param {Message} job */
-  async run({ files, stays, mutant, may_write, may_start_processes }) {
+  async #run({ files, stays, mutant }) {
     this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {});
-    const job = { mutant: mutant ?? undefined, may_write, may_start_processes };
-    /** @type {(TestFile | undefined)[]} */
-    const wanted =
-      files?.map((/** @type {[string, string]} */ [project, name]) => this.#find(project, name)) ?? this.project.files;
-    const report = { end: "passed", test: /** @type {string | null} */ (null), detail: "", ran: 0, loaded: false };
+    const purpose = { mutant: mutant ?? undefined };
+    /** @type {import("./protocol.js").RunReport} */
+    const report = { end: "passed", test: null, detail: "", ran: 0, loaded: false };
     /** @type {string[] | undefined} */
     let evaluated = stays ? [] : undefined;
-    for (const [index, file] of wanted.entries()) {
-      if (!file) return { event: "done", report: { end: "not-selected", detail: files[index][1] } };
-      const anew = stays ? undefined : await this.workers.runAnew([file], job);
-      const visit = anew?.reports[0] ?? (await this.workers.runWarm(file, job));
-      const error = visit.error ?? anew?.unhandled[0];
-      report.ran += visit.ran ?? 0;
-      report.loaded ||= visit.loaded ?? false;
+    for (const [index, file] of (files?.map((name) => this.#find(name)) ?? this.project.files).entries()) {
+      if (!file) Object.assign(report, { end: "not-selected", detail: files?.[index][1] });
+      if (!file || this.#isStopping) break;
+      const anew = stays ? undefined : await this.workers.runAnew([file], purpose);
+      const ran = anew?.reports[0] ?? (await this.workers.runWarm(file, purpose));
+      const error = ran.error ?? anew?.unhandled[0];
+      report.ran += ran.ran ?? 0;
+      report.loaded ||= ran.loaded ?? false;
       // `vi.resetModules` makes vitest forget what was loaded.
-      const isKnown = visit.evaluated && !fs.readFileSync(file.absolute, "utf8").includes("resetModules");
-      evaluated = isKnown ? evaluated?.concat(visit.evaluated) : undefined;
-      if (error || visit.isCrashed) {
-        const end = visit.isFault ? "fault" : visit.isCrashed ? "crashed" : "failed";
-        Object.assign(report, { end, test: idOf(file, visit.path), detail: error?.message ?? "its worker ended" });
+      const isKnown = !fs.readFileSync(file.absolute, "utf8").includes("resetModules");
+      evaluated = ran.evaluated && isKnown ? evaluated?.concat(ran.evaluated) : undefined;
+      if (error || ran.isCrashed) {
+        report.end = ran.isFault ? "fault" : ran.isCrashed ? "crashed" : "failed";
+        Object.assign(report, { test: idOf(file, ran.path), detail: error?.message ?? "its worker ended" });
         break;
       }
     }
-    return { event: "done", report, evaluated, memory: process.memoryUsage.rss() };
+    return { event: "done", report, evaluated, memory: residentBytes() };
   }
 }
 
-const settings = /** @type {import("./project.mjs").Settings} */ (await adapter.receive());
+/**
+ * Whose fault `error` is: that of whoever threw it.
+ * @param {any} error
+ * @returns {import("./protocol.js").Problem}
+ */
+function problemOf(error) {
+  const frames = String(error?.stack).split("\n");
+  const thrower = frames.find((frame) => /^\s+at .*\//.test(frame) && !frame.includes("node:"));
+  const isOurs = thrower?.includes(new URL(".", import.meta.url).href) && !thrower.includes(".timestamp-");
+  return error?.problem ?? (isOurs ? "fault" : "project");
+}
+
+const settings = /** @type {Settings} */ (/** @type {unknown} */ (await adapter.receive()));
 try {
-  relayQuestions(settings.scratch);
   const coordinator = new Coordinator(await Project.load(settings));
-  await adapter.send({ event: "ready" });
-  for (let job; (job = await adapter.receive());) {
-    await adapter.send(await coordinator[/** @type {"measure" | "vet" | "run"} */ (job.job)](job));
-  }
-  // This runs the project's global teardown.
+  process.on("SIGXCPU", () => coordinator.stop());
+  await adapter.send({ event: "ready", warnings: coordinator.project.warnings() });
+  for (let job; (job = await adapter.receive());) await adapter.send(await coordinator.work(job));
   await coordinator.workers.dismiss();
+  // This runs the project's global teardown.
   await coordinator.project.vitest.close();
 } catch (error) {
-  await adapter.send({
-    event: "problem",
-    problem: Reflect.get(Object(error), "problem") ?? "start",
-    detail: describeError(error).message,
-  });
+  await adapter.send({ event: "problem", problem: problemOf(error), detail: describeError(error).message });
 }
 process.exit(0);

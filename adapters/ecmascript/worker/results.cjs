@@ -1,4 +1,4 @@
-// What became of the tasks of one test file.
+// What became of the tasks of one test file, and what code they ran.
 "use strict";
 
 const { stripVTControlCharacters } = require("node:util");
@@ -60,19 +60,23 @@ function firstError(file) {
 /**
  * Each test of a file. One whose hook failed has failed.
  * @param {any} file
+ * @param {(test: any) => boolean} wasKeptFromRunning Asked about those that have no result.
+ * @returns {import("./protocol.js").TestResult[]}
  */
-function describeTests(file) {
+function describeTests(file, wasKeptFromRunning) {
   return allTasks(file)
     .filter((task) => !task.tasks)
     .map((test) => {
       const failed = lineage(test).find((task) => task.result?.state === "fail" && task.result.errors?.length);
+      const status = failed ? "failed" : test.result?.state === "pass" ? "passed" : "skipped";
       return {
         path: indexPath(test),
         titles: lineage(test)
           .slice(0, -1)
           .map((task) => task.name)
           .toReversed(),
-        status: failed ? "failed" : test.result?.state === "pass" ? "passed" : "skipped",
+        status,
+        isKeptFromRunning: status === "skipped" && wasKeptFromRunning(test),
         error: failed && describeError(failed.result.errors[0]),
         seconds: (test.result?.duration ?? 0) / 1000,
         line: test.location?.line,
@@ -81,4 +85,18 @@ function describeTests(file) {
     });
 }
 
-module.exports = { describeError, describeTests, firstError, indexPath };
+/**
+ * Takes Istanbul's counters, and sets them back to nothing.
+ * @returns {import("./protocol.js").Hits}
+ */
+function takeHits() {
+  const take = (/** @type {Record<string, number>} */ counters) => {
+    const moved = Object.keys(counters).filter((key) => counters[key] > 0);
+    for (const key of moved) counters[key] = 0;
+    return moved.map(Number);
+  };
+  const files = Object.entries(Reflect.get(globalThis, "__sm_coverage__") ?? {});
+  return Object.fromEntries(files.map(([file, { s, f }]) => [file, { s: take(s), f: take(f) }]));
+}
+
+module.exports = { allTasks, describeError, describeTests, firstError, indexPath, lineage, takeHits };

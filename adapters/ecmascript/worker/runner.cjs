@@ -1,29 +1,37 @@
 // The runner inside vitest's test workers. It reports to the coordinator, and can stay for more files.
 "use strict";
 
-const { existsSync, statSync } = require("node:fs");
 const { connect } = require("node:net");
 const { setImmediate: nextTurn } = require("node:timers/promises");
-const { Lines } = require("./lines.cjs");
-const { Modules } = require("./modules.cjs");
+const { Channel } = require("./channel.cjs");
+const { Modules, obstacleToStaying, queueFile, switchOffSnapshotWrites } = require("./compat/modules.cjs");
+const { ask } = require("./guard.cjs");
+const { residentBytes } = require("./memory.cjs");
 const { Residue } = require("./residue.cjs");
-const { describeError, describeTests, firstError, indexPath } = require("./results.cjs");
-const { askToKeep, watch } = require("./sharing.cjs");
-
-/** A worker that has grown by this much is replaced, so that no mutant is blamed for its memory. */
-const MAX_GROWTH_BYTES = 200 << 20;
-const now = process.hrtime.bigint;
-const globals = /** @type {Record<string, any>} */ (globalThis);
+const { describeError, describeTests, firstError, indexPath, takeHits } = require("./results.cjs");
+const { SealedTests } = require("./sealed.cjs");
+const { watch } = require("./sharing.cjs");
+const { Stopping } = require("./stopping.cjs");
 
 /**
+ * @typedef {import("./protocol.js").FileJob} FileJob
+ * @typedef {import("./protocol.js").FileReport} FileReport
+ *
  * @typedef {object} Tools
  * @property {any} vi
  * @property {((files: any[], runner: any) => Promise<unknown>) | undefined} startTests Given for vitest 2 and 3.
+ * @property {((test: any) => () => unknown) | undefined} bodyOf
+ * @property {boolean} hasOwnRunner Whether the project has a runner of its own.
  * @property {string} scratch
  */
 
-/** One test file's run. */
-class Visit {
+/** A worker that has grown by this much is replaced, so that no mutant is blamed for its memory. */
+const MAX_GROWTH_BYTES = 200 << 20;
+const UNDO = ["resetConfig", "useRealTimers", "restoreAllMocks", "unstubAllGlobals", "unstubAllEnvs"];
+const now = process.hrtime.bigint;
+
+/** The run of one test file. */
+class FileRun {
   started = now();
   /** @type {number[] | undefined} */
   failedTest;
@@ -36,113 +44,122 @@ class Visit {
   startsProcesses = false;
   /** @type {Set<string>} */
   read = new Set();
-  /** @type {Set<string>} */
-  written = new Set();
-  /** @type {{test: number[] | null, hits: Record<string, {s: number[], f: number[]}>}[]} */
+  /** @type {NonNullable<FileReport["coverage"]>} */
   coverage = [];
 
-  /** @param {Record<string, any>} job */
+  /** @param {FileJob} job */
   constructor(job) {
     this.job = job;
-    globals.__sm_ran__ = false;
+    this.sealed = job.sealed.length > 0 ? new SealedTests(job.sealed) : undefined;
+  }
+
+  /** @param {number[] | null} test Null for what ran outside any test. */
+  takeCoverage(test) {
+    if (this.job.measures) this.coverage.push({ test, hits: takeHits() });
   }
 
   /**
-   * Takes Istanbul's counters, and sets them back to nothing.
-   * @param {number[] | null} test Null for what ran outside any test.
+   * @param {any} file
+   * @returns {FileReport}
    */
-  takeCoverage(test) {
-    if (!this.job.measures) return;
-    const take = (/** @type {Record<string, number>} */ counters) =>
-      Object.keys(counters).flatMap((key) => (counters[key] > 0 ? ((counters[key] = 0), [Number(key)]) : []));
-    const files = Object.entries(globals.__sm_coverage__ ?? {}).map(([file, { s, f }]) => [
-      file,
-      { s: take(s), f: take(f) },
-    ]);
-    this.coverage.push({ test, hits: Object.fromEntries(files) });
+  measured(file) {
+    const { coverage, isExclusive, startsProcesses } = this;
+    const tests = describeTests(file, (test) => this.sealed?.wasKeptFromRunning(test) ?? false);
+    const seconds = Number(now() - this.started) / 1e9;
+    return { tests, coverage, isExclusive, startsProcesses, read: [...this.read], seconds };
   }
+}
+
+/**
+ * Notes what the tests share, and holds a mutant to the guard's answers.
+ * @param {string} scratch
+ * @param {() => FileRun} current
+ */
+function guard(scratch, current) {
+  const check = (/** @type {string} */ verb, file = "", source = "") => {
+    current().isExclusive = true;
+    if (ask(scratch, verb, file, source) || !current().job.mutant) return;
+    throw Object.assign(new Error(`sm does not let this mutant do that: ${verb} ${file}`), { code: "EACCES" });
+  };
+  watch([scratch], {
+    onChange: check,
+    onRead: (file) => void (current().job.measures && current().read.add(file)),
+    onSocket: () => check("port"),
+    onProcess() {
+      current().startsProcesses = true;
+      check("process");
+    },
+  });
+}
+
+/**
+ * A proposed test could tell a mutant by `toString`, which proves nothing about what it does.
+ * @param {() => FileRun} current
+ */
+function watchSourceReading(current) {
+  const spell = Function.prototype.toString;
+  // oxlint-disable-next-line no-extend-native
+  Function.prototype.toString = function () {
+    const frames = new Error().stack?.split("\n").slice(2);
+    const caller = frames?.find((frame) => frame.includes("/"));
+    const run = current();
+    run.hasReadSource ||= Boolean(run.job.mutant && caller?.includes(run.job.absolute));
+    return spell.call(this);
+  };
 }
 
 /**
  * @param {any} Base vitest's runner, or the project's own.
  * @param {Tools} tools
  */
-function extend(Base, { vi, startTests, scratch }) {
-  const state = globals.__vitest_worker__;
-  const coordinator = new Lines(connect(`${scratch}/socket`));
-  let visit = new Visit({});
+function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
+  /** @type {Channel<FileJob, import("./protocol.js").FromWorker>} */
+  const coordinator = new Channel(connect(`${scratch}/socket`));
+  const stopping = new Stopping(scratch);
+  /** @type {FileRun} */
+  let run;
   /** @type {{modules: Modules, residue: Residue, memory: number} | undefined} */
   let stay;
   let isLooping = false;
 
-  function guard() {
-    watch([scratch], {
-      onRead: (file) => void (visit.job.measures && visit.read.add(file)),
-      onSocket: () => void (visit.isExclusive = true),
-      onProcess() {
-        visit.isExclusive = visit.startsProcesses = true;
-        if (visit.job.mutant && !visit.job.may_start_processes)
-          askToKeep(`${scratch}/refuse`, "whatever a new process changes");
-      },
-      onWrite(file) {
-        visit.isExclusive = true;
-        if (visit.written.has(file)) return;
-        const { mutant, may_write } = visit.job;
-        const isRefused =
-          mutant && (!may_write || (!may_write.includes(file) && existsSync(file) && !statSync(file).isDirectory()));
-        // The adapter never answers a refusal: it ends the process.
-        askToKeep(`${scratch}/${isRefused ? "refuse" : "keep"}`, file);
-        visit.written.add(file);
-      },
-    });
-  }
-
-  /** A proposed test could tell a mutant by `toString`, which proves nothing about what it does. */
-  function watchSourceReading() {
-    const spell = Function.prototype.toString;
-    // oxlint-disable-next-line no-extend-native
-    Function.prototype.toString = function () {
-      const caller = new Error().stack
-        ?.split("\n")
-        .slice(2)
-        .find((frame) => frame.includes("/"));
-      visit.hasReadSource ||= Boolean(visit.job.mutant && caller?.includes(visit.job.absolute));
-      return spell.call(this);
-    };
-  }
-
-  return class Runner extends Base {
+  class Runner extends Base {
     /** @param {string[]} paths */
     async onBeforeCollect(paths) {
-      if (!visit.job.file) await this.smFirstJob(paths[0]);
+      if (!run) await this.smFirstJob(paths[0]);
       return super.onBeforeCollect?.(paths);
     }
 
     /** @param {string} file */
     async smFirstJob(file) {
       await coordinator.send({ event: "hello", file });
-      visit = new Visit((await coordinator.receive()) ?? {});
-      this.config.includeTaskLocation = visit.job.measures;
-      const snapshots = state.config.snapshotOptions;
-      snapshots.snapshotEnvironment.saveSnapshotFile = snapshots.snapshotEnvironment.removeSnapshotFile =
-        async () => {};
-      guard();
-      if (visit.job.hasCandidates) watchSourceReading();
-      if (visit.job.stays) {
-        const modules = new Modules(state, (error) => void (visit.unhandled ??= error));
-        modules.serve(visit.job.mutant);
-        stay = { modules, residue: new Residue(), memory: process.memoryUsage.rss() };
+      run = new FileRun((await coordinator.receive()) ?? process.exit(1));
+      this.config.includeTaskLocation = run.job.measures;
+      switchOffSnapshotWrites(this.config);
+      guard(scratch, () => run);
+      if (run.job.hasCandidates) watchSourceReading(() => run);
+      if (run.job.stays && !obstacleToStaying()) {
+        const modules = new Modules((error) => void (run.unhandled ??= error));
+        modules.serve(run.job.mutant);
+        stay = { modules, residue: new Residue(), memory: residentBytes() };
       }
+    }
+
+    /** @param {any[]} files */
+    onCollected(files) {
+      const { testNamePattern, tagsFilter } = this.config;
+      run.sealed?.collected(files[0], Boolean(testNamePattern || tagsFilter?.length || hasOwnRunner));
+      return super.onCollected?.(files);
     }
 
     /** @param {any} test */
     async onBeforeRunTask(test) {
       const path = indexPath(test);
-      const isSkipped = visit.job.skip.includes(JSON.stringify([test.file.projectName ?? "", visit.job.file, path]));
-      if (isSkipped || (visit.failedTest && !visit.job.measures)) test.mode = "skip";
+      const isLeftOut = run.job.skip.includes(JSON.stringify([test.file.projectName ?? "", run.job.file, path]));
+      if (isLeftOut || (run.failedTest && !run.job.measures) || stopping.isAsked()) test.mode = "skip";
       if (test.mode === "run" || test.mode === "queued") {
-        visit.ran += 1;
-        visit.takeCoverage(null);
+        run.ran += 1;
+        run.takeCoverage(null);
+        run.sealed?.watch(test);
         void coordinator.send({ event: "test", path });
       }
       return super.onBeforeRunTask?.(test);
@@ -150,11 +167,12 @@ function extend(Base, { vi, startTests, scratch }) {
 
     /** @param {any} test */
     async onAfterRunTask(test) {
-      visit.takeCoverage(indexPath(test));
-      if (visit.hasReadSource && test.result?.state === "fail")
+      run.takeCoverage(indexPath(test));
+      if (run.hasReadSource && test.result?.state === "fail") {
         test.result = { ...test.result, state: "pass", errors: undefined };
-      visit.hasReadSource = false;
-      if (test.result?.state === "fail") visit.failedTest ??= indexPath(test);
+      }
+      run.hasReadSource = false;
+      if (test.result?.state === "fail") run.failedTest ??= indexPath(test);
       return super.onAfterRunTask?.(test);
     }
 
@@ -163,17 +181,16 @@ function extend(Base, { vi, startTests, scratch }) {
       await super.onAfterRunFiles?.(files);
       await this.smReport(files[0]);
       if (isLooping) return;
-      // vitest 4 and later go on to whatever is added to their list of files. Earlier ones work from a copy.
       for (let job; stay && (job = await coordinator.receive());) {
-        visit = new Visit(job);
+        run = new FileRun(job);
+        stopping.stamp = undefined;
         stay.modules.serve(job.mutant);
-        const [first] = state.ctx.files;
-        const next = typeof first === "string" ? job.absolute : { filepath: job.absolute };
-        if (!startTests) return void state.ctx.files.push(next);
+        // vitest 4 and later go on to whatever is added to their list of files. Earlier ones work from a copy.
+        const next = queueFile(job.absolute, { isTakenUp: !startTests });
+        if (!startTests) return;
         isLooping = true;
         stay.modules.forgetMocks();
         vi.resetModules();
-        state.filepath = job.absolute;
         await startTests([next], this);
       }
       coordinator.close();
@@ -181,37 +198,34 @@ function extend(Base, { vi, startTests, scratch }) {
 
     /** @param {any} file */
     async smReport(file) {
-      visit.takeCoverage(null);
-      /** @type {Record<string, unknown>} */
-      const more = {};
+      run.takeCoverage(null);
+      const report = run.job.measures ? run.measured(file) : {};
       if (stay) {
-        more.evaluated = stay.modules.evaluated();
-        for (const undo of ["resetConfig", "useRealTimers", "restoreAllMocks", "unstubAllGlobals", "unstubAllEnvs"])
-          vi[undo]();
+        report.evaluated = stay.modules.evaluated();
+        for (const undo of UNDO) vi[undo]();
         // A rejection that nobody handles is noticed a turn later.
         await nextTurn();
-        more.residue = stay.residue.find();
-        more.isWorn = process.memoryUsage.rss() - stay.memory > MAX_GROWTH_BYTES;
+        report.residue = stay.residue.find();
+        // A test that was given up on may still be running.
+        report.isWorn = stopping.isAsked() || residentBytes() - stay.memory > MAX_GROWTH_BYTES;
+      } else if (run.job.stays) {
+        report.residue = obstacleToStaying();
       }
-      if (visit.job.measures) {
-        const { coverage, isExclusive, startsProcesses } = visit;
-        const [read, written, seconds] = [[...visit.read], [...visit.written], Number(now() - visit.started) / 1e9];
-        Object.assign(more, {
-          tests: describeTests(file),
-          coverage,
-          isExclusive,
-          startsProcesses,
-          read,
-          written,
-          seconds,
-        });
-      }
-      const isUnhandled = visit.unhandled && !this.config.dangerouslyIgnoreUnhandledErrors;
-      const error = firstError(file) ?? (isUnhandled ? describeError(visit.unhandled) : undefined);
-      const loaded = globals.__sm_ran__ === visit.job.mutant?.stamp;
-      await coordinator.send({ event: "done", error, path: visit.failedTest, ran: visit.ran, loaded, ...more });
+      const isUnhandled = run.unhandled && !this.config.dangerouslyIgnoreUnhandledErrors;
+      const error = firstError(file) ?? (isUnhandled ? describeError(run.unhandled) : undefined);
+      const loaded = run.job.mutant !== undefined && stopping.stamp === run.job.mutant.stamp;
+      await coordinator.send({ event: "done", error, path: run.failedTest, ran: run.ran, loaded, ...report });
     }
-  };
+  }
+
+  // Without this, a test that waits is killed when it is stopped, and its teardown does not run.
+  const runBody = Base.prototype.runTask ?? (bodyOf && ((/** @type {any} */ test) => bodyOf(test)()));
+  if (runBody) {
+    Runner.prototype.runTask = function (/** @type {any} */ test) {
+      return stopping.run(() => runBody.call(this, test));
+    };
+  }
+  return Runner;
 }
 
 module.exports = { extend };

@@ -5,37 +5,43 @@ const childProcess = require("node:child_process");
 const fs = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
 const net = require("node:net");
-const { basename, dirname, join, resolve } = require("node:path");
+const { basename, dirname, isAbsolute, resolve } = require("node:path");
 const { fileURLToPath } = require("node:url");
 
-const { existsSync, readdirSync, realpathSync, statSync, writeFileSync } = fs;
+// Tests may spy on any of these, and must not see this file's calls.
+const { constants, existsSync, mkdirSync, rmdirSync } = fs;
+const realpath = fs.realpathSync.native;
+const currentFolder = process.cwd.bind(process);
 
-/** For each function that changes files, the positions of the paths that it changes. */
+/** For each function that changes the file that its first argument names, the guard's verb. */
 const CHANGES = {
-  appendFile: [0],
-  chmod: [0],
-  copyFile: [1],
-  cp: [1],
-  createWriteStream: [0],
-  link: [1],
-  mkdir: [0],
-  rename: [0, 1],
-  rm: [0],
-  rmdir: [0],
-  symlink: [1],
-  truncate: [0],
-  unlink: [0],
-  writeFile: [0],
+  appendFile: "write",
+  chmod: "touch",
+  chown: "touch",
+  lchown: "touch",
+  lutimes: "touch",
+  mkdir: "create",
+  rm: "remove-tree",
+  rmdir: "remove-tree",
+  truncate: "write",
+  unlink: "remove",
+  utimes: "touch",
+  writeFile: "write",
 };
+/** The same, for those that change their second argument and take their first as the source. */
+const TRANSFERS = { copyFile: "copy", cp: "copy", link: "copy", rename: "rename", symlink: "create" };
 const SPAWNS = ["exec", "execFile", "execFileSync", "execSync", "fork", "spawn", "spawnSync"];
 
 /**
- * @typedef {object} Listeners Each is called before the thing happens.
- * @property {(file: string) => void} onWrite
+ * @typedef {object} Listeners Each is called before the thing happens, and may throw to prevent it.
+ * @property {(verb: string, file: string, source?: string) => void} onChange
  * @property {(file: string) => void} onRead
  * @property {() => void} onSocket
  * @property {() => void} onProcess
  */
+
+/** Whether a watched function is running. What it calls for its own work has been announced with it. */
+let isInside = false;
 
 /**
  * @param {any} owner
@@ -46,8 +52,14 @@ function before(owner, name, listener) {
   if (typeof owner[name] !== "function") return;
   owner[name] = new Proxy(owner[name], {
     apply(target, self, args) {
-      listener(...args);
-      return Reflect.apply(target, self, args);
+      if (isInside) return Reflect.apply(target, self, args);
+      isInside = true;
+      try {
+        listener(...args);
+        return Reflect.apply(target, self, args);
+      } finally {
+        isInside = false;
+      }
     },
   });
 }
@@ -58,7 +70,15 @@ function before(owner, name, listener) {
  * @returns {string}
  */
 function real(file) {
-  return existsSync(file) ? realpathSync(file) : join(real(dirname(file)), basename(file));
+  return existsSync(file) ? realpath(file) : entry(file);
+}
+
+/**
+ * The real path of a directory entry, which may itself be a link.
+ * @param {string} file
+ */
+function entry(file) {
+  return resolve(real(dirname(file)), basename(file));
 }
 
 /**
@@ -66,21 +86,82 @@ function real(file) {
  * @returns {string | undefined} Nothing for a file descriptor.
  */
 function locate(place) {
-  if (place instanceof URL && place.protocol === "file:") return fileURLToPath(place);
-  return typeof place === "string" || Buffer.isBuffer(place) ? resolve(String(place)) : undefined;
+  const isUrl = typeof place === "object" && Reflect.get(Object(place), "protocol") === "file:";
+  if (isUrl) return fileURLToPath(String(place));
+  if (typeof place !== "string" && !Buffer.isBuffer(place)) return undefined;
+  return isAbsolute(String(place)) ? resolve(String(place)) : resolve(currentFolder(), String(place));
+}
+
+/** @param {unknown} flags As `open` takes them. */
+function isWriting(flags) {
+  if (typeof flags === "number") return (flags & (constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT)) !== 0;
+  return typeof flags === "string" && /[wa+]/.test(flags);
 }
 
 /**
- * What a change to `file` can touch: the outermost folder that is still to be made, or all that is inside.
- * @param {string} file
+ * A temporary folder has no name until it is made, so it is taken away, announced, and made again.
+ * @param {any} owner
  * @param {string} name
- * @returns {string[]}
+ * @param {(folder: string) => void} announce
  */
-function touched(file, name) {
-  if (!existsSync(file)) return existsSync(dirname(file)) ? [file] : [...touched(dirname(file), name), file];
-  if (!statSync(file).isDirectory()) return [file];
-  if (name === "mkdir") return [];
-  return [file, ...readdirSync(file, { recursive: true, encoding: "utf8" }).map((inner) => join(file, inner))];
+function afterTemporaryFolder(owner, name, announce) {
+  const remake = (/** @type {any} */ folder) => {
+    rmdirSync(folder);
+    announce(folder);
+    mkdirSync(folder, 0o700);
+    return folder;
+  };
+  owner[name] = new Proxy(owner[name], {
+    apply(target, self, args) {
+      const callback = args.at(-1);
+      if (typeof callback === "function") {
+        const done = (/** @type {unknown} */ error, /** @type {string} */ folder) =>
+          error ? callback(error) : callback(null, remake(folder));
+        return Reflect.apply(target, self, [...args.slice(0, -1), done]);
+      }
+      const made = /** @type {any} */ (Reflect.apply(target, self, args));
+      return made.then ? made.then(remake) : remake(made);
+    },
+  });
+}
+
+/**
+ * @param {(file: string) => boolean} isOwn
+ * @param {Listeners} listeners
+ */
+function watchFiles(isOwn, listeners) {
+  const change = (
+    /** @type {string} */ verb,
+    /** @type {unknown} */ place,
+    /** @type {unknown} */ from = undefined,
+  ) => {
+    const follow = ["write", "touch", "copy"].includes(verb) ? real : entry;
+    const [file, source] = [locate(place), locate(from)].map((path) => path && follow(path));
+    if (!file) return;
+    const leavesProject = verb === "rename" && source && !isOwn(source);
+    if (isOwn(file)) return void (leavesProject && listeners.onChange("remove-tree", source));
+    listeners.onChange(verb === "rename" && !leavesProject ? "move-in" : verb, file, source);
+  };
+  const read = (/** @type {unknown} */ place) => {
+    const file = locate(place);
+    if (file && !isOwn(file) && !file.includes("/node_modules/")) listeners.onRead(file);
+  };
+  for (const [owner, suffix] of /** @type {const} */ ([
+    [fs, ""],
+    [fs, "Sync"],
+    [fs.promises, ""],
+  ])) {
+    for (const [name, verb] of Object.entries(CHANGES)) before(owner, name + suffix, (place) => change(verb, place));
+    for (const [name, verb] of Object.entries(TRANSFERS)) {
+      before(owner, name + suffix, (from, place) => change(verb, place, from));
+    }
+    before(owner, `open${suffix}`, (place, flags) => {
+      if (isWriting(flags)) change("write", place);
+      if (!/^[wa]/.test(flags)) read(place);
+    });
+    before(owner, `readFile${suffix}`, read);
+    afterTemporaryFolder(owner, `mkdtemp${suffix}`, (folder) => change("create", folder));
+  }
 }
 
 /**
@@ -90,31 +171,7 @@ function touched(file, name) {
 function watch(own, listeners) {
   const isOwn = (/** @type {string} */ file) =>
     [...own, "/dev", "/proc"].some((folder) => `${file}/`.startsWith(`${folder}/`));
-  const write = (/** @type {unknown} */ place, /** @type {string} */ name) => {
-    const file = locate(place);
-    if (file && !isOwn(file) && !isOwn(real(file))) touched(real(file), name).forEach((one) => listeners.onWrite(one));
-  };
-  const read = (/** @type {unknown} */ place) => {
-    const file = locate(place);
-    if (file && !isOwn(file) && !file.includes("/node_modules/")) listeners.onRead(file);
-  };
-  const isWriting = (/** @type {unknown} */ flags) =>
-    typeof flags === "number" ? (flags & 3) !== 0 : typeof flags === "string" && /[wa+]/.test(flags);
-
-  for (const [owner, suffix] of /** @type {const} */ ([
-    [fs, ""],
-    [fs, "Sync"],
-    [fs.promises, ""],
-  ])) {
-    for (const [name, positions] of Object.entries(CHANGES)) {
-      before(owner, name + suffix, (...args) => positions.forEach((position) => write(args[position], name)));
-    }
-    before(owner, `open${suffix}`, (place, flags) => {
-      if (isWriting(flags)) write(place, "open");
-      if (!/[wa]/.test(flags)) read(place);
-    });
-    before(owner, `readFile${suffix}`, read);
-  }
+  watchFiles(isOwn, listeners);
   for (const name of SPAWNS) before(childProcess, name, () => listeners.onProcess());
   let hasOwnPort = false;
   before(net.Server.prototype, "listen", (where) => {
@@ -128,17 +185,4 @@ function watch(own, listeners) {
   syncBuiltinESMExports();
 }
 
-/**
- * Tells the adapter of `file`, and blocks until it has answered. The caller may be in the middle of
- * `writeFileSync`, so the question is a file in `folder`, and the answer is its removal.
- * @param {string} folder
- * @param {string} file
- */
-function askToKeep(folder, file) {
-  const question = join(folder, require("node:crypto").randomUUID());
-  writeFileSync(question, `${file}\0`);
-  const nothing = new Int32Array(new SharedArrayBuffer(4));
-  while (existsSync(question)) Atomics.wait(nothing, 0, 0, 1);
-}
-
-module.exports = { askToKeep, watch };
+module.exports = { watch };

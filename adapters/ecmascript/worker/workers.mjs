@@ -1,19 +1,21 @@
 // Runs test files: in a new worker each, or one after another in a worker that stays.
 import { createServer } from "node:net";
-import { Lines } from "./lines.cjs";
+import { Channel } from "./channel.cjs";
 import { describeError } from "./results.cjs";
 
 /**
  * @typedef {import("./project.mjs").TestFile} TestFile
- * @typedef {Record<string, any>} Message
+ * @typedef {import("./protocol.js").FileReport} FileReport
+ * @typedef {import("./protocol.js").Purpose} Purpose
+ * @typedef {Channel<import("./protocol.js").FromWorker, import("./protocol.js").FileJob>} Worker
  */
 
 export class Workers {
   #project;
   #onTest;
-  /** @type {(worker: Lines, hello: Message) => void} */
+  /** @type {(worker: Worker, file: string) => void} */
   #onHello = () => {};
-  /** @type {{habitat: string | undefined, worker: Lines, ended: Promise<unknown>} | undefined} */
+  /** @type {{workerKind: string | undefined, worker: Worker, ended: Promise<unknown>} | undefined} */
   #staying;
 
   /**
@@ -24,31 +26,34 @@ export class Workers {
     this.#project = project;
     this.#onTest = onTest;
     const server = createServer(async (socket) => {
-      const worker = new Lines(socket);
+      /** @type {Worker} */
+      const worker = new Channel(socket);
       const hello = await worker.receive();
-      if (hello) this.#onHello(worker, hello);
+      if (hello?.event === "hello") this.#onHello(worker, hello.file);
     });
     server.listen(`${project.settings.scratch}/socket`);
   }
 
   /**
-   * @param {Lines} worker
+   * @param {Worker} worker
    * @param {TestFile} file
-   * @param {Message} job
-   * @returns {Promise<Message>}
+   * @param {Purpose} purpose
+   * @returns {Promise<FileReport>}
    */
-  async #visit(worker, file, job) {
-    const { skip, candidates } = this.#project.settings;
+  async #runFile(worker, file, purpose) {
+    const { skip, sealed, candidates } = this.#project.settings;
     void worker.send({
-      ...job,
+      ...purpose,
       skip,
+      sealed,
       hasCandidates: Object.keys(candidates).length > 0,
       file: file.file,
       absolute: file.absolute,
     });
     let path;
     for (let message; (message = await worker.receive());) {
-      this.#onTest(file, message.event === "test" ? (path = message.path) : undefined);
+      if (message.event === "test") path = message.path;
+      this.#onTest(file, message.event === "test" ? path : undefined);
       if (message.event === "done") return message;
     }
     return { isCrashed: true, path };
@@ -57,38 +62,38 @@ export class Workers {
   /**
    * Runs each of `files`, which are of one project, in a new worker.
    * @param {TestFile[]} files
-   * @param {Message} job
+   * @param {Purpose} purpose
    */
-  async runAnew(files, job) {
+  async runAnew(files, purpose) {
     await this.dismiss();
-    /** @type {Map<TestFile, Promise<Message>>} */
-    const visits = new Map();
-    this.#onHello = (worker, hello) => {
-      const file = files.find((one) => one.absolute === hello.file);
-      if (file) visits.set(file, this.#visit(worker, file, job));
+    /** @type {Map<TestFile, Promise<FileReport>>} */
+    const reports = new Map();
+    this.#onHello = (worker, absolute) => {
+      const file = files.find((one) => one.absolute === absolute);
+      if (file) reports.set(file, this.#runFile(worker, file, purpose));
     };
     const unhandled = (await this.#project.run(files)).map(describeError);
-    /** @type {Message} */
+    /** @type {FileReport} */
     const noWorker = { isFault: true, error: unhandled[0] ?? describeError("its worker did not start") };
-    return { reports: await Promise.all(files.map((file) => visits.get(file) ?? noWorker)), unhandled };
+    return { reports: await Promise.all(files.map((file) => reports.get(file) ?? noWorker)), unhandled };
   }
 
   /**
    * @param {TestFile} file
-   * @param {Message} job
-   * @returns {Promise<Message>}
+   * @param {Purpose} purpose
+   * @returns {Promise<FileReport>}
    */
-  async runWarm(file, job) {
-    if (this.#staying?.habitat !== file.habitat) await this.dismiss();
+  async runWarm(file, purpose) {
+    if (this.#staying?.workerKind !== file.workerKind) await this.dismiss();
     if (!this.#staying) {
-      /** @type {Promise<Lines>} */
+      /** @type {Promise<Worker>} */
       const greeted = new Promise((resolve) => (this.#onHello = resolve));
       const ended = this.#project.run([file]);
       const worker = await Promise.race([greeted, ended.then(() => undefined)]);
       if (!worker) return { isFault: true, error: describeError((await ended)[0] ?? "its worker did not start") };
-      this.#staying = { habitat: file.habitat, worker, ended };
+      this.#staying = { workerKind: file.workerKind, worker, ended };
     }
-    const report = await this.#visit(this.#staying.worker, file, { ...job, stays: true });
+    const report = await this.#runFile(this.#staying.worker, file, { ...purpose, stays: true });
     if (report.residue || report.isWorn) await this.dismiss();
     return report;
   }

@@ -1,33 +1,22 @@
 //! The adapter for Python: tree-sitter-python, the project's own pytest, and coverage.py.
 
-mod candidate;
-mod definition;
-mod doctor;
-mod encoding;
-mod environment;
 mod layout;
-mod measurement;
-mod nodes;
+mod operators;
+mod pytest;
 mod render;
-mod server;
-mod session;
-mod sites;
-mod stub;
-mod swaps;
+mod syntax;
 
+use pytest::{PytestSession, candidate, doctor, environment, stub};
 use sm_sdk::{
     Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module,
-    ParseRequest, Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite, operators, syntax,
+    ParseRequest, Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite,
 };
+use syntax::{encoding, nodes, parse_tree};
 
 /// The adapter.
 pub struct Python;
 
 sm_sdk::export_adapter!(python, Python);
-
-fn parse_tree(path: &str, text: &str) -> Result<syntax::Tree> {
-    syntax::parse(&tree_sitter_python::LANGUAGE.into(), path, text)
-}
 
 impl Adapter for Python {
     fn describe(&self) -> Description {
@@ -35,7 +24,7 @@ impl Adapter for Python {
             name: "python".into(),
             version: env!("CARGO_PKG_VERSION").into(),
             languages: vec![Language::new("python", &["py"], &["py"])],
-            operators: operators::VERSION_2.map(String::from).into(),
+            operators: sm_sdk::operators::VERSION_2.map(String::from).into(),
             root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"]
                 .map(String::from)
                 .into(),
@@ -45,7 +34,7 @@ impl Adapter for Python {
     }
 
     fn parse(&self, request: &ParseRequest) -> Result<Module> {
-        let text = encoding::decode(&request.path, &syntax::read(request)?)?;
+        let text = encoding::decode(&request.path, &sm_sdk::syntax::read(request)?)?;
         let tree = parse_tree(&request.path, &text)?;
         Ok(nodes::read(tree.root_node(), &text, &request.operators))
     }
@@ -55,7 +44,7 @@ impl Adapter for Python {
     }
 
     fn open(&self, suite: Suite, cancel: Cancel) -> Result<Box<dyn Session>> {
-        Ok(Box::new(session::PytestSession::open(suite, cancel)?))
+        Ok(Box::new(PytestSession::open(suite, cancel)?))
     }
 
     fn diagnose(&self, project: &Project, fix: bool) -> Result<Vec<Diagnosis>> {

@@ -3,7 +3,7 @@
 use sm_sdk::neutral::Dialect;
 use sm_sdk::{RenderRequest, Rendered, Result, SourceFile};
 
-use crate::doctor;
+use crate::pytest::doctor;
 
 fn dialect() -> Dialect {
     Dialect {

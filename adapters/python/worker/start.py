@@ -7,7 +7,7 @@ import sys
 def _compile_once() -> None:
     """The package is sm's own, so PYTHONDONTWRITEBYTECODE need not slow down each start."""
     package = os.path.join(os.path.dirname(__file__), "sm_worker")
-    compiled = os.path.join(package, "__pycache__", f"trial.{sys.implementation.cache_tag}.pyc")
+    compiled = os.path.join(package, "__pycache__", f"plugin.{sys.implementation.cache_tag}.pyc")
     if sys.dont_write_bytecode and not os.path.exists(compiled):
         import compileall
 

@@ -114,7 +114,7 @@ impl Registry {
 /// The files in `SM_ADAPTER_PATH`, in `../lib/sm` beside the binary, and in the user's folder, in that order.
 fn libraries() -> Vec<PathBuf> {
     let named = std::env::var_os("SM_ADAPTER_PATH").unwrap_or_default();
-    let binary = std::env::current_exe().and_then(|binary| binary.canonicalize()).ok();
+    let binary = crate::environment::binary();
     let beside = binary.and_then(|binary| Some(binary.parent()?.parent()?.join("lib/sm")));
     let places = std::env::split_paths(&named).chain(beside).chain([user_folder()]);
     places

@@ -35,14 +35,12 @@ pub fn write(folder: &Path, name: &str) -> Result<()> {
 
 /// The part of `sm`'s own `[workspace]` that the SDK's manifest refers to.
 fn inherited() -> Option<String> {
-    let sdk: Table = SDK.iter().find(|(path, _)| *path == "Cargo.toml")?.1.parse().ok()?;
+    let (_, sdk) = SDK.iter().find(|(path, _)| *path == "Cargo.toml")?;
     let mut manifest: Table = include_str!("../../../Cargo.toml").parse().ok()?;
     manifest.retain(|key, _| key == "workspace");
     let workspace = manifest.get_mut("workspace")?.as_table_mut()?;
     workspace.retain(|key, _| matches!(key, "package" | "dependencies" | "lints"));
-    workspace
-        .get_mut("dependencies")?
-        .as_table_mut()?
-        .retain(|name, _| sdk["dependencies"].get(name).is_some());
+    let is_used = |name: &str| sdk.lines().any(|line| line.starts_with(&format!("{name}.workspace")));
+    workspace.get_mut("dependencies")?.as_table_mut()?.retain(|name, _| is_used(name));
     Some(manifest.to_string())
 }

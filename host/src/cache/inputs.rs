@@ -19,7 +19,7 @@ const MAX_HASHED_BYTES: u64 = 16 << 20;
 
 /// Variables that differ between two shells or two CI runs, and that tests have no business reading.
 const VOLATILE: &str = "_ PWD OLDPWD SHLVL WINDOWID STY TMUX* SSH_* TERM_SESSION_ID ITERM_* VSCODE_* XDG_SESSION_* \
-    INVOCATION_ID JOURNAL_STREAM SM_JOBS GIT_INDEX_FILE GIT_AUTHOR_* GITHUB_RUN_* GITHUB_SHA GITHUB_WORKFLOW_SHA GITHUB_ENV \
+    INVOCATION_ID JOURNAL_STREAM SM_JOBS GIT_AUTHOR_* GITHUB_RUN_* GITHUB_SHA GITHUB_WORKFLOW_SHA GITHUB_ENV \
     GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY RUNNER_NAME RUNNER_TRACKING_ID ACTIONS_* CI_JOB_* \
     CI_PIPELINE_* CI_COMMIT_*";
 
@@ -51,7 +51,7 @@ pub fn environment(context: &Context, job: &Job) -> Option<String> {
     let config = &context.config;
     Some(digest(
         json!([
-            stamps(std::env::current_exe().ok().into_iter().chain(library)),
+            stamps([crate::environment::binary()?].into_iter().chain(library)),
             packages,
             variables.filter(|(name, _)| !is_volatile(name)).collect::<BTreeMap<_, _>>(),
             (

@@ -23,7 +23,7 @@ pub fn run(built_in: &clap::Command, arguments: &[OsString]) -> Result<Status> {
     let mut command = std::process::Command::new(&program);
     Err(Error::in_file(
         &program,
-        command.args(&arguments[1..]).envs(std::env::current_exe().map(|sm| ("SM", sm))).exec(),
+        command.args(&arguments[1..]).envs(crate::environment::binary().map(|sm| ("SM", sm))).exec(),
     ))
 }
 

@@ -25,7 +25,7 @@ pub struct Map {
     #[arg(long, value_name = "BASE")]
     diff: Option<String>,
     /// Try only share I of N of the mutants, and print that shard for `sm merge`
-    #[arg(long, value_name = "I/N", conflicts_with_all = ["fail_on_gap", "receipt", "bundle", "html", "sarif", "annotations", "mutation_report"])]
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["fail_on_gap", "fail_on_no_signal", "receipt", "bundle", "html", "sarif", "annotations", "mutation_report"])]
     shard: Option<Shard>,
     #[command(flatten)]
     results: Results,
@@ -50,6 +50,9 @@ struct Results {
     /// Exit with 1 if any cell is a gap
     #[arg(long)]
     fail_on_gap: bool,
+    /// Exit with 1 if any cell is no-signal, or any source file was left out
+    #[arg(long)]
+    fail_on_no_signal: bool,
     /// Write a receipt for the map
     #[arg(long, value_name = "F", help_heading = "Reports")]
     receipt: Option<PathBuf>,
@@ -107,7 +110,9 @@ impl Results {
         for (output, content) in outputs.iter().zip(contents) {
             output.iter().try_for_each(|output| output.write(content()?))?;
         }
-        Ok(Status::gate(self.fail_on_gap && survey.has_gap()))
+        Ok(Status::gate(
+            self.fail_on_gap && survey.has_gap() || self.fail_on_no_signal && survey.has_no_signal(),
+        ))
     }
 }
 

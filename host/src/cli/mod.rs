@@ -184,6 +184,7 @@ pub fn mcp_main() -> ExitCode {
 }
 
 fn run(arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    crate::environment::leave_repository();
     let cli = Cli::parse_from(arguments);
     let globals = Globals { verbose: cli.verbose, interrupt: Interrupt::on_signals() };
     let result = cli
@@ -200,7 +201,9 @@ fn run(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     ExitCode::from(match status {
         Status::Done => 0,
         Status::GateFailed | Status::Reported(Kind::Refused) => 1,
-        Status::Reported(Kind::Input | Kind::Unsupported | Kind::Interrupted) => 2,
-        Status::Reported(Kind::Suite) => 3,
+        Status::Reported(
+            Kind::Input | Kind::Unreadable | Kind::Fault | Kind::Unsupported | Kind::Interrupted,
+        ) => 2,
+        Status::Reported(Kind::Suite | Kind::Measuring) => 3,
     })
 }

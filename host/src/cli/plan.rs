@@ -35,6 +35,9 @@ pub struct Plan {
     /// Exit with 1 if there is any gap
     #[arg(long)]
     fail_on_gap: bool,
+    /// Exit with 1 if any cell is no-signal, or any source file was left out
+    #[arg(long)]
+    fail_on_no_signal: bool,
     #[command(flatten)]
     running: Running,
 }
@@ -59,7 +62,9 @@ impl Plan {
         receipt
             .iter()
             .try_for_each(|file| file.write(line(&plan.claim(&survey).receipt(reference(&document)))))?;
-        Ok(Status::gate(self.fail_on_gap && survey.has_gap()))
+        Ok(Status::gate(
+            self.fail_on_gap && survey.has_gap() || self.fail_on_no_signal && survey.has_no_signal(),
+        ))
     }
 }
 

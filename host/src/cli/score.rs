@@ -12,19 +12,19 @@ use crate::view::{self, Console};
 
 #[derive(Args)]
 pub struct Score {
-    /// The sealed tests' results: the specification's JSON, or JUnit XML
-    #[arg(long, value_name = "F")]
-    sealed: PathBuf,
-    /// The results of the implementer's own tests
-    #[arg(long, value_name = "F")]
-    open: Option<PathBuf>,
+    /// The sealed tests' results, in the specification's JSON or in JUnit XML: files, or folders of them
+    #[arg(long, value_name = "F", num_args = 1.., required = true)]
+    sealed: Vec<PathBuf>,
+    /// The results of the implementer's own tests, likewise
+    #[arg(long, value_name = "F", num_args = 1..)]
+    open: Vec<PathBuf>,
     #[command(flatten)]
     showing: Showing,
 }
 
 #[derive(Args)]
 pub struct Showing {
-    /// Exit with 1 if the score is above N, or the report is advisory
+    /// Exit with 1 if the score is above N, no sealed test ran, or the report is advisory
     #[arg(long, value_name = "N", value_parser = finite, allow_negative_numbers = true)]
     threshold: Option<f64>,
     /// How to print the report
@@ -58,7 +58,8 @@ impl Showing {
 
 impl Score {
     pub fn run(self, globals: &Globals) -> Result<Status> {
-        let (sealed, open) = (input::read(&self.sealed)?, self.open.as_deref().map(input::read).transpose()?);
+        let sealed = input::read(&self.sealed)?;
+        let open = (!self.open.is_empty()).then(|| input::read(&self.open)).transpose()?;
         let warnings =
             sealed.warnings("sealed").into_iter().chain(open.iter().flat_map(|open| open.warnings("open")));
         warnings.for_each(|warning| Console::new(globals.verbose).warn(&warning));

@@ -74,7 +74,13 @@ impl Playground {
             candidates: Vec::new(),
         };
         Ok(Self {
-            scope: Scope { root, jobs: vec![job], untested: Vec::new(), is_one_file: false },
+            scope: Scope {
+                root,
+                jobs: vec![job],
+                untested: Vec::new(),
+                left_out: Vec::new(),
+                is_one_file: false,
+            },
             rendered,
             _folder: folder,
         })

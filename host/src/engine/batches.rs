@@ -62,7 +62,9 @@ impl Schedule<'_> {
     }
 
     fn is_tiny(&self) -> bool {
-        self.test_count() <= TINY_SUITE_TESTS && self.seconds(&Batch::ALL) <= TINY_SUITE_SECONDS
+        std::env::var_os("SM_TEST_ALWAYS_SELECT").is_none()
+            && self.test_count() <= TINY_SUITE_TESTS
+            && self.seconds(&Batch::ALL) <= TINY_SUITE_SECONDS
     }
 
     /// The tests that run the site: earlier killers, and then the nearest and quickest.

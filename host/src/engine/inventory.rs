@@ -10,7 +10,7 @@ use sm_sdk::{Edit, Operators, ParseRequest};
 use super::ignoring;
 use crate::adapters::Adapter;
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::scope::{Job, Target, tree};
 use crate::survey::{Module, Mutant, Node, Site};
 
@@ -40,7 +40,11 @@ pub fn read(context: &Context, job: &Job, target: &Target, operators: &Operators
         operators: operators.clone(),
         ..Default::default()
     };
-    let parsed: sm_sdk::Module = job.adapter.ask(&Request::Parse { request })?;
+    let parsed: sm_sdk::Module =
+        job.adapter.ask(&Request::Parse { request }).map_err(|error| match error.kind {
+            Kind::Input => Error { kind: Kind::Unreadable, ..error },
+            _ => error,
+        })?;
     if !is_consistent(&parsed) {
         return Err(Error::input(format!(
             "the {} adapter failed: its spans do not fit {path}",
@@ -74,12 +78,15 @@ pub fn read(context: &Context, job: &Job, target: &Target, operators: &Operators
     Ok(module)
 }
 
+pub fn fits(node: &sm_sdk::Node, text: &str) -> bool {
+    [node.span, node.header, node.body].into_iter().all(|span| text.get(span.range()).is_some())
+}
+
 /// Whether the rest of the host can index and slice by what the adapter said.
 fn is_consistent(module: &sm_sdk::Module) -> bool {
     let fits = |span: sm_sdk::Span| module.text.get(span.range()).is_some();
     let node_fits = |(index, node): (usize, &sm_sdk::Node)| {
-        [node.span, node.header, node.body].into_iter().all(fits)
-            && node.parent.is_none_or(|parent| parent < index)
+        self::fits(node, &module.text) && node.parent.is_none_or(|parent| parent < index)
     };
     let site_fits = |site: &sm_sdk::Site| {
         let mut edits = site.mutants.iter().flat_map(|mutant| &mutant.edits);
@@ -94,21 +101,10 @@ fn is_consistent(module: &sm_sdk::Module) -> bool {
 }
 
 fn named(nodes: Vec<sm_sdk::Node>) -> Vec<Node> {
-    let mut seen: HashMap<String, u32> = HashMap::new();
+    let mut seen: HashMap<String, usize> = HashMap::new();
     let name = |syntax: sm_sdk::Node| {
-        let name = match seen.entry(syntax.qualname.clone()).and_modify(|count| *count += 1).or_insert(1) {
-            1 => syntax.qualname.clone(),
-            count => format!("{}~{count}", syntax.qualname),
-        };
-        Node {
-            name,
-            syntax,
-            is_selected: true,
-            executed: false,
-            detected: Vec::new(),
-            sites: Vec::new(),
-            tests: Vec::new(),
-        }
+        let earlier = *seen.entry(syntax.qualname.clone()).and_modify(|count| *count += 1).or_insert(0);
+        Node::new(syntax, earlier)
     };
     nodes.into_iter().map(name).collect()
 }

@@ -32,9 +32,9 @@ pub use workbench::{Order, Workbench};
 
 use crate::cache::{Cache, Outcomes};
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::scope::{Job, Scope, tree};
-use crate::survey::{Module, Outcome, Roster, Survey};
+use crate::survey::{LeftOut, Module, Omission, Outcome, Roster, Survey};
 
 /// Opening a session costs about as much as this many mutants.
 const MUTANTS_FOR_A_SESSION: usize = 4;
@@ -45,6 +45,7 @@ pub struct Findings {
     pub modules: Vec<Module>,
     pub instrumentation: BTreeSet<String>,
     pub roster: Roster,
+    pub left_out: Vec<LeftOut>,
 }
 
 pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey> {
@@ -56,7 +57,10 @@ pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey>
         diff_base: None,
         instrumentation: BTreeSet::new(),
         suites: Vec::new(),
+        left_out: scope.left_out.clone(),
     };
+    // git cannot say whether a file whose name is not UTF-8 has changed, in a way that sm could match.
+    survey.left_out.retain(|file| focus.wants_module(&file.path) || file.cause == Omission::NameIsNotUtf8);
     for job in &scope.jobs {
         let mut job = job.clone();
         job.modules
@@ -70,6 +74,7 @@ pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey>
         let findings = findings?;
         survey.modules.extend(findings.modules);
         survey.instrumentation.extend(findings.instrumentation);
+        survey.left_out.extend(findings.left_out);
         survey.suites.push(findings.roster);
     }
     survey.modules.sort_by(|one, other| one.path.cmp(&other.path));
@@ -104,17 +109,26 @@ pub struct JobRun<'a> {
     job: &'a Job,
     focus: &'a Focus,
     /// The paths of `modules`, from the project's folder.
-    paths: Vec<&'a str>,
+    pub paths: Vec<&'a str>,
     pub modules: Vec<Module>,
+    left_out: Vec<LeftOut>,
 }
 
 impl<'a> JobRun<'a> {
     pub fn read(context: &'a Context, job: &'a Job, focus: &'a Focus) -> Result<Self> {
         let operators = operators(&context.rubric, &job.adapter)?;
-        let mut run = Self { context, job, focus, paths: Vec::new(), modules: Vec::new() };
+        let mut run =
+            Self { context, job, focus, paths: Vec::new(), modules: Vec::new(), left_out: Vec::new() };
         for target in &job.modules {
             context.interrupt.check()?;
-            let mut module = read_module(context, job, target, &operators)?;
+            let mut module = match read_module(context, job, target, &operators) {
+                Err(error) if error.kind == Kind::Unreadable && !target.is_named => {
+                    let path = tree::join(&job.prefix, &target.path);
+                    run.left_out.push(LeftOut::unreadable(path, error.with_hint()));
+                    continue;
+                }
+                module => module?,
+            };
             focus.select_nodes(&mut module);
             run.paths.push(&target.path);
             run.modules.push(module);
@@ -139,6 +153,7 @@ impl<'a> JobRun<'a> {
             cache: cache.adapter_folder(),
             surroundings: cache.surroundings(),
             skip: Vec::new(),
+            sealed: Vec::new(),
         }
     }
 
@@ -183,17 +198,25 @@ impl<'a> JobRun<'a> {
     }
 
     fn into_findings(self, bench: &Workbench) -> Result<Findings> {
-        let mut findings = Findings { roster: bench.roster(self.job), ..Findings::default() };
+        let mut findings =
+            Findings { roster: bench.roster(self.job), left_out: self.left_out, ..Findings::default() };
         findings.instrumentation.extend(bench.baseline.tools.iter().cloned());
-        for (target, module) in self.job.modules.iter().zip(self.modules) {
-            if let Some(cause) = &bench.baseline.coverage[&target.path].unreadable {
+        for (path, mut module) in self.paths.iter().zip(self.modules) {
+            let coverage = &bench.baseline.coverage[*path];
+            if let Some(cause) = &coverage.unreadable {
                 let error = Error::input(format!("{}: {cause}", module.path));
-                if target.is_named {
+                if self.job.modules.iter().any(|target| target.is_named && target.path == *path) {
                     return Err(error.hint("mend its syntax"));
                 }
-                self.context.console.warn(&format!("leaving out {error}"));
+                findings.left_out.push(LeftOut::unreadable(module.path, error.message));
                 continue;
             }
+            for function in &coverage.misread {
+                if inventory::fits(function, &module.text) {
+                    module.add_misread(sm_sdk::Node { parent: None, ..function.clone() });
+                }
+            }
+            self.focus.select_nodes(&mut module);
             findings.instrumentation.insert(module.language.clone());
             findings.modules.push(module);
         }

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::files;
 
 /// Waits for the lock on `root` itself, which a read-only checkout has too. It is held until dropped.
+/// Then finishes the undoing that a killed run may have left.
 pub fn take_turn(context: &Context, root: &Path) -> Result<Option<File>> {
     let Ok(folder) = File::open(root) else { return Ok(None) };
     let is_taken = || matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
@@ -18,5 +20,7 @@ pub fn take_turn(context: &Context, root: &Path) -> Result<Option<File>> {
             std::thread::sleep(Duration::from_millis(50));
         }
     }
+    let warnings = sm_sdk::process::finish_undoing(root, &files::undo_folder(root));
+    warnings.iter().for_each(|warning| context.console.warn(warning));
     Ok(Some(folder))
 }

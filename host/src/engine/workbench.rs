@@ -8,10 +8,11 @@ use tempfile::TempDir;
 
 use crate::adapters::Session;
 use crate::context::Context;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, OWN_FAULT, Result};
 use crate::files;
 use crate::scope::{Job, tree};
 use crate::survey::{Roster, TestName};
+use crate::view::Console;
 
 /// Leaving out a failing test can make another fail, so `--skip-failing` goes round a few times.
 const SKIP_ROUNDS: usize = 5;
@@ -23,7 +24,23 @@ pub struct Workbench {
     /// The names of the tests that were left out for failing.
     pub skipped: Vec<String>,
     /// Declared after the sessions, so that it outlives them.
-    _scratch: TempDir,
+    _scratch: Scratch,
+}
+
+/// The sessions' folders. The warnings that they have left there are shown on drop.
+struct Scratch {
+    folder: TempDir,
+    console: Console,
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        for session in sm_sdk::process::entries(self.folder.path()) {
+            let lines = std::fs::read_to_string(session.join(sm_sdk::WARNINGS_FILE)).unwrap_or_default();
+            let warnings = lines.lines().flat_map(serde_json::from_str::<String>);
+            warnings.for_each(|warning| self.console.warn(&warning));
+        }
+    }
 }
 
 /// What a workbench is opened for.
@@ -36,17 +53,21 @@ pub struct Order<'a> {
     pub surroundings: Option<String>,
     /// Ids of tests to leave out.
     pub skip: Vec<String>,
+    pub sealed: Vec<String>,
 }
 
 impl Workbench {
     /// Opens the sessions and takes the baseline, whatever its colour.
     pub fn open(context: &Context, order: &Order<'_>) -> Result<Self> {
-        let scratch = files::scratch()?;
+        let scratch = Scratch { folder: files::scratch()?, console: context.console.clone() };
+        let project = &order.job.project;
         let open = |worker: usize| {
-            let folder = scratch.path().join(worker.to_string());
+            let folder = scratch.folder.path().join(worker.to_string());
             std::fs::create_dir(&folder).map_err(|error| Error::in_file(&folder, error))?;
             let suite = Suite {
-                project: order.job.project.clone(),
+                project: project.clone(),
+                state: project.copy_of.is_none().then(|| files::undo_folder(&context.root)),
+                sealed: order.sealed.clone(),
                 tests: order.job.tests.clone(),
                 skip: order.skip.clone(),
                 modules: order.modules.clone(),
@@ -60,7 +81,10 @@ impl Workbench {
             Session::open(&order.job.adapter, suite, &context.interrupt)
         };
         let mut sessions = (0..order.workers.max(1)).map(open).collect::<Result<Vec<_>>>()?;
-        let baseline = sessions[0].baseline(order.request.clone())?;
+        let baseline = sessions[0].baseline(order.request.clone()).map_err(|error| match error.kind {
+            Kind::Measuring => blame(error, &mut sessions[0], order),
+            _ => error,
+        })?;
         if !is_consistent(&baseline, &order.request) {
             let adapter = order.job.adapter.name();
             return Err(Error::input(format!(
@@ -93,7 +117,7 @@ impl Workbench {
                 return Ok(Self { skipped, ..bench });
             }
             if !failing.iter().all(|test| may_skip(test)) || round == SKIP_ROUNDS {
-                return Err(red(&failing));
+                return Err(blame(red(&failing), &mut bench.sessions[0], order));
             }
             order.skip.extend(failing.iter().map(|test| test.id.clone()));
             skipped.extend(failing.iter().map(|test| test.name.clone()));
@@ -132,6 +156,18 @@ impl Workbench {
         self.baseline.tests.iter_mut().for_each(|test| test.exclusive |= results.contains(&false));
         Ok(())
     }
+}
+
+/// Finds out whose fault a failure of the baseline is, by running the suite again without measuring it.
+fn blame(error: Error, session: &mut Session, order: &Order<'_>) -> Error {
+    let run = Run { limits: Limits::wall(order.request.wall_seconds), ..Default::default() };
+    let was_measured = !order.modules.is_empty() && order.job.candidates.is_empty();
+    if !(was_measured && session.run(run).is_ok_and(|report| report.end == End::Passed && report.ran > 0)) {
+        return Error { kind: Kind::Suite, ..error };
+    }
+    let cause = error.message.replacen("is red on the real code", "failed", 1);
+    Error::new(Kind::Suite, format!("the suite passes by itself, but not while sm measures it\n{cause}"))
+        .hint(format!("unless a test is flaky, {OWN_FAULT}; --skip-failing leaves out tests that fail so"))
 }
 
 fn is_consistent(baseline: &Baseline, request: &BaselineRequest) -> bool {

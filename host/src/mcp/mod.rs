@@ -15,7 +15,7 @@ use signal_hook::consts::SIGINT;
 use tools::{Call, TOOLS};
 
 use crate::error::{Error, Result};
-use crate::interrupt::{Interrupt, Listener};
+use crate::interrupt::{AFTER_FIRST_SIGNAL, Interrupt, Listener};
 use crate::view::Console;
 
 const INSTRUCTIONS: &str = "Shadow Mirror says what a project's tests prove. Call sm_brief for the gaps, write a test for \
@@ -69,8 +69,9 @@ impl ServerHandler for Server {
         let stop: Arc<Listener> = Arc::new(move || own.set_off(SIGINT));
         self.ending.listen(&stop);
 
-        let (mut work, mut done, mut is_cancelled) =
-            (tokio::task::spawn_blocking(move || run(call)), 0.0, false);
+        let (console, listening) = (call.console.clone(), stop.clone());
+        let mut work = tokio::task::spawn_blocking(move || (run(call), listening).0);
+        let (mut done, mut is_cancelled) = (0.0, false);
         let result = loop {
             tokio::select! {
                 biased;
@@ -88,7 +89,7 @@ impl ServerHandler for Server {
                 ended = &mut work => break ended.unwrap_or_else(|panic| Err(Error::input(format!("sm failed: {panic}")))),
             }
         };
-        Ok(match result {
+        let mut answer = match result {
             Ok(document) => {
                 let mut answer =
                     CallToolResult::success(vec![ContentBlock::text(sm_evidence::canonical(&document))]);
@@ -96,8 +97,11 @@ impl ServerHandler for Server {
                 answer
             }
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.with_hint())]),
-        }
-        .into())
+        };
+        answer.content.extend(
+            console.warnings().iter().map(|warning| ContentBlock::text(format!("warning: {warning}"))),
+        );
+        Ok(answer.into())
     }
 }
 
@@ -107,19 +111,24 @@ pub fn serve(languages: Vec<String>, interrupt: &Interrupt) -> Result<()> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| failed(&error))?;
     let ending = Interrupt::default();
-    let (server, to_end) = (Server { languages, ending: ending.clone() }, ending.clone());
-    let on_signal: Arc<Listener> = Arc::new(move || to_end.set_off(SIGINT));
+    let server = Server { languages, ending: ending.clone() };
+    let signalled = Arc::new(tokio::sync::Notify::new());
+    let to_wake = signalled.clone();
+    let on_signal: Arc<Listener> = Arc::new(move || to_wake.notify_one());
     interrupt.listen(&on_signal);
+    let serving = async {
+        let service = server.serve(rmcp::transport::stdio()).await.map_err(|error| failed(&error))?;
+        service.waiting().await.map(drop).map_err(|error| failed(&error))
+    };
     let served = runtime.block_on(async {
-        server
-            .serve(rmcp::transport::stdio())
-            .await
-            .map_err(|error| failed(&error))?
-            .waiting()
-            .await
-            .map_err(|error| failed(&error))
+        tokio::select! {
+            served = serving => served,
+            () = signalled.notified() => Ok(()),
+        }
     });
     ending.set_off(SIGINT);
-    runtime.shutdown_timeout(std::time::Duration::from_secs(2));
-    served.map(drop)
+    // A call that is under way keeps listening until its tests have torn down.
+    ending.wait_for_listeners(AFTER_FIRST_SIGNAL);
+    runtime.shutdown_background();
+    served
 }

@@ -160,7 +160,10 @@ fn compare(call: Call) -> Result<Value> {
 
 fn shadow_score(call: Call) -> Result<Value> {
     let Scores { sealed, open, threshold } = read(call.arguments)?;
-    let parse = |name: &str, document: Document| score::input::parse(name.as_ref(), &document.text()?);
+    let parse = |name: &str, document: Document| match document {
+        Document::Text(path) if Path::new(&path).is_dir() => score::input::read(&[path.into()]),
+        _ => score::input::parse(name.as_ref(), &document.text()?),
+    };
     let (sealed, open) = (parse("sealed", sealed)?, open.map(|open| parse("open", open)).transpose()?);
     let mut report = score::report(&sealed, open.as_ref());
     if let Some(most) = threshold {

@@ -19,6 +19,7 @@ pub fn render(survey: &Survey) -> Result<String> {
     let page = json!({
         "title": crate::map::Map::of(survey).subject(),
         "rubric": survey.rubric,
+        "left_out": crate::view::table::left_out(survey),
         "verdicts": Verdict::ALL.map(counted),
         "modules": Vec::from_iter(modules.into_iter().map(|one| module(survey, one))),
         "style": include_str!("page.css"),

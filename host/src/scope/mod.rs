@@ -1,5 +1,6 @@
 //! From paths and settings to jobs: which modules to map, with which adapter, against which tests.
 
+mod foreign;
 mod resolver;
 pub mod tree;
 
@@ -13,6 +14,7 @@ use crate::adapters::Adapter;
 use crate::config::FILE_NAME;
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::survey::{LeftOut, Omission};
 
 /// What a command is about.
 #[derive(Clone)]
@@ -22,6 +24,8 @@ pub struct Scope {
     pub jobs: Vec<Job>,
     /// Jobs that were left out, because their language has no tests here and another has.
     pub untested: Vec<Job>,
+    /// The source files that no job has.
+    pub left_out: Vec<LeftOut>,
     /// Whether the user named exactly one file, which gives a map and not a project map.
     pub is_one_file: bool,
 }
@@ -67,12 +71,6 @@ impl Scope {
                 ))
             }));
         }
-        for job in &scope.untested {
-            let first = tree::join(&job.prefix, &job.modules[0].path);
-            context
-                .console
-                .note(&format!("leaving out {first} and the like: no tests in their language were found"));
-        }
         context.adapters.broken().for_each(|error| context.console.warn(&error.message));
         Ok(scope)
     }
@@ -86,16 +84,21 @@ impl Scope {
             return Err(Error::input(format!("{outside} is outside the project root, {}", root.display()))
                 .hint("pass --cwd with the project's root"));
         }
-        let mut jobs = Vec::new();
+        let (mut jobs, mut left_out) = (Vec::new(), Vec::new());
         for project in resolver.projects()? {
+            left_out.extend(resolver.left_out(&project, &paths)?);
             jobs.extend(resolver.jobs(&project, &paths, &tests)?);
         }
         // A language with sources and no tests, such as the scripts of a Python project's docs, is not meant.
         let any_has_tests = jobs.iter().any(|job| job.has_tests);
         let is_meant =
             |job: &Job| job.has_tests || !any_has_tests || job.modules.iter().any(|target| target.is_named);
-        let (jobs, untested) = jobs.into_iter().partition(is_meant);
+        let (jobs, untested): (_, Vec<Job>) = jobs.into_iter().partition(is_meant);
+        for job in &untested {
+            let paths = job.modules.iter().map(|target| tree::join(&job.prefix, &target.path));
+            left_out.extend(paths.map(|path| LeftOut::new(path, Omission::NoTests)));
+        }
         let is_one_file = matches!(&paths[..], [only] if context.root.join(only).is_file());
-        Ok(Self { root: root.to_owned(), jobs, untested, is_one_file })
+        Ok(Self { root: root.to_owned(), jobs, untested, left_out, is_one_file })
     }
 }

@@ -8,12 +8,13 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use sm_sdk::abi::Request;
 use sm_sdk::{Layout, Project};
 
-use super::{Job, Target, tree};
+use super::{Job, Target, foreign, tree};
 use crate::adapters::Adapter;
 use crate::config::{FILE_NAME, ProjectConfig};
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
 use crate::files;
+use crate::survey::{LeftOut, Omission};
 
 pub struct Resolver<'a> {
     pub context: &'a Context,
@@ -95,16 +96,41 @@ impl Resolver<'_> {
         patterns.build().map_err(broken)
     }
 
-    pub fn jobs(&self, settings: &Settings, paths: &[String], tests: &[String]) -> Result<Vec<Job>> {
+    /// The files, and the folders, that are asked for in one project.
+    fn wanted(&self, settings: &Settings, paths: &[String]) -> (Vec<String>, Vec<String>) {
         let everything = [settings.folder.clone()];
-        let wanted = [paths, &settings.sources, &everything]
-            .into_iter()
-            .find(|paths| !paths.is_empty())
-            .unwrap_or(&[]);
-        let tests = if tests.is_empty() { &settings.tests } else { tests };
+        let wanted =
+            [paths, &settings.sources].into_iter().find(|paths| !paths.is_empty()).unwrap_or(&everything);
         let wanted = wanted.iter().filter_map(|path| self.narrow(settings, path));
-        let (named, folders): (Vec<_>, Vec<_>) =
-            wanted.partition(|path| self.context.root.join(path).is_file());
+        wanted.partition(|path| self.context.root.join(path).is_file())
+    }
+
+    /// The sources in the wanted folders that no job can take.
+    pub fn left_out(&self, settings: &Settings, paths: &[String]) -> Result<Vec<LeftOut>> {
+        let (excluded, mut left_out) = (self.excluded()?, Vec::new());
+        // To name a language is to ask for no other.
+        let wants_all = self.context.config.lang.is_none() && settings.config.lang.is_none();
+        for folder in self.wanted(settings, paths).1 {
+            let listing = tree::list(self.root, &self.root.join(&folder));
+            let is_source = |path: &String| foreign::is_source(&tree::rebase(path, &folder));
+            let has_adapter = |path: &String| self.context.adapters.for_file(path).is_ok();
+            let foreign =
+                listing.files.iter().filter(|path| wants_all && is_source(path) && !has_adapter(path));
+            left_out.extend(foreign.map(|path| LeftOut::new(path, Omission::NoAdapter)));
+            let misnamed = listing.misnamed.iter().filter(|path| is_source(path));
+            left_out.extend(misnamed.map(|path| LeftOut::new(path, Omission::NameIsNotUtf8)));
+            left_out.extend(listing.closed.into_iter().map(|(path, cause)| LeftOut::unreadable(path, cause)));
+        }
+        left_out.retain(|file| {
+            let is_excluded = excluded.matched_path_or_any_parents(self.context.root.join(&file.path), false);
+            self.owner_is(settings, &file.path) && !is_excluded.is_ignore()
+        });
+        Ok(left_out)
+    }
+
+    pub fn jobs(&self, settings: &Settings, paths: &[String], tests: &[String]) -> Result<Vec<Job>> {
+        let tests = if tests.is_empty() { &settings.tests } else { tests };
+        let (named, folders) = self.wanted(settings, paths);
         let lang = self.context.config.lang.as_ref().or(settings.config.lang.as_ref());
         let chosen = lang.map(|lang| self.context.adapters.by_name(lang)).transpose()?;
 

@@ -21,8 +21,23 @@ const FOREIGN: [&str; 11] = [
 /// A folder that holds one of these is an environment or a cache.
 const FOREIGN_MARKERS: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
 
+/// What a walk through a folder found. All paths are relative to the root.
+#[derive(Default)]
+pub struct Listing {
+    /// Sorted.
+    pub files: Vec<String>,
+    /// Files whose names are not UTF-8, spelled as nearly as may be.
+    pub misnamed: Vec<String>,
+    /// Folders that could not be opened, each with the cause.
+    pub closed: Vec<(String, String)>,
+}
+
 /// The files under `folder` that `.gitignore` lets through, sorted, as paths relative to `root`.
 pub fn files(root: &Path, folder: &Path) -> Vec<String> {
+    list(root, folder).files
+}
+
+pub fn list(root: &Path, folder: &Path) -> Listing {
     let is_in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
     let mut walk = WalkBuilder::new(folder);
     walk.hidden(false)
@@ -34,10 +49,23 @@ pub fn files(root: &Path, folder: &Path) -> Vec<String> {
         let is_marked = is_folder && FOREIGN_MARKERS.iter().any(|marker| entry.path().join(marker).exists());
         !is_marked && !FOREIGN.iter().any(|name| entry.file_name() == *name)
     });
-    let files = walk.build().flatten().filter(|entry| entry.path().is_file());
-    let mut paths: Vec<_> = files.filter_map(|entry| relative(root, entry.path())).collect();
-    paths.sort();
-    paths
+    let spelled = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned();
+    let mut listing = Listing::default();
+    for entry in walk.build() {
+        match entry {
+            Ok(entry) if !entry.path().is_file() => {}
+            Ok(entry) => match relative(root, entry.path()) {
+                Some(path) => listing.files.push(path),
+                None => listing.misnamed.push(spelled(entry.path())),
+            },
+            Err(ignore::Error::WithPath { path, err }) if err.is_io() => {
+                listing.closed.push((spelled(&path), err.to_string()));
+            }
+            Err(_) => {}
+        }
+    }
+    listing.files.sort();
+    listing
 }
 
 /// `file` as a path from `root`, if it is inside it. The root itself is the empty path.

@@ -1,7 +1,9 @@
 //! Test results, in the specification's JSON or in JUnit XML. What is not understood is refused.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
+use ignore::WalkBuilder;
 use serde_json::Value;
 
 use super::{Results, TestResult, category, junit};
@@ -10,8 +12,40 @@ use crate::files;
 
 const SHAPE: &str = r#"give JUnit XML, or JSON such as {"tests": [{"name": "adds", "status": "passed"}]}"#;
 
-pub fn read(file: &Path) -> Result<Results> {
-    parse(file, &files::read_text(file)?)
+/// The results in all of `places`, each a file or a folder of them.
+pub fn read(places: &[PathBuf]) -> Result<Results> {
+    let (mut all, mut seen) = (Results::default(), HashSet::new());
+    for place in places {
+        for file in if place.is_dir() { files_in(place)? } else { vec![place.clone()] } {
+            if seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())) {
+                let results = parse(&file, &files::read_text(&file)?)?;
+                all.tests.extend(results.tests);
+                all.skipped += results.skipped;
+            }
+        }
+    }
+    Ok(all)
+}
+
+/// The result files at any depth in `folder`, sorted. Beside its `TEST-*.xml`, Surefire writes other XML.
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in WalkBuilder::new(folder).standard_filters(false).sort_by_file_path(Path::cmp).build() {
+        found.push(entry.map_err(|error| Error::in_file(folder, error))?.into_path());
+    }
+    let has_extension = |file: &Path, wanted: &str| {
+        file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+    };
+    found.retain(|file| file.is_file() && (has_extension(file, "xml") || has_extension(file, "json")));
+    let is_surefire =
+        |file: &PathBuf| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"TEST-"));
+    if found.iter().any(is_surefire) {
+        found.retain(is_surefire);
+    }
+    if found.is_empty() {
+        return Err(Error::in_file(folder, "it holds no XML or JSON file").hint("did the tests run?"));
+    }
+    Ok(found)
 }
 
 pub fn parse(file: &Path, text: &str) -> Result<Results> {

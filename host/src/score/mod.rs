@@ -113,9 +113,11 @@ pub fn report(sealed: &Results, open: Option<&Results>) -> Value {
     report
 }
 
-/// Whether `report` fails a threshold. An advisory score passes none.
+/// Whether `report` fails a threshold. An advisory score passes none, and nor does a suite in which
+/// nothing ran.
 pub fn fails(report: &Value, threshold: f64) -> bool {
     report["report"]["advisory"] == true
+        || report["sealed_tests"]["total"] == 0
         || report["report"]["shadow_score"].as_f64().is_none_or(|score| score > threshold)
 }
 

@@ -1,5 +1,6 @@
 //! The sealed-test protocol: who may do what next, and what the implementer may be told.
 
+mod disclosure;
 mod family;
 mod report;
 mod validation;
@@ -104,7 +105,10 @@ impl Vault {
                 "assertions may be shown only in the last cycle, and this is cycle {cycle} of {most}"
             )));
         }
+        // An earlier sm stored messages that were screened less strictly.
+        let secret = self.secret()?;
         let failure = |test: &crate::score::TestResult| {
+            let test = secret.screen(test);
             let mut told = json!({ "test_name": test.name, "expected": test.expected, "actual": test.actual, "message": test.message });
             if reveals_assertions {
                 told["assertion"] = json!(test.assertion);

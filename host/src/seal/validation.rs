@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use sm_rubric::Verdict;
-use sm_sdk::{BaselineRequest, Status, Test};
+use sm_sdk::abi::Request;
+use sm_sdk::{BaselineRequest, Layout, Status, Test};
 
+use super::disclosure::{DID_NOT_RUN, KEPT_FROM_RUNNING};
 use super::vault::{Proof, SealedSuite, Validation, Vault};
 use crate::context::Context;
 use crate::engine::{self, Focus, Order, Workbench};
@@ -14,9 +16,6 @@ use crate::git::Git;
 use crate::scope::{Job, Scope, Selection, tree};
 use crate::score::{Results, TestResult, category};
 use crate::{evidence, files};
-
-/// A shorter line, such as `return 1`, could be in a message by chance.
-const SHORTEST_TELLING_LINE: usize = 12;
 
 pub struct Validator<'a> {
     pub context: &'a Context,
@@ -44,7 +43,7 @@ impl Validator<'_> {
                         .console
                         .warn(&format!("the sealed suite {} did not run: {error}", suite.name));
                     unrun.push(suite.name.clone());
-                    let message = "the suite could not be loaded, or did not run to its end".to_owned();
+                    let message = DID_NOT_RUN.to_owned();
                     let failure = TestResult {
                         name: "(the whole suite)".into(),
                         has_failed: true,
@@ -89,7 +88,7 @@ impl Validator<'_> {
             &checkout.root,
         )?;
         scope.jobs.retain(|job| job.has_tests);
-        match self.run(&scope, "") {
+        match self.run(&scope, &[]) {
             Err(error) if error.kind == Kind::Suite => {
                 self.context.console.warn(&format!("the report has no open suite: {error}"));
                 Ok((None, Cells::new()))
@@ -114,40 +113,58 @@ impl Validator<'_> {
         let mut scope = Scope::resolve_in(self.context, &Selection::default(), &checkout.root)?;
         scope.jobs.extend(std::mem::take(&mut scope.untested));
 
-        let (mut source, sealed_files) = (String::new(), self.vault.files_of(suite)?);
-        for (path, bytes) in &sealed_files {
-            files::write(&place.join(path), bytes)?;
-            source += &format!("{}\n", String::from_utf8_lossy(bytes));
-        }
+        let sealed_files = self.vault.files_of(suite)?;
+        sealed_files.iter().try_for_each(|(path, bytes)| files::write(&place.join(path), bytes))?;
         let reads_suite = |job: &Job| {
             sealed_files.iter().any(|(path, _)| job.adapter.language_of(&path.to_string_lossy()).is_some())
         };
         scope.jobs.retain(|job| tree::is_inside(mount, &job.prefix) && reads_suite(job));
         scope.jobs.iter_mut().for_each(|job| job.tests = vec![tree::rebase(mount, &job.prefix)]);
-        self.run(&scope, &source)
+        let paths = sealed_files.iter().map(|(path, _)| tree::join(mount, &path.to_string_lossy()));
+        let (mut results, cells) = self.run(&scope, &Vec::from_iter(paths))?;
+        let secret = self.vault.secret()?;
+        results.tests.iter_mut().for_each(|test| *test = secret.screen(test));
+        Ok((results, cells))
     }
 
-    /// `secret` is text that no message may quote a line of.
-    fn run(&self, scope: &Scope, secret: &str) -> Result<(Results, Cells)> {
+    /// Every test of one job. Those in the `sealed` files are all there, even if they were kept from running.
+    fn tests_of(&self, job: &Job, sealed: &[String]) -> Result<Vec<Test>> {
+        let sealed: Vec<_> = sealed
+            .iter()
+            .filter(|path| job.adapter.language_of(path).is_some())
+            .map(|path| tree::rebase(path, &job.prefix))
+            .collect();
+        let order = Order {
+            job,
+            modules: Vec::new(),
+            request: BaselineRequest { wall_seconds: Some(self.timeout_seconds), ..Default::default() },
+            workers: 1,
+            cache: None,
+            surroundings: None,
+            skip: Vec::new(),
+            sealed: sealed.clone(),
+        };
+        let mut tests = Workbench::open(self.context, &order)?.baseline.tests;
+        let layout: Layout =
+            job.adapter.ask(&Request::Discover { project: job.project.clone(), files: sealed })?;
+        for file in layout.tests {
+            if !tests.iter().any(|test| test.file == file) {
+                let name = format!("{file} (the whole file)");
+                tests.push(Test { name, file, kept_from_running: true, ..Default::default() });
+            }
+        }
+        Ok(tests)
+    }
+
+    /// `sealed` holds the paths of the sealed files, if it is they that run.
+    fn run(&self, scope: &Scope, sealed: &[String]) -> Result<(Results, Cells)> {
         let mut results = Results::default();
         for job in &scope.jobs {
-            let request = BaselineRequest { wall_seconds: Some(self.timeout_seconds), ..Default::default() };
-            let order = Order {
-                job,
-                modules: Vec::new(),
-                request,
-                workers: 1,
-                cache: None,
-                surroundings: None,
-                skip: Vec::new(),
-            };
-            let (skipped, ran): (Vec<_>, Vec<_>) = Workbench::open(self.context, &order)?
-                .baseline
-                .tests
-                .into_iter()
-                .partition(|test| test.status == Status::Skipped);
+            let is_skipped = |test: &Test| test.status == Status::Skipped && !test.kept_from_running;
+            let (skipped, counted): (Vec<_>, Vec<_>) =
+                self.tests_of(job, sealed)?.into_iter().partition(is_skipped);
             results.skipped += skipped.len();
-            results.tests.extend(ran.iter().map(|test| result(test, secret)));
+            results.tests.extend(counted.into_iter().map(result));
         }
         if results.tests.is_empty() {
             return Err(Error::new(
@@ -168,24 +185,16 @@ impl Validator<'_> {
     }
 }
 
-fn result(test: &Test, secret: &str) -> TestResult {
-    let lines = || secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_TELLING_LINE);
-    let withheld = |text: &String| {
-        if text.is_empty() {
-            String::new()
-        } else {
-            lines().fold(text.clone(), |text, line| text.replace(line, "[test source]"))
-        }
-    };
+fn result(test: Test) -> TestResult {
     let in_path = test.file.split(['/', '.']).map(|part| part.strip_prefix("test_").unwrap_or(part));
     TestResult {
-        name: test.name.clone(),
-        has_failed: test.status == Status::Failed,
+        has_failed: test.status == Status::Failed || test.kept_from_running,
         category: category(test.tags.iter().map(String::as_str).chain(in_path)),
-        expected: withheld(&test.failure.expected),
-        actual: withheld(&test.failure.actual),
-        message: withheld(&test.failure.message),
-        assertion: test.failure.assertion.clone(),
+        name: test.name,
+        expected: test.failure.expected,
+        actual: test.failure.actual,
+        message: if test.kept_from_running { KEPT_FROM_RUNNING.into() } else { test.failure.message },
+        assertion: test.failure.assertion,
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::disclosure::Secret;
 use super::family::Author;
 use crate::error::{Error, Result};
 use crate::files;
@@ -153,6 +154,16 @@ impl Vault {
             .iter()
             .map(|file| Ok((file.strip_prefix(&folder).unwrap_or(file).to_owned(), files::read_bytes(file)?)))
             .collect()
+    }
+
+    /// The text of all the sealed files.
+    pub fn secret(&self) -> Result<Secret> {
+        let mut source = String::new();
+        for suite in &self.envelope.suites {
+            source
+                .extend(self.files_of(suite)?.iter().map(|(_, bytes)| String::from_utf8_lossy(bytes) + "\n"));
+        }
+        Ok(Secret::new(source))
     }
 
     /// The hash of what `sha256sum` prints for the sorted files, the canary apart.

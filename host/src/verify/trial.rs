@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::engine::{Answers, Batch, Focus, JobRun, Schedule, Workbench};
 use crate::error::{Kind, Result};
 use crate::plan::Remains;
-use crate::scope::{Job, Scope, tree};
+use crate::scope::{Scope, tree};
 use crate::survey::Survey;
 
 /// A test that fails half the time passes all of these once in a thousand.
@@ -127,7 +127,7 @@ impl Trial<'_> {
             }
         }
         for entry in entries.iter().filter(|_| only_adds) {
-            if !runs_node(&run, &bench, &job, &entry.cell.0, &new_tests) {
+            if !runs_node(&run, &bench, &entry.cell.0, &new_tests) {
                 finding.open.entry(entry.cell.clone()).or_default();
             }
         }
@@ -183,10 +183,10 @@ impl Trial<'_> {
 
 /// Whether one of `tests` can depend on what the node does. One that tells its mutants apart without running
 /// it has looked at its code.
-fn runs_node(run: &JobRun<'_>, bench: &Workbench, job: &Job, node_id: &str, tests: &[usize]) -> bool {
+fn runs_node(run: &JobRun<'_>, bench: &Workbench, node_id: &str, tests: &[usize]) -> bool {
     let schedule = Schedule::new(&bench.baseline, Allowance::default());
-    job.modules.iter().zip(&run.modules).any(|(target, module)| {
-        let answers = Answers::new(module, &bench.baseline.coverage[&target.path]);
+    run.paths.iter().zip(&run.modules).any(|(path, module)| {
+        let answers = Answers::new(module, &bench.baseline.coverage[*path]);
         let own = module.nodes.iter().filter(|node| module.id(node) == node_id).flat_map(|node| &node.sites);
         own.filter(|&&site| module.sites[site].ran).any(|&site| {
             schedule

@@ -1,7 +1,7 @@
 //! Standard error: warnings, logs, and a progress bar when it is a terminal.
 
 use std::io::{IsTerminal, Write};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -16,12 +16,13 @@ use crate::survey::{Cell, Module, Mutant, Node, Outcome, Survey};
 /// Called with the mutants done, and all of them.
 pub type Listener = Box<dyn Fn(u64, u64) + Send + Sync>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Console {
     verbosity: u8,
     is_quiet: bool,
-    bar: Mutex<Option<ProgressBar>>,
-    listener: Option<Listener>,
+    bar: Arc<Mutex<Option<ProgressBar>>>,
+    listener: Arc<Option<Listener>>,
+    warnings: Arc<Mutex<Vec<String>>>,
 }
 
 /// Writes a result to standard output. A reader that has gone away, such as `head`, is no error.
@@ -42,7 +43,7 @@ impl Console {
 
     /// One that draws no bar and prints no warning, for runs that serve another command.
     pub fn quiet(listener: Option<Listener>) -> Self {
-        Self { is_quiet: true, listener, ..Self::default() }
+        Self { is_quiet: true, listener: Arc::new(listener), ..Self::default() }
     }
 
     fn say(&self, line: &str) {
@@ -63,8 +64,17 @@ impl Console {
         error.detail.iter().for_each(|detail| self.detail(detail));
     }
 
+    /// Each warning is given once.
     pub fn warn(&self, message: &str) {
-        self.say(&format!("{} {}", styled(YELLOW.bold(), "warning:"), plain_lines(message)));
+        let mut warnings = lock(&self.warnings);
+        if !warnings.iter().any(|given| given == message) {
+            warnings.push(message.to_owned());
+            self.say(&format!("{} {}", styled(YELLOW.bold(), "warning:"), plain_lines(message)));
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        lock(&self.warnings).clone()
     }
 
     pub fn note(&self, message: &str) {
@@ -148,6 +158,17 @@ impl Console {
                 count(names.len(), "test"),
                 some_of(&names, 20)
             ));
+        }
+        for (cause, files) in survey.left_out_by_cause() {
+            let paths: Vec<_> = files.iter().map(|file| &*file.path).collect();
+            self.warn(&format!(
+                "left out {} ({cause}): {}",
+                count(paths.len(), "source file"),
+                some_of(&paths, 5)
+            ));
+            for file in files.iter().filter(|file| !file.detail.is_empty()).take(5) {
+                self.warn(&file.detail);
+            }
         }
         for module in survey.modules.iter().filter(|_| self.verbosity >= 1) {
             for node in module.selected() {

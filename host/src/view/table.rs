@@ -12,7 +12,8 @@ const FINDINGS_OF_A_PROJECT: usize = 10;
 
 pub fn render(survey: &Survey) -> String {
     let mut text = match &survey.modules[..] {
-        [] => return "No function has changed.\n".to_owned(),
+        [] if survey.left_out.is_empty() => return "No function has changed.\n".to_owned(),
+        [] => return left_out(survey) + "\n",
         [only] => grid(survey, only),
         _ => summary(survey),
     };
@@ -33,7 +34,18 @@ pub fn render(survey: &Survey) -> String {
     if !ignored.is_empty() {
         text += &format!("\n{ignored}");
     }
-    text + "\n" + &totals(survey)
+    text += &format!("\n{}", totals(survey));
+    if survey.left_out.is_empty() { text } else { text + &left_out(survey) + "\n" }
+}
+
+/// A sentence that counts the source files which are in no map. It is empty if there are none.
+pub fn left_out(survey: &Survey) -> String {
+    let by_cause = survey.left_out_by_cause();
+    let causes: Vec<_> = by_cause.iter().map(|(cause, files)| format!("{} ({cause})", files.len())).collect();
+    match survey.left_out.len() {
+        0 => String::new(),
+        all => format!("{} left out: {}.", count(all, "source file"), causes.join(", ")),
+    }
 }
 
 /// How many of some cells are proven, of those that apply.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Operators, Span};
+use crate::{Node, Operators, Span};
 
 /// How a test ended on the real code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +61,9 @@ messages! {
         pub file: String,
         /// How it ended.
         pub status: Status,
+        /// Whether it is a [sealed](crate::Suite::sealed) test that something outside the sealed files
+        /// deselected, skipped or never collected.
+        pub kept_from_running: bool,
         /// Why it failed.
         pub failure: Failure,
         /// Its marks or tags.
@@ -104,6 +107,9 @@ messages! {
         pub reach: Vec<Reach>,
         /// Why the language's own tools cannot read the module, if they cannot.
         pub unreadable: Option<String>,
+        /// The functions that the language's own parser finds, and that `parse` missed or cut short.
+        /// The host shows each as `no-signal`.
+        pub misread: Vec<Node>,
     }
 
     /// Who ran one span. Tests are given by their indexes in [`Baseline::tests`].

@@ -1,8 +1,14 @@
 //! Adapters, projects and suites.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
+
+/// The file in a session's scratch folder that holds its warnings, each as a line of JSON.
+#[doc(hidden)]
+pub const WARNINGS_FILE: &str = "warnings";
 
 messages! {
     /// What an adapter is, and what it can do.
@@ -113,12 +119,17 @@ messages! {
         pub modules: Vec<SourceFile>,
         /// Test files to serve from memory, in place of those on disk.
         pub candidates: Vec<SourceFile>,
+        /// Files of sealed tests. Each test in them must be in the baseline, even one that is
+        /// [kept from running](crate::Test::kept_from_running).
+        pub sealed: Vec<String>,
         /// Whether this session will be asked for the baseline.
         pub measures: bool,
         /// An empty folder for this session alone, which the host removes.
         pub scratch: PathBuf,
         /// A folder that outlives the run, for caches keyed by content.
         pub cache: Option<PathBuf>,
+        /// The project's `.sm` folder, which may not exist yet. A disposable copy has none.
+        pub state: Option<PathBuf>,
         /// A hash of the tools, the settings, and all the project's files but `modules`, if the host keeps one.
         pub surroundings: Option<String>,
     }
@@ -171,6 +182,13 @@ impl SourceFile {
 }
 
 impl Suite {
+    /// Has the host show `warning` to the user, once, when the session ends. That holds however it ends.
+    pub fn warn(&self, warning: &str) {
+        let line = format!("{}\n", serde_json::json!(warning));
+        let file = File::options().create(true).append(true).open(self.scratch.join(WARNINGS_FILE));
+        let _ = file.and_then(|mut file| file.write_all(line.as_bytes()));
+    }
+
     /// The text of the module at `path`.
     pub fn module(&self, path: &str) -> crate::Result<&str> {
         let found = self.modules.iter().find(|module| module.path == path);

@@ -190,6 +190,24 @@ messages! {
     }
 }
 
+impl Node {
+    /// A function of which only the name and the place are known.
+    pub fn unreadable(qualname: &str, span: Span, header: Span) -> Self {
+        let signature = qualname.rsplit('.').next().unwrap_or(qualname).to_owned();
+        let qualname = qualname.to_owned();
+        Self {
+            qualname,
+            span,
+            header,
+            body: span,
+            signature,
+            complexity: 1,
+            unreadable: true,
+            ..Self::default()
+        }
+    }
+}
+
 impl Site {
     /// A site of `operator` in `node`, with one mutant for each list of edits.
     pub fn new(node: usize, operator: &str, kind: &str, span: Span, mutants: Vec<Vec<Edit>>) -> Self {

@@ -5,10 +5,11 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process};
 
-use super::usage;
+use crate::os;
 
 /// A shell that holds the far end of a pipe. The pipe closes however this process ends, and the shell then
 /// kills the groups that it was told of. A parent-death signal would reach only direct children.
@@ -57,12 +58,22 @@ impl Group {
 
     /// Kills the group, and those of its leader's descendants that have left it.
     pub fn kill(&self) {
-        let family = usage::family(self.0);
+        let family = os::family(self.0);
         if let Some(leader) = pid(self.0) {
             let _ = kill_process_group(leader, Signal::KILL);
         }
         for member in family.into_iter().skip(1).filter_map(pid) {
             let _ = kill_process(member, Signal::KILL);
+        }
+    }
+
+    /// Kills a group whose leader is another process's child, and waits a moment for that leader to be gone.
+    pub(super) fn kill_and_wait(self) {
+        self.kill();
+        let started = Instant::now();
+        let is_there = || pid(self.0).is_some_and(|leader| test_kill_process(leader).is_ok());
+        while is_there() && started.elapsed() < Duration::from_secs(1) {
+            std::thread::sleep(Duration::from_micros(200));
         }
     }
 }

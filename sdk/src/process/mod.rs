@@ -2,8 +2,8 @@
 
 mod files;
 mod group;
-mod journal;
-mod usage;
+mod guard;
+mod supervisor;
 mod watch;
 mod worker;
 
@@ -12,10 +12,11 @@ use std::process::Command;
 
 pub use files::{entries, real_path, stamps, stash, unpack, unpack_once};
 pub use group::{Group, remove_if_killed};
-pub use journal::Journal;
+pub use supervisor::{Answer, Readiness, Supervised, Supervisor};
 pub use watch::Watch;
 pub use worker::{Event, Worker};
 
+pub use crate::undo::{Journal, finish_undoing};
 use crate::{Cancel, End, Limits, Result};
 
 /// A command that has ended.

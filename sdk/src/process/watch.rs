@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::usage;
-use crate::{End, Limits, RunReport};
+use crate::{End, Limits, RunReport, os};
 
 /// How often a run is measured. Most runs end before their first measurement.
 pub(super) const TICK: Duration = Duration::from_millis(20);
+
+/// The kernel's own limit counts memory that is reserved and never used, so it needs this much more room.
+const RESERVED_MEMORY_BYTES: u64 = 1 << 30;
 
 /// Measures a process and its descendants against [`Limits`].
 #[derive(Debug)]
@@ -54,13 +56,26 @@ impl Watch {
         report.test = test;
     }
 
+    /// Whether a run that has been told to stop is still eating memory, and must not be waited for.
+    pub(super) fn is_far_past_memory(&self) -> bool {
+        let usage = os::measure(self.process).zip(self.limits.memory_bytes);
+        usage.is_some_and(|(usage, limit)| usage.memory_bytes > 2 * limit)
+    }
+
     /// The limit that has been passed, if one has.
     pub(super) fn exceeded(&mut self) -> Option<End> {
         if self.measured.elapsed() < TICK {
             return None;
         }
         self.measured = Instant::now();
-        let (usage, limits) = (usage::measure(self.process), &self.limits);
+        let limits = &self.limits;
+        let usage = os::measure(self.process).unwrap_or_else(|| {
+            limits
+                .memory_bytes
+                .iter()
+                .for_each(|limit| os::cap_memory(self.process, limit + RESERVED_MEMORY_BYTES));
+            os::Usage::default()
+        });
         if limits.memory_bytes.is_some_and(|limit| usage.memory_bytes > limit) {
             return Some(End::OutOfMemory);
         }

@@ -29,6 +29,7 @@ pub struct Worker {
     group: Group,
     channel: BufReader<UnixStream>,
     unfinished_line: Vec<u8>,
+    was_quiet: bool,
     output: File,
 }
 
@@ -55,7 +56,14 @@ impl Worker {
             Error::suite(format!("cannot start {}: {error}", command.get_program().to_string_lossy()))
         })?;
         let group = Group::adopt(child.id());
-        Ok(Self { child, group, channel: BufReader::new(ours), unfinished_line: Vec::new(), output })
+        Ok(Self {
+            child,
+            group,
+            channel: BufReader::new(ours),
+            unfinished_line: Vec::new(),
+            was_quiet: false,
+            output,
+        })
     }
 
     /// Its process id.
@@ -78,27 +86,51 @@ impl Worker {
     /// Waits for its next message, for its end, or for `watch` to run out. A line that a killed process
     /// left unfinished is passed over.
     pub fn receive<T: DeserializeOwned>(&mut self, watch: &mut Watch, cancel: &Cancel) -> Result<Event<T>> {
-        let mut has_ended = false;
         loop {
             cancel.check()?;
             if let Some(limit) = watch.exceeded() {
                 return Ok(Event::Exceeded(limit));
             }
-            match self.channel.read_until(b'\n', &mut self.unfinished_line) {
-                Ok(_) if self.unfinished_line.ends_with(b"\n") => {
-                    match serde_json::from_slice(&std::mem::take(&mut self.unfinished_line)) {
-                        Err(error) if !error.is_data() => {}
-                        message => return Ok(Event::Message(message?)),
-                    }
-                }
-                // A child of the worker may hold the socket open, so look at the worker too, and then
-                // read once more for its last words.
-                Err(error) if error.kind() == ErrorKind::WouldBlock && !has_ended => {
-                    has_ended = self.child.try_wait()?.is_some();
-                }
-                _ => return Ok(Event::Closed),
+            if let Some(event) = self.poll()? {
+                return Ok(event);
             }
         }
+    }
+
+    /// Waits for one tick at most for its next message, or for its end.
+    pub(super) fn poll<T: DeserializeOwned>(&mut self) -> Result<Option<Event<T>>> {
+        // A child of the worker may hold the socket open, so look at the worker too. That comes before
+        // the read, which then cannot miss its last words.
+        let has_ended = self.was_quiet && self.child.try_wait()?.is_some();
+        let read = self.channel.read_until(b'\n', &mut self.unfinished_line);
+        self.was_quiet = read.is_err();
+        match read {
+            Ok(_) if self.unfinished_line.ends_with(b"\n") => {
+                match serde_json::from_slice(&std::mem::take(&mut self.unfinished_line)) {
+                    Err(error) if !error.is_data() => Ok(None),
+                    message => Ok(Some(Event::Message(message?))),
+                }
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock && !has_ended => Ok(None),
+            _ => Ok(Some(Event::Closed)),
+        }
+    }
+
+    pub(super) fn group(&self) -> &Group {
+        &self.group
+    }
+
+    /// Closes the channel, and waits for the worker to end for as long as `is_patient`.
+    pub(super) fn wait_while(&mut self, is_patient: impl Fn() -> bool) {
+        let _ = self.channel.get_ref().shutdown(Shutdown::Write);
+        while is_patient() && matches!(self.child.try_wait(), Ok(None)) {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    pub(super) fn kill(&mut self) {
+        self.group.kill();
+        let _ = self.child.wait();
     }
 
     /// The last `bytes` bytes that it printed.
@@ -129,7 +161,6 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.group.kill();
-        let _ = self.child.wait();
+        self.kill();
     }
 }

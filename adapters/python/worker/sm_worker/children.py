@@ -4,29 +4,35 @@ from __future__ import annotations
 
 import builtins
 import marshal
-import os
+import os as real_os
 import sys
 from _frozen_importlib_external import SourceFileLoader
 from io import FileIO
-from os import access, pwrite, remove
 
-from .loader import Loader
-from .sharing import Sharing, guarded
+from .guard.asking import Guard
+from .guard.hooks import Hooks
+from .loading.loader import Loader
+from .unpatched import __builtins__, os  # noqa: F401
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .lines import Lines
+    from .baseline.lines import Lines
+    from .protocol import LoaderSettings
 
 _IMPORT = builtins.__import__
 #: Modules of which a process must not have two copies.
 _STATEFUL = ("atexit", "coverage", "encodings", "importlib", "signal", "sm_worker", "threading", "warnings")
 _HOME = os.path.dirname(os.path.dirname(__file__))
-_SETTINGS, _ORDER, _NOTES, _LINES = (os.path.join(_HOME, name) for name in ("settings", "order", "notes", "lines"))
-#: The descriptor of that file, which is written before each test.
-_order = -1
+_SETTINGS = os.path.join(_HOME, "settings")
+_INSTRUCTIONS = os.path.join(_HOME, "instructions")
+_NOTES = os.path.join(_HOME, "notes")
+_LINES = os.path.join(_HOME, "lines")
+#: The descriptor of the instructions, which are written before each test.
+_instructions = -1
+#: The children that are known to have ended.
 _ended: set[int] = set()
 
 
@@ -48,26 +54,30 @@ def _read(path: str) -> Any:
         return None
 
 
-def prepare(settings: dict[str, Any]) -> None:
+def private_folders(settings: LoaderSettings) -> list[str]:
+    """The folders that are sm's own, in which tests may do as they like."""
+    return [folder for folder in (settings["scratch"], settings["cache"]) if folder]
+
+
+def prepare(settings: LoaderSettings) -> None:
     """Makes Python processes that are started from now on call `enter`."""
     import fcntl
 
-    global _order
-    with _open(_ORDER) as stream:
-        _order = fcntl.fcntl(stream, fcntl.F_DUPFD_CLOEXEC, 100)
-    _write(_SETTINGS, settings)
+    global _instructions
+    with _open(_INSTRUCTIONS) as stream:
+        _instructions = fcntl.fcntl(stream, fcntl.F_DUPFD_CLOEXEC, 100)
+    inherited = ("root", "copy_of", "scratch", "cache", "fallback", "targets")
+    _write(_SETTINGS, {name: value for name, value in settings.items() if name in inherited})
     os.makedirs(_LINES, exist_ok=True)
     paths = [os.path.join(_HOME, "site"), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
-def order(
-    *, overlays: dict[str, str] | None = None, may_write: list[str] | None = None, context: str | None = None
-) -> None:
+def instruct(*, overlays: dict[str, str] | None = None, context: str | None = None) -> None:
     """Tells children what to serve, or under which context to record their lines. Their notes start anew."""
-    pwrite(_order, marshal.dumps((overlays or {}, may_write, context)), 0)
-    if access(_NOTES, os.F_OK):
-        remove(_NOTES)
+    os.pwrite(_instructions, marshal.dumps((overlays or {}, context)), 0)
+    if os.access(_NOTES, os.F_OK):
+        os.remove(_NOTES)
 
 
 def _note(kind: str, text: str = "") -> None:
@@ -76,12 +86,12 @@ def _note(kind: str, text: str = "") -> None:
 
 
 def notes() -> list[tuple[str, str]]:
-    """What children have said since the last order.
+    """What children have said since their last instructions.
 
-    Its kinds are `entered`, `process`, `socket`, `read`, `wrote`, `loaded`, `running`, `refused`.
+    Its kinds are `entered`, `process`, `socket`, `read`, `wrote`, `loaded` and `running`.
     """
     found: list[tuple[str, str]] = []
-    if not access(_NOTES, os.F_OK):
+    if not os.access(_NOTES, os.F_OK):
         return found
     try:
         with FileIO(_NOTES) as stream:
@@ -107,8 +117,9 @@ def recorded_lines() -> list[Lines]:
 
 
 def enter() -> None:
+    """Runs in a child process, before any of its own code."""
     settings = _read(_SETTINGS)
-    overlays, may_write, context = _read(_ORDER) or ({}, None, None)
+    overlays, context = _read(_INSTRUCTIONS) or ({}, None)
     loader = Loader(settings)
     loader.overlays = overlays
 
@@ -124,15 +135,14 @@ def enter() -> None:
 
     loader.on_target = on_target
     loader.install()
-    sharing = Sharing(settings["private"])
-    if overlays:
-        sharing.on_write = guarded(sharing.on_write, may_write, _refuse)
-    elif context is not None:
+    hooks = Hooks(Guard(settings["scratch"]), private_folders(settings))
+    hooks.guard.has_mutant = bool(overlays)
+    if context is not None:
         _note("entered")
-        sharing.on_write = lambda file: _note("wrote", file)
-        sharing.on_read = lambda file: None if file.startswith(_HOME) or file.endswith(".pyc") else _note("read", file)
-        sharing.on_other = lambda what: _note(what) if what in ("process", "socket") else None
-    sharing.install()
+        hooks.on_write = lambda file: _note("wrote", file)
+        hooks.on_read = lambda file: None if file.startswith(_HOME) or file.endswith(".pyc") else _note("read", file)
+        hooks.on_activity = lambda activity: _note(activity) if activity in ("process", "socket") else None
+    hooks.install()
     _run_script_through(loader)
 
 
@@ -147,11 +157,6 @@ def _unnoticed(work: Callable[[], None]) -> None:
         for name in set(sys.modules) - before:
             if name.partition(".")[0] not in _STATEFUL and not name.startswith("_"):
                 del sys.modules[name]
-
-
-def _refuse(why: str) -> None:
-    _note("refused", why)
-    os._exit(1)
 
 
 def _run_script_through(loader: Loader) -> None:
@@ -180,7 +185,7 @@ def _run_script_through(loader: Loader) -> None:
 
 def _spanning(lines: Lines) -> Lines:
     """A process may serve each test until the one that is running now. Its context becomes `first-last`."""
-    last = (_read(_ORDER) or [None])[-1] or ""
+    last = (_read(_INSTRUCTIONS) or [None])[-1] or ""
     return {file: {f"{first}-{last}": ran for first, ran in contexts.items()} for file, contexts in lines.items()}
 
 
@@ -189,9 +194,9 @@ def record_until_exit(loader: Loader, fallback: str, context: str) -> None:
     import signal
     import threading
 
-    from .lines import Recorder
+    from .baseline.lines import Recorder
 
-    recorder, owner, leave = Recorder(loader.targets, fallback, context), os.getpid(), os._exit
+    recorder, owner, leave = Recorder(loader.targets, fallback, context), os.getpid(), real_os._exit
 
     def save() -> None:
         nonlocal owner
@@ -212,6 +217,6 @@ def record_until_exit(loader: Loader, fallback: str, context: str) -> None:
         os.kill(os.getpid(), number)
 
     atexit.register(save)
-    os._exit = save_and_leave  # type: ignore[assignment]
+    real_os._exit = save_and_leave  # type: ignore[assignment]
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         signal.signal(signal.SIGTERM, save_and_die)

@@ -5,43 +5,48 @@ import os
 import sys
 import traceback
 
-from .channel import Channel
+from .protocol import Channel, RunJob
 from .start_up import StartUp
 
 
 def main() -> None:
     channel = Channel()
-    settings = channel.receive()
+    settings = channel.receive_settings()
     sys.path[0] = settings["root"]
     start_up = StartUp(channel, settings)
     if importlib.util.find_spec("pytest") is None:
-        channel.finish("missing", tool="pytest")
+        channel.end_missing("pytest")
     if settings["measures"] and settings["targets"]:
         has_fallback = os.path.isdir(os.path.join(settings["fallback"], "coverage"))
         if not has_fallback and importlib.util.find_spec("coverage") is None:
-            channel.finish("missing", tool="coverage")
+            channel.end_missing("coverage")
     start_up.install()
-    if start_up.mode == "fresh":
-        # The target may be one of pytest's own imports.
-        channel.send("cannot-fork")
-        job = channel.receive()
-        if job["file"]:
-            start_up.loader.overlays[job["file"]] = job["text"]
+    # The mutated module may be one of pytest's own imports, so a fresh run needs its job first.
+    job = _receive_fresh_job(start_up) if settings["mode"] == "fresh" else None
 
     import pytest
 
-    from . import rewriting
+    from .compat import rewriting
     from .plugin import Plugin
 
-    rewriting.install(start_up.loader)
     plugin = Plugin(start_up)
-    if start_up.mode == "fresh":
+    arguments = [*settings["arguments"], *rewriting.install(start_up.loader)]
+    if job:
         plugin.begin(job)
-    sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *settings["arguments"]]
+    sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     try:
-        status = int(pytest.main(sys.argv[1:], [plugin]))
+        status = int(pytest.main(arguments, [plugin, start_up.stopping, *plugin.helpers]))
     except GeneratorExit:
         # Mutants raise this, and pytest lets it through when it comes from a `conftest.py`.
         traceback.print_exc()
         status = 1
     plugin.end(status)
+
+
+def _receive_fresh_job(start_up: StartUp) -> RunJob:
+    job = start_up.channel.receive_job_unforked()
+    assert job["job"] == "run"
+    if mutant := job["mutant"]:
+        start_up.loader.overlays[mutant["file"]] = mutant["text"]
+        start_up.hooks.guard.has_mutant = True
+    return job

@@ -6,9 +6,6 @@ imported. A `fresh` worker does one job, as pytest would by hand.
 
 import importlib
 import os
-import platform
-import resource
-import signal
 import sys
 from collections import Counter
 from collections.abc import Generator
@@ -16,15 +13,19 @@ from typing import Any, NoReturn
 
 import pytest
 
-from . import forking, options
-from .channel import Message, printable
-from .entered import Entered
-from .failure import render_failures, summary
-from .narrowing import Narrowing
+from . import options
+from .baseline.failure import is_own_fault, summary
+from .baseline.lines import Lines
+from .baseline.sealed import SealedTests
+from .compat import pytest_internals
+from .protocol import BaselineJob, RunJob, Uncollected, printable
+from .run import forking
+from .run.calls import CallTracker
+from .run.narrowing import Narrowing
+from .run.runner import Run
+from .run.swap import Swapper
 from .start_up import StartUp
 from .state import State
-from .swap import Swapper
-from .trial import Trial
 
 Wrapper = Generator[None, Any, None]
 
@@ -36,18 +37,21 @@ class Plugin:
     def __init__(self, start_up: StartUp) -> None:
         self._start_up = start_up
         self._channel = start_up.channel
-        self._trial: Trial | None = None
-        self._entered: Entered | None = None
+        self._run: Run | None = None
+        self._calls: CallTracker | None = None
         self._state: State | None = None
-        self._uncollected: list[Message] = []
+        self._uncollected: list[Uncollected] = []
         self._narrowing: Narrowing | None = None
+        self._sealed = SealedTests(start_up.settings["sealed"]) if start_up.settings["sealed"] else None
+        #: Other plugins, to be registered with this one.
+        self.helpers = [self._sealed] if self._sealed else []
         forking.watch_seed()
         if start_up.mode == "reload":
             start_up.before_project = self._fork_before_the_project
 
-    def begin(self, job: Message) -> Trial:
-        self._trial = Trial(job, self._channel, self._start_up.loader, self._start_up.sharing, self._entered)
-        return self._trial
+    def begin(self, job: RunJob) -> Run:
+        self._run = Run(job, self._start_up, self._calls)
+        return self._run
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
@@ -58,9 +62,10 @@ class Plugin:
     def _fork_before_the_project(self) -> None:
         """All that pytest does before it first touches the project need not be done in each fork."""
         if not forking.can_fork():
-            self._channel.finish("cannot-fork")
+            self._channel.end_unforked()
         self._prepare_forks()
         job = forking.serve(self._channel)
+        assert job["job"] == "run"
         self.begin(job).start_before_import()
         if job["tests"] and job["narrows"]:
             self._narrowing = Narrowing(job["tests"])
@@ -81,99 +86,103 @@ class Plugin:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             text = printable(report.longreprtext[-3000:], 3000)
-            if self._trial:
-                self._trial.finish("failed", text.strip().rpartition("\n")[2].removeprefix("E").strip())
+            if self._run:
+                self._run.finish("failed", text.strip().rpartition("\n")[2].removeprefix("E").strip())
             self._uncollected.append({"name": printable(report.nodeid), "text": text})
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._trial:
-            self._trial.see(report)
+        if self._run:
+            self._run.see(report)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         items = self._by_id(session.items)
-        _silence(session.config)
+        pytest_internals.silence_terminal(session.config)
         self._start_up.restore_collector()
         if self._start_up.mode == "reload":
             self._state = State(self._start_up.loader)
-        trial = self._trial or self._serve(items, session)
-        trial.run(items, session, self._state)
+        run = self._run or self._serve(items, session)
+        run.run_tests(items, session, self._state)
         if self._start_up.mode != "fresh":
-            trial.finish("passed")
+            run.finish("passed")
         return True
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        if self._trial:
-            self._trial.finish("fault", summary(excinfo.value))
+        if self._run:
+            self._run.finish("fault", summary(excinfo.value))
+        if is_own_fault(excinfo.value):
+            self._channel.end_in_fault(summary(excinfo.value))
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        if self._trial:
+        if self._run:
             is_clean = getattr(excinfo.value, "returncode", None) == 0
-            self._trial.finish("passed" if is_clean else "failed", summary(excinfo.value))
+            self._run.finish("passed" if is_clean else "failed", summary(excinfo.value))
 
     def end(self, status: int) -> NoReturn:
         """pytest has returned, as it does only in a fresh run or after an error."""
-        if self._trial is None:
+        if self._run is None:
             sys.stdout.flush()
             sys.stderr.flush()
-            self._channel.finish("stopped", status=status)
-        self._trial.finish("passed" if status in (0, 5) else "failed", f"pytest exited with {status}")
+            self._channel.end_stopped(status)
+        self._run.finish("passed" if status in (0, 5) else "failed", f"pytest exited with {status}")
 
     def _by_id(self, items: list[pytest.Item]) -> dict[str, pytest.Item]:
+        """A test's id is its node id after a count, since two tests can have one node id."""
         seen: Counter[str] = Counter()
         found = {}
         for item in items:
             seen[item.nodeid] += 1
-            found[printable(f"{seen[item.nodeid]}:{item.nodeid}", sys.maxsize)] = item
+            found[printable(f"{seen[item.nodeid]}:{item.nodeid}", None)] = item
         skip = set(self._start_up.settings["skip"])
         return {test: item for test, item in found.items() if test not in skip}
 
-    def _serve(self, items: dict[str, pytest.Item], session: pytest.Session) -> Trial:
+    def _serve(self, items: dict[str, pytest.Item], session: pytest.Session) -> Run:
+        """Waits for jobs, in a warm worker that has collected its tests. Returns in a fork that has a run to do."""
         start_up = self._start_up
         if self._uncollected:
-            self._channel.finish("uncollected", errors=self._uncollected)
+            self._channel.end_uncollected(self._uncollected)
         will_fork = not start_up.is_shared and forking.can_fork()
         at_load = start_up.finish_loading(will_fork=will_fork)
         self._state = State(start_up.loader)
-        if not will_fork:
-            self._channel.send("cannot-fork")
-            job, swapper = self._channel.receive(), None
-        else:
-            swapper = Swapper(start_up.loader)
+        swapper = Swapper(start_up.loader) if will_fork else None
+        if swapper:
             for item in items.values():
                 # pytest keeps this once it is worked out, which each fork would otherwise do.
                 _ = item.location
             self._prepare_forks()
-            job = forking.serve(self._channel)
-        if "timing" in job or swapper is None:
-            from .baseline import Baseline
+        job = forking.serve(self._channel) if swapper else self._channel.receive_job_unforked()
+        if job["job"] == "baseline":
+            self._measure(job, items, session, at_load, may_monitor=not (swapper and swapper.has_suspended))
+        assert swapper is not None
+        start_up.hooks.on_read = None
+        run = self.begin(job)
+        run.swap_in(swapper)
+        return run
 
-            render_failures(in_full=True)
-            baseline = Baseline(start_up, items, self._state, may_monitor=not (swapper and swapper.has_suspended))
-            baseline.run(session, self._channel)
-            report = baseline.report(at_load, job["timing"])
-            memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-            tools = {"python": platform.python_version(), "pytest": pytest.__version__, "memory": memory}
-            self._channel.finish("measured", **report, **tools, **start_up.files())
-        start_up.sharing.on_read = None
-        trial = self.begin(job)
-        trial.swap_in(swapper)
-        return trial
+    def _measure(
+        self,
+        job: BaselineJob,
+        items: dict[str, pytest.Item],
+        session: pytest.Session,
+        at_load: Lines,
+        *,
+        may_monitor: bool,
+    ) -> NoReturn:
+        from .baseline.plugin import Baseline
+        from .baseline.report import measurement
+
+        assert self._state is not None
+        pytest_internals.render_failures(in_full=True)
+        baseline = Baseline(self._start_up, items, self._state, may_monitor=may_monitor)
+        in_tests = baseline.run(session)
+        measured = measurement(self._start_up, job, baseline.tests, at_load, in_tests)
+        if self._sealed:
+            self._sealed.account_for_all(measured["tests"], [*items.values()], self._start_up.loader.root)
+        self._channel.end_measured(measured)
 
     def _prepare_forks(self) -> None:
         for name in _LAZY_IMPORTS:
             importlib.import_module(name)
-        self._entered = Entered(self._start_up.loader)
-        render_failures(in_full=False)
-        # The adapter sends this before it kills a fork that has passed a limit.
-        signal.signal(signal.SIGXCPU, lambda *_: self._trial and self._trial.finish("fault", "stopped"))
-        os.register_at_fork(before=lambda: self._trial.hear_fork() if self._trial else None)
-
-
-def _silence(config: pytest.Config) -> None:
-    """Nobody reads the terminal report. Its plugin stays, since others ask for it."""
-    terminal = config.pluginmanager.get_plugin("terminalreporter")
-    for hook in ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish"):
-        for implementation in getattr(config.hook, hook).get_hookimpls():
-            if implementation.plugin is terminal:
-                implementation.function = lambda *_arguments: None
+        self._calls = CallTracker(self._start_up.loader)
+        pytest_internals.render_failures(in_full=False)
+        os.register_at_fork(before=lambda: self._run.hear_fork() if self._run else None)

@@ -1,56 +1,52 @@
 """What is watched from the start of the process until its tests are collected."""
 
 import gc
-import os
 import sys
 from collections.abc import Callable
 
 from . import children
-from .channel import Channel, Message, printable
-from .earlier import Earlier
-from .lines import LOAD, Lines, Recorder
-from .loader import Loader
-from .sharing import Sharing
-from .state import module_namespaces
+from .baseline.lines import LOAD, Lines, Recorder
+from .guard.asking import Guard
+from .guard.hooks import Hooks
+from .loading.loader import Loader, module_namespaces
+from .protocol import Channel, Settings, printable
+from .stopping import Stopping
+from .unpatched import __builtins__, os  # noqa: F401
 
 #: Loading makes many objects and little garbage, so the collector is asked to look less often.
 _LOADING_THRESHOLD = 50_000
 
 
 class StartUp:
-    def __init__(self, channel: Channel, settings: Message) -> None:
+    def __init__(self, channel: Channel, settings: Settings) -> None:
         self.channel, self.settings = channel, settings
-        self.mode: str = settings["mode"]
+        self.mode = settings["mode"]
         self.loader = Loader(settings)
         self.loader.overlays.update(settings["candidates"])
-        self._private = [folder for folder in (settings["scratch"], settings["cache"]) if folder]
-        self.sharing = Sharing(self._private)
+        self.hooks = Hooks(Guard(settings["scratch"]), children.private_folders(settings))
+        self.stopping = Stopping(settings["scratch"])
         #: Whether loading the project takes a file or a port, which forks would then share.
         self.is_shared = False
-        self._is_loading = self.mode == "warm"
         self.recorder: Recorder | None = None
-        self.earlier = Earlier(self.loader.store, settings)
-        self._read: set[str] = set()
-        self.written: set[str] = set()
         #: Called once, before the first thing that a fork could not share or must do for itself.
         self.before_project: Callable[[], None] | None = None
+        self._is_loading = self.mode == "warm"
+        self._read: set[str] = set()
         self._usual_threshold = gc.get_threshold()[0]
 
     def install(self) -> None:
-        self.sharing.on_write = self._on_write
-        self.sharing.on_other = self._on_other
+        self.hooks.on_write = lambda _file: self._on_activity("write")
+        self.hooks.on_activity = self._on_activity
         self.loader.on_own = self.reach_project
         if self.mode == "warm" and self.settings["measures"]:
-            self.sharing.on_read = self._read.add
-            self.loader.on_target = lambda _file: self._record(is_main_thread_too=not self.earlier.knows_load)
-        inherited = {
-            name: self.settings[name] for name in ("root", "targets", "cache", "scratch", "copy_of", "fallback")
-        }
-        children.prepare({**inherited, "private": self._private})
+            self.hooks.on_read = self._read.add
+            self.loader.on_target = lambda _file: self._record(is_main_thread_too=True)
+        children.prepare(self.settings)
         if self.mode != "fresh":
             gc.set_threshold(_LOADING_THRESHOLD)
+        self.stopping.listen()
         self.loader.install()
-        self.sharing.install()
+        self.hooks.install()
 
     def watch_threads(self) -> None:
         """A thread is traced only if it starts after coverage does, so this comes before any `conftest.py`."""
@@ -69,23 +65,12 @@ class StartUp:
             self.before_project = None
             call()
 
-    def _on_other(self, what: str) -> None:
+    def _on_activity(self, activity: str) -> None:
         self.reach_project()
-        if what == "socket":
-            self._on_shared()
-
-    def _on_write(self, file: str) -> None:
-        self.reach_project()
-        self._on_shared()
-        if file not in self.written:
-            self.written.add(file)
-            self.channel.ask("writing", file=printable(file, sys.maxsize))
-
-    def _on_shared(self) -> None:
-        if self._is_loading:
+        if self._is_loading and activity in ("write", "socket"):
             # Workers load at the same time, so only the one that measures may go on.
             if not self.settings["measures"]:
-                self.channel.finish("cannot-fork")
+                self.channel.end_unforked()
             self.is_shared = True
 
     def restore_collector(self) -> None:
@@ -95,26 +80,16 @@ class StartUp:
     def finish_loading(self, *, will_fork: bool) -> Lines:
         """Before a fork, gives the lines that have run. Otherwise the recorder goes on, with its threads."""
         self._is_loading = False
-        lines: Lines = {}
-        if will_fork and self.recorder:
-            lines, self.recorder = self.recorder.finish(), None
-        if self.earlier.knows_load:
-            self.earlier.add(lines, "at_load", {LOAD})
+        if not (will_fork and self.recorder):
+            return {}
+        lines, self.recorder = self.recorder.finish(), None
         return lines
 
-    def read(self) -> set[str]:
+    def files_read(self) -> list[str]:
         """The files that have been read, but for what is installed and for sm's own."""
         installed = (*{sys.prefix, sys.base_prefix} - {self.settings["root"], "/", "/usr"}, "/proc", "/dev", "/sys")
-        ignored = tuple(os.path.join(folder, "") for folder in (*installed, self.settings["scratch"]))
+        ignored = tuple(os.path.join(folder, "") for folder in (*installed, *children.private_folders(self.settings)))
         # A module is loaded from its bytecode, without a look into its source.
         read = self._read | {file for file, _ in module_namespaces()}
-        read = {file for file in read if not file.startswith(ignored) and "-packages/" not in file}
-        cache = self.settings["cache"] or os.devnull
-        return {file for file in read if "/__pycache__/" not in file and not file.startswith(cache)}
-
-    def files(self) -> Message:
-        return {
-            "read": [printable(file, sys.maxsize) for file in sorted(self.read())],
-            "written": [printable(file, sys.maxsize) for file in sorted(self.written)],
-            "is_shared": self.is_shared,
-        }
+        read = {file for file in read if not file.startswith(ignored) and not self.loader.is_installed(file)}
+        return sorted(printable(file, None) for file in read if "/__pycache__/" not in file)

@@ -6,8 +6,6 @@ A piece of state is known by a name that leads to it. Nothing here calls the pro
 import decimal
 import io
 import logging
-import os
-import sys
 from binascii import crc32
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,8 +23,11 @@ from types import (
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from .loader import Loader
-from .memory import hash_identities, identity
+from .loading.loader import Loader, module_namespaces
+from .unpatched import __builtins__, os  # noqa: F401
+
+#: Tells objects apart as `id` does, without the audit event that makes `id` slow here.
+identity = object.__hash__
 
 #: The names of the state that any test may read.
 OF_THE_PROCESS = frozenset({"<folder>", "<environment>", "<logging>", "<decimal>"})
@@ -48,7 +49,8 @@ def number_of(name: str) -> int:
 
 
 def _fingerprint(holders: Iterable[object]) -> int:
-    return hash_identities(get_referents(*holders))
+    """A hash of which objects these hold. It calls none of their code, and keeps none of them alive."""
+    return hash(tuple(map(identity, get_referents(*holders))))
 
 
 def _is_noise(name: object) -> bool:
@@ -217,10 +219,3 @@ def _process_state() -> dict[str, object]:
         "<logging>": (logging.root.manager.disable, settings),
         "<decimal>": (decimal.getcontext().prec, decimal.getcontext().rounding),
     }
-
-
-def module_namespaces() -> list[tuple[str, dict[str, Any]]]:
-    """The file and the globals of each loaded module, without waking those that load lazily."""
-    modules = (module for module in list(sys.modules.values()) if issubclass(type(module), ModuleType))
-    namespaces = (object.__getattribute__(module, "__dict__") for module in modules)
-    return [(space["__file__"], space) for space in namespaces if isinstance(space.get("__file__"), str)]

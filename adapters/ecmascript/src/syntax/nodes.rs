@@ -1,0 +1,109 @@
+//! Finds the functions of a module, and what each of them owns.
+
+use sm_sdk::syntax::{self, Syntax, children, span};
+use sm_sdk::{Module, Node, Operators, Site};
+
+use super::functions::{binding, is_class, is_function};
+use super::holds_no_sites;
+use crate::operators::Place;
+
+pub fn read(root: Syntax<'_>, text: &str, operators: &Operators) -> Module {
+    let mut reader = Reader { text, operators, nodes: Vec::new(), sites: Vec::new() };
+    reader.visit(root, Scope { prefix: "", function: None, is_owned: false, is_in_callback: false });
+    Module {
+        text: text.to_owned(),
+        comments: syntax::comments(root),
+        syntax_error: syntax::first_error(root),
+        nodes: reader.nodes,
+        sites: reader.sites,
+        ..Default::default()
+    }
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    operators: &'a Operators,
+    nodes: Vec<Node>,
+    sites: Vec<Site>,
+}
+
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    prefix: &'a str,
+    /// The nearest node around.
+    function: Option<usize>,
+    /// False inside a class, whose body belongs to no function.
+    is_owned: bool,
+    /// Inside an anonymous function, whose returns are not the node's.
+    is_in_callback: bool,
+}
+
+impl Reader<'_> {
+    fn visit(&mut self, syntax: Syntax<'_>, scope: Scope<'_>) {
+        if holds_no_sites(syntax, self.text) {
+            return;
+        }
+        let bound = (is_function(syntax) || is_class(syntax)).then(|| binding(syntax, self.text)).flatten();
+        let prefix = bound.as_ref().map(|(name, _)| format!("{}{name}.", scope.prefix));
+        let mut inner = Scope { prefix: prefix.as_deref().unwrap_or(scope.prefix), ..scope };
+        match bound {
+            _ if is_class(syntax) => inner.is_owned = false,
+            Some((name, holder)) => {
+                inner = Scope {
+                    function: Some(self.nodes.len()),
+                    is_owned: true,
+                    is_in_callback: false,
+                    ..inner
+                };
+                self.add_node(syntax, holder, &name, scope);
+            }
+            None => inner.is_in_callback |= is_function(syntax),
+        }
+        if let Some(node) = inner.function.filter(|_| inner.is_owned) {
+            self.nodes[node].complexity += u32::from(is_decision(syntax));
+            self.nodes[node].loops |= matches!(syntax.kind(), "while_statement" | "do_statement");
+            let (text, operators, is_in_callback) = (self.text, self.operators, inner.is_in_callback);
+            self.sites.extend(Place { syntax, text, operators, node, is_in_callback }.sites());
+        }
+        for child in children(syntax) {
+            self.visit(child, inner);
+        }
+    }
+
+    fn add_node(&mut self, function: Syntax<'_>, holder: Syntax<'_>, name: &str, scope: Scope<'_>) {
+        let body = span(function.child_by_field_name("body").unwrap_or(function));
+        // In TypeScript a method's decorators stand before it, and not inside it.
+        let decorators = std::iter::successors(Some(holder), |later| {
+            later.prev_named_sibling().filter(|earlier| earlier.kind() == "decorator")
+        });
+        let after_name = ["type_parameters", "parameters", "parameter"]
+            .iter()
+            .find_map(|field| function.child_by_field_name(field));
+        let parameters = &self.text[after_name.map_or(body.start, |first| first.start_byte())..body.start];
+        let parameters = syntax::one_line(parameters.trim_end().trim_end_matches("=>"));
+        let is_bare = function.child_by_field_name("parameter").is_some();
+        self.nodes.push(Node {
+            qualname: format!("{}{name}", scope.prefix),
+            span: (decorators.last().unwrap_or(holder).start_byte()..holder.end_byte()).into(),
+            header: (holder.start_byte()..body.start).into(),
+            body,
+            parent: scope.function,
+            signature: if is_bare { format!("{name}({parameters})") } else { format!("{name}{parameters}") },
+            complexity: 1,
+            shape_hash: syntax::shape_hash(function, function.child_by_field_name("name"), self.text),
+            unreadable: function.has_error(),
+            ..Default::default()
+        });
+    }
+}
+
+fn is_decision(syntax: Syntax<'_>) -> bool {
+    match syntax.kind() {
+        "if_statement" | "for_statement" | "for_in_statement" | "while_statement" | "do_statement"
+        | "catch_clause" | "ternary_expression" | "switch_case" => true,
+        "binary_expression" => {
+            syntax.child_by_field_name("operator").is_some_and(|token| matches!(token.kind(), "&&" | "||"))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,66 @@
+//! Proposed tests, read as if appended to a test file.
+
+use std::collections::BTreeSet;
+
+use sm_sdk::syntax::{self, Syntax, descendants, named_children, span};
+use sm_sdk::{Candidate, CandidateRequest, Edit, Error, Result};
+
+use crate::syntax::parse_tree;
+
+pub fn join(request: &CandidateRequest) -> Result<Candidate> {
+    let path = request.file.display().to_string();
+    let bytes = std::fs::read(&request.file).map_err(|error| Error::input(format!("{path}: {error}")))?;
+    let mut text = syntax::decode_utf8(&path, &bytes)?;
+    let mut only_adds = true;
+    for addition in &request.additions {
+        let (before, added) = (parse_tree(&path, &text)?, parse_tree(&path, addition)?);
+        let known: BTreeSet<_> =
+            imports(before.root_node(), &text).into_iter().map(|(what, _)| what).collect();
+        // A candidate may repeat an import of the file's, which would be a second declaration of that name.
+        let (repeated, new): (Vec<_>, Vec<_>) =
+            imports(added.root_node(), addition).into_iter().partition(|(what, _)| known.contains(what));
+        let edits: Vec<_> = repeated.into_iter().map(|(_, name)| removal(name)).collect();
+        let is_plain_test = |statement: Syntax<'_>| {
+            let source = &addition[statement.byte_range()];
+            statement.kind() == "import_statement" && source.contains(" from ")
+                || ["test(", "it(", "test.each", "it.each"].iter().any(|start| source.starts_with(start))
+        };
+        only_adds &= new.iter().all(|((module, _), _)| module == "vitest")
+            && named_children(added.root_node()).into_iter().all(is_plain_test);
+        // vitest hoists these over the whole file.
+        only_adds &= !["vi.mock", "vi.unmock", "vi.hoisted"].iter().any(|call| addition.contains(call));
+        text = format!("{text}\n;\n{}\n", Edit::apply(&edits, addition)?);
+    }
+    Ok(Candidate { text, only_adds, ..Default::default() })
+}
+
+/// Each name that is imported, as its module and its spelling.
+fn imports<'t>(root: Syntax<'t>, text: &str) -> Vec<((String, String), Syntax<'t>)> {
+    let mut found = Vec::new();
+    for statement in
+        named_children(root).into_iter().filter(|statement| statement.kind() == "import_statement")
+    {
+        let module = statement
+            .child_by_field_name("source")
+            .map_or("", |source| text[source.byte_range()].trim_matches(['"', '\'']));
+        let module = module.strip_suffix(".js").or(module.strip_suffix(".ts")).unwrap_or(module);
+        let is_name = |inner: &Syntax<'_>| {
+            matches!(inner.kind(), "import_specifier" | "namespace_import")
+                || inner.kind() == "identifier"
+                    && inner.parent().is_some_and(|parent| parent.kind() == "import_clause")
+        };
+        let names = descendants(statement, |_| true).into_iter().filter(is_name);
+        found.extend(
+            names.map(|name| ((module.to_owned(), syntax::one_line(&text[name.byte_range()])), name)),
+        );
+    }
+    found
+}
+
+/// Takes one name out of an import, and leaves an import that still parses.
+fn removal(name: Syntax<'_>) -> Edit {
+    match name.next_sibling().filter(|next| next.kind() == ",") {
+        Some(comma) => Edit::replace(name.start_byte()..comma.end_byte(), ""),
+        None => Edit::replace(span(name), if name.kind() == "import_specifier" { "" } else { "{}" }),
+    }
+}

@@ -1,0 +1,273 @@
+//! From Istanbul's counters to the reach of each probe.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::json;
+use sm_sdk::operators::TIMING_TEST;
+use sm_sdk::process::real_path;
+use sm_sdk::{
+    Baseline, BaselineRequest, Coverage, Error, Failure, Operators, Reach, Result, Span, Status, Suite, Test,
+};
+
+use super::marker::Fillers;
+use super::timing::timed_lines;
+use crate::syntax::misread;
+
+/// What a new worker and its imports may cost, which no test's own time shows.
+const WORKER_SECONDS: f64 = 0.1;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Measurement {
+    maps: BTreeMap<PathBuf, Map>,
+    results: Vec<FileResult>,
+    unhandled: Vec<Thrown>,
+    at_load: BTreeMap<PathBuf, Hits>,
+    /// Whether the project runs its files one at a time, or has a global set-up that two runs might fight over.
+    is_serial: bool,
+    tools: Vec<String>,
+    read: Vec<PathBuf>,
+    memory: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Map {
+    statements: Vec<(usize, usize)>,
+    functions: Vec<Function>,
+    counted: BTreeSet<usize>,
+    unreadable: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Function {
+    name: String,
+    start: usize,
+    body: (usize, usize),
+}
+
+/// The statements and the functions that ran, by index.
+#[derive(Deserialize)]
+struct Hits {
+    s: Vec<usize>,
+    f: Vec<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct FileResult {
+    project: String,
+    file: String,
+    error: Option<Thrown>,
+    is_crashed: bool,
+    is_exclusive: bool,
+    starts_processes: bool,
+    seconds: f64,
+    tests: Vec<TestResult>,
+    coverage: Vec<Stretch>,
+    read: Vec<PathBuf>,
+}
+
+/// What ran in one test, or else between two.
+#[derive(Deserialize)]
+struct Stretch {
+    test: Option<Vec<usize>>,
+    hits: BTreeMap<PathBuf, Hits>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TestResult {
+    path: Vec<usize>,
+    titles: Vec<String>,
+    status: Status,
+    is_kept_from_running: bool,
+    error: Option<Thrown>,
+    seconds: f64,
+    line: Option<usize>,
+    tags: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Thrown {
+    #[serde(flatten)]
+    failure: Failure,
+    stack: String,
+}
+
+/// Who ran each statement and each function of one module.
+struct Tally {
+    statements: Vec<Reach>,
+    functions: Vec<Reach>,
+}
+
+impl Tally {
+    fn credit(&mut self, hits: &Hits, credit: impl Fn(&mut Reach)) {
+        for (reaches, indexes) in [(&mut self.statements, &hits.s), (&mut self.functions, &hits.f)] {
+            for reach in indexes.iter().filter(|&&index| index < reaches.len()).copied().collect::<Vec<_>>() {
+                reaches[reach].ran = true;
+                credit(&mut reaches[reach]);
+            }
+        }
+    }
+}
+
+impl Measurement {
+    pub fn into_baseline(
+        self,
+        suite: &Suite,
+        request: &BaselineRequest,
+        fillers: &BTreeMap<String, Fillers>,
+    ) -> Result<Baseline> {
+        self.check_that_it_ran()?;
+        let empty = |length| vec![Reach::default(); length];
+        let tally = |map: &Map| Tally {
+            statements: empty(map.statements.len()),
+            functions: empty(map.functions.len()),
+        };
+        let mut tallies: BTreeMap<_, _> = self.maps.iter().map(|(file, map)| (file, tally(map))).collect();
+        let mut credit = |hits: &BTreeMap<PathBuf, Hits>, credit: &dyn Fn(&mut Reach)| {
+            for (file, hits) in hits {
+                tallies.get_mut(file).into_iter().for_each(|tally| tally.credit(hits, credit));
+            }
+        };
+        credit(&self.at_load, &|reach| reach.at_load = true);
+        let mut tests = Vec::new();
+        for result in self.results.iter().filter(|result| !result.tests.is_empty()) {
+            let first = tests.len();
+            for stretch in &result.coverage {
+                match result.tests.iter().position(|test| stretch.test.as_ref() == Some(&test.path)) {
+                    Some(index) => credit(&stretch.hits, &|reach| reach.tests.push(first + index)),
+                    // A file runs whole, so one of its tests stands for them all.
+                    None => credit(&stretch.hits, &|reach| reach.users.push(first)),
+                }
+            }
+            tests.extend(result.describe(suite, &request.operators, self.is_serial)?);
+        }
+        let mut coverage = BTreeMap::new();
+        for (path, probes) in &request.probes {
+            let file = real_path(&suite.project.root, path);
+            let measured = self.maps.get(&file).zip(tallies.remove(&file)).zip(fillers.get(path));
+            let ((map, tally), fillers) =
+                measured.ok_or_else(|| Error::fault(format!("{path} was not measured")))?;
+            let misread = misread::among(&map.functions(fillers), path, suite.module(path)?)?;
+            coverage.insert(path.clone(), Coverage { misread, ..map.coverage(tally, fillers, probes) });
+        }
+        Ok(Baseline {
+            tests,
+            coverage,
+            tools: self.tools,
+            memory_bytes: self.memory,
+            files_read: self.results.iter().flat_map(|result| result.read.clone()).chain(self.read).collect(),
+            ..Default::default()
+        })
+    }
+
+    fn check_that_it_ran(&self) -> Result<()> {
+        let broken = self.results.iter().find_map(|result| match &result.error {
+            _ if result.is_crashed => Some(format!("{} crashed its worker", result.file)),
+            Some(error) if result.tests.is_empty() => {
+                Some(format!("vitest cannot run {}: {}", result.file, error.failure.message))
+            }
+            _ => None,
+        });
+        let is_red = self.results.iter().any(|result| result.error.is_some());
+        let unhandled = self
+            .unhandled
+            .first()
+            .filter(|_| !is_red)
+            .map(|error| format!("the suite has an unhandled error: {}", error.failure.message));
+        broken.or(unhandled).map_or(Ok(()), |cause| {
+            Err(Error::while_measuring(cause).hint("see that `npx vitest run` passes by itself"))
+        })
+    }
+}
+
+impl Map {
+    fn functions(&self, fillers: &Fillers) -> Vec<misread::Function> {
+        let original = |&Function { ref name, start, body }: &Function| misread::Function {
+            name: name.clone(),
+            start: fillers.original(start, start).start,
+            body: fillers.original(body.0, body.1),
+        };
+        self.functions.iter().map(original).collect()
+    }
+
+    fn coverage(&self, tally: Tally, fillers: &Fillers, probes: &[Span]) -> Coverage {
+        let mut coverage = Coverage { unreadable: self.unreadable.clone(), ..Default::default() };
+        let mut regions = Vec::new();
+        for (&Function { start, body: (body, end), .. }, reach) in self.functions.iter().zip(tally.functions)
+        {
+            regions.extend([
+                (fillers.original(start, body), reach.clone()),
+                (fillers.original(body, end), reach),
+            ]);
+        }
+        for (&(start, end), reach) in self.statements.iter().zip(tally.statements) {
+            let span = fillers.original(start, end);
+            if self.counted.contains(&start) && span.start < span.end {
+                coverage.num_statements += 1;
+                coverage.covered_lines += u64::from(reach.ran);
+            }
+            regions.push((span, reach));
+        }
+        Coverage { reach: probes.iter().map(|&probe| Reach::among(&regions, probe)).collect(), ..coverage }
+    }
+}
+
+impl FileResult {
+    fn describe(&self, suite: &Suite, operators: &Operators, is_serial: bool) -> Result<Vec<Test>> {
+        let candidate = suite
+            .candidates
+            .iter()
+            .find(|candidate| candidate.path == self.file)
+            .map(|candidate| candidate.text.clone());
+        let text = candidate.unwrap_or_else(|| {
+            std::fs::read_to_string(suite.project.root.join(&self.file)).unwrap_or_default()
+        });
+        let timed_lines = timed_lines(&self.file, &text, operators)?;
+        let own_seconds: f64 = self.tests.iter().map(|test| test.seconds).sum();
+        let shared_seconds = (WORKER_SECONDS + self.seconds - own_seconds).max(0.0) / self.tests.len() as f64;
+        let describe = |test: &TestResult| {
+            let titles = test.titles.join(" > ");
+            let mentioned = titles
+                .split(|c: char| !c.is_alphanumeric() && !"@_-".contains(c))
+                .filter_map(|word| word.strip_prefix('@'));
+            let is_timed = test.line.is_some_and(|line| timed_lines.contains(&line));
+            Test {
+                id: json!([self.project, self.file, test.path]).to_string(),
+                name: format!("{} > {titles}", self.file),
+                file: self.file.clone(),
+                status: test.status,
+                kept_from_running: test.is_kept_from_running,
+                failure: test
+                    .error
+                    .as_ref()
+                    .map(|error| error.describe(&self.file, &text))
+                    .unwrap_or_default(),
+                tags: test.tags.iter().cloned().chain(mentioned.map(String::from)).collect(),
+                seconds: test.seconds + shared_seconds,
+                detected: Vec::from_iter(is_timed.then(|| TIMING_TEST.to_owned())),
+                group: Some(json!([self.project, self.file]).to_string()),
+                starts_processes: self.starts_processes,
+                exclusive: is_serial || self.is_exclusive,
+                ..Default::default()
+            }
+        };
+        Ok(self.tests.iter().map(describe).collect())
+    }
+}
+
+impl Thrown {
+    fn describe(&self, file: &str, text: &str) -> Failure {
+        let line = self
+            .stack
+            .split(&format!("{file}:"))
+            .nth(1)
+            .and_then(|rest| rest.split(':').next()?.parse::<usize>().ok());
+        let assertion = line.and_then(|line| text.lines().nth(line.checked_sub(1)?)).unwrap_or_default();
+        Failure { assertion: assertion.trim().to_owned(), ..self.failure.clone() }
+    }
+}

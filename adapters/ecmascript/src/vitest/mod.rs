@@ -1,0 +1,39 @@
+//! The runner: the project's own vitest and Istanbul's instrumenter, driven by the worker in `worker/`.
+
+pub mod candidate;
+mod copy;
+pub mod environment;
+mod marker;
+mod measurement;
+mod protocol;
+mod session;
+pub mod stub;
+mod timing;
+
+pub use session::VitestSession;
+
+macro_rules! embedded {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../worker/", $name)))),*] };
+}
+
+/// The worker's files, which are built into the adapter.
+const WORKER: &[(&str, &str)] = embedded!(
+    "channel.cjs"
+    "compat/hooks.mjs"
+    "compat/instrumenters.mjs"
+    "compat/modules.cjs"
+    "compat/server.mjs"
+    "guard.cjs"
+    "instrument.mjs"
+    "main.mjs"
+    "memory.cjs"
+    "probe.mjs"
+    "project.mjs"
+    "residue.cjs"
+    "results.cjs"
+    "runner.cjs"
+    "sealed.cjs"
+    "sharing.cjs"
+    "stopping.cjs"
+    "workers.mjs"
+);

@@ -1,0 +1,74 @@
+//! The messages between the adapter and the Node process that holds a vitest. `worker/protocol.d.ts` is the
+//! other side, and explains the fields.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sm_sdk::RunReport;
+
+use super::measurement::Measurement;
+
+/// The name of a vitest project, and a test file in it.
+pub type TestFile = (String, String);
+
+/// The first message to the process.
+#[derive(Serialize)]
+pub struct Settings<'a> {
+    pub root: &'a Path,
+    pub scratch: &'a Path,
+    pub vitest: &'a Path,
+    pub major: u32,
+    pub tests: Vec<PathBuf>,
+    pub args: &'a [String],
+    pub skip: &'a [String],
+    pub sealed: Vec<PathBuf>,
+    pub candidates: BTreeMap<PathBuf, &'a str>,
+    pub measures: bool,
+    pub cache: Option<&'a Path>,
+    pub tools: PathBuf,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "job", rename_all = "kebab-case")]
+pub enum Job<'a> {
+    Measure { modules: Vec<ModuleText> },
+    FindObstacle { file: &'a TestFile },
+    Run { files: Option<&'a [TestFile]>, stays: bool, mutant: Option<Mutant> },
+}
+
+#[derive(Serialize)]
+pub struct ModuleText {
+    pub file: PathBuf,
+    pub text: String,
+    pub language: &'static str,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Mutant {
+    pub file: PathBuf,
+    pub text: PathBuf,
+    pub stamp: u64,
+}
+
+/// What the process says, besides the messages that the SDK's supervisor understands.
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Message {
+    Ready { warnings: Vec<String> },
+    Measured(Box<Measurement>),
+    Obstacle { obstacle: Option<String> },
+    Done { report: RunReport, evaluated: Option<Vec<PathBuf>>, memory: u64 },
+    Problem { problem: Problem, detail: String },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Problem {
+    NoInstrumenter,
+    Browser,
+    /// The project's configuration or its global set-up threw an error.
+    Project,
+    /// The worker's own code did.
+    Fault,
+}

@@ -1,0 +1,33 @@
+//! Finds the timing tests of a test file: those whose own body names a clock.
+
+use std::collections::BTreeSet;
+
+use sm_sdk::operators::TIMING_TEST;
+use sm_sdk::syntax::{Syntax, ancestors, descendants};
+use sm_sdk::{Lines, Operators, Result};
+
+use crate::syntax::parse_tree;
+
+/// The lines that vitest may give as the place of such a test.
+pub fn timed_lines(file: &str, text: &str, operators: &Operators) -> Result<BTreeSet<usize>> {
+    let probes: Vec<_> =
+        operators.names(TIMING_TEST, "probes").filter(|probe| text.contains(probe)).collect();
+    if probes.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let names_clock = |inner: &Syntax<'_>| {
+        let name = text[inner.byte_range()].trim_start_matches("globalThis.").trim_start_matches("window.");
+        matches!(inner.kind(), "member_expression" | "identifier") && probes.contains(&name)
+    };
+    let is_test = |call: &Syntax<'_>| {
+        let first_name = text[call.byte_range()].split(|letter: char| !letter.is_alphanumeric()).next();
+        call.kind() == "call_expression" && matches!(first_name, Some("test" | "it"))
+    };
+    let (tree, lines) = (parse_tree(file, text)?, Lines::new(text));
+    let up_to_arguments = |test: Syntax<'_>| {
+        let arguments = test.child_by_field_name("arguments").unwrap_or(test);
+        lines.number(test.start_byte())..=lines.number(arguments.start_byte())
+    };
+    let clocks = descendants(tree.root_node(), |_| true).into_iter().filter(names_clock);
+    Ok(clocks.filter_map(|clock| ancestors(clock).find(is_test)).flat_map(up_to_arguments).collect())
+}

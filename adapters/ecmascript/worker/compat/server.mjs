@@ -1,0 +1,118 @@
+// What the coordinator uses of the private parts of vitest and Vite, and what differs between their versions.
+import fs from "node:fs";
+import { createRequire, register, syncBuiltinESMExports } from "node:module";
+import { basename, join } from "node:path";
+import { BUNDLE } from "./hooks.mjs";
+
+/** The majors under which a worker that stays has been tested. Under any other, each run gets a new worker. */
+export const KNOWN_MAJORS = [2, 3, 4, 5];
+
+/** Vite bundles a configuration into a file beside it, which would be a write into the project. */
+export function redirectBundles() {
+  const { mkdir, writeFile } = fs.promises;
+  let isRegistered = false;
+  /** @type {any} */
+  const patched = {
+    mkdir: (/** @type {string} */ folder, /** @type {any} */ options) =>
+      /\.vite-temp\/?$/.test(folder) ? Promise.resolve() : mkdir(folder, options),
+    writeFile(/** @type {string} */ file, /** @type {string} */ text, /** @type {any} */ options) {
+      if (!BUNDLE.test(String(file))) return writeFile(file, text, options);
+      if (!isRegistered) register("./hooks.mjs", import.meta.url);
+      isRegistered = true;
+      return writeFile(new URL(basename(file), import.meta.url), text);
+    },
+  };
+  Object.assign(fs.promises, patched);
+  syncBuiltinESMExports();
+}
+
+/** @param {any} project */
+export const serverOf = (project) => project.vite ?? project.server;
+
+/**
+ * Vite 5 has one graph and one set of plugins. Later versions have one for each environment.
+ * @param {any} project
+ * @returns {any[]}
+ */
+export function environmentsOf(project) {
+  const server = serverOf(project);
+  return server.environments ? Object.values(server.environments) : [server];
+}
+
+/**
+ * Has Vite take a module's text from `textOf`, ahead of every plugin, wherever that gives one.
+ * @param {any} project
+ * @param {(file: string) => string | undefined} textOf
+ */
+export function interceptLoading(project, textOf) {
+  for (const { pluginContainer } of environmentsOf(project)) {
+    const load = pluginContainer.load.bind(pluginContainer);
+    pluginContainer.load = async (/** @type {string} */ id, /** @type {unknown} */ options) => {
+      // An import of a file's text, by `?raw`, gets the real text.
+      const code = /[?&](raw|url|inline|worker)\b/.test(id) ? undefined : textOf(id.replace(/\?.*/, ""));
+      return code === undefined ? load(id, options) : { code };
+    };
+  }
+}
+
+/**
+ * Has Vite load `file` anew.
+ * @param {any} project
+ * @param {string} file
+ */
+export function forget(project, file) {
+  for (const { moduleGraph } of environmentsOf(project)) moduleGraph.onFileChange(file);
+  // vite-node would tell old from new by the millisecond.
+  const caches = project.vitenode ? [project.vitenode.fetchCache, ...Object.values(project.vitenode.fetchCaches)] : [];
+  for (const cache of caches) {
+    for (const id of cache.keys()) if (id.replace(/\?.*/, "") === file) cache.delete(id);
+  }
+}
+
+/**
+ * The source of a module that extends vitest's runner, or the project's own, with `runner.cjs`.
+ * @param {import("../protocol.js").Settings} settings
+ * @param {string | undefined} own The project's runner.
+ */
+export function runnerSource({ scratch, major, vitest }, own) {
+  const quoted = JSON.stringify;
+  const hasEntry = major < 4 || fs.existsSync(join(vitest, "dist/runners.js"));
+  const standard = hasEntry
+    ? '{ VitestTestRunner as Base } from "vitest/runners"'
+    : '{ TestRunner as Base } from "vitest"';
+  const library = major < 5 && createRequire(join(vitest, "package.json")).resolve("@vitest/runner");
+  return `
+    import ${own ? `Base from ${quoted(own)}` : standard};
+    ${library ? `import * as library from ${quoted(library)}` : "const library = {}"};
+    import { vi } from "vitest";
+    import { createRequire } from "node:module";
+    export default createRequire(${quoted(join(scratch, "runner.cjs"))})("./runner.cjs").extend(Base, {
+      vi,
+      startTests: ${major < 4 ? "library.startTests" : "undefined"},
+      bodyOf: library.getFn ?? Base.getTestFn,
+      hasOwnRunner: ${Boolean(own)},
+      scratch: ${quoted(scratch)},
+    });`;
+}
+
+/**
+ * The calls whose names differ between majors.
+ * @param {any} vitest
+ * @param {number} major
+ */
+export function callsOf(vitest, major) {
+  return {
+    start: () => (major >= 5 ? vitest.standalone() : vitest.init()),
+    /** @returns {Promise<{spec: any, project: any, absolute: string}[]>} */
+    async listFiles() {
+      const specs = await (major >= 3 ? vitest.globTestSpecifications() : vitest.globTestSpecs());
+      return specs.map((/** @type {any} */ spec) =>
+        major >= 3
+          ? { spec, project: spec.project, absolute: spec.moduleId }
+          : { spec, project: spec[0], absolute: spec[1] },
+      );
+    },
+    run: (/** @type {any[]} */ specs) =>
+      major >= 3 ? vitest.runTestSpecifications(specs, false) : vitest.runFiles(specs, false),
+  };
+}

@@ -1,0 +1,150 @@
+// The messages of the worker. `src/vitest/protocol.rs` is the other side of those to and from the adapter.
+
+/** The first message from the adapter. */
+export interface Settings {
+  root: string;
+  scratch: string;
+  /** The real folder of the project's vitest. */
+  vitest: string;
+  major: number;
+  /** Absolute files and folders. */
+  tests: string[];
+  args: string[];
+  /** The ids of tests to leave out. */
+  skip: string[];
+  /** The files of sealed tests, each of which must be accounted for. */
+  sealed: string[];
+  /** For each test file with proposed tests in it, its text. */
+  candidates: Record<string, string>;
+  measures: boolean;
+  cache: string | null;
+  /** Where `sm doctor --fix` puts an instrumenter. */
+  tools: string;
+}
+
+export interface ModuleText {
+  file: string;
+  text: string;
+  language: string;
+}
+
+export interface Mutant {
+  file: string;
+  /** The scratch file that holds the mutated module. */
+  text: string;
+  /** What the mutated module sets `__sm_ran__` to. */
+  stamp: number;
+}
+
+/** The name of a vitest project, and a test file in it. */
+export type FileName = [project: string, file: string];
+
+export type MeasureJob = { job: "measure"; modules: ModuleText[] };
+export type ObstacleJob = { job: "find-obstacle"; file: FileName };
+export type RunJob = { job: "run"; files: FileName[] | null; stays: boolean; mutant: Mutant | null };
+export type Job = MeasureJob | ObstacleJob | RunJob;
+
+/** The SDK's `RunReport`. */
+export interface RunReport {
+  end: "passed" | "failed" | "crashed" | "not-selected" | "fault";
+  test: string | null;
+  detail: string;
+  ran: number;
+  loaded: boolean;
+}
+
+/** The statements and the functions of each module that ran, by Istanbul's indexes. */
+export type Hits = Record<string, { s: number[]; f: number[] }>;
+
+/** Where a module's statements and functions are, in bytes. */
+export interface ModuleMap {
+  statements: number[][];
+  functions: { name: string; start: number; body: number[] }[];
+  /** The first bytes of the statements that the project's hints leave in. */
+  counted: number[];
+}
+
+export interface Thrown {
+  message: string;
+  expected: string;
+  actual: string;
+  stack: string;
+}
+
+export interface Measurement {
+  maps: Record<string, ModuleMap | { unreadable: string }>;
+  results: (FileReport & { project: string; file: string })[];
+  unhandled: Thrown[];
+  atLoad: Hits;
+  isSerial: boolean;
+  tools: string[];
+  read: string[];
+  memory: number;
+}
+
+export type Problem = "no-instrumenter" | "browser" | "project" | "fault";
+
+/** What the coordinator tells the adapter. */
+export type ToAdapter =
+  | { event: "ready"; warnings: string[] }
+  | { event: "test"; id: string | null }
+  | ({ event: "measured" } & Measurement)
+  | { event: "obstacle"; obstacle: string | null }
+  | { event: "done"; report: RunReport; evaluated?: string[]; memory: number }
+  | { event: "problem"; problem: Problem; detail: string };
+
+/** What a run of one test file is for. */
+export interface Purpose {
+  measures?: boolean;
+  mutant?: Mutant;
+  /** Whether the worker should wait for another file afterwards. */
+  stays?: boolean;
+}
+
+/** What the coordinator tells a test worker. */
+export interface FileJob extends Purpose {
+  file: string;
+  absolute: string;
+  skip: string[];
+  sealed: string[];
+  hasCandidates: boolean;
+}
+
+export interface TestResult {
+  /** Its place in the file, as the index of each suite around it and then its own. */
+  path: number[];
+  titles: string[];
+  status: "passed" | "failed" | "skipped";
+  isKeptFromRunning: boolean;
+  error?: Thrown;
+  seconds: number;
+  line?: number;
+  tags: string[];
+}
+
+/** How the run of one test file went. */
+export interface FileReport {
+  error?: Thrown;
+  /** The test that failed. */
+  path?: number[];
+  ran?: number;
+  loaded?: boolean;
+  isCrashed?: boolean;
+  isFault?: boolean;
+  // From a worker that stays.
+  evaluated?: string[];
+  /** What the file left behind, if anything. */
+  residue?: string;
+  isWorn?: boolean;
+  // From the baseline.
+  tests?: TestResult[];
+  coverage?: { test: number[] | null; hits: Hits }[];
+  isExclusive?: boolean;
+  startsProcesses?: boolean;
+  read?: string[];
+  seconds?: number;
+}
+
+/** What a test worker tells the coordinator. */
+export type FromWorker =
+  { event: "hello"; file: string } | { event: "test"; path: number[] } | ({ event: "done" } & FileReport);

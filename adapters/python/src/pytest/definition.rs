@@ -1,0 +1,77 @@
+//! The one `def` that the worker compiles for a mutant, in place of the whole module.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use sm_sdk::syntax::{Syntax, Tree, ancestors, descendants, span};
+use sm_sdk::{Edit, Lines, Span};
+
+#[derive(Debug, Serialize)]
+pub struct Definition {
+    name: String,
+    /// The line of its first decorator, or else of `def`.
+    line: usize,
+    /// Its mutated source, with its indentation.
+    text: String,
+    /// The indentation of its body, unless that is on the line of its header.
+    indent: Option<String>,
+    /// The classes and functions around it, from the outside in, each as a keyword and a name.
+    scopes: Vec<(&'static str, String)>,
+    /// The first and the last line of each of its `while` loops that cannot be waiting for something outside.
+    loops: Vec<(usize, usize)>,
+    /// The names that those loops use.
+    loop_names: BTreeSet<String>,
+}
+
+/// The innermost function whose body holds all of `edits`.
+pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
+    let start = edits.iter().map(|edit| edit.span.start).min()?;
+    let edited = Span { start, end: edits.iter().map(|edit| edit.span.end).max()? };
+    let name = |scope: Syntax<'_>| Some(text[scope.child_by_field_name("name")?.byte_range()].to_owned());
+    let function = ancestors(tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1)?)
+        .find(|outer| {
+            outer.kind() == "function_definition"
+                && outer.child_by_field_name("body").is_some_and(|body| span(body).contains(edited))
+        })?;
+    let whole =
+        function.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(function);
+    let lines = Lines::new(text);
+    let line_start = |syntax: Syntax<'_>| lines.start(lines.number(syntax.start_byte()));
+    let from_line_start = line_start(whole)?..whole.end_byte();
+    let scope = |outer: Syntax<'_>| match outer.kind() {
+        "class_definition" => Some(("class", name(outer)?)),
+        "function_definition" => Some(("def", name(outer)?)),
+        _ => None,
+    };
+    let mut scopes: Vec<_> = ancestors(function).filter_map(scope).collect();
+    scopes.reverse();
+    let loops: Vec<_> = descendants(function, |_| true)
+        .into_iter()
+        .filter(|inner| inner.kind() == "while_statement" && calls_nothing(*inner, text))
+        .collect();
+    let names = loops
+        .iter()
+        .flat_map(|&found| descendants(found, |_| true))
+        .filter(|inner| inner.kind() == "identifier");
+    let body = function.child_by_field_name("body")?;
+    let before_body = &text[line_start(body)?..body.start_byte()];
+    Some(Definition {
+        name: name(function)?,
+        line: lines.number(whole.start_byte()),
+        text: Edit::apply_within(edits, text, from_line_start.into())?,
+        indent: before_body.trim().is_empty().then(|| before_body.to_owned()),
+        scopes,
+        loop_names: names.map(|name| text[name.byte_range()].to_owned()).collect(),
+        loops: loops.iter().map(|found| lines.numbers(span(*found)).into_inner()).collect(),
+    })
+}
+
+fn calls_nothing(block: Syntax<'_>, text: &str) -> bool {
+    const PURE: [&str; 6] = ["abs(", "int(", "isinstance(", "len(", "max(", "min("];
+    descendants(block, |_| true).iter().all(|inner| match inner.kind() {
+        "call" => PURE.iter().any(|start| text[inner.byte_range()].starts_with(start)),
+        // In a class, such a name is stored under another.
+        "identifier" => !text[inner.byte_range()].starts_with("__"),
+        kind => !matches!(kind, "await" | "yield" | "for_statement"),
+    })
+}

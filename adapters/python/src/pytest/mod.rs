@@ -1,0 +1,13 @@
+//! The runner: the project's own pytest and coverage.py, driven by the worker in `worker/`.
+
+pub mod candidate;
+mod definition;
+pub mod doctor;
+pub mod environment;
+mod measurement;
+mod protocol;
+mod session;
+pub mod stub;
+mod worker_files;
+
+pub use session::PytestSession;

@@ -1,0 +1,87 @@
+//! The messages between the adapter and the worker. `worker/sm_worker/protocol.py` is the other side, and
+//! explains the fields.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sm_sdk::{RunReport, Start};
+
+use super::definition::Definition;
+use super::measurement::Measurement;
+
+/// The first message to a worker.
+#[derive(Serialize)]
+pub struct Settings<'a> {
+    pub mode: Start,
+    pub measures: bool,
+    pub root: &'a Path,
+    pub copy_of: Option<&'a Path>,
+    pub scratch: &'a Path,
+    pub cache: Option<&'a Path>,
+    pub fallback: PathBuf,
+    pub targets: Vec<&'a PathBuf>,
+    pub candidates: BTreeMap<PathBuf, PathBuf>,
+    pub skip: &'a [String],
+    pub sealed: Vec<PathBuf>,
+    pub arguments: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "job", rename_all = "lowercase")]
+pub enum Job<'a> {
+    Baseline {
+        timing_operator: &'a str,
+        timing_arguments: Vec<&'a str>,
+        timing_probes: Vec<&'a str>,
+    },
+    Run {
+        tests: Option<&'a [String]>,
+        skip: &'a [String],
+        mutant: Option<Mutant>,
+        narrows: bool,
+        tracks_calls: bool,
+        test_cpu_seconds: Option<f64>,
+    },
+}
+
+#[derive(Serialize)]
+pub struct Mutant {
+    pub file: PathBuf,
+    pub text: PathBuf,
+    pub definition: Option<Definition>,
+}
+
+/// What a worker says, besides the messages that the SDK's supervisor understands.
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Message {
+    /// The worker will do one job itself, or none.
+    CannotFork,
+    Done {
+        report: RunReport,
+    },
+    Measured(Measurement),
+    /// The mutant cannot be put into a process that has come this far.
+    NeedsReload,
+    Missing {
+        tool: String,
+    },
+    Uncollected {
+        errors: Vec<Uncollected>,
+    },
+    /// pytest returned before the baseline was over.
+    Stopped {
+        status: i32,
+    },
+    /// The worker's own code raised an error.
+    Fault {
+        detail: String,
+    },
+}
+
+#[derive(Deserialize)]
+pub struct Uncollected {
+    pub name: String,
+    pub text: String,
+}

@@ -1,0 +1,290 @@
+//! A session: a worker that has collected the tests, and slower ones for the mutants that it cannot take.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use sm_sdk::operators::TIMING_TEST;
+use sm_sdk::process::{self, Answer, Readiness, Supervised, Supervisor, real_path};
+use sm_sdk::syntax::Tree;
+use sm_sdk::{
+    Baseline, BaselineRequest, Cancel, Edit, End, Error, Limits, Lines, Overlay, Result, Run, RunReport,
+    Session, Start, Suite, Visit,
+};
+
+use super::protocol::{Job, Message, Mutant, Settings};
+use super::worker_files::{PACKAGE, SCRIPTS};
+use super::{definition, environment};
+use crate::syntax::parse_tree;
+
+pub struct PytestSession {
+    suite: Suite,
+    supervisor: Supervisor,
+    python: PathBuf,
+    opened: Instant,
+    /// The workers that fork. `None` marks a way of starting that this project does not allow.
+    workers: BTreeMap<Start, Option<Supervised>>,
+    /// The path of each module, by its real path.
+    paths: BTreeMap<PathBuf, String>,
+    /// Whether pytest still finds a test when it is told to pass over the others. Some plugins rename them.
+    narrows: bool,
+    /// The module that was mutated last.
+    parsed: Option<(String, Tree)>,
+}
+
+impl PytestSession {
+    pub fn open(suite: Suite, cancel: Cancel) -> Result<Self> {
+        let python = environment::interpreter(&suite.project)?;
+        process::unpack(&suite.scratch, SCRIPTS)?;
+        let package = process::unpack_once(&suite.project.tools, PACKAGE)
+            .or_else(|_| process::unpack_once(&suite.scratch, PACKAGE))?;
+        std::os::unix::fs::symlink(package.join("sm_worker"), suite.scratch.join("sm_worker"))?;
+        let paths = suite
+            .modules
+            .iter()
+            .map(|module| (real_path(&suite.project.root, &module.path), module.path.clone()));
+        let mut session = Self {
+            supervisor: Supervisor::new(&suite, cancel)?,
+            paths: paths.collect(),
+            suite,
+            python,
+            opened: Instant::now(),
+            workers: BTreeMap::new(),
+            narrows: true,
+            parsed: None,
+        };
+        let warm = session.spawn(Start::Warm)?;
+        session.workers.insert(Start::Warm, Some(warm));
+        Ok(session)
+    }
+
+    fn spawn(&self, start: Start) -> Result<Supervised> {
+        let Suite { project, scratch, .. } = &self.suite;
+        let temporary = scratch.join(format!("t{}", start as u8));
+        let mut command = project.command(&self.python);
+        command
+            .arg(scratch.join("start.py"))
+            .env("HYPOTHESIS_STORAGE_DIRECTORY", temporary.join("hypothesis"));
+        // Every worker must collect the same tests in the same order.
+        if std::env::var_os("PYTHONHASHSEED").is_none() && !project.env.contains_key("PYTHONHASHSEED") {
+            command.env("PYTHONHASHSEED", "0");
+        }
+        let settings = self.settings(start, &temporary)?;
+        self.supervisor.spawn(command, temporary, &settings)
+    }
+
+    fn settings(&self, start: Start, temporary: &Path) -> Result<Settings<'_>> {
+        let Suite { project, scratch, .. } = &self.suite;
+        let mut arguments = project.runner_args.clone();
+        arguments.push(format!("--basetemp={}", temporary.join("pytest").display()));
+        arguments.extend(["-o".into(), format!("cache_dir={}", temporary.join("cache").display())]);
+        arguments.extend(self.suite.tests.iter().map(|test| project.root.join(test).display().to_string()));
+        let mut candidates = BTreeMap::new();
+        for (index, file) in self.suite.candidates.iter().enumerate() {
+            let text = process::stash(scratch, &format!("candidate{index}"), &file.text)?;
+            candidates.insert(real_path(&project.root, &file.path), text);
+        }
+        Ok(Settings {
+            mode: start,
+            measures: self.suite.measures && start == Start::Warm,
+            root: &project.root,
+            copy_of: project.copy_of.as_deref(),
+            scratch,
+            cache: self.suite.cache.as_deref(),
+            fallback: environment::fallback_folder(project, &self.python),
+            targets: self.paths.keys().collect(),
+            candidates,
+            skip: &self.suite.skip,
+            sealed: self.suite.sealed.iter().map(|path| real_path(&project.root, path)).collect(),
+            arguments,
+        })
+    }
+
+    /// Why a worker will not run the suite.
+    fn refusal(&self, readiness: Readiness<Message>, worker: &Supervised) -> Error {
+        let failure = match readiness {
+            Readiness::Said(Message::Missing { tool }) => return environment::missing(&tool, &self.python),
+            Readiness::Said(Message::Fault { detail }) => return Error::fault(detail),
+            Readiness::Said(Message::Uncollected { errors }) => {
+                let shown =
+                    errors.iter().take(3).map(|error| format!("\n{}\n{}", error.name, error.text.trim_end()));
+                format!("pytest cannot collect the tests:{}", shown.collect::<String>())
+            }
+            Readiness::Said(Message::Stopped { status }) => {
+                format!("pytest stopped with exit code {status}:\n{}", worker.output())
+            }
+            Readiness::Silent(End::Crashed) => {
+                format!("Python stopped before any test ran:\n{}", worker.output())
+            }
+            Readiness::Silent(_) => return Error::suite("pytest did not finish collecting in time"),
+            _ => return Error::fault("the worker spoke out of turn"),
+        };
+        let by_hand = format!("see that `{} -m pytest` passes by itself", self.python.display());
+        Error::while_measuring(failure).hint(by_hand)
+    }
+
+    fn job<'a>(&mut self, run: &'a Run) -> Result<Job<'a>> {
+        Ok(Job::Run {
+            tests: run.tests.as_deref(),
+            skip: &run.skip,
+            mutant: run.overlay.as_ref().map(|overlay| self.mutant(overlay)).transpose()?,
+            narrows: self.narrows,
+            tracks_calls: run.trace,
+            test_cpu_seconds: run.limits.test_cpu_seconds,
+        })
+    }
+
+    fn mutant(&mut self, Overlay { path, edits, .. }: &Overlay) -> Result<Mutant> {
+        let text = self.suite.module(path)?;
+        let (_, tree) = match self.parsed.take().filter(|(parsed, _)| parsed == path) {
+            Some(parsed) => self.parsed.insert(parsed),
+            None => self.parsed.insert((path.clone(), parse_tree(path, text)?)),
+        };
+        Ok(Mutant {
+            file: real_path(&self.suite.project.root, path),
+            text: process::stash(&self.suite.scratch, "mutant", &Edit::apply(edits, text)?)?,
+            definition: definition::around(tree, text, edits),
+        })
+    }
+
+    /// Runs `job` in a fork, or gives `None` if it needs a colder start.
+    fn run_forked(&mut self, start: Start, job: &Job<'_>, run: &Run) -> Result<Option<RunReport>> {
+        let mut worker = match self.workers.insert(start, None) {
+            None => self.spawn(start)?,
+            Some(Some(worker)) => worker,
+            Some(None) => return Ok(None),
+        };
+        match worker.ready(run.limits.wall_seconds)? {
+            Readiness::Forked => {}
+            Readiness::Said(Message::CannotFork) => return Ok(None),
+            // It may only have been slow this once, so the next run tries again.
+            Readiness::Silent(End::OutOfTime) => return Ok(self.workers.remove(&start).and(None)),
+            failure => {
+                let cause = self.refusal(failure, &worker).message;
+                self.suite
+                    .warn(&format!("a worker did not start, so some mutants take a slower way: {cause}"));
+                return Ok(None);
+            }
+        }
+        let report = into_report(worker.work(job, run)?);
+        if report.as_ref().is_some_and(|report| report.end == End::Fault) {
+            self.workers.remove(&start);
+        } else {
+            self.workers.insert(start, Some(worker));
+        }
+        Ok(report)
+    }
+
+    /// Tells a test that a mutant has taken away from one that narrowing cannot find.
+    fn run_unnarrowed(&mut self, run: &Run) -> Result<RunReport> {
+        self.narrows = false;
+        let report = self.run(run)?;
+        self.narrows = report.end == End::NotSelected;
+        Ok(report)
+    }
+
+    fn run_fresh(&self, job: &Job<'_>, run: &Run) -> Result<RunReport> {
+        let mut worker = self.spawn(Start::Fresh)?;
+        match worker.ready(run.limits.wall_seconds)? {
+            Readiness::Said(Message::CannotFork) => {
+                Ok(into_report(worker.work(job, run)?).unwrap_or_default())
+            }
+            failure => Err(self.refusal(failure, &worker)),
+        }
+    }
+
+    /// The worker knows modules by real path, and numbers the lines of the mutated text.
+    fn translate(&self, report: &mut RunReport, run: &Run) -> Option<()> {
+        let shift = run.overlay.as_ref().and_then(|overlay| {
+            let text = self.suite.module(&overlay.path).ok()?;
+            let lost: usize =
+                overlay.edits.iter().map(|edit| text[edit.span.range()].matches('\n').count()).sum();
+            (lost > 0).then(|| (&overlay.path, Lines::new(text).number(overlay.edits[0].span.start), lost))
+        });
+        // A module that was loaded before its mutant came has the old numbers, so a line may be either.
+        let lines = |path: &String, line: usize| {
+            let moved = shift.filter(|&(edited_path, edited, _)| path == edited_path && line > edited);
+            std::iter::once(line).chain(moved.map(|(_, _, lost)| line + lost))
+        };
+        let (mut entered, mut visits) = (BTreeMap::new(), Vec::new());
+        for (file, first_lines) in report.entered.take()? {
+            let path = self.paths.get(Path::new(&file))?;
+            entered
+                .insert(path.clone(), first_lines.into_iter().flat_map(|line| lines(path, line)).collect());
+        }
+        for visit in &report.visits {
+            let path = self.paths.get(Path::new(&visit.path))?;
+            visits.extend(lines(path, visit.line).map(|line| Visit {
+                path: path.clone(),
+                line,
+                ..visit.clone()
+            }));
+        }
+        (report.entered, report.visits) = (Some(entered), visits);
+        Some(())
+    }
+}
+
+/// `None` if the run needs a colder start.
+fn into_report(answer: Answer<Message>) -> Option<RunReport> {
+    match answer {
+        Answer::Said(Message::Done { report }) => Some(report),
+        Answer::Said(Message::NeedsReload) => None,
+        Answer::Said(_) => {
+            Some(RunReport { detail: "the worker spoke out of turn".into(), ..Default::default() })
+        }
+        Answer::Stopped(report, Some(Message::Done { report: last })) => {
+            let RunReport { entered, visits, unseen, loaded, .. } = last;
+            Some(RunReport { entered, visits, unseen, loaded, ..*report })
+        }
+        Answer::Stopped(report, _) => Some(*report),
+    }
+}
+
+impl Session for PytestSession {
+    fn baseline(&mut self, request: &BaselineRequest) -> Result<Baseline> {
+        let mut worker = match self.workers.insert(Start::Warm, None).flatten() {
+            Some(worker) => worker,
+            None => self.spawn(Start::Warm)?,
+        };
+        let can_fork = match worker.ready(request.wall_seconds)? {
+            Readiness::Forked => true,
+            Readiness::Said(Message::CannotFork) => false,
+            failure => return Err(self.refusal(failure, &worker)),
+        };
+        let startup_seconds = self.opened.elapsed().as_secs_f64();
+        // The baseline leaves a processor idle, on which this can start for nothing.
+        if can_fork && !request.probes.is_empty() {
+            self.workers.insert(Start::Reload, Some(self.spawn(Start::Reload)?));
+        }
+        let names = |list| Vec::from_iter(request.operators.names(TIMING_TEST, list));
+        let job = Job::Baseline {
+            timing_operator: TIMING_TEST,
+            timing_arguments: names("arguments"),
+            timing_probes: names("probes"),
+        };
+        let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
+        let measurement = match worker.work(&job, &run)? {
+            Answer::Said(Message::Measured(measurement)) => measurement,
+            Answer::Said(message) => return Err(self.refusal(Readiness::Said(message), &worker)),
+            Answer::Stopped(report, _) => return Err(Error::stopped(&report, &worker.output())),
+        };
+        self.workers.insert(Start::Warm, can_fork.then_some(worker));
+        let files_written = self.supervisor.files_written();
+        Ok(Baseline { startup_seconds, files_written, ..measurement.into_baseline(&self.suite, request)? })
+    }
+
+    fn run(&mut self, run: &Run) -> Result<RunReport> {
+        let job = self.job(run)?;
+        for start in [Start::Warm, Start::Reload].into_iter().filter(|&start| start >= run.start) {
+            if let Some(mut report) = self.run_forked(start, &job, run)? {
+                if start == Start::Reload && report.end == End::NotSelected && self.narrows {
+                    return self.run_unnarrowed(run);
+                }
+                self.translate(&mut report, run);
+                return Ok(RunReport { start, ..report });
+            }
+        }
+        Ok(RunReport { start: Start::Fresh, entered: None, ..self.run_fresh(&job, run)? })
+    }
+}

@@ -1,0 +1,27 @@
+//! The language: from a file's bytes to its tree and its nodes. Nothing here knows of pytest.
+
+pub mod encoding;
+mod mask;
+pub mod nodes;
+
+use sm_sdk::Result;
+use sm_sdk::syntax::{Syntax, Tree, count_errors, named_children};
+
+/// Parses `text`. Where the grammar lags behind Python, it is given a masked copy with the same offsets.
+pub fn parse_tree(path: &str, text: &str) -> Result<Tree> {
+    let parse = |text: &str| sm_sdk::syntax::parse(&tree_sitter_python::LANGUAGE.into(), path, text);
+    let tree = parse(text)?;
+    if !tree.root_node().has_error() {
+        return Ok(tree);
+    }
+    let masked = parse(&mask::simplified(text))?;
+    Ok(if count_errors(masked.root_node()) < count_errors(tree.root_node()) { masked } else { tree })
+}
+
+/// `syntax` without the brackets around it.
+pub fn unbracketed(syntax: Syntax<'_>) -> Syntax<'_> {
+    match named_children(syntax)[..] {
+        [inner] if syntax.kind() == "parenthesized_expression" => unbracketed(inner),
+        _ => syntax,
+    }
+}

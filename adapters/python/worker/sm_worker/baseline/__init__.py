@@ -1,0 +1,1 @@
+"""The run on the real code, and all that is learned from it."""

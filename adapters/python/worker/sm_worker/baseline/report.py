@@ -1,0 +1,144 @@
+"""Turns what the baseline saw into the message for the adapter."""
+
+import os
+import platform
+import re
+import resource
+import sys
+import tokenize
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import pytest
+
+from .. import children, compat
+from ..guard.hooks import uses_database_driver
+from ..protocol import BaselineJob, Credit, Failure, MeasuredModule, Measurement, Test, printable
+from ..start_up import StartUp
+from ..state import OF_THE_PROCESS, number_of
+from .copies import other_copy
+from .counting import Counter
+from .lines import LOAD, Lines
+from .names import Vocabulary, is_timing_test
+
+
+@dataclass
+class Observed:
+    """One test, as it went on the real code."""
+
+    id: str
+    item: pytest.Item
+    status: str = "skipped"
+    failure: Failure | None = None
+    seconds: float = 0.0
+    exclusive: bool = False
+    #: Whether it was the first to import one of the project's modules.
+    imports: bool = False
+    #: Child processes that did not report what they shared, as those that are not Python cannot.
+    unseen_processes: int = 0
+    starts_processes: bool = False
+    writes: set[str] = field(default_factory=set)
+    reads: set[str] = field(default_factory=set)
+    #: The contexts of the wide fixtures that it uses.
+    fixtures: set[str] = field(default_factory=set)
+
+
+def measurement(
+    start_up: StartUp, job: BaselineJob, tests: list[Observed], at_load: Lines, in_tests: Lines
+) -> Measurement:
+    """`at_load` is what ran before the first test."""
+    loader = start_up.loader
+    tools = [f"cpython@{platform.python_version()}", f"pytest@{pytest.__version__}"]
+    modules = {}
+    if loader.targets:
+        counter = Counter(start_up.settings["fallback"], loader.store)
+        tools.append(f"coverage.py@{counter.version}")
+        recorded = [at_load, in_tests, *children.recorded_lines()]
+        counted = recorded if counter.measures_children() else recorded[:2]
+        credits = _credits(tests)
+        for file in loader.targets:
+            ran: set[int] = set().union(*(numbers for lines in counted for numbers in lines.get(file, {}).values()))
+            contexts = [pair for lines in recorded for pair in lines.get(file, {}).items()]
+            module: MeasuredModule = {
+                **counter.count(file, ran),
+                "ran": sorted(ran),
+                "contexts": [{**_credit(name, credits), "lines": numbers} for name, numbers in contexts],
+                "other_copy": None if contexts else other_copy(file, loader),
+            }
+            modules[file] = module
+    _spread_exclusiveness(tests)
+    _find_readers(tests, in_tests, Vocabulary(loader))
+    return {
+        "tests": [_describe(test, loader.root, job) for test in tests],
+        "modules": modules,
+        "tools": tools,
+        "memory_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+        "files_read": start_up.files_read(),
+        "is_shared": start_up.is_shared,
+        "warnings": compat.warnings,
+    }
+
+
+def _credits(tests: list[Observed]) -> dict[str, Credit]:
+    """For each context, the tests that ran it and those that it ran for."""
+    credits: dict[str, Credit] = defaultdict(lambda: {"users": []}, {LOAD: {"at_load": True}})
+    for index, test in enumerate(tests):
+        credits[f"t{index}"]["tests"] = [index]
+        for context in (f"u{index}", *test.fixtures):
+            credits[context]["users"].append(index)
+        # Only the first test to import a module runs its top level, but every later one depends on that.
+        for context in (f"t{index}", f"u{index}", *test.fixtures) if test.imports else ():
+            credits[context]["users"] += range(index + 1, len(tests))
+    return credits
+
+
+def _credit(context: str, credits: dict[str, Credit]) -> Credit:
+    """A child process also ran for the tests that came while it lived."""
+    first, _, last = context.partition("-")
+    credit = credits[first]
+    if not last or credit.get("at_load"):
+        return credit
+    start = min([*credit.get("tests", ()), *credit["users"]], default=0)
+    return {**credit, "users": [*credit["users"], *range(start + 1, int(last[1:]) + 1)]}
+
+
+def _spread_exclusiveness(tests: list[Observed]) -> None:
+    """Those who share a fixture share whatever its first user opened."""
+    first_users: dict[str, Observed] = {}
+    for test in tests:
+        for fixture in test.fixtures:
+            test.exclusive |= first_users.setdefault(fixture, test).exclusive
+
+
+def _find_readers(tests: list[Observed], in_tests: Lines, vocabulary: Vocabulary) -> None:
+    """A test may read a piece of state if it, or a line that it ran, names it. Its other reads are dropped."""
+    written: set[str] = set().union(*(test.writes for test in tests))
+    for test in tests:
+        names = vocabulary.of_test(test.item) if written else None
+        test.reads = set(written) if names is None else written & (test.reads | names | OF_THE_PROCESS)
+    for file, contexts in in_tests.items() if written else ():
+        with tokenize.open(file) as stream:
+            named = (written.intersection(re.findall(r"\w+", line)) for line in stream)
+            naming = {number: names for number, names in enumerate(named, 1) if names}
+        for context, numbers in contexts.items() if naming else ():
+            if context[:1] in ("t", "u"):
+                tests[int(context[1:])].reads.update(*(naming[number] for number in naming.keys() & numbers))
+
+
+def _describe(test: Observed, root: str, job: BaselineJob) -> Test:
+    item = test.item
+    is_timed = is_timing_test(item, job["timing_arguments"], job["timing_probes"])
+    return {
+        "id": test.id,
+        "name": printable(item.nodeid),
+        "file": printable(os.path.relpath(item.path, root)),
+        "status": test.status,
+        "failure": test.failure if test.failure and test.status == "failed" else {},
+        "tags": sorted({mark.name for mark in item.iter_markers()}),
+        "seconds": test.seconds,
+        "detected": [job["timing_operator"]] if is_timed else [],
+        "exclusive": test.exclusive or uses_database_driver(),
+        "starts_processes": test.starts_processes,
+        "writes": sorted(map(number_of, test.writes)),
+        "reads": sorted(map(number_of, test.reads)),
+    }

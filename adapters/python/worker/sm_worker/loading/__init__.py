@@ -1,0 +1,1 @@
+"""Serves the modules of the project, with a mutant in place of one of them."""

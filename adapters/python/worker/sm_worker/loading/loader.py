@@ -1,0 +1,181 @@
+"""Serves the project's modules: mutants from memory, and the rest without writing bytecode beside them.
+
+Child processes import this too, so it imports only what every interpreter has loaded already.
+"""
+
+from __future__ import annotations
+
+import io
+import sys
+from _frozen_importlib_external import SourceFileLoader
+from io import FileIO
+
+from ..unpatched import __builtins__, os  # noqa: F401
+from .store import Store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType
+    from typing import Any
+
+    from ..protocol import LoaderSettings
+
+
+def module_namespaces() -> list[tuple[str, dict[str, Any]]]:
+    """The file and the globals of each loaded module, without waking those that load lazily."""
+    modules = (module for module in list(sys.modules.values()) if issubclass(type(module), type(sys)))
+    namespaces = (object.__getattribute__(module, "__dict__") for module in modules)
+    return [(space["__file__"], space) for space in namespaces if isinstance(space.get("__file__"), str)]
+
+
+class Loader:
+    """Knows each module by its real path."""
+
+    def __init__(self, settings: LoaderSettings) -> None:
+        targets, copy_of = settings["targets"], settings["copy_of"]
+        self.root = os.path.join(settings["root"], "")
+        self.targets = frozenset(targets)
+        #: For each file that is served from elsewhere, the scratch file that holds its text.
+        self.overlays: dict[str, str] = {}
+        #: The files that were loaded, and for each target the code that Python's own loader gave.
+        self.loaded: dict[str, list[CodeType]] = {}
+        #: Called before each of the project's files is loaded.
+        self.on_own: Callable[[], None] = lambda: None
+        #: Called with the path of each target before it runs.
+        self.on_target: Callable[[str], None] = lambda _file: None
+        #: Called with the code of each target that Python's own loader gives.
+        self.on_code: Callable[[CodeType], None] = lambda _code: None
+        #: The targets that were loaded in some other way.
+        self.opaque: set[str] = set()
+        #: Called when an overlay does not compile.
+        self.on_syntax_error: Callable[[SyntaxError], None] = lambda _error: None
+        #: From each path that a target was loaded by, to its real path.
+        self.spellings = {file: file for file in targets}
+        self.store = Store(settings["cache"] or settings["scratch"])
+        self._scratch = Store(settings["scratch"])
+        self._copy_of = copy_of and os.path.join(copy_of, "")
+        self._real_paths: dict[str, str] = {}
+
+    def real(self, path: str) -> str:
+        if not os.path.isabs(path):
+            return os.path.realpath(path)
+        if path not in self._real_paths:
+            file = self._real_paths[path] = os.path.realpath(path)
+            if file in self.targets:
+                self.spellings[path] = file
+        return self._real_paths[path]
+
+    def has_loaded(self, path: str) -> bool:
+        """Whether a module's `__file__` is one of the project's."""
+        return (self._real_paths.get(path) if os.path.isabs(path) else os.path.realpath(path)) in self.loaded
+
+    def is_own(self, file: str) -> bool:
+        """Whether a real path is the project's own code, and not something installed inside its folder."""
+        return file in self.targets or (file.startswith(self.root) and not self.is_installed(file))
+
+    def is_installed(self, file: str) -> bool:
+        """Whether a path lies in a folder such as `site-packages`. Folders above the project do not count."""
+        return "-packages/" in file.removeprefix(self.root)
+
+    def install(self) -> None:
+        get_code, open_code = SourceFileLoader.get_code, io.open_code
+
+        def get_own_code(loader: Any, name: str) -> Any:
+            path = loader.get_filename(name)
+            file = self.real(path)
+            if not self.is_own(file):
+                return get_code(loader, name)
+            self.announce(file, is_plain=type(loader) is SourceFileLoader)
+            if type(loader) is not SourceFileLoader:
+                # Another tool rewrites this module, so its code is neither cached nor swapped.
+                return self.compile(file, None, lambda source: loader.source_to_code(source, path))
+            code = self.compile(file, path, lambda source: loader.source_to_code(source, path))
+            if file in self.targets:
+                self.loaded[file].append(code)
+                self.on_code(code)
+            return code
+
+        def open_own_code(path: str) -> Any:
+            """`runpy.run_path` reads a script through this."""
+            file = self.real(os.fspath(path))
+            if file in self.targets:
+                self.announce(file)
+            return io.BytesIO(self._encoded(file)) if file in self.overlays else open_code(path)
+
+        SourceFileLoader.get_code = get_own_code  # type: ignore[method-assign,assignment]
+        io.open_code = open_own_code
+        if self._copy_of:
+            sys.path[:] = map(self._in_copy, sys.path)
+            sys.meta_path.insert(0, self)
+
+    def announce(self, file: str, *, is_plain: bool = False) -> None:
+        self.on_own()
+        self.loaded.setdefault(file, [])
+        if file in self.targets:
+            if not is_plain:
+                self.opaque.add(file)
+            self.on_target(file)
+
+    def compile(self, file: str, cache_key: str | None, build: Callable[[bytes], CodeType]) -> CodeType:
+        """Builds the code of `file`, or finds it by its content. An overlay's never leaves the scratch folder."""
+        if is_overlay := file in self.overlays:
+            source, build = self._encoded(file), self._without_warnings(build)
+        else:
+            with FileIO(file) as stream:
+                source = stream.readall()
+        if cache_key is None:
+            return build(source)
+        store = self._scratch if is_overlay else self.store
+        return store.find(f"{cache_key} {sys.flags.optimize}", source, lambda: build(source))
+
+    def _without_warnings(self, build: Callable[[bytes], CodeType]) -> Callable[[bytes], CodeType]:
+        """A mutant may hold `x is 0`, and that warning must not count as a test noticing."""
+
+        def build_quietly(source: bytes) -> CodeType:
+            import warnings
+
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    return build(source)
+            except SyntaxError as error:
+                self.on_syntax_error(error)
+                raise
+
+        return build_quietly
+
+    def _encoded(self, file: str) -> bytes:
+        """The overlay, in the encoding that its first lines declare."""
+        with FileIO(self.overlays[file]) as stream:
+            source = stream.readall()
+        if source.isascii() or b"coding" not in b"".join(source.split(b"\n", 2)[:2]):
+            return source
+        import tokenize
+
+        head = io.BytesIO(source[:4096].decode("ascii", "ignore").encode())
+        return source.decode().encode(tokenize.detect_encoding(head.readline)[0], "backslashreplace")
+
+    def _in_copy(self, path: str) -> str:
+        """Where a path into the original checkout leads in this copy of it."""
+        inside = os.path.join(self.real(path), "") if path else ""
+        if not self._copy_of or not inside.startswith(self._copy_of) or inside.startswith(self.root):
+            return path
+        is_standard = inside.startswith(os.path.join(sys.base_prefix, "lib"))
+        is_installed = is_standard or "-packages/" in inside.removeprefix(self._copy_of)
+        return path if is_installed else os.path.normpath(self.root + inside[len(self._copy_of) :])
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        """Turns an editable install's answers from the original checkout to this copy."""
+        from importlib.util import spec_from_file_location
+
+        finders = (finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        if spec is None or not (spec.origin or "").endswith(".py"):
+            return spec
+        moved = self._in_copy(str(spec.origin))
+        if moved == spec.origin:
+            return spec
+        if not os.path.exists(moved):
+            raise ModuleNotFoundError(f"No module named {name!r} in this commit", name=name)
+        return spec_from_file_location(name, moved)

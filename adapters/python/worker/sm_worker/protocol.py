@@ -1,0 +1,269 @@
+"""The messages between the adapter and the worker, as lines of JSON. `src/pytest/protocol.rs` is the other side."""
+
+import fcntl
+import json
+from _thread import RLock
+from typing import Any, Literal, NoReturn, TypedDict
+
+from .unpatched import __builtins__, os  # noqa: F401
+
+End = Literal["passed", "failed", "out-of-cpu", "not-built", "not-selected", "fault"]
+
+
+class LoaderSettings(TypedDict):
+    """The settings that child processes get too."""
+
+    root: str
+    #: The checkout that `root` is a disposable copy of.
+    copy_of: str | None
+    scratch: str
+    cache: str | None
+    #: Where `sm doctor --fix` puts coverage.py.
+    fallback: str
+    #: The real paths of the modules that are measured and mutated.
+    targets: list[str]
+
+
+class Settings(LoaderSettings):
+    """The first message to a worker."""
+
+    mode: Literal["warm", "reload", "fresh"]
+    measures: bool
+    #: For each test file with proposed tests in it, the scratch file that holds its text.
+    candidates: dict[str, str]
+    skip: list[str]
+    sealed: list[str]
+    arguments: list[str]
+
+
+class BaselineJob(TypedDict):
+    job: Literal["baseline"]
+    #: What makes a test a timing test, and the name of that operator.
+    timing_operator: str
+    timing_arguments: list[str]
+    timing_probes: list[str]
+
+
+class Definition(TypedDict):
+    """The one `def` that holds a mutant. `src/pytest/definition.rs` explains the fields."""
+
+    name: str
+    line: int
+    text: str
+    indent: str | None
+    scopes: list[tuple[str, str]]
+    loops: list[tuple[int, int]]
+    loop_names: list[str]
+
+
+class Mutant(TypedDict):
+    file: str
+    #: The scratch file that holds the whole mutated module.
+    text: str
+    definition: Definition | None
+
+
+class RunJob(TypedDict):
+    job: Literal["run"]
+    #: `None` is all the tests but those in `skip`.
+    tests: list[str] | None
+    skip: list[str]
+    mutant: Mutant | None
+    #: Whether pytest may be kept from collecting the other tests.
+    narrows: bool
+    tracks_calls: bool
+    test_cpu_seconds: float | None
+
+
+Job = BaselineJob | RunJob
+
+
+class Visit(TypedDict):
+    path: str
+    line: int
+    tests: list[int]
+
+
+class Calls(TypedDict, total=False):
+    """The functions that a run entered. It is empty if they are not known."""
+
+    entered: dict[str, list[int]]
+    visits: list[Visit]
+    unseen: list[int]
+
+
+class RunReport(Calls):
+    """The SDK's `RunReport`."""
+
+    end: End
+    test: str | None
+    detail: str
+    ran: int
+    loaded: bool
+    writes: list[int]
+
+
+class Failure(TypedDict, total=False):
+    message: str
+    expected: str
+    actual: str
+    assertion: str
+
+
+class Test(TypedDict, total=False):
+    """The SDK's `Test`."""
+
+    id: str
+    name: str
+    file: str
+    status: str
+    kept_from_running: bool
+    failure: Failure
+    tags: list[str]
+    seconds: float
+    detected: list[str]
+    exclusive: bool
+    starts_processes: bool
+    writes: list[int]
+    reads: list[int]
+
+
+class Credit(TypedDict, total=False):
+    """Who some lines ran for, as in the SDK's `Reach`."""
+
+    at_load: bool
+    tests: list[int]
+    users: list[int]
+
+
+class Context(Credit):
+    lines: list[int]
+
+
+class Function(TypedDict):
+    """A function as Python's own parser sees it."""
+
+    qualname: str
+    line: int
+    last_line: int
+
+
+class Counts(TypedDict, total=False):
+    statements: int
+    covered: int
+    functions: list[Function]
+    unreadable: str
+
+
+class MeasuredModule(Counts):
+    ran: list[int]
+    contexts: list[Context]
+    other_copy: str | None
+
+
+class Measurement(TypedDict):
+    tests: list[Test]
+    modules: dict[str, MeasuredModule]
+    tools: list[str]
+    memory_bytes: int
+    files_read: list[str]
+    #: Whether merely loading the project takes a file or a port.
+    is_shared: bool
+    warnings: list[str]
+
+
+class Uncollected(TypedDict):
+    name: str
+    text: str
+
+
+_encode = json.JSONEncoder().encode
+_decode = json.JSONDecoder().decode
+
+
+class Channel:
+    """The socket that came as standard input, moved out of the tests' way. It has a method for each message."""
+
+    def __init__(self) -> None:
+        self._socket = fcntl.fcntl(0, fcntl.F_DUPFD_CLOEXEC, 100)
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(nothing, 0)
+        os.close(nothing)
+        self._lock = RLock()
+        self._owner = os.getpid()
+
+    def receive_settings(self) -> Settings:
+        settings: Settings = self._receive()
+        return settings
+
+    def receive_job_in_fork(self) -> Job:
+        """Lets this fork speak. Forks that tests make stay silent."""
+        self._owner = os.getpid()
+        self._send("forked", pid=self._owner)
+        job: Job = self._receive()
+        return job
+
+    def receive_job_unforked(self) -> Job:
+        self._send("cannot-fork")
+        job: Job = self._receive()
+        return job
+
+    def test_starts(self, test: str | None) -> None:
+        self._send("test", id=test)
+
+    def fork_exited(self, code: int) -> None:
+        self._send("exited", code=code)
+
+    def end_unforked(self) -> NoReturn:
+        self._end("cannot-fork")
+
+    def end_needing_reload(self) -> NoReturn:
+        self._end("needs-reload")
+
+    def end_missing(self, tool: str) -> NoReturn:
+        self._end("missing", tool=tool)
+
+    def end_uncollected(self, errors: list[Uncollected]) -> NoReturn:
+        self._end("uncollected", errors=errors)
+
+    def end_stopped(self, status: int) -> NoReturn:
+        self._end("stopped", status=status)
+
+    def end_in_fault(self, detail: str) -> NoReturn:
+        self._end("fault", detail=printable(detail))
+
+    def end_measured(self, measurement: Measurement) -> NoReturn:
+        self._end("measured", **measurement)
+
+    def end_run(self, report: RunReport) -> NoReturn:
+        self._end("done", report=report)
+
+    def _end(self, event: str, **fields: object) -> NoReturn:
+        self._send(event, **fields)
+        os._exit(0)
+
+    def _send(self, event: str, **fields: object) -> None:
+        if self._owner != os.getpid():
+            return
+        # The first line end closes whatever a killed fork left unfinished.
+        line = f"\n{_encode({'event': event, **fields})}\n".encode()
+        with self._lock:
+            try:
+                while line:
+                    line = line[os.write(self._socket, line) :]
+            except OSError:
+                os._exit(1)
+
+    def _receive(self) -> Any:
+        """The adapter sends one message at a time, so nothing is read past its end."""
+        parts = [b""]
+        while not parts[-1].endswith(b"\n"):
+            parts.append(os.read(self._socket, 1 << 16))
+            if not parts[-1]:
+                os._exit(0)
+        return _decode(b"".join(parts).decode())
+
+
+def printable(text: str, limit: int | None = 2000) -> str:
+    """Text that JSON readers accept: lone surrogates are escaped."""
+    return text[:limit].encode("utf-8", "backslashreplace").decode()

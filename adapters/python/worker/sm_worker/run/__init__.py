@@ -1,0 +1,1 @@
+"""One run of some tests, with a mutant or with none."""

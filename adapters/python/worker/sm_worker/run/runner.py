@@ -1,0 +1,145 @@
+"""One run of some tests, with a mutant or with none, up to the first failure."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NoReturn
+
+import pytest
+
+from .. import children
+from ..baseline.failure import summary
+from ..compat.pytest_internals import tear_down_all
+from ..protocol import End, RunJob, RunReport, printable
+from ..start_up import StartUp
+from ..state import State, number_of
+from ..stopping import Stopped
+from ..unpatched import __builtins__  # noqa: F401
+from .calls import CallTracker
+from .stuck import StuckWatch
+from .swap import Swapper
+
+if TYPE_CHECKING:
+    from ..guard.hooks import Activity
+
+#: A loop is first looked at when a test has used this share of its processor time.
+_SHARE_BEFORE_LOOKING = 0.02
+
+
+class Run:
+    """Carries out one job, reports it, and ends the process."""
+
+    def __init__(self, job: RunJob, start_up: StartUp, calls: CallTracker | None) -> None:
+        self._job, self._mutant = job, job["mutant"]
+        self._channel, self._loader = start_up.channel, start_up.loader
+        self._guard, self._stopping = start_up.hooks.guard, start_up.stopping
+        self._calls = calls if job["tracks_calls"] else None
+        self._session: pytest.Session | None = None
+        self._is_swapped = False
+        self._is_stuck = False
+        self._ran = 0
+        self._writes: list[int] = []
+        self._test: str | None = None
+        self._failure: str | None = None
+        overlays = {self._mutant["file"]: self._mutant["text"]} if self._mutant else {}
+        self._loader.overlays.update(overlays)
+        children.instruct(overlays=overlays)
+        if self._mutant:
+            self._loader.on_syntax_error = lambda error: self.finish("not-built", summary(error))
+            self._guard.has_mutant = True
+        start_up.hooks.on_activity = self._on_activity
+        self._stopping.end_at_once = lambda: self.finish("fault", "stopped")
+
+    def _on_activity(self, activity: Activity) -> None:
+        if self._mutant and activity == "process" and self._test:
+            self._guard.ask("process")
+        if self._mutant and activity == "socket":
+            self._guard.ask("port")
+        if self._calls:
+            self._calls.hear(activity)
+
+    def hear_fork(self) -> None:
+        if self._calls:
+            self._calls.hear("fork")
+
+    def swap_in(self, swapper: Swapper) -> None:
+        """A module that is not imported yet needs nothing: the loader will serve the mutant."""
+        if self._mutant and self._mutant["file"] in self._loader.loaded:
+            definition = self._mutant["definition"]
+            self._is_swapped = definition is not None and swapper.swap(self._mutant["file"], definition)
+            if not self._is_swapped:
+                self._channel.end_needing_reload()
+
+    def start_before_import(self) -> None:
+        if self._mutant and self._mutant["file"] in self._loader.loaded:
+            self._channel.end_needing_reload()
+        if self._calls:
+            self._calls.start()
+
+    def run_tests(self, items: dict[str, pytest.Item], session: pytest.Session, state: State | None) -> None:
+        skip = set(self._job["skip"])
+        ids = self._job["tests"] if self._job["tests"] is not None else [test for test in items if test not in skip]
+        if missing := next((test for test in ids if test not in items), None):
+            self.finish("not-selected", missing)
+        stuck = self._watch_loops()
+        if self._calls:
+            self._calls.start()
+        self._session, self._stopping.has_fixtures = session, True
+        for index, test in enumerate(ids):
+            if stuck:
+                stuck.start()
+            if self._calls:
+                self._calls.next_test()
+            self._test, self._ran = test, self._ran + 1
+            self._channel.test_starts(test)
+            following = items[ids[index + 1]] if index + 1 < len(ids) else None
+            session.config.hook.pytest_runtest_protocol(item=items[test], nextitem=following)
+            if self._is_stuck:
+                self.finish("out-of-cpu")
+            if self._failure is not None:
+                self.finish("failed", self._failure)
+            if self._stopping.is_asked:
+                self.finish("fault", "stopped")
+        self._test, self._session, self._stopping.has_fixtures = None, None, False
+        self._channel.test_starts(None)
+        if state and self._mutant:
+            self._writes = [*map(number_of, state.changes())]
+
+    def _watch_loops(self) -> StuckWatch | None:
+        """Only a swapped mutant is watched, so that `--isolate` stays a check on this."""
+        mutant, limit = self._mutant, self._job["test_cpu_seconds"]
+        if not (mutant and self._is_swapped and limit and mutant["definition"] and mutant["definition"]["loops"]):
+            return None
+
+        def is_mutated(path: str) -> bool:
+            return self._loader.spellings.get(path) == mutant["file"]
+
+        return StuckWatch(mutant["definition"], is_mutated, limit * _SHARE_BEFORE_LOOKING, self._on_stuck)
+
+    def _on_stuck(self) -> None:
+        self._is_stuck = True
+        raise Stopped
+
+    def see(self, report: pytest.TestReport) -> None:
+        if report.failed and self._failure is None:
+            self._failure = printable(str(report.longrepr), 500)
+
+    def finish(self, end: End, detail: str = "") -> NoReturn:
+        """Tears down whatever is still set up, and reports. A failure of that teardown changes nothing."""
+        session, self._session = self._session, None
+        try:
+            if session:
+                tear_down_all(session)
+        finally:
+            self._channel.end_run(self._report(end, detail))
+
+    def _report(self, end: End, detail: str) -> RunReport:
+        file = self._mutant["file"] if self._mutant else ""
+        report: RunReport = {
+            "end": end,
+            "test": self._test,
+            "detail": printable(detail),
+            "ran": self._ran,
+            "loaded": self._is_swapped or file in self._loader.loaded or ("loaded", file) in children.notes(),
+            "writes": self._writes,
+        }
+        return {**report, **self._calls.report()} if self._calls else report

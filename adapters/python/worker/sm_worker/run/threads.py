@@ -1,0 +1,48 @@
+"""Finds out whether this process has threads that Python did not start. A fork would lose them."""
+
+import os
+import sys
+
+_CLONE_THREAD = 0x10000
+#: macOS's `proc_pidinfo`: which record to ask for, its size, and where it holds the number of threads.
+_TASK_INFO, _TASK_INFO_BYTES, _THREADS_AT = 4, 96, 84
+
+
+def has_other_threads() -> bool | None:
+    """`None` if there is no way to tell."""
+    try:
+        return _by_proc()
+    except OSError:
+        pass
+    try:
+        return _by_system_call()
+    except (ImportError, OSError, AttributeError):
+        return None
+
+
+def _by_proc() -> bool:
+    for thread in os.listdir("/proc/self/task"):
+        try:
+            with open(f"/proc/self/task/{thread}/comm", "rb") as stream:
+                # jemalloc starts its background thread again after a fork.
+                if int(thread) != os.getpid() and b"jemalloc" not in stream.read():
+                    return True
+        except (FileNotFoundError, ProcessLookupError):
+            continue
+    return False
+
+
+def _by_system_call() -> bool | None:
+    import ctypes
+    import errno
+
+    system = ctypes.CDLL(None, use_errno=True)
+    if sys.platform == "darwin":
+        record = ctypes.create_string_buffer(_TASK_INFO_BYTES)
+        if system.proc_pidinfo(os.getpid(), _TASK_INFO, ctypes.c_uint64(0), record, len(record)) != len(record):
+            return None
+        return int.from_bytes(record.raw[_THREADS_AT : _THREADS_AT + 4], sys.byteorder) > 1
+    # Linux does nothing for this call in a process with one thread, and refuses it in any other.
+    if system.unshare(_CLONE_THREAD) == 0:
+        return False
+    return True if ctypes.get_errno() == errno.EINVAL else None

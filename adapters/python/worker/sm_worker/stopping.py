@@ -1,0 +1,57 @@
+"""Ends a run early when the adapter asks, in such a way that fixtures are still torn down."""
+
+import signal
+import sys
+from collections.abc import Callable
+from io import FileIO
+from types import FrameType
+
+from .unpatched import __builtins__, os  # noqa: F401
+
+_BODY = "pytest_runtest_call"
+#: The functions under which pytest and unittest set fixtures up and tear them down.
+_FIXTURES = ("pytest_runtest_setup", "pytest_runtest_teardown", "_callTearDown", "doCleanups", "_post_teardown")
+
+
+class Stopped(BaseException):
+    """pytest takes this for a failure of the test, and so goes on to its teardown."""
+
+
+class Stopping:
+    """A pytest plugin, which hears SIGXCPU. The adapter sends that at a limit, at a refusal, and for Ctrl-C."""
+
+    def __init__(self, scratch: str) -> None:
+        self.is_asked = False
+        #: Set by the first test. Until then there is nothing to tear down.
+        self.has_fixtures = False
+        self.end_at_once: Callable[[], None] = lambda: os._exit(1)
+        self._manner_file = os.path.join(scratch, "stop")
+
+    def listen(self) -> None:
+        signal.signal(signal.SIGXCPU, self._on_signal)
+
+    def pytest_runtest_call(self) -> None:
+        """A request that came during the set-up takes effect here."""
+        if self.is_asked:
+            raise Stopped
+
+    pytest_runtest_call.pytest_impl = {"tryfirst": True}  # type: ignore[attr-defined]
+
+    def _on_signal(self, _signal: int, frame: FrameType | None) -> None:
+        self.is_asked = True
+        if not self.has_fixtures:
+            self.end_at_once()
+        while frame and frame.f_code.co_name != _BODY and frame.f_code.co_name not in _FIXTURES:
+            frame = frame.f_back
+        if frame and frame.f_code.co_name == _BODY:
+            raise Stopped
+        if frame and self._is_at_limit():
+            # After this kind of error, pytest still tears the other fixtures down.
+            raise sys.modules["pytest"].fail.Exception("stopped")
+
+    def _is_at_limit(self) -> bool:
+        try:
+            with FileIO(self._manner_file) as stream:
+                return stream.readall() == b"limit"
+        except OSError:
+            return False

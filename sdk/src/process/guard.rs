@@ -1,0 +1,238 @@
+//! Answers the workers that ask before they change a file, start a program or take a port.
+//!
+//! A worker may be in the middle of a call that cannot wait for a socket, so it asks through files:
+//!
+//! 1. It writes a verb, a path and a source path, each ended by a NUL, to a new file in the guard's folder.
+//! 2. It writes that file's name and a newline to the pipe `bell` in that folder.
+//! 3. It waits until the file is gone. It may go on only if the file was renamed to end in `.yes`.
+//!
+//! So when the guard has gone, the answer is no. The verbs are those of [`Change::expand`], and `process`,
+//! `port`, and `unknown` for a file whose path the worker cannot find out.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::undo::{Change, Journal, Store};
+use crate::{Error, Result, Run};
+
+pub(super) struct Guard {
+    bell: File,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    journal: Journal,
+    /// `None` while the real code runs, which may do anything.
+    rules: Option<Rules>,
+    /// Why the mutant that is running was first refused.
+    refusal: Option<String>,
+    /// The paths that the real code has changed.
+    written: BTreeSet<PathBuf>,
+    warnings: Vec<String>,
+}
+
+/// What a mutant may do.
+struct Rules {
+    /// The files that the tests change on the real code too, and those that this run has made.
+    may_write: HashSet<PathBuf>,
+    shares_nothing: bool,
+    may_start_processes: bool,
+}
+
+impl Guard {
+    /// Starts to answer the questions that are left in `folder`.
+    pub fn open(folder: PathBuf, store: Store) -> Result<Self> {
+        fs::create_dir_all(&folder)?;
+        let pipe = folder.join("bell");
+        make_pipe(&pipe)?;
+        // With both ends open, opening does not wait for a worker, and reading does not end with one.
+        let bell = File::options().read(true).write(true).open(pipe)?;
+        let state = State { journal: Journal::new(store), ..State::default() };
+        let guard = Self { bell, state: Arc::new(Mutex::new(state)) };
+        let (names, state) = (BufReader::new(guard.bell.try_clone()?).lines(), Arc::downgrade(&guard.state));
+        std::thread::spawn(move || {
+            for name in names.map_while(std::io::Result::ok).take_while(|name| !name.is_empty()) {
+                let question = folder.join(&name);
+                let text = fs::read(&question).unwrap_or_default();
+                let _ = if state.upgrade().is_some_and(|state| lock(&state).allows(&text)) {
+                    fs::rename(&question, folder.join(name + ".yes"))
+                } else {
+                    fs::remove_file(&question)
+                };
+            }
+        });
+        Ok(guard)
+    }
+
+    /// Holds what follows to the rules of `run`, if that has a mutant.
+    pub fn begin(&self, run: &Run) {
+        let mut state = lock(&self.state);
+        state.refusal = None;
+        state.rules = run.overlay.as_ref().map(|_| Rules {
+            may_write: run.may_write.iter().cloned().collect(),
+            shares_nothing: run.shares_nothing,
+            may_start_processes: run.may_start_processes,
+        });
+    }
+
+    pub fn refusal(&self) -> Option<String> {
+        lock(&self.state).refusal.clone()
+    }
+
+    pub fn written(&self) -> Vec<PathBuf> {
+        // A message to the host cannot hold any other path, so mutants are refused those.
+        lock(&self.state).written.iter().filter(|path| path.to_str().is_some()).cloned().collect()
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !lock(&self.state).journal.is_empty()
+    }
+
+    /// Puts the files back, and gives what the user should be told.
+    pub fn undo(&self) -> Vec<String> {
+        let mut state = lock(&self.state);
+        [state.journal.undo(), std::mem::take(&mut state.warnings)].concat()
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        // An empty line ends the thread.
+        let _ = self.bell.write_all(b"\n");
+    }
+}
+
+fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn make_pipe(pipe: &Path) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    if rustix::fs::mkfifoat(rustix::fs::CWD, pipe, rustix::fs::Mode::RWXU).is_ok() {
+        return Ok(());
+    }
+    let was_made = Command::new("mkfifo").arg(pipe).status().is_ok_and(|status| status.success());
+    was_made.then_some(()).ok_or_else(|| {
+        Error::fault(format!("cannot make the pipe {}", pipe.display()))
+            .hint("set TMPDIR to a folder on a local disk")
+    })
+}
+
+impl State {
+    fn allows(&mut self, question: &[u8]) -> bool {
+        let mut parts = question.split(|&byte| byte == 0).map(OsStr::from_bytes);
+        let [verb, path, source] = [(); 3].map(|()| parts.next().unwrap_or_default());
+        let answer = self.consider(&verb.to_string_lossy(), path.as_ref(), source.as_ref());
+        if let Err(reason) = &answer {
+            self.refusal.get_or_insert_with(|| reason.clone());
+        }
+        answer.is_ok()
+    }
+
+    /// The error is the reason to refuse.
+    fn consider(&mut self, verb: &str, path: &Path, source: &Path) -> std::result::Result<(), String> {
+        let Some(changes) = Change::expand(verb, path, source) else {
+            return self.rules.as_ref().map_or(Ok(()), |rules| rules.check_other(verb));
+        };
+        match &mut self.rules {
+            Some(rules) => changes.iter().try_for_each(|(path, change)| rules.check_change(path, change))?,
+            None => self.written.extend(changes.iter().map(|(path, _)| path.clone())),
+        }
+        for (path, change) in changes {
+            let is_folder = path.is_dir() && change != Change::Create;
+            match self.journal.announce(&path, change) {
+                Ok(false)
+                    if is_folder
+                        && self.rules.as_ref().is_some_and(|rules| !rules.may_write.contains(&path)) =>
+                {
+                    return Err(format!("it would change {}", path.display()));
+                }
+                Ok(_) => {}
+                Err(error) if self.rules.is_some() => {
+                    return Err(format!(
+                        "it would change {}, which cannot be put back: {error}",
+                        path.display()
+                    ));
+                }
+                Err(error) => {
+                    self.warnings
+                        .push(format!("what the tests do to {} is not undone: {error}", path.display()));
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Rules {
+    /// A mutant may make new files, and change those that the tests change anyway. A folder is judged by
+    /// the files in it.
+    fn check_change(&mut self, path: &Path, change: &Change) -> std::result::Result<(), String> {
+        let found = path.symlink_metadata().ok();
+        let is_harmless =
+            found.as_ref().is_none_or(|meta| meta.is_dir()) || matches!(change, Change::LogOf(_));
+        if self.shares_nothing || !is_harmless && !self.may_write.contains(path) {
+            return Err(format!("it would change {}", path.display()));
+        }
+        if found.is_none() {
+            self.may_write.insert(path.to_owned());
+        }
+        Ok(())
+    }
+
+    fn check_other(&self, verb: &str) -> std::result::Result<(), String> {
+        match verb {
+            "process" if self.may_start_processes => Ok(()),
+            "process" => Err("it would start a program, which could change any file".into()),
+            "port" if !self.shares_nothing => Ok(()),
+            "port" => Err("it would take a port".into()),
+            _ => Err("it would change a file whose path sm cannot find out".into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a mutant may do `verb` to `name`, in a project with the files `usual` and `folder/precious`.
+    fn allows(verb: &str, name: &str, shares_nothing: bool) -> bool {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        super::super::unpack(&root, &[("usual", ""), ("folder/precious", "")]).unwrap();
+        let rules =
+            Rules { may_write: [root.join("usual")].into(), shares_nothing, may_start_processes: false };
+        let journal = Journal::new(Store { state: root.join(".sm"), root: root.clone() });
+        let mut state = State { journal, rules: Some(rules), ..State::default() };
+        let is_allowed = state.allows(format!("{verb}\0{}\0\0", root.join(name).display()).as_bytes());
+        assert_eq!(is_allowed, state.refusal.is_none());
+        is_allowed
+    }
+
+    #[test]
+    fn a_mutant_may_change_only_new_files_and_those_that_the_tests_change() {
+        assert!(
+            allows("write", "new", false) && allows("remove", "usual", false) && allows("port", "", false)
+        );
+        for (verb, name) in
+            [("touch", "folder/precious"), ("remove-tree", "folder"), ("process", ""), ("unknown", "")]
+        {
+            assert!(!allows(verb, name, false), "{verb} {name}");
+        }
+    }
+
+    #[test]
+    fn a_mutant_that_runs_beside_others_may_share_nothing() {
+        assert!(
+            !allows("write", "new", true) && !allows("write", "usual", true) && !allows("port", "", true)
+        );
+    }
+}

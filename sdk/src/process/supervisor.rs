@@ -1,0 +1,312 @@
+//! Sees a worker through its runs: holds each to its limits, guards the user's files, and stops it gently.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::guard::Guard;
+use super::{Event, Group, Watch, Worker, entries};
+use crate::undo::Store;
+use crate::{Cancel, End, Limits, Result, Run, RunReport, Suite, os};
+
+/// How long the tests get to tear their fixtures down, once a run has been told to stop.
+const TEARDOWN_TIME: Duration = Duration::from_secs(5);
+/// How long a worker gets to end by itself, when there is no hurry.
+const CLOSING_TIME: Duration = Duration::from_secs(10);
+const SHOWN_OUTPUT_BYTES: u64 = 3000;
+
+/// Starts the workers of one session.
+///
+/// A worker finds two things in the session's scratch folder. In `guard/` it asks before it changes a file.
+/// The file `stop` appears, together with the signal SIGXCPU, when it should end its run and tear down:
+/// that holds `limit` if whatever is running must be broken off, and `gently` if only a test's body should.
+#[derive(Clone)]
+pub struct Supervisor(Arc<Shared>);
+
+struct Shared {
+    /// The suite, without its files.
+    suite: Suite,
+    guard: Guard,
+    cancel: Cancel,
+}
+
+impl Supervisor {
+    /// One for the session of `suite`.
+    pub fn new(suite: &Suite, cancel: Cancel) -> Result<Self> {
+        let state = suite.state.clone().unwrap_or_else(|| suite.scratch.join("state"));
+        let guard =
+            Guard::open(suite.scratch.join("guard"), Store { root: suite.project.root.clone(), state })?;
+        if os::measure(std::process::id()).is_none() {
+            suite.warn("processes cannot be measured here, so only the clock stops a mutant that never ends");
+        }
+        let suite = Suite { scratch: suite.scratch.clone(), ..Default::default() };
+        Ok(Self(Arc::new(Shared { suite, guard, cancel })))
+    }
+
+    /// Starts `command` with the empty folder `temporary` as its `TMPDIR`, and sends it `settings`.
+    pub fn spawn(
+        &self,
+        mut command: Command,
+        temporary: PathBuf,
+        settings: &impl Serialize,
+    ) -> Result<Supervised> {
+        let _ = fs::remove_dir_all(&temporary);
+        fs::create_dir_all(&temporary)?;
+        command.env("TMPDIR", &temporary);
+        let mut worker = Worker::spawn(command)?;
+        worker.send(settings)?;
+        let (shared, temporary) = (self.0.clone(), Temporary { folder: temporary, own: None });
+        Ok(Supervised { worker, fork: None, is_alive: true, leaves_files: false, temporary, shared })
+    }
+
+    /// The files that the tests have changed on the real code, for [`Baseline::files_written`](crate::Baseline).
+    pub fn files_written(&self) -> Vec<PathBuf> {
+        self.0.guard.written()
+    }
+}
+
+impl Shared {
+    fn undo(&self) {
+        self.guard.undo().iter().for_each(|warning| self.suite.warn(warning));
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.undo();
+    }
+}
+
+/// The messages that every worker may send. Any other is its adapter's own.
+#[derive(Deserialize)]
+struct Common {
+    event: CommonEvent,
+    /// With `test`: the test that starts now, or none after the last.
+    #[serde(default)]
+    id: Option<String>,
+    /// With `forked`: the fork that waits for the next job, and leads a process group.
+    #[serde(default)]
+    pid: u32,
+    /// With `exited`: how that fork ended.
+    #[serde(default)]
+    code: i32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum CommonEvent {
+    Test,
+    Forked,
+    Exited,
+    #[serde(other)]
+    Own,
+}
+
+/// What a worker that is starting, or that has done a job, does next.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Readiness<T> {
+    /// A fork of it waits for a job.
+    Forked,
+    /// It sent this message of its adapter's.
+    Said(T),
+    /// It ended, or ran out of time, and said nothing.
+    Silent(End),
+}
+
+/// How a job ended.
+#[derive(Debug)]
+pub enum Answer<T> {
+    /// It ended by itself, with this message.
+    Said(T),
+    /// It crashed, passed a limit or was refused, as the report says. It may still have had a last message.
+    Stopped(Box<RunReport>, Option<T>),
+}
+
+/// A worker that takes one job after another, itself or in a new fork each time. It is killed on drop.
+pub struct Supervised {
+    worker: Worker,
+    /// The fork that will take the next job, if the worker does not do so itself.
+    fork: Option<Group>,
+    is_alive: bool,
+    /// Whether the last run asked for its files to be left for the next.
+    leaves_files: bool,
+    temporary: Temporary,
+    /// Declared after the processes, so that files are put back after they have ended.
+    shared: Arc<Shared>,
+}
+
+/// A worker's temporary folder.
+struct Temporary {
+    folder: PathBuf,
+    /// What was there before its first job.
+    own: Option<BTreeSet<PathBuf>>,
+}
+
+impl Supervised {
+    /// Whether it can still be given jobs.
+    pub fn is_alive(&self) -> bool {
+        self.is_alive
+    }
+
+    /// The end of what it has printed.
+    pub fn output(&self) -> String {
+        self.worker.output(SHOWN_OUTPUT_BYTES)
+    }
+
+    /// Waits until it can take a job, or says why it cannot.
+    pub fn ready<T: DeserializeOwned>(&mut self, wall_seconds: Option<f64>) -> Result<Readiness<T>> {
+        let mut watch = Watch::new(self.worker.id(), &Limits::wall(wall_seconds));
+        loop {
+            let line: Box<RawValue> = match self.worker.receive(&mut watch, &self.shared.cancel)? {
+                Event::Message(line) => line,
+                Event::Exceeded(limit) => return Ok(Readiness::Silent(limit)),
+                Event::Closed => return Ok(Readiness::Silent(End::Crashed)),
+            };
+            let common: Common = serde_json::from_str(line.get())?;
+            match common.event {
+                CommonEvent::Forked => {
+                    self.fork = Some(Group::adopt(common.pid));
+                    return Ok(Readiness::Forked);
+                }
+                // After the first job, these are the last words of the fork before.
+                CommonEvent::Own if self.temporary.own.is_some() => {}
+                CommonEvent::Own => return Ok(Readiness::Said(serde_json::from_str(line.get())?)),
+                CommonEvent::Test | CommonEvent::Exited => {}
+            }
+        }
+    }
+
+    /// Gives it `job`, and sees that to its end under the limits and the rules of `run`.
+    /// Then undoes what the tests did to the user's files.
+    pub fn work<T: DeserializeOwned>(&mut self, job: &impl Serialize, run: &Run) -> Result<Answer<T>> {
+        self.clear_temporary_folder();
+        self.shared.guard.begin(run);
+        let answer = self.worker.send(job).and_then(|()| self.follow(&run.limits));
+        let _ = fs::remove_file(self.stop_file());
+        let has_answered = matches!(answer, Ok(Answer::Said(_) | Answer::Stopped(_, Some(_))));
+        match self.fork.take() {
+            Some(fork) if self.shared.guard.has_changes() => fork.kill_and_wait(),
+            Some(fork) => drop(fork),
+            None if !has_answered && !self.is_closing() => self.kill(),
+            None => {}
+        }
+        self.leaves_files = run.leaves_files && answer.is_ok();
+        if !self.leaves_files {
+            self.shared.undo();
+        }
+        answer
+    }
+
+    /// Kills it with all that it has started.
+    pub fn kill(&mut self) {
+        self.is_alive = false;
+        self.worker.kill();
+    }
+
+    /// Closes its channel, and gives it some time to end by itself, as it may have fixtures to tear down.
+    pub fn close(&mut self) {
+        let (cancel, started) = (&self.shared.cancel, Instant::now());
+        let time = || if cancel.check().is_ok() { CLOSING_TIME } else { TEARDOWN_TIME };
+        if self.is_alive {
+            self.worker.wait_while(|| !cancel.is_urgent() && started.elapsed() < time());
+        }
+        self.kill();
+    }
+
+    /// Whether it answered a cancellation in time, and so can still be closed in order.
+    fn is_closing(&self) -> bool {
+        self.is_alive && self.shared.cancel.check().is_err() && !self.shared.cancel.is_urgent()
+    }
+
+    fn stop_file(&self) -> PathBuf {
+        self.shared.suite.scratch.join("stop")
+    }
+
+    fn follow<T: DeserializeOwned>(&mut self, limits: &Limits) -> Result<Answer<T>> {
+        let process = self.fork.as_ref().map_or(self.worker.id(), Group::leader);
+        let (mut watch, mut report) = (Watch::new(process, limits), RunReport::default());
+        let mut last_words = None;
+        (report.end, report.detail) = loop {
+            if self.shared.cancel.check().is_err() || self.shared.guard.refusal().is_some() {
+                last_words = self.stop("gently", &mut watch)?;
+                break (End::Refused, String::new());
+            }
+            if let Some(limit) = watch.exceeded() {
+                last_words = self.stop("limit", &mut watch)?;
+                break (limit, String::new());
+            }
+            let line: Box<RawValue> = match self.worker.poll()? {
+                None => continue,
+                Some(Event::Message(line)) => line,
+                // A fork's end is announced, so this silence is the worker's own fault.
+                Some(_) if self.fork.is_some() => break (End::Fault, self.output()),
+                Some(_) => break (End::Crashed, "the process ended".into()),
+            };
+            let common: Common = serde_json::from_str(line.get())?;
+            match common.event {
+                CommonEvent::Test => watch.follow(common.id, &mut report),
+                CommonEvent::Exited => {
+                    break (End::Crashed, format!("the process ended with {}", common.code));
+                }
+                CommonEvent::Forked => break (End::Fault, "the worker forked out of turn".into()),
+                CommonEvent::Own if self.shared.guard.refusal().is_some() => {
+                    last_words = Some(serde_json::from_str(line.get())?);
+                    break (End::Refused, String::new());
+                }
+                CommonEvent::Own => return Ok(Answer::Said(serde_json::from_str(line.get())?)),
+            }
+        };
+        self.shared.cancel.check()?;
+        // What went wrong after a refusal may be the refusal's doing, and not the mutant's.
+        if let Some(reason) = self.shared.guard.refusal() {
+            (report.end, report.detail) = (End::Refused, reason);
+        }
+        Ok(Answer::Stopped(Box::new(report), last_words))
+    }
+
+    /// Tells the run to stop, and waits while it tears its fixtures down. Gives its last message.
+    fn stop<T: DeserializeOwned>(&mut self, manner: &str, watch: &mut Watch) -> Result<Option<T>> {
+        fs::write(self.stop_file(), manner)?;
+        self.fork.as_ref().unwrap_or(self.worker.group()).warn();
+        let started = Instant::now();
+        while started.elapsed() < TEARDOWN_TIME
+            && !self.shared.cancel.is_urgent()
+            && !watch.is_far_past_memory()
+        {
+            let line: Box<RawValue> = match self.worker.poll()? {
+                None => continue,
+                Some(Event::Message(line)) => line,
+                Some(_) => break,
+            };
+            match serde_json::from_str::<Common>(line.get())?.event {
+                CommonEvent::Own => return Ok(serde_json::from_str(line.get()).ok()),
+                CommonEvent::Test => {}
+                CommonEvent::Exited | CommonEvent::Forked => break,
+            }
+        }
+        if self.fork.is_none() {
+            self.kill();
+        }
+        Ok(None)
+    }
+
+    /// What the last run left in the temporary folder must not trip the next.
+    fn clear_temporary_folder(&mut self) {
+        let Temporary { folder, own } = &mut self.temporary;
+        let own = own.get_or_insert_with(|| entries(folder).collect());
+        for entry in entries(folder).filter(|entry| !self.leaves_files && !own.contains(entry)) {
+            // A worker that takes the jobs itself may have made a folder for its own use.
+            if fs::remove_file(&entry).is_err() && self.fork.is_some() {
+                let _ = fs::remove_dir_all(&entry);
+            }
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! The files that tests are changing right now, in all the sessions of this process.
+//!
+//! Two sessions may change one file at the same time. With one ledger for both, neither takes the other
+//! for the user, and the last to finish puts the file back.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use super::authorship::{Author, Authorship};
+use super::change::{Change, Stamp};
+use super::journal::Store;
+use super::record::{Record, have_same_bytes};
+use crate::os::FileMonitor;
+
+/// How soon after a test's write the record on disk says what the test left.
+const LOOK_INTERVAL: Duration = Duration::from_millis(10);
+const CHANGED_BY_ANOTHER: &str = "something other than the tests changed it while they ran";
+
+static SHARED: LazyLock<Mutex<Ledger>> = LazyLock::new(|| Mutex::new(Ledger::new(FileMonitor::new())));
+
+pub(super) struct Ledger {
+    monitor: Option<FileMonitor>,
+    entries: HashMap<PathBuf, Entry>,
+    /// Names the next record. It starts from the clock, so that records sort by age across runs.
+    next_record: u128,
+    has_observer: bool,
+}
+
+struct Entry {
+    record: Record,
+    authorship: Authorship,
+    /// How many journals have still to let go of it.
+    holders: usize,
+}
+
+impl Ledger {
+    pub fn new(monitor: Option<FileMonitor>) -> Self {
+        let next_record = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        Self { monitor, entries: HashMap::new(), next_record, has_observer: false }
+    }
+
+    pub fn shared() -> MutexGuard<'static, Self> {
+        SHARED.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Keeps the records of the shared ledger up to date, from a thread that ends when the ledger is empty.
+    pub fn observe_in_background(&mut self) {
+        if !std::mem::replace(&mut self.has_observer, true) {
+            std::thread::spawn(|| {
+                let mut goes_on = true;
+                while goes_on {
+                    std::thread::sleep(LOOK_INTERVAL);
+                    let mut ledger = Self::shared();
+                    ledger.update_records();
+                    goes_on = !ledger.entries.is_empty();
+                    ledger.has_observer = goes_on;
+                }
+            });
+        }
+    }
+
+    pub fn has(&self, path: &Path) -> bool {
+        self.entries.contains_key(path)
+    }
+
+    /// Whether there was nothing at `path` before the tests first changed it.
+    pub fn is_new(&self, path: &Path) -> bool {
+        self.entries.get(path).is_some_and(|entry| entry.record.was_absent())
+    }
+
+    /// Notes a change that is about to be made. Gives a warning if the file turns out to have been saved.
+    pub fn announce(&mut self, store: &Store, path: &Path, change: Change) -> io::Result<Option<String>> {
+        self.read_events();
+        let is_watched =
+            path.parent().zip(self.monitor.as_mut()).is_some_and(|(folder, monitor)| monitor.watch(folder));
+        let (mut entry, warning) = match self.entries.remove(path) {
+            None => {
+                let record = self.take_record(store, path)?;
+                (Entry { record, authorship: Authorship::default(), holders: 0 }, None)
+            }
+            Some(entry) => match entry.author() {
+                Author::Tests => (entry, None),
+                Author::ProbablyTests => {
+                    let warning = entry.keep_present_version(store);
+                    (entry, warning)
+                }
+                // The user's version is now the one to go back to.
+                Author::Other => {
+                    let record = self.take_record(store, path)?;
+                    let warning = entry.record.leave(store, CHANGED_BY_ANOTHER);
+                    (Entry { record, ..entry }, warning)
+                }
+            },
+        };
+        if let Change::LogOf(database) = &change {
+            entry.record.log_of = Some(database.into());
+            entry.record.save()?;
+        }
+        entry.authorship.announce(change, Stamp::of(path), is_watched);
+        // Events from the copying above are dropped here, while the path has no entry.
+        self.read_events();
+        self.entries.insert(path.to_owned(), entry);
+        Ok(warning)
+    }
+
+    pub fn hold(&mut self, path: &Path) {
+        self.entries.get_mut(path).into_iter().for_each(|entry| entry.holders += 1);
+    }
+
+    /// Lets go of `paths`, the last first, and puts back those that nobody else holds. Gives the warnings.
+    pub fn release(&mut self, store: &Store, paths: &[PathBuf]) -> Vec<String> {
+        let (mut warnings, mut left_alone) = (Vec::new(), Vec::new());
+        for path in paths.iter().rev() {
+            self.read_events();
+            let Some(mut entry) = self.entries.remove(path) else { continue };
+            entry.holders = entry.holders.saturating_sub(1);
+            if entry.holders > 0 {
+                self.entries.insert(path.clone(), entry);
+                continue;
+            }
+            if matches!(entry.authorship.last_change(), Some(Change::LogOf(database)) if left_alone.contains(&database))
+            {
+                entry.record.discard();
+                continue;
+            }
+            match entry.author() {
+                Author::Tests => warnings.extend(entry.record.put_back(store)),
+                Author::ProbablyTests => {
+                    warnings.extend(entry.keep_present_version(store));
+                    warnings.extend(entry.record.put_back(store));
+                }
+                Author::Other => {
+                    left_alone.push(path);
+                    warnings.extend(entry.record.leave(store, CHANGED_BY_ANOTHER));
+                }
+            }
+        }
+        if let Some(monitor) = self.monitor.as_mut().filter(|_| self.entries.is_empty()) {
+            monitor.forget_folders();
+        }
+        warnings
+    }
+
+    /// Writes down what the tests have left, for a run that has to finish the undoing.
+    pub fn update_records(&mut self) {
+        // The stamps come first, so that the events account for all that they show.
+        let stamps: Vec<_> = self.entries.keys().map(|path| (path.clone(), Stamp::of(path))).collect();
+        self.read_events();
+        for (path, stamp) in stamps {
+            let Some(entry) = self.entries.get_mut(&path) else { continue };
+            if !entry.record.was_left_as(stamp) && entry.author_of(stamp) == Author::Tests {
+                entry.record.note_left_by_tests(stamp);
+            }
+        }
+    }
+
+    fn take_record(&mut self, store: &Store, path: &Path) -> io::Result<Record> {
+        self.next_record += 1;
+        Record::take(store.new_record(self.next_record)?, path)
+    }
+
+    fn read_events(&mut self) {
+        match self.monitor.as_mut().map(FileMonitor::take_events) {
+            Some(Some(events)) => {
+                for (path, event) in events {
+                    self.entries.get_mut(&path).into_iter().for_each(|entry| entry.authorship.see(event));
+                }
+            }
+            Some(None) => self.entries.values_mut().for_each(|entry| entry.authorship.miss_events()),
+            None => {}
+        }
+    }
+}
+
+impl Entry {
+    fn author(&self) -> Author {
+        self.author_of(Stamp::of(self.record.path()))
+    }
+
+    fn author_of(&self, stamp: Option<Stamp>) -> Author {
+        self.authorship.author(stamp, |source| have_same_bytes(self.record.path(), source))
+    }
+
+    /// Keeps a copy of a file that is about to be overwritten, in case it holds a save. Gives the warning.
+    fn keep_present_version(&self, store: &Store) -> Option<String> {
+        let path = self.record.path();
+        if !path.is_file() || self.record.is_as_before() {
+            return None;
+        }
+        let kept = store.keep_version(path, path).ok()?;
+        let folder = Path::new(&kept).parent()?.display().to_string();
+        Some(format!(
+            "sm cannot tell who changed {} while the tests ran, so each version that it undid is in {folder}",
+            store.name_of(path)
+        ))
+    }
+}
