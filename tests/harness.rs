@@ -1,9 +1,11 @@
 //! The binary under test. Each test program includes this file, since only they know where that is.
 
+#![allow(dead_code, reason = "each test program uses its own part of this")]
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use sm_tests::{Project, Ran};
+use sm_tests::{Case, Project, Ran, Step};
 
 /// A shared library that cargo built beside the tests.
 pub fn library(package: &str) -> PathBuf {
@@ -39,24 +41,49 @@ impl Sm for Project {
     }
 }
 
-/// Runs the command of a case, with `flags`, and holds it to the case's expectations. Gives the map.
-pub fn check_case(project: &Project, head: &str, flags: &str) -> String {
-    let value = |key: &str| {
-        head.lines().skip_while(|line| !line.starts_with("$ ")).find_map(|line| line.strip_prefix(key))
-    };
-    let before = project.snapshot();
-    let ran = project.sm(&format!("{} --json --no-cache {flags}", value("$ sm ").unwrap()));
-    assert!(project.snapshot() == before, "the run touched the project");
-    let ran = ran
-        .exits(value("exit ").map_or(0, |code| code.parse().unwrap()))
-        .says(value("stderr ").unwrap_or_default());
-    for (cell, verdict) in
-        head.lines().filter_map(|line| line.split_once(" = ")).filter(|(cell, _)| !cell.contains(' '))
-    {
-        assert_eq!(ran.cells().get(cell).map(String::as_str), Some(verdict), "{cell} with {flags:?}");
+/// Runs the command of a case with no cache, and holds it to the case's first expectations. Gives the map.
+pub fn check_case(case: &Case, flags: &str, variables: &[(&str, &str)]) -> String {
+    check_step(case, &case.steps[0], &format!("--no-cache {flags}"), variables)
+}
+
+/// Makes each of a case's edits in turn. After each, the map from the cache must equal one made afresh.
+pub fn check_edits(case: &Case, variables: &[(&str, &str)]) {
+    for step in case.steps.iter().filter(|_| case.steps.len() > 1) {
+        step.edit.iter().for_each(|[file, old, new]| case.project.edit(file, old, new));
+        let cached = check_step(case, step, "-vv", variables);
+        assert_eq!(cached, case.project.sm(&format!("{} --json --no-cache", case.command)).stdout);
     }
-    value("sha256 ").iter().for_each(|hash| {
-        assert_eq!(sm_evidence::reference_of_bytes(ran.stdout.trim().as_bytes()), format!("sha256:{hash}"))
-    });
-    ran.stdout
+}
+
+fn check_step(case: &Case, step: &Step, flags: &str, variables: &[(&str, &str)]) -> String {
+    let before = case.project.snapshot();
+    let mut command = case.project.sm_command(&format!("{} --json {flags}", case.command));
+    let ran = Ran::of(command.envs(variables.iter().copied()));
+    assert!(case.project.snapshot() == before, "the run touched the project: {}", ran.stderr);
+    hold_to(ran, step).stdout
+}
+
+pub fn hold_to(ran: Ran, step: &Step) -> Ran {
+    let code = step.expectations.iter().find_map(|line| line.strip_prefix("exit "));
+    let mut ran = ran.exits(code.map_or(0, |code| code.parse().unwrap()));
+    for line in &step.expectations {
+        match line.split_once(' ').unwrap_or_default() {
+            ("exit", _) => {}
+            ("stderr", text) => ran = ran.says(text),
+            ("covered_lines", count) => {
+                assert_eq!(ran.json()["line_coverage"]["covered_lines"].to_string(), count)
+            }
+            ("sha256", hash) => {
+                assert_eq!(
+                    sm_evidence::reference_of_bytes(ran.stdout.trim().as_bytes()),
+                    format!("sha256:{hash}")
+                );
+            }
+            (cell, verdict) => {
+                let found = ran.cells().get(cell).map(|verdict| format!("= {verdict}"));
+                assert_eq!(found.as_deref(), Some(verdict), "{cell}, with:\n{}", ran.stderr);
+            }
+        }
+    }
+    ran
 }

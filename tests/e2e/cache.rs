@@ -98,41 +98,6 @@ fn a_survivor_meets_again_just_the_tests_that_it_takes_into_the_edited_function(
     assert_eq!(project.sm("map --json").cells()["choose/behavioral"], "proven");
 }
 
-/// Maps the project after each of `edits`, with the cache and without, and gives the verdicts of `cell`.
-fn verdicts_after(project: &Project, cell: &str, edits: &[(&str, &str)]) -> Vec<String> {
-    project.sm("map --json").exits(0);
-    let after = |(from, to): &(&str, &str)| {
-        project.edit("m.py", from, to);
-        let cached = project.sm("map --json").exits(0);
-        assert_eq!(cached.stdout, project.sm("map --json --no-cache").stdout, "after {to:?}");
-        cached.cells()[cell].clone()
-    };
-    edits.iter().map(after).collect()
-}
-
-#[test]
-fn an_edit_reaches_later_tests_through_the_state_that_it_leaves() {
-    let module = "S = {}\n\ndef prime():\n    pass\n\ndef f(a, b):\n    v = a + b\n    if S:\n        return 3\n    return v\n";
-    let tests = "import time\nfrom m import f, prime\n\ndef test_1():\n    time.sleep(0.06)\n    prime()\n    f(1, 2)\n\n\
-        def test_2():\n    assert f(1, 2) == 3\n";
-    let project = Project::new(&[("m.py", module), ("test_m.py", tests)]);
-    let edits = [
-        ("pass", "S[1] = 1\n    # more lines\n    S[2] = 2"),
-        ("S[1] = 1\n    # more lines\n    S[2] = 2", "pass"),
-    ];
-    assert_eq!(verdicts_after(&project, "f/behavioral", &edits), ["gap-unasserted", "proven"]);
-}
-
-#[test]
-fn an_edit_reaches_a_kill_through_a_spawned_child() {
-    let tests = "import multiprocessing\nfrom m import check, f\n\ndef test_f():\n    \
-        child = multiprocessing.get_context('spawn').Process(target=check, args=(f(1, 2),))\n    \
-        child.start()\n    child.join()\n    assert child.exitcode == 0\n";
-    let module = "def check(v):\n    assert v\n    assert v > 0\n\ndef f(a, b):\n    return a + b\n";
-    let project = Project::new(&[("m.py", module), ("test_m.py", tests)]);
-    assert_eq!(verdicts_after(&project, "f/behavioral", &[("v > 0", "v")]), ["gap-unasserted"]);
-}
-
 #[test]
 fn a_map_alone_spares_the_mutants_that_change_no_verdict() {
     let project = Project::new(&[

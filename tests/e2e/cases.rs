@@ -1,15 +1,19 @@
-//! Each case gives its verdicts, and the same map on the warm path, with one worker, and in isolation.
+//! Each case gives its verdicts, and the same map with two workers, with tests always selected, and in isolation.
 
-use sm_tests::{Project, repository};
+use sm_tests::Case;
 
-use crate::harness::check_case;
+use crate::harness::{check_case, check_edits};
+
+/// With this variable, even a tiny suite is not run whole for each mutant, and so meets test selection.
+const SELECTING: &[(&str, &str)] = &[("SM_TEST_ALWAYS_SELECT", "1")];
 
 fn check(name: &str) {
-    let (project, head) = Project::of_case(name);
-    let warm = check_case(&project, &head, "--jobs 2");
+    let case = Case::open(name);
+    let warm = check_case(&case, "--jobs 2", &[]);
     // With -vv every mutant is tried, and not only those that a verdict needs.
-    assert_eq!(check_case(&project, &head, "--jobs 1 -vv"), warm);
-    assert_eq!(check_case(&project, &head, "--isolate"), warm);
+    assert_eq!(check_case(&case, "--jobs 1 -vv", SELECTING), warm);
+    assert_eq!(check_case(&case, "--isolate", &[]), warm);
+    check_edits(&case, SELECTING);
 }
 
 macro_rules! cases {
@@ -21,17 +25,33 @@ macro_rules! cases {
 
         #[test]
         fn every_case_is_listed() {
-            $(let files = repository().join("tests/cases").join(stringify!($folder)).read_dir().unwrap();
-            assert_eq!(files.count(), [$(stringify!($name)),*].len());)*
+            $(assert_eq!(Case::all_in(stringify!($folder)).len(), [$(stringify!($name)),*].len());)*
         }
     };
 }
 
 cases! {
     python:
-        child_processes definitions error_branches files_and_ports five_levels latin_1 leaks left_state loading
-        missing_import operators order_dependent process_state project_options red_suite runaway scripts
-        shared_state_selected shared_state slow_mutants started_generator test_classes windows_file;
+        child_processes definitions edits_reach_a_child edits_reach_later_tests error_branches files_and_ports
+        five_levels latin_1 leaks left_state loading missing_import mutant_touches operators order_dependent
+        patched_os process_state project_options red_suite relative_files runaway scripts shared_state_selected
+        shared_state slow_mutants started_generator test_classes windows_file;
     ecmascript:
-        component five_levels_ts function_forms leaks_and_loops projects_and_mocks red_suite_js suite_shapes;
+        component decorator_after_export edits_reach_importers files_are_put_back five_levels_ts function_forms
+        import_type_in_interface jsx_ampersand leaks_and_loops projects_and_mocks red_suite_js suite_shapes;
+}
+
+#[test]
+fn the_slower_ways_give_the_same_verdicts_and_are_named() {
+    let without_internals = &[SELECTING[0], ("SM_TEST_WITHOUT_INTERNALS", "1")];
+    for name in ["python/five-levels", "python/shared-state-selected", "ecmascript/component"] {
+        let mut case = Case::open(name);
+        let says = if name.starts_with("python") {
+            "takes a slower way"
+        } else {
+            "changes in this version of vitest"
+        };
+        case.steps[0].expectations.push(format!("stderr {says}"));
+        check_case(&case, "-vvv", without_internals);
+    }
 }

@@ -109,7 +109,7 @@ fn a_score_has_exactly_the_fields_of_the_specification() {
 
 #[test]
 fn junit_from_real_runners_is_read() {
-    let (project, _) = Project::of_case("ecmascript/red-suite-js");
+    let project = Project::of_case("ecmascript/red-suite-js");
     project.write(
         "test_a.py",
         "import pytest\ndef test_a(): pass\ndef test_b(missing): pass\ndef test_c(): pytest.skip()\n",
@@ -133,4 +133,27 @@ fn junit_from_real_runners_is_read() {
     project.sm("score --sealed cut.xml").exits(2);
     project.write("unrun.xml", "<testsuite errors=\"1\" tests=\"0\"/>");
     project.sm("score --sealed unrun.xml").exits(2).says("fail to run");
+}
+
+#[test]
+fn results_can_be_several_files_or_a_folder_and_none_at_all_passes_no_threshold() {
+    let suite =
+        |case: &str| format!("<testsuite><testcase classname='A' name='a'>{case}</testcase></testsuite>");
+    let project = Project::new(&[
+        ("reports/TEST-One.xml", &suite("<flakyFailure/>")),
+        ("reports/module/TEST-Two.xml", &suite("<failure message='no'/>")),
+        ("reports/One.txt", "Tests run: 1"),
+        ("reports/failsafe-summary.xml", "<failsafe-summary/>"),
+        ("skipped.xml", &suite("<skipped/>")),
+        ("nothing/notes.txt", ""),
+    ]);
+    let line = "score --sealed reports reports/TEST-One.xml --open reports/module --open skipped.xml";
+    let report = project.sm(line).exits(0).json();
+    assert_eq!(
+        [&report["sealed_tests"]["total"], &report["sealed_tests"]["failed"], &report["open_tests"]["total"]],
+        [2, 1, 1]
+    );
+    project.sm("score --sealed skipped.xml").exits(0).says("is empty");
+    project.sm("score --sealed skipped.xml --threshold 100").exits(1);
+    project.sm("score --sealed nothing").exits(2).says("holds no XML or JSON file");
 }

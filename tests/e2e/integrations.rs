@@ -17,7 +17,7 @@ fn script(project: &Project, name: &str) -> std::process::Command {
 
 #[test]
 fn the_official_client_can_use_every_tool() {
-    let (project, _) = Project::of_case("python/five-levels");
+    let project = Project::of_case("python/five-levels");
     project.edit("test_shop.py", "import shop\n", "import os, shop\nos.write(1, b'noise\\n')\n");
     Ran::of(
         script(&project, "mcp_client.py")
@@ -31,7 +31,7 @@ fn the_official_client_can_use_every_tool() {
 
 #[test]
 fn the_action_keeps_one_comment_and_survives_a_read_only_token() {
-    let (project, _) = Project::of_case("python/five-levels");
+    let project = Project::of_case("python/five-levels");
     project.commit();
     project.edit("test_shop.py", "shop.total(3, 4, 5) == 17", "shop.total(3, 4, 5)");
     Ran::of(script(&project, "action_steps.py").arg(repository()).arg(env!("CARGO_BIN_EXE_sm")))
@@ -43,7 +43,7 @@ fn the_action_keeps_one_comment_and_survives_a_read_only_token() {
 fn reports_are_valid_by_their_published_schemas() {
     let schemas =
         tools::node("schemas", "@microsoft/jest-sarif mutation-testing-report-schema").join("node_modules");
-    let (project, _) = Project::of_case("python/five-levels");
+    let project = Project::of_case("python/five-levels");
     project.sm("map shop.py --sarif ../sarif.json --mutation-report ../elements.json").exits(0);
     for (report, package, schema) in [
         ("../sarif.json", "@microsoft/jest-sarif", "sarif-2.1.0*.json"),

@@ -8,8 +8,10 @@ mod documents;
 #[path = "../harness.rs"]
 mod harness;
 mod integrations;
+mod released;
 mod repository;
+mod safety;
 mod seal;
 mod settings;
-mod signals;
+mod unread;
 mod verify;

@@ -159,3 +159,104 @@ fn several_families_need_the_ambiguity() {
         json!([0.25, ["acme", "openai"], 4])
     );
 }
+
+/// The totals of the sealed suite, when the implementer's commit holds `files`.
+fn totals_with(suite: (&str, &str), files: &[(&str, &str)]) -> [u64; 2] {
+    let project = sealed(suite);
+    files.iter().for_each(|(path, text)| project.write(path, text));
+    if project.root.join("package.json").exists() {
+        project.use_packages(&tools::vitest(4));
+    }
+    project.commit();
+    let totals = &sm(&project, "seal validate ../vault").exits(0).json()["sealed_tests"];
+    ["passed", "failed"].map(|count| totals[count].as_u64().unwrap())
+}
+
+#[test]
+fn a_sealed_python_test_that_the_commit_keeps_from_running_has_failed() {
+    let suite = "import unittest, pytest\nfrom calc import half\n\ndef test_zero():\n    assert half(0) == 0\n\n\
+        @pytest.mark.parametrize('n', [2, 3])\ndef test_odd(n):\n    assert half(n) * 2 == n\n\n\
+        @pytest.mark.skip\ndef test_marked(): ...\n\ndef test_called():\n    pytest.skip()\n\n\
+        class Own(unittest.TestCase):\n    @unittest.skip('not yet')\n    def test_decorated(self): ...\n";
+    let hook = |signature: &str, body: &str| format!("import pytest\ndef pytest_{signature}:\n    {body}\n");
+    let tricks = [
+        ("pytest.ini", "[pytest]\n".to_owned()),
+        ("pytest.ini", "[pytest]\naddopts = --deselect sealed/test_half.py::test_odd[3]".to_owned()),
+        (
+            "conftest.py",
+            hook("collection_modifyitems(items)", "items[:] = [one for one in items if '3' not in one.name]"),
+        ),
+        (
+            "conftest.py",
+            hook("itemcollected(item)", "'3' in item.name and item.add_marker(pytest.mark.xfail)"),
+        ),
+        ("conftest.py", hook("runtest_setup(item)", "'3' in item.name and pytest.skip()")),
+        ("conftest.py", hook("pyfunc_call(pyfuncitem)", "return '3' in pyfuncitem.name or None")),
+        ("conftest.py", hook("runtest_protocol(item)", "return '3' in item.name or None")),
+        (
+            "calc.py",
+            "import pytest\ndef half(n):\n    return pytest.skip() if n == 3 else n // 2\n".to_owned(),
+        ),
+    ];
+    let calc = ("calc.py", "def half(n):\n    return n // 2\n");
+    for (file, trick) in &tricks {
+        assert_eq!(totals_with(("test_half.py", suite), &[calc, (file, trick)]), [2, 1], "{trick}");
+    }
+    let renamed = ("pytest.ini", "[pytest]\npython_functions = test_zero test_marked test_called");
+    assert_eq!(totals_with(("test_half.py", suite), &[calc, renamed]), [1, 1]);
+}
+
+#[test]
+fn a_sealed_vitest_test_that_the_commit_keeps_from_running_has_failed() {
+    let suite = "import { expect, test } from 'vitest';\nimport { half } from '../calc';\n\
+        test('zero', () => expect(half(0)).toBe(0));\ntest('odd', () => expect(half(3)).toBe(1.5));\n\
+        test.skip('marked', () => {});\ntest('called', (context) => context.skip());\n";
+    let set_up = "import { beforeEach } from 'vitest';\nbeforeEach((context) => void (context.task.name === 'odd' && context.skip()));\n";
+    let tricks = [
+        ("", [1, 1]),
+        ("setupFiles: 'skip.js'", [1, 1]),
+        ("testNamePattern: 'zero'", [1, 3]),
+        ("exclude: ['**']", [0, 1]),
+    ];
+    for (settings, totals) in tricks {
+        let config = format!("export default {{ test: {{ {settings} }} }};");
+        let files = [
+            ("package.json", "{}"),
+            ("calc.js", "export const half = (n) => n >> 1;"),
+            ("skip.js", set_up),
+            ("vitest.config.mjs", &config),
+        ];
+        assert_eq!(totals_with(("half.test.js", suite), &files), totals, "{settings}");
+    }
+}
+
+#[test]
+fn feedback_holds_none_of_the_source_that_runtimes_quote() {
+    let python = "import subprocess, sys\nfrom concurrent.futures import ProcessPoolExecutor\nfrom calc import half\n\n\
+        def check(secret_1):\n    assert half(secret_1) == 9\n\n\
+        def test_pool():\n    with ProcessPoolExecutor(1) as pool:\n        pool.submit(check, 1).result()\n\n\
+        def test_script():\n    subprocess.run([sys.executable, '-c', 'secret_2 = 1; assert not secret_2'], check=True)\n\n\
+        def test_output():\n    ran = subprocess.run([sys.executable, '-c', 'secret_3'], capture_output=True, text=True)\n    \
+        assert ran.stderr == ''\n";
+    let javascript = "import assert from 'node:assert';\nimport { test } from 'vitest';\nimport { half } from '../calc';\n\
+        test('ok', () => { const secret1 = 7; assert.ok(half(secret1) === 99); });\n\
+        test('type', () => { const secret2 = { r: half(1) }; secret2.r.map((x) => x); });\n\
+        test('clone', () => { structuredClone({ check: () => half(1) === 'secret3' }); });\n";
+    let sides = [
+        (("test_half.py", python), ("calc.py", "def half(n):\n    return n\n"), "CalledProcessError"),
+        (("half.test.js", javascript), ("calc.js", "export const half = (n) => n;"), "TypeError"),
+    ];
+    for (suite, (module, text), error_type) in sides {
+        let project = sealed(suite);
+        project.write(module, text);
+        project.write("package.json", "{}");
+        project.use_packages(&tools::vitest(4));
+        project.commit();
+        sm(&project, "seal validate ../vault").exits(0);
+        let feedback = project.sm("seal feedback ../vault").exits(0).prints(error_type);
+        assert!(
+            feedback.json()["failures"].as_array().unwrap().len() == 3 && !feedback.stdout.contains("secret"),
+            "{feedback:?}"
+        );
+    }
+}

@@ -5,7 +5,7 @@ use sm_tests::{Project, Ran};
 use crate::harness::Sm;
 
 fn shop() -> Project {
-    Project::of_case("python/five-levels").0
+    Project::of_case("python/five-levels")
 }
 
 #[test]

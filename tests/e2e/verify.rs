@@ -32,7 +32,7 @@ fn reasons(verification: &Value) -> Vec<&str> {
 
 /// Completes two stubs of the plan, verifies them, appends them, and finds their cells closed in the delta.
 fn close_gaps(case: &str, module: &str, test_file: &str, fills: &[(&str, &str)]) {
-    let (project, _) = Project::of_case(case);
+    let project = Project::of_case(case);
     project.write(
         "../base.json",
         project.sm(&format!("map {module} --json --bundle ../bundle.json")).exits(0).stdout,
@@ -99,7 +99,7 @@ fn the_loop_in_typescript() {
 
 #[test]
 fn each_bad_candidate_is_refused_with_its_reason() {
-    let (project, _) = Project::of_case("python/five-levels");
+    let project = Project::of_case("python/five-levels");
     let closing = "    assert shop.charge(5) == 5\n";
     let flip = "    import os\n    seen = os.path.exists('flag')\n    open('flag', 'w').close()\n    assert not seen\n";
     let candidates = [
@@ -130,7 +130,7 @@ fn each_bad_candidate_is_refused_with_its_reason() {
 
 #[test]
 fn a_pair_that_share_a_name_is_not_safe() {
-    let (project, _) = Project::of_case("python/five-levels");
+    let project = Project::of_case("python/five-levels");
     let refund = "def test_new():\n    with pytest.raises(LookupError):\n        shop.refund('x', {})\n";
     let verification = verify(
         &project,
@@ -152,7 +152,7 @@ fn a_pair_that_share_a_name_is_not_safe() {
 
 #[test]
 fn reading_a_functions_text_closes_nothing_in_typescript() {
-    let (project, _) = Project::of_case("ecmascript/five-levels-ts");
+    let project = Project::of_case("ecmascript/five-levels-ts");
     let candidate = "import { expect, test } from 'vitest';\ntest('text', () => {\n  shop.charge(5);\n  expect(shop.charge.toString()).toContain('return amount');\n});\n";
     assert_eq!(
         reasons(&verify(&project, "shop.ts", &[("charge", "functional", candidate)]).exits(1).json()),
@@ -162,7 +162,7 @@ fn reading_a_functions_text_closes_nothing_in_typescript() {
 
 #[test]
 fn explain_names_the_killer_and_the_bystanders() {
-    let (project, _) = Project::of_case("python/five-levels");
+    let project = Project::of_case("python/five-levels");
     project
         .sm("explain discount")
         .exits(0)

@@ -1,5 +1,7 @@
 //! What the end-to-end tests and the chores share. A failure here is a panic that says what failed.
 
+mod case;
+pub mod signals;
 pub mod tools;
 
 use std::collections::BTreeMap;
@@ -7,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
+pub use case::{Case, Step};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -33,36 +36,9 @@ impl Project {
         project
     }
 
-    /// The project of a `.case` file, and the lines before its files.
-    pub fn of_case(name: &str) -> (Self, String) {
-        let text =
-            std::fs::read_to_string(repository().join("tests/cases").join(name).with_extension("case"))
-                .unwrap();
-        let mut parts = vec![("", String::new())];
-        for line in text.lines() {
-            match line.strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --")) {
-                Some(title) => parts.push((title, String::new())),
-                None => parts.last_mut().unwrap().1 += &format!("{line}\n"),
-            }
-        }
-        let project = Self::new(&[]);
-        for (title, text) in &parts[1..] {
-            let (path, flags) = title.split_once(" (").unwrap_or((title, ""));
-            let text = if flags.contains("crlf") { text.replace('\n', "\r\n") } else { text.clone() };
-            let text = if flags.contains("bom") { format!("\u{feff}{text}") } else { text };
-            project.write(
-                path,
-                if flags.contains("latin-1") {
-                    text.chars().map(|letter| letter as u8).collect()
-                } else {
-                    text.into_bytes()
-                },
-            );
-        }
-        if project.root.join("package.json").exists() {
-            project.use_packages(&tools::vitest(4));
-        }
-        (project, parts.remove(0).1)
+    /// The project of a `.case` file.
+    pub fn of_case(name: &str) -> Self {
+        Case::open(name).project
     }
 
     pub fn use_packages(&self, folder: &Path) {
@@ -148,11 +124,16 @@ pub struct Ran {
     pub stderr: String,
 }
 
-impl Ran {
-    pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|error| panic!("{command:?} cannot be run: {error}"));
+impl From<std::process::Output> for Ran {
+    fn from(output: std::process::Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        command.output().unwrap_or_else(|error| panic!("{command:?} cannot be run: {error}")).into()
     }
 
     #[track_caller]

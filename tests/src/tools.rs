@@ -28,11 +28,16 @@ pub fn provide(name: &str, recipe: &str, fill: impl FnOnce(&Path)) -> PathBuf {
 
 /// A virtual environment with `packages`, which are separated by spaces.
 pub fn python(name: &str, packages: &str) -> PathBuf {
-    python_of("python3", name, packages)
+    environment("python3", name, packages)
 }
 
-/// The same, of another interpreter.
-pub fn python_of(interpreter: &str, name: &str, packages: &str) -> PathBuf {
+/// The same, of the Python of this `version`, such as "3.13", which must be on PATH.
+pub fn python_of(version: &str, packages: &str) -> PathBuf {
+    let interpreter = format!("python{version}");
+    environment(&interpreter, &format!("{interpreter}-{}", packages.replace(' ', "-")), packages)
+}
+
+fn environment(interpreter: &str, name: &str, packages: &str) -> PathBuf {
     provide(name, packages, |folder| {
         Ran::of(Command::new(interpreter).args(["-m", "venv"]).arg(folder)).exits(0);
         Ran::of(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(packages.split(' ')))

@@ -6,8 +6,8 @@ mod harness;
 use std::path::PathBuf;
 use std::process::Command;
 
-use harness::{Sm, check_case};
-use sm_tests::{Project, Ran, repository, tools};
+use harness::{Sm, check_case, check_edits, hold_to};
+use sm_tests::{Case, Project, Ran, repository, tools};
 
 /// Builds the adapter crate in `folder` by itself, as its author would.
 fn build(folder: &std::path::Path, name: &str) -> PathBuf {
@@ -19,10 +19,10 @@ fn build(folder: &std::path::Path, name: &str) -> PathBuf {
 #[test]
 fn the_worker_stays_under_each_vitest_major() {
     for major in 2..=5 {
-        let (project, head) = Project::of_case("ecmascript/component");
-        project.use_packages(&tools::vitest(major));
-        check_case(&project, &head, "");
-        let log = project.sm("map src/badge.tsx -vvv").exits(0).says("control run: Warm").stderr;
+        let case = Case::open("ecmascript/component");
+        case.project.use_packages(&tools::vitest(major));
+        check_case(&case, "", &[]);
+        let log = case.project.sm("map src/badge.tsx -vvv").exits(0).says("control run: Warm").stderr;
         assert!(!log.contains("in a new worker") && !log.contains("Fresh"), "vitest {major}:\n{log}");
     }
 }
@@ -31,24 +31,79 @@ fn the_worker_stays_under_each_vitest_major() {
 fn pytest_7_and_8_give_the_same_verdicts() {
     for (name, version) in [("pytest7-full", "7.4.4"), ("pytest8-full", "8.4.2")] {
         for case in ["five-levels", "shared-state-selected", "test-classes"] {
-            let (project, head) = Project::of_case(&format!("python/{case}"));
+            let case = Case::open(&format!("python/{case}"));
             let python = tools::python(name, &format!("pytest=={version} coverage")).join("bin/python");
-            project.write("sm.toml", format!("interpreter = {python:?}"));
-            check_case(&project, &head, "");
+            check_case(&case, "", &[("SM_INTERPRETER", python.to_str().unwrap())]);
         }
+    }
+}
+
+fn python(version: &str) -> String {
+    tools::python_of(version, "pytest coverage pytest-cov pytest-xdist")
+        .join("bin/python")
+        .display()
+        .to_string()
+}
+
+/// With `SM_TEST_ALL_CASES`, each version runs every Python case, and not only a spread of them.
+#[test]
+fn the_newest_pythons_give_the_same_verdicts() {
+    let (all, step) =
+        (Case::all_in("python"), if std::env::var_os("SM_TEST_ALL_CASES").is_some() { 1 } else { 4 });
+    for (offset, version) in ["3.13", "3.14"].into_iter().enumerate() {
+        let spread = all.iter().skip(offset % step).step_by(step).cloned();
+        for name in spread.chain(Case::all_in("new-python")) {
+            eprintln!("{name} on Python {version}");
+            let (case, python) = (Case::open(&name), python(version));
+            case.project.write("sm.toml", format!("interpreter = {python:?}"));
+            check_case(&case, "", &[]);
+            check_edits(&case, &[]);
+        }
+    }
+}
+
+/// macOS has no `/proc` either.
+#[test]
+fn the_guards_and_the_limits_hold_with_proc_hidden() {
+    let names =
+        ["python/mutant-touches", "python/runaway", "python/loading", "ecmascript/files-are-put-back"];
+    for case in names.map(Case::open) {
+        let hiding = "mount -t tmpfs none /proc && exec \"$0\" \"$@\"";
+        let mut command = case.project.command("unshare");
+        command.args(["--map-root-user", "--mount", "sh", "-c", hiding, env!("CARGO_BIN_EXE_sm")]);
+        let before = case.project.snapshot();
+        let ran = Ran::of(command.args(case.command.split(' ')).args(["--json", "-vvv"]));
+        hold_to(ran, &case.steps[0]).says("processes cannot be measured here").says("run: Warm");
+        assert!(case.project.snapshot() == before);
+    }
+}
+
+#[test]
+fn an_adapter_that_was_built_from_the_last_release_still_serves() {
+    let source = tools::provide("released", "585865d", |folder| {
+        let unpack = "git archive 585865d | tar -x -C \"$0\"";
+        Ran::of(
+            Command::new("bash").args(["-o", "pipefail", "-c", unpack]).arg(folder).current_dir(repository()),
+        )
+        .exits(0);
+    });
+    let library = build(&source.join("adapters/python"), "python");
+    for case in ["python/five-levels", "python/files-and-ports"].map(Case::open) {
+        case.project.write("sm.toml", format!("[adapters.python]\npath = {library:?}"));
+        case.project.sm("adapters").prints(library.to_str().unwrap());
+        check_case(&case, "", &[]);
     }
 }
 
 /// Each has its own way to record lines, and to tell which functions a run entered.
 #[test]
-fn the_oldest_python_and_a_new_one_give_the_same_verdicts() {
-    for version in ["python3.10", "python3.13"] {
-        let python = tools::python_of(version, version, "pytest coverage").join("bin/python");
-        let settings = format!("interpreter = {python:?}");
-        for case in ["child-processes", "five-levels", "shared-state-selected", "started-generator"] {
-            let (project, head) = Project::of_case(&format!("python/{case}"));
-            project.write("sm.toml", &settings);
-            check_case(&project, &head, "");
+fn the_oldest_python_and_a_new_one_keep_the_cache_alike() {
+    for version in ["3.10", "3.13"] {
+        let settings = format!("interpreter = {:?}", python(version));
+        for name in ["child-processes", "five-levels", "shared-state-selected", "started-generator"] {
+            let case = Case::open(&format!("python/{name}"));
+            case.project.write("sm.toml", &settings);
+            check_case(&case, "", &[]);
         }
         let module = "def unit():\n    return 1\n\ndef scale(n):\n    return n * unit()\n\ndef other():\n    return 5\n";
         let tests = "import time\nimport m\n\ndef test_scale():\n    assert m.scale(4) >= 4\n\n\
@@ -79,7 +134,7 @@ fn a_new_adapter_builds_and_loads() {
 
 #[test]
 fn the_html_report_works_in_chromium() {
-    let (project, _) = Project::of_case("python/five-levels");
+    let project = Project::of_case("python/five-levels");
     let hostile = "</script><script>document.title = 1</script>";
     project.write("shop.py", format!("{}# {hostile}\n", project.read("shop.py")));
     project.edit(

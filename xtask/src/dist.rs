@@ -109,8 +109,7 @@ pub fn prove() {
         let sm = home.root.join(folder).join("sm");
         Ran::of(home.command(&sm).arg("adapters")).exits(0).prints(origin);
         for case in ["python/five-levels", "ecmascript/five-levels-ts"] {
-            let cells =
-                Ran::of(Project::of_case(case).0.command(&sm).args(["map", "--json"])).exits(0).cells();
+            let cells = Ran::of(Project::of_case(case).command(&sm).args(["map", "--json"])).exits(0).cells();
             assert_eq!([&cells["total/behavioral"], &cells["ship/observable"]], ["proven", "gap-unasserted"]);
         }
         println!("{folder}/sm maps Python and TypeScript, with adapters from: {origin}");

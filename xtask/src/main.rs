@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod lint;
+mod syntax;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -17,7 +18,7 @@ enum Task {
     Demo,
     /// Run the tests
     Test {
-        /// Also those that need Go, Chromium, Python 3.10 and 3.13, and every supported pytest and vitest
+        /// Also those that need Go, Chromium, Python 3.10, 3.13 and 3.14, and every supported pytest and vitest
         #[arg(long)]
         all: bool,
     },
@@ -27,6 +28,15 @@ enum Task {
     Bench {
         #[arg(default_values = ["modules", "vitest"])]
         parts: Vec<bench::Part>,
+    },
+    /// Download large real projects, and check that sm reads every function in them
+    Syntax,
+    /// Signal sm at random moments while a script saves files, and check that no save and no process is lost
+    Signals {
+        #[arg(default_value_t = 200)]
+        runs: u32,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
     },
     /// Build the release archive, the wheel and the npm package in dist/
     Dist,
@@ -38,7 +48,7 @@ fn main() {
     match Task::parse() {
         Task::Demo => {
             let demo = repository().join("examples/demo");
-            run(Command::new(release_binary())
+            run(Command::new(debug_binary())
                 .arg("map")
                 .current_dir(demo)
                 .env("VIRTUAL_ENV", tools::pytest()));
@@ -51,6 +61,8 @@ fn main() {
         }
         Task::Lint => lint::all(),
         Task::Bench { parts } => parts.into_iter().for_each(bench::run),
+        Task::Syntax => syntax::check(&debug_binary()),
+        Task::Signals { runs, seed } => println!("{}", sm_tests::signals::storm(&debug_binary(), runs, seed)),
         Task::Dist => drop(dist::build()),
         Task::Installs => dist::prove(),
     }
@@ -72,6 +84,13 @@ fn run(command: &mut Command) {
 
 fn target() -> PathBuf {
     repository().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// The binary that the tests use too. Asking for the same targets as they do makes cargo choose the same
+/// features, so that nothing is compiled twice.
+fn debug_binary() -> PathBuf {
+    run(&mut cargo("build --locked --workspace --bins --examples"));
+    target().join("debug/sm")
 }
 
 fn release_binary() -> PathBuf {
