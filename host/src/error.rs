@@ -76,6 +76,12 @@ impl Error {
     }
 }
 
+impl From<sm_engine::Interrupted> for Error {
+    fn from(_: sm_engine::Interrupted) -> Self {
+        Self::new(Kind::Interrupted, "interrupted")
+    }
+}
+
 /// The candidate that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();

@@ -74,7 +74,7 @@ fn the_plugin_is_whole_and_names_only_what_exists() {
         serde_json::json!({ "command": "sm", "args": ["mcp"] })
     );
 
-    let (project, tools) = (Project::new(&[]), read("host/src/mcp/tools.rs"));
+    let (project, tools) = (Project::new(&[]), read("host/src/serve/mcp/tools.rs"));
     for page in ["commands/shadow-mirror.md", "agents/validator.md", "skills/proving-tests/SKILL.md"]
         .map(|path| read(&format!("plugin/{path}")))
     {

@@ -26,9 +26,9 @@ pub fn all() {
         (python.join("ruff"), "format --check"),
         (python.join("ruff"), "check"),
         (python.join("mypy"), "--config-file=pyproject.toml"),
-        (node.join("oxlint"), "--deny-warnings adapters host tests"),
+        (node.join("oxlint"), "--deny-warnings adapters host tests xtask"),
         (node.join("tsc"), "--project adapters/ecmascript/worker"),
-        (node.join("tsc"), "--project host/src/report"),
+        (node.join("tsc"), "--project host/src/output/report"),
     ];
     for (program, arguments) in checks {
         run(Command::new(program).args(arguments.split(' ')).current_dir(repository()));

@@ -30,6 +30,7 @@ impl Adapter for Ecmascript {
             ],
             operators: sm_sdk::operators::VERSION_2.map(String::from).into(),
             root_markers: vec!["package.json".into()],
+            foreign_folders: vec!["node_modules".into()],
             detects_sharing: true,
             ..Default::default()
         }

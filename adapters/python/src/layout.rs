@@ -4,6 +4,9 @@ use std::path::Path;
 
 use sm_sdk::Layout;
 
+/// What Python and its tools leave in a project.
+pub const FOREIGN_FOLDERS: [&str; 7] =
+    ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"];
 const TEST_FOLDERS: [&str; 2] = ["test", "tests"];
 /// These hold no product code, unless they are inside a package.
 const OTHER_FOLDERS: [&str; 12] = [

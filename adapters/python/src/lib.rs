@@ -28,6 +28,8 @@ impl Adapter for Python {
             root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"]
                 .map(String::from)
                 .into(),
+            foreign_folders: layout::FOREIGN_FOLDERS.map(String::from).into(),
+            foreign_markers: vec!["pyvenv.cfg".into()],
             detects_sharing: true,
             ..Default::default()
         }

@@ -6,7 +6,7 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use sm_sdk::neutral::Program;
 
-use super::playground::{Cells, Playground, Subject, expected};
+use super::sample_project::{Cells, SampleProject, Subject, expected};
 use super::{Examiner, programs};
 use crate::error::{Error, Result};
 
@@ -29,7 +29,7 @@ impl Examiner {
             - usize::from(programs[..programs.len() - 1].iter().any(|program| !program.tests.is_empty()))];
         let mut maps = Vec::new();
         for side in self.sides() {
-            maps.push(Playground::build(&self.context, side, programs, spread)?.map(&self.context)?);
+            maps.push(SampleProject::build(&self.context, side, programs, spread)?.map(&self.context)?);
         }
         maps.push(programs.iter().map(|program| expected(&self.context.rubric, program)).collect());
         let cells = |index: usize| maps.iter().map(|map| map[index].clone()).collect::<Vec<_>>();
@@ -57,7 +57,7 @@ impl Examiner {
         }
         for side in self.sides() {
             let rendered =
-                Playground::build(&self.context, side, std::slice::from_ref(program), spread)?.rendered;
+                SampleProject::build(&self.context, side, std::slice::from_ref(program), spread)?.rendered;
             text.extend(
                 rendered
                     .modules

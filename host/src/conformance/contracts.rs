@@ -3,33 +3,35 @@
 use sm_sdk::{Edit, End, Run, Start};
 
 use super::Examiner;
-use super::playground::Playground;
-use crate::cache::Cache;
-use crate::engine::{self, Batch, Focus, JobRun, Schedule, Workbench};
+use super::sample_project::SampleProject;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::scope::tree;
-use crate::survey::Module;
+use crate::mapping::job::pool_settings;
+use crate::mapping::pool::{Measured, PoolSettings, SessionPool};
+use crate::mapping::sources;
+use crate::system::files;
+use sm_engine::{Batch, Schedule};
+use sm_model::Focus;
+use sm_model::Module;
 
 fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::input(otherwise())) }
 }
 
 impl Examiner {
-    fn playground(&self, spread: bool) -> Result<Playground> {
-        Playground::build(&self.context, &self.subject, &self.corpus(), spread)
+    fn sample(&self, spread: bool) -> Result<SampleProject> {
+        SampleProject::build(&self.context, &self.subject, &self.corpus(), spread)
     }
 
-    fn modules(&self, playground: &Playground) -> Result<Vec<Module>> {
-        Ok(JobRun::read(&self.context, playground.job(), &Focus::default())?.modules)
+    fn modules(&self, sample: &SampleProject) -> Result<Vec<Module>> {
+        Ok(sources::read(&self.context, sample.job(), &Focus::default())?.modules)
     }
 
     pub(super) fn mutants_parse_and_differ(&self) -> Result<()> {
-        let playground = self.playground(true)?;
-        let operators = engine::operators(&self.context.rubric, &self.subject.adapter)?;
-        let modules = self.modules(&playground)?;
+        let sample = self.sample(true)?;
+        let operators = sources::operators(&self.context.rubric, &self.subject.adapter)?;
+        let modules = self.modules(&sample)?;
         require(modules.iter().any(|module| !module.sites.is_empty()), || "the corpus has no sites".into())?;
-        for (module, target) in modules.iter().zip(&playground.job().modules) {
+        for (module, target) in modules.iter().zip(&sample.job().modules) {
             for mutant in module.sites.iter().flat_map(|site| &site.mutants) {
                 let what = || {
                     format!(
@@ -42,8 +44,8 @@ impl Examiner {
                 let text = Edit::apply(&mutant.edits, &module.text)
                     .map_err(|error| Error::input(format!("{}: {error}", what())))?;
                 require(text != module.text, || format!("{} changes nothing", what()))?;
-                files::write(&playground.scope.root.join(&target.path), text)?;
-                let nodes = engine::read_module(&self.context, playground.job(), target, &operators)?.nodes;
+                files::write(&sample.scope.root.join(&target.path), text)?;
+                let nodes = sources::read_module(&self.context, sample.job(), target, &operators)?.nodes;
                 require(matches!(&nodes[..], [only] if !only.syntax.unreadable), || {
                     format!("{} does not parse", what())
                 })?;
@@ -54,7 +56,7 @@ impl Examiner {
 
     pub(super) fn ids_survive_reformatting(&self) -> Result<()> {
         let identities = |spread| -> Result<Vec<_>> {
-            let modules = self.modules(&self.playground(spread)?)?;
+            let modules = self.modules(&self.sample(spread)?)?;
             Ok(modules
                 .iter()
                 .flat_map(|module| {
@@ -74,23 +76,21 @@ impl Examiner {
     }
 
     pub(super) fn every_test_can_be_selected(&self) -> Result<()> {
-        let (playground, focus) = (self.playground(false)?, Focus::default());
-        let mut order = JobRun::read(&self.context, playground.job(), &focus)?
-            .order(&Cache::none(&playground.scope, playground.job()));
-        order.workers = 1;
-        let mut bench = Workbench::open_green(&self.context, &mut order, &|_| false)?;
-        let (tests, written) = (
-            bench.baseline.tests.len(),
-            self.corpus().iter().map(|program| program.tests.len()).sum::<usize>(),
-        );
+        let sample = self.sample(false)?;
+        let settings =
+            pool_settings(&self.context, sample.job(), &self.modules(&sample)?, &Focus::default())?;
+        let Measured { mut pool, baseline, .. } =
+            SessionPool::open_green(&self.context, PoolSettings { sessions: 1, ..settings }, &|_| false)?;
+        let (tests, written) =
+            (baseline.tests.len(), self.corpus().iter().map(|program| program.tests.len()).sum::<usize>());
         require(tests >= written, || format!("the baseline lists {tests} tests, and there are {written}"))?;
-        let schedule = Schedule::new(&bench.baseline, self.context.config.limits);
-        for (index, test) in bench.baseline.tests.iter().enumerate() {
+        let schedule = Schedule::new(&baseline, self.context.config.limits);
+        for (index, test) in baseline.tests.iter().enumerate() {
             require(schedule.index_of(&test.id) == Some(index), || {
                 format!("two tests have the id {}", test.id)
             })?;
             let request = schedule.request(&Batch::Only(schedule.complete([index])), 1.0);
-            let report = bench.sessions[0].run(Run { start: Start::Warm, ..request })?;
+            let report = pool.sessions[0].run(Run { start: Start::Warm, ..request })?;
             require(report.end == End::Passed && report.ran > 0, || {
                 format!("{} ended as {:?} after {} tests", test.id, report.end, report.ran)
             })?;
@@ -99,12 +99,15 @@ impl Examiner {
     }
 
     pub(super) fn tree_is_untouched(&self) -> Result<()> {
-        let playground = Playground::build(&self.context, &self.subject, &self.corpus()[..2], false)?;
-        let root = &playground.scope.root;
-        let stamps =
-            || sm_sdk::process::stamps(tree::files(root, root).into_iter().map(|path| root.join(path)));
+        let sample = SampleProject::build(&self.context, &self.subject, &self.corpus()[..2], false)?;
+        let root = &sample.scope.root;
+        let stamps = || {
+            sm_sdk::process::stamps(
+                self.context.walker.files(root, root).into_iter().map(|path| root.join(path)),
+            )
+        };
         let before = stamps();
-        playground.map(&self.context)?;
+        sample.map(&self.context)?;
         let after = stamps();
         let changed = after
             .lines()

@@ -16,7 +16,7 @@ const FUEL: u32 = 10_000;
 pub struct Unportable;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
+pub enum Exit {
     Value(f64),
     Nothing,
     Failure(u8),
@@ -25,15 +25,15 @@ pub enum Ending {
 }
 
 #[derive(Clone)]
-enum Mutation {
+enum Mutant {
     Replace(Statement),
-    End(Ending),
+    End(Exit),
     Drop,
 }
 
 /// One call of the function.
 struct Call<'a> {
-    mutant: Option<(&'a Statement, &'a Mutation)>,
+    mutant: Option<(&'a Statement, &'a Mutant)>,
     variables: [f64; 3],
     fuel: u32,
     logged: Vec<String>,
@@ -46,21 +46,21 @@ impl<'a> Call<'a> {
     fn make(
         body: &[Statement],
         [a, b]: [u8; 2],
-        mutant: Option<(&'a Statement, &'a Mutation)>,
-    ) -> Result<(Ending, Self), Unportable> {
+        mutant: Option<(&'a Statement, &'a Mutant)>,
+    ) -> Result<(Exit, Self), Unportable> {
         let (variables, ran, handled) = ([a, b, a].map(f64::from), HashSet::new(), HashSet::new());
         let mut call = Self { mutant, variables, fuel: FUEL, logged: Vec::new(), ran, handled };
         Ok((call.block(body)?.ok_or(Unportable)?, call))
     }
 
-    fn block(&mut self, statements: &[Statement]) -> Result<Option<Ending>, Unportable> {
+    fn block(&mut self, statements: &[Statement]) -> Result<Option<Exit>, Unportable> {
         for statement in statements {
             self.ran.insert(statement);
             let ending = match self.mutant.filter(|(original, _)| std::ptr::eq(*original, statement)) {
                 None => self.statement(statement)?,
-                Some((_, Mutation::Replace(other))) => self.statement(other)?,
-                Some((_, Mutation::End(ending))) => Some(ending.clone()),
-                Some((_, Mutation::Drop)) => None,
+                Some((_, Mutant::Replace(other))) => self.statement(other)?,
+                Some((_, Mutant::End(ending))) => Some(ending.clone()),
+                Some((_, Mutant::Drop)) => None,
             };
             if ending.is_some() {
                 return Ok(ending);
@@ -69,7 +69,7 @@ impl<'a> Call<'a> {
         Ok(None)
     }
 
-    fn statement(&mut self, statement: &Statement) -> Result<Option<Ending>, Unportable> {
+    fn statement(&mut self, statement: &Statement) -> Result<Option<Exit>, Unportable> {
         let is_risky = self.variables[0] > 5.0;
         match statement {
             Statement::Assign(value) => self.variables[2] = self.value(value)?,
@@ -80,21 +80,20 @@ impl<'a> Call<'a> {
             Statement::While(condition, body) => {
                 while self.value(condition)? != 0.0 {
                     self.fuel -= 1;
-                    if let Some(ending) = if self.fuel == 0 { Some(Ending::Hang) } else { self.block(body)? }
-                    {
+                    if let Some(ending) = if self.fuel == 0 { Some(Exit::Hang) } else { self.block(body)? } {
                         return Ok(Some(ending));
                     }
                 }
             }
-            Statement::Return(value) => return Ok(Some(Ending::Value(self.value(value)?))),
-            Statement::Raise(code) => return Ok(Some(Ending::Failure(*code))),
+            Statement::Return(value) => return Ok(Some(Exit::Value(self.value(value)?))),
+            Statement::Raise(code) => return Ok(Some(Exit::Failure(*code))),
             Statement::Recover(fallback) if is_risky => {
                 self.handled.insert(statement);
                 self.variables[2] = self.value(fallback)?;
             }
             Statement::Rethrow if is_risky => {
                 self.handled.insert(statement);
-                return Ok(Some(Ending::Failure(0)));
+                return Ok(Some(Exit::Failure(0)));
             }
             Statement::Emit(word) => self.logged.push(word.clone()),
             _ => {}
@@ -138,20 +137,20 @@ impl<'a> Call<'a> {
 }
 
 /// How the real function ends, and what it logs.
-pub fn observe(body: &[Statement], arguments: [u8; 2]) -> Result<(Ending, Vec<String>), Unportable> {
+pub fn observe(body: &[Statement], arguments: [u8; 2]) -> Result<(Exit, Vec<String>), Unportable> {
     match Call::make(body, arguments, None)? {
-        (Ending::Value(0.0) | Ending::Hang, _) => Err(Unportable),
+        (Exit::Value(0.0) | Exit::Hang, _) => Err(Unportable),
         (ending, call) => Ok((ending, call.logged)),
     }
 }
 
-fn passes(program: &Program, test: &Check, mutant: (&Statement, &Mutation)) -> Result<bool, Unportable> {
+fn passes(program: &Program, test: &Check, mutant: (&Statement, &Mutant)) -> Result<bool, Unportable> {
     let (ending, call) = Call::make(&program.body, test.arguments, Some(mutant))?;
-    let returns = matches!(ending, Ending::Value(_) | Ending::Nothing);
+    let returns = matches!(ending, Exit::Value(_) | Exit::Nothing);
     Ok(match &test.expectation {
-        Expectation::Equals(value) => ending == Ending::Value(*value),
-        Expectation::Fails => matches!(ending, Ending::Failure(_)),
-        Expectation::FailsWith(code) => ending == Ending::Failure(*code),
+        Expectation::Equals(value) => ending == Exit::Value(*value),
+        Expectation::Fails => matches!(ending, Exit::Failure(_)),
+        Expectation::FailsWith(code) => ending == Exit::Failure(*code),
         Expectation::Logs(word) => returns && call.logged.contains(word),
         _ => returns,
     })
@@ -192,11 +191,11 @@ fn swapped(expression: &Expression) -> Vec<Expression> {
 }
 
 /// The sites of one statement, each as an operator of its level and its mutants.
-fn sites(statement: &Statement) -> Vec<(&'static str, Vec<Mutation>)> {
+fn sites(statement: &Statement) -> Vec<(&'static str, Vec<Mutant>)> {
     let swaps = |expression, rebuild: &dyn Fn(Expression) -> Statement| -> Vec<_> {
         swapped(expression)
             .into_iter()
-            .map(|one| (SWAP_OPERATOR, vec![Mutation::Replace(rebuild(one))]))
+            .map(|one| (SWAP_OPERATOR, vec![Mutant::Replace(rebuild(one))]))
             .collect()
     };
     match statement {
@@ -208,23 +207,19 @@ fn sites(statement: &Statement) -> Vec<(&'static str, Vec<Mutation>)> {
             swaps(condition, &|condition| Statement::While(condition, body.clone()))
         }
         Statement::Return(value) => {
-            [swaps(value, &Statement::Return), vec![(RETURN_NOTHING, vec![Mutation::End(Ending::Nothing)])]]
+            [swaps(value, &Statement::Return), vec![(RETURN_NOTHING, vec![Mutant::End(Exit::Nothing)])]]
                 .concat()
         }
-        Statement::Raise(code) => vec![(
-            NUDGE_CONSTANT,
-            [Ending::OtherFailure, Ending::Failure(code + 1)].map(Mutation::End).into(),
-        )],
-        Statement::Recover(Expression::Number(number)) => {
-            vec![(
-                NUDGE_CONSTANT,
-                vec![Mutation::Replace(Statement::Recover(Expression::Number(number + 1)))],
-            )]
+        Statement::Raise(code) => {
+            vec![(NUDGE_CONSTANT, [Exit::OtherFailure, Exit::Failure(code + 1)].map(Mutant::End).into())]
         }
-        Statement::Recover(_) => vec![(NUDGE_CONSTANT, vec![Mutation::Drop])],
+        Statement::Recover(Expression::Number(number)) => {
+            vec![(NUDGE_CONSTANT, vec![Mutant::Replace(Statement::Recover(Expression::Number(number + 1)))])]
+        }
+        Statement::Recover(_) => vec![(NUDGE_CONSTANT, vec![Mutant::Drop])],
         // The handler can be emptied, and the bare `raise` in it has no mutant.
-        Statement::Rethrow => vec![(NUDGE_CONSTANT, vec![Mutation::Drop]), (NUDGE_CONSTANT, Vec::new())],
-        Statement::Emit(_) => vec![(DROP_EMIT, vec![Mutation::Drop])],
+        Statement::Rethrow => vec![(NUDGE_CONSTANT, vec![Mutant::Drop]), (NUDGE_CONSTANT, Vec::new())],
+        Statement::Emit(_) => vec![(DROP_EMIT, vec![Mutant::Drop])],
         _ => Vec::new(),
     }
 }

@@ -3,23 +3,23 @@
 mod comparison;
 mod contracts;
 mod evaluator;
-mod playground;
 mod programs;
+mod sample_project;
 
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-pub use playground::Subject;
+pub use sample_project::Subject;
 use serde::Serialize;
 use sm_sdk::neutral::Program;
 
-use crate::adapters::Registry;
-use crate::config::Config;
-use crate::context::Context;
 use crate::error::Result;
-use crate::interrupt::Interrupt;
-use crate::view::Console;
+use crate::output::Console;
+use crate::project::adapters::Registry;
+use crate::project::context::Context;
+use crate::project::settings::Config;
+use crate::system::interrupt::Interrupt;
 
 /// The language whose verdicts the others must equal. It is itself held against the evaluator.
 pub const GROUND_TRUTH: &str = "python";
@@ -102,6 +102,7 @@ pub fn examine(
         here: outer.here.clone(),
         rubric: config.read_rubric(&outer.root)?,
         config,
+        walker: outer.walker.clone(),
         adapters: Registry::only(subject.adapter.clone()),
         console: Console::quiet(Some(Box::new(move |_, _| drop(pulse.send(None))))),
         interrupt: Interrupt::default(),

@@ -6,7 +6,7 @@ use proptest::sample::select;
 use sm_sdk::neutral::Statement::{Assign, Emit, If, Raise, Recover, Repeat, Rethrow, Return, While};
 use sm_sdk::neutral::{self, Check, Expectation, Expression, Program, Statement};
 
-use super::evaluator::{self, Ending};
+use super::evaluator::{self, Exit};
 
 /// How closely a test looks. What it expects is worked out from the program.
 #[derive(Clone, Copy, Debug)]
@@ -30,9 +30,9 @@ fn program(name: &str, body: Vec<Statement>, looks: &[([u8; 2], Look)]) -> Optio
     let check = |&(arguments, look): &([u8; 2], Look)| {
         let (ending, logged) = evaluator::observe(&body, arguments).ok()?;
         let expectation = match (ending, look, logged.last()) {
-            (Ending::Failure(code), Look::Exact, _) => Expectation::FailsWith(code),
-            (Ending::Failure(_), ..) => Expectation::Fails,
-            (Ending::Value(value), Look::Exact, _) => Expectation::Equals(value),
+            (Exit::Failure(code), Look::Exact, _) => Expectation::FailsWith(code),
+            (Exit::Failure(_), ..) => Expectation::Fails,
+            (Exit::Value(value), Look::Exact, _) => Expectation::Equals(value),
             (_, Look::Timed, _) => Expectation::Quick,
             (_, Look::Logs, Some(word)) => Expectation::Logs(word.clone()),
             _ => Expectation::Runs,

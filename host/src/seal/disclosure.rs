@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use crate::score::TestResult;
+use crate::seal::score::TestResult;
 
 pub const DID_NOT_RUN: &str = "the suite could not be loaded, or did not run to its end";
 pub const KEPT_FROM_RUNNING: &str = "the commit's settings or hooks kept this test from running";

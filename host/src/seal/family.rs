@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, FILE_NAME};
 use crate::error::{Error, Result};
+use crate::project::settings::{Config, FILE_NAME};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Author {

@@ -3,11 +3,12 @@
 mod disclosure;
 mod family;
 mod report;
+pub mod score;
 mod validation;
 mod vault;
 
 pub use family::Author;
-pub use report::claim;
+pub use report::receipt_draft;
 use serde_json::{Value, json};
 pub use validation::Validator;
 use vault::Assignment;
@@ -107,7 +108,7 @@ impl Vault {
         }
         // An earlier sm stored messages that were screened less strictly.
         let secret = self.secret()?;
-        let failure = |test: &crate::score::TestResult| {
+        let failure = |test: &crate::seal::score::TestResult| {
             let test = secret.screen(test);
             let mut told = json!({ "test_name": test.name, "expected": test.expected, "actual": test.actual, "message": test.message });
             if reveals_assertions {

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use sm_evidence::{Outcome, Phase};
 
 use super::vault::{Envelope, Validation};
-use crate::evidence::{Claim, TOOL};
-use crate::score;
+use crate::mapping::receipts::{ReceiptDraft, TOOL};
+use crate::seal::score;
 
 impl Envelope {
     pub fn families(&self) -> BTreeSet<&str> {
@@ -114,9 +114,9 @@ impl Envelope {
     }
 }
 
-pub fn claim(report: &Value) -> Claim {
+pub fn receipt_draft(report: &Value) -> ReceiptDraft {
     let (run, tests) = (&report["report"], &report["sealed_tests"]);
-    Claim {
+    ReceiptDraft {
         phase: Phase::Review,
         outcome: match (run["advisory"] == true, tests["failed"] == 0) {
             (true, _) => Outcome::Inconclusive,

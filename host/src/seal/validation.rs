@@ -9,13 +9,17 @@ use sm_sdk::{BaselineRequest, Layout, Status, Test};
 
 use super::disclosure::{DID_NOT_RUN, KEPT_FROM_RUNNING};
 use super::vault::{Proof, SealedSuite, Validation, Vault};
-use crate::context::Context;
-use crate::engine::{self, Focus, Order, Workbench};
 use crate::error::{Error, Kind, Result};
-use crate::git::Git;
-use crate::scope::{Job, Scope, Selection, tree};
-use crate::score::{Results, TestResult, category};
-use crate::{evidence, files};
+use crate::mapping::job;
+use crate::mapping::pool::{PoolSettings, SessionPool};
+use crate::mapping::receipts;
+use crate::project::context::Context;
+use crate::project::git::Git;
+use crate::project::scope::{Job, Scope, Selection};
+use crate::project::tree;
+use crate::seal::score::{Results, TestResult, category};
+use crate::system::files;
+use sm_model::Focus;
 
 pub struct Validator<'a> {
     pub context: &'a Context,
@@ -70,7 +74,7 @@ impl Validator<'_> {
         };
         Ok(Validation {
             commit: self.commit.clone(),
-            timestamp: evidence::now(),
+            timestamp: receipts::now(),
             sealed,
             open,
             unrun,
@@ -134,17 +138,9 @@ impl Validator<'_> {
             .filter(|path| job.adapter.language_of(path).is_some())
             .map(|path| tree::rebase(path, &job.prefix))
             .collect();
-        let order = Order {
-            job,
-            modules: Vec::new(),
-            request: BaselineRequest { wall_seconds: Some(self.timeout_seconds), ..Default::default() },
-            workers: 1,
-            cache: None,
-            surroundings: None,
-            skip: Vec::new(),
-            sealed: sealed.clone(),
-        };
-        let mut tests = Workbench::open(self.context, &order)?.baseline.tests;
+        let request = BaselineRequest { wall_seconds: Some(self.timeout_seconds), ..Default::default() };
+        let settings = PoolSettings { request, sealed: sealed.clone(), ..PoolSettings::new(job) };
+        let mut tests = SessionPool::open(self.context, settings)?.measure()?.tests;
         let layout: Layout =
             job.adapter.ask(&Request::Discover { project: job.project.clone(), files: sealed })?;
         for file in layout.tests {
@@ -174,7 +170,7 @@ impl Validator<'_> {
         }
         let mut cells = Cells::new();
         if self.wants_proof && results.tests.iter().any(|test| !test.has_failed) {
-            let survey = engine::survey(self.context, scope, &Focus::default())?;
+            let survey = job::survey(self.context, scope, &Focus::default())?;
             let applicable = survey.cells().filter(|cell| cell.verdict() != Verdict::NotApplicable);
             cells.extend(
                 applicable

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::disclosure::Secret;
 use super::family::Author;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::score::Results;
+use crate::seal::score::Results;
+use crate::system::files;
 
 const ENVELOPE: &str = "envelope.json";
 const SEALED: &str = "sealed";
@@ -19,8 +19,6 @@ const CANARY: &str = "CANARY.txt";
 const FORMAT: u32 = 1;
 /// The canary's access time, until somebody reads it.
 const UNREAD_SECONDS: u64 = 1_000_000_000;
-/// What running a suite leaves in its folder.
-const DEBRIS: [&str; 5] = ["__pycache__", ".pytest_cache", "node_modules", ".git", ".sm"];
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -93,7 +91,14 @@ pub struct Vault {
 
 impl Vault {
     /// Copies each of `sources` in under its suite's name. The vault appears whole, or not at all.
-    pub fn create(folder: &Path, sources: &[PathBuf], envelope: Envelope) -> Result<Self> {
+    ///
+    /// Folders with a name in `leave_out` hold what running a suite leaves behind, and are not sealed.
+    pub fn create(
+        folder: &Path,
+        sources: &[PathBuf],
+        leave_out: &[String],
+        envelope: Envelope,
+    ) -> Result<Self> {
         let failed = |error| Error::in_file(folder, error);
         let parent = folder.parent().unwrap_or(folder);
         std::fs::DirBuilder::new().recursive(true).mode(0o700).create(parent).map_err(failed)?;
@@ -105,7 +110,7 @@ impl Vault {
             Self { folder: draft.path().to_owned(), envelope: Envelope { format: FORMAT, ..envelope } };
         for (suite, source) in vault.envelope.suites.iter().zip(sources) {
             let base = if source.is_dir() { source } else { source.parent().unwrap_or(source) };
-            let found = list(source, &DEBRIS)?;
+            let found = list(source, leave_out)?;
             if found.is_empty() {
                 return Err(Error::in_file(source, "it holds no file to seal"));
             }
@@ -172,7 +177,7 @@ impl Vault {
         for file in list(&folder, &[])?.into_iter().filter(|file| *file != self.canary()) {
             lines.push((
                 format!("./{}", file.strip_prefix(&folder).unwrap_or(&file).display()),
-                files::digest(files::read_bytes(&file)?),
+                sm_model::digest(files::read_bytes(&file)?),
             ));
         }
         lines.sort();
@@ -197,7 +202,7 @@ impl Vault {
 }
 
 /// Every file at or under `place`, whatever git would ignore.
-fn list(place: &Path, leave_out: &[&str]) -> Result<Vec<PathBuf>> {
+fn list(place: &Path, leave_out: &[String]) -> Result<Vec<PathBuf>> {
     if place.is_symlink() || place.to_str().is_none_or(|path| path.contains(['\n', '\r', '\\'])) {
         return Err(Error::in_file(
             place,

@@ -23,6 +23,12 @@ messages! {
         pub operators: Vec<String>,
         /// Names of the files that mark a project's root, such as `go.mod`.
         pub root_markers: Vec<String>,
+        /// Names of folders that are never a project's own, such as those of installed packages and caches.
+        #[serde(default = "released_foreign_folders")]
+        pub foreign_folders: Vec<String>,
+        /// Names of files that make the folder which holds them foreign too, as an environment's do.
+        #[serde(default = "released_foreign_markers")]
+        pub foreign_markers: Vec<String>,
         /// Whether it sets [`Test::exclusive`](crate::Test::exclusive) itself. If not, the host finds out
         /// by running the suite beside itself.
         pub detects_sharing: bool,
@@ -133,6 +139,16 @@ messages! {
         /// A hash of the tools, the settings, and all the project's files but `modules`, if the host keeps one.
         pub surroundings: Option<String>,
     }
+}
+
+/// An adapter that was compiled before it could name any relies on those that the host then passed over.
+fn released_foreign_folders() -> Vec<String> {
+    let names = "node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox";
+    names.split(' ').map(String::from).collect()
+}
+
+fn released_foreign_markers() -> Vec<String> {
+    vec!["pyvenv.cfg".into()]
 }
 
 impl Language {

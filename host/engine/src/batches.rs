@@ -1,0 +1,259 @@
+//! The runs that one mutant goes through: a few likely killers first, and in the end every test that it can affect.
+
+use std::collections::BTreeSet;
+
+use sm_sdk::{Reach, Test};
+
+use crate::{Batch, Schedule};
+
+/// A try is a short run of tests that are likely to kill. The first may take this long, which is less than it
+/// costs to start a warm run.
+const FIRST_TRY_SECONDS: f64 = 0.004;
+/// Each try may take this many times as long as the one before.
+const GROWTH: f64 = 4.0;
+/// All the tries together may add this share to the time that a survivor takes.
+const SHARE_OF_TRIES: f64 = 0.4;
+/// A suite this small and quick is run whole, in its own order, so that no selection can go wrong.
+const TINY_SUITE_SECONDS: f64 = 0.04;
+const TINY_SUITE_TESTS: usize = 20;
+/// A test slower than this runs after the quick ones, in a run of its own.
+const SLOW_SECONDS: f64 = 0.03;
+
+/// What is known of the tests that are likely to kill a mutant.
+pub struct Hints<'a> {
+    /// The name of its function.
+    pub function: &'a str,
+    /// Those that killed it before, or its neighbours, the latest first.
+    pub killers: &'a [usize],
+    /// Those that run some other part of its module, and so may use what loading it made.
+    pub neighbours: &'a [usize],
+    /// Whether a test has passed a control, so that a kill by it needs no other run.
+    pub has_control: &'a dyn Fn(usize) -> bool,
+    /// Whether tests are selected even in a tiny suite.
+    pub always_selects: bool,
+}
+
+impl Schedule<'_> {
+    /// A mutant that passes all of these has met every test that it can affect.
+    pub(crate) fn batches(&self, reach: &Reach, hints: &Hints<'_>) -> Vec<Batch> {
+        let (affected, likely) = (self.affected(reach), self.likely(reach, hints));
+        if self.has_groups() {
+            return self.group_by_group(likely, &affected);
+        }
+        if self.is_tiny() && !hints.always_selects {
+            return vec![Batch::ALL];
+        }
+        let parts = self.in_parts(affected);
+        let mut batches = self.tries(likely, hints, self.seconds(&parts[0]));
+        batches.extend(parts);
+        batches
+    }
+
+    /// The runs for a survivor of which only `stale` tests may now go another way.
+    pub(crate) fn batches_again(
+        &self,
+        reach: &Reach,
+        stale: &BTreeSet<usize>,
+        always_selects: bool,
+    ) -> Vec<Batch> {
+        if stale.is_empty() {
+            return Vec::new();
+        }
+        if self.is_tiny() && !always_selects && !self.has_groups() {
+            return vec![Batch::ALL];
+        }
+        let affected: BTreeSet<_> = self.indexes(&self.affected(reach)).into_iter().collect();
+        match self.with_history(stale.intersection(&affected).copied(), &affected) {
+            tests if tests.is_empty() => Vec::new(),
+            tests if self.has_groups() => self.group_by_group(Vec::new(), &Batch::Only(tests)),
+            tests => self.in_parts(Batch::Only(tests)),
+        }
+    }
+
+    fn is_tiny(&self) -> bool {
+        self.test_count() <= TINY_SUITE_TESTS && self.seconds(&Batch::ALL) <= TINY_SUITE_SECONDS
+    }
+
+    /// The tests that run the site: earlier killers, and then the nearest and quickest.
+    fn likely(&self, reach: &Reach, hints: &Hints<'_>) -> Vec<usize> {
+        let mut likely: Vec<_> = reach.tests.iter().chain(&reach.users).copied().collect();
+        likely.extend(hints.killers.iter().chain(hints.neighbours).filter(|_| reach.at_load));
+        let function = hints.function.to_lowercase();
+        likely.sort_by_cached_key(|&index| {
+            let test = self.test(index);
+            let is_near = test.name.to_lowercase().contains(&function);
+            let cost = test.seconds * if is_near { 0.25 } else { 1.0 };
+            let rank = hints.killers.iter().position(|&killer| killer == index).unwrap_or(usize::MAX);
+            (rank, reach.tests.binary_search(&index).is_err(), test.exclusive, (cost * 1e6) as u64, index)
+        });
+        likely.dedup();
+        likely
+    }
+
+    /// The tries, which grow in length for as long as they are short beside the `full_seconds` of the run after them.
+    fn tries(&self, mut likely: Vec<usize>, hints: &Hints<'_>, full_seconds: f64) -> Vec<Batch> {
+        let is_good_lead = |&test: &usize| {
+            hints.killers.contains(&test)
+                || self.test(test).seconds <= FIRST_TRY_SECONDS && (hints.has_control)(test)
+        };
+        let Some(lead) = likely.iter().copied().find(is_good_lead).or(likely.first().copied()) else {
+            return Vec::new();
+        };
+        // The lead runs first, so that one control serves every kill by it.
+        let first = self.take(&mut likely, lead, FIRST_TRY_SECONDS, |test| test > lead);
+        let mut spent = self.seconds(&first) + FIRST_TRY_SECONDS;
+        if spent > full_seconds && !(hints.killers.contains(&lead) && self.seconds(&first) > full_seconds) {
+            return Vec::new();
+        }
+        let (mut tries, mut budget) = (vec![first], spent * GROWTH);
+        while let Some(&next) = likely.first() {
+            let batch = self.take(&mut likely, next, budget, |_| true);
+            spent += self.seconds(&batch) + FIRST_TRY_SECONDS;
+            if spent > SHARE_OF_TRIES * full_seconds {
+                break;
+            }
+            tries.push(batch);
+            budget *= GROWTH;
+        }
+        tries
+    }
+
+    /// Takes `first` out of `likely`, with as many others as `may_join` and fit in `seconds`.
+    fn take(
+        &self,
+        likely: &mut Vec<usize>,
+        first: usize,
+        mut seconds: f64,
+        may_join: impl Fn(usize) -> bool,
+    ) -> Batch {
+        seconds -= self.test(first).seconds;
+        let joins = |&mut index: &mut usize| {
+            let test = self.test(index);
+            let fits = index != first && may_join(index) && !test.exclusive && test.seconds <= seconds;
+            seconds -= if fits { test.seconds } else { 0.0 };
+            fits || index == first
+        };
+        Batch::Only(self.complete(likely.extract_if(.., joins)))
+    }
+
+    /// Keeps slow tests for after the quick ones, and exclusive ones apart from those that can run beside others.
+    /// Each part repeats the tests whose leftovers it reads, so tests that depend on each other are not parted.
+    fn in_parts(&self, whole: Batch) -> Vec<Batch> {
+        let all: BTreeSet<_> = self.indexes(&whole).into_iter().collect();
+        let is_listed = matches!(whole, Batch::Only(_));
+        let class =
+            |test: &Test| (test.exclusive, is_listed && !test.exclusive && test.seconds > SLOW_SECONDS);
+        let classes: BTreeSet<_> = all.iter().map(|&test| class(self.test(test))).collect();
+        if classes.len() < 2 || self.seconds(&whole) < 2.0 * SLOW_SECONDS {
+            return vec![whole];
+        }
+        let part = |own| {
+            let members = all.iter().copied().filter(|&test| class(self.test(test)) == own);
+            Batch::Only(self.with_history(members, &all))
+        };
+        let mut parts: Vec<_> = classes.into_iter().map(part).collect();
+        let seconds: f64 = parts.iter().map(|part| self.seconds(part)).sum();
+        if seconds > 1.2 * self.seconds(&whole) || self.is_exclusive(&parts[0]) {
+            return vec![whole];
+        }
+        if !is_listed {
+            // A mutant that runs at load may bring tests that the baseline did not have.
+            let listed = self.indexes(&parts[0]);
+            parts[0] =
+                Batch::AllBut(all.into_iter().filter(|test| listed.binary_search(test).is_err()).collect());
+        }
+        parts
+    }
+
+    /// One run for each group, the likeliest first. The tests that have no group run together, at the end.
+    fn group_by_group(&self, likely: Vec<usize>, affected: &Batch) -> Vec<Batch> {
+        let all = likely.into_iter().chain(self.indexes(affected));
+        let (grouped, loose): (Vec<_>, Vec<_>) = all.partition(|&test| self.test(test).group.is_some());
+        let mut seen = BTreeSet::new();
+        let firsts = grouped.into_iter().filter(|&test| seen.insert(&self.test(test).group));
+        let runs = firsts.map(|test| vec![test]).chain((!loose.is_empty()).then_some(loose));
+        runs.map(|tests| Batch::Only(self.complete(tests))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sm_sdk::Baseline;
+
+    use super::*;
+    use crate::Allowance;
+
+    /// Twelve tests of 10 ms each.
+    fn baseline() -> Baseline {
+        Baseline { tests: vec![Test { seconds: 0.01, ..Default::default() }; 12], ..Default::default() }
+    }
+
+    fn batches(baseline: &Baseline, reach: &Reach, killers: &[usize], controlled: usize) -> Vec<Batch> {
+        let hints = Hints {
+            function: "f",
+            killers,
+            neighbours: &[],
+            has_control: &|test| test == controlled,
+            always_selects: true,
+        };
+        Schedule::new(baseline, Allowance::default()).batches(reach, &hints)
+    }
+
+    fn run_by(tests: impl IntoIterator<Item = usize>) -> Reach {
+        Reach { tests: tests.into_iter().collect(), ..Default::default() }
+    }
+
+    fn only(tests: impl IntoIterator<Item = usize>) -> Batch {
+        Batch::Only(tests.into_iter().collect())
+    }
+
+    #[test]
+    fn a_killer_goes_first_and_every_affected_test_goes_last() {
+        assert_eq!(batches(&baseline(), &run_by([0, 2, 3, 5]), &[3], 0), [only([3]), only([0, 2, 3, 5])]);
+    }
+
+    #[test]
+    fn a_quick_test_that_has_its_control_goes_first() {
+        let mut baseline = baseline();
+        baseline.tests[1].seconds = 0.002;
+        baseline.tests[4].seconds = 0.003;
+        assert_eq!(batches(&baseline, &run_by(0..6), &[], 4)[0], only([4]));
+    }
+
+    #[test]
+    fn slow_and_exclusive_tests_run_apart_with_those_that_they_lean_on() {
+        let mut baseline = baseline();
+        (baseline.tests[0].writes, baseline.tests[1].reads) = (vec![1], vec![1]);
+        (baseline.tests[1].writes, baseline.tests[2].reads) = (vec![2], vec![2]);
+        baseline.tests[2].seconds = 1.0;
+        baseline.tests[3].exclusive = true;
+        assert_eq!(batches(&baseline, &run_by(0..5), &[], 0)[1..], [only([0, 1, 4]), only(0..3), only([3])]);
+        let at_load = Reach { at_load: true, ..Default::default() };
+        assert_eq!(batches(&baseline, &at_load, &[], 0), [Batch::AllBut(vec![3]), only([3])]);
+    }
+
+    #[test]
+    fn each_group_runs_whole_and_no_test_without_a_group_is_lost() {
+        let mut baseline = baseline();
+        for (test, group) in [(0, "a"), (1, "a"), (2, "b"), (3, "b")] {
+            baseline.tests[test].group = Some(group.into());
+        }
+        assert_eq!(
+            batches(&baseline, &run_by([0, 3, 6, 7]), &[3], 0),
+            [only([2, 3]), only([0, 1]), only([6, 7])]
+        );
+    }
+
+    #[test]
+    fn a_survivor_meets_again_only_the_stale_affected() {
+        let baseline = baseline();
+        let again = |stale: &[usize]| {
+            Schedule::new(&baseline, Allowance::default()).batches_again(
+                &run_by(0..5),
+                &stale.iter().copied().collect(),
+                true,
+            )
+        };
+        assert_eq!((again(&[2, 7]), again(&[7])), (vec![only([2])], vec![]));
+    }
+}

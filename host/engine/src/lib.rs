@@ -1,0 +1,78 @@
+//! Decides which tests each mutant meets, in what order, and what their results mean.
+//!
+//! The engine does no I/O. It is given [`Runner`]s that run tests, a [`Store`] for outcomes that may be reused,
+//! and a sink for [`Events`]. [`try_mutants`] is the way in:
+//!
+//! 1. `coverage` reads from the baseline who ran each site, and `mutation` lists what there is to try.
+//! 2. `reuse` recalls the outcomes that still stand, and `dispatcher` spreads the rest over the runners.
+//! 3. For each, `schedule` knows the tests that it can affect, `batches` sorts those into runs, and `judge`
+//!    turns the runs into an outcome, with the help of `repeats`, `controls` and `locks`.
+
+mod batches;
+mod controls;
+mod coverage;
+mod dispatcher;
+mod gaps;
+mod judge;
+mod locks;
+mod mutation;
+mod ports;
+mod queue;
+mod repeats;
+mod reuse;
+mod schedule;
+#[cfg(test)]
+mod tests;
+mod threads;
+
+pub use coverage::{Reaches, probes};
+use dispatcher::Dispatcher;
+pub use ports::{Events, Interrupted, Runner, Store};
+pub use reuse::{Entry, Past};
+pub use schedule::{Allowance, Batch, Schedule};
+use sm_model::{Focus, Module};
+use sm_rubric::Rubric;
+use sm_sdk::Baseline;
+pub use threads::on_each;
+
+/// How to try the mutants of one suite.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub rubric: &'a Rubric,
+    pub focus: &'a Focus,
+    /// The folder of the suite's project, from the root. The baseline's paths count from there.
+    pub prefix: &'a str,
+    pub allowance: Allowance,
+    /// Whether each mutant gets a fresh process and the whole suite.
+    pub isolate: bool,
+    /// Whether tests are selected even in a suite that is tiny enough to run whole.
+    pub always_selects: bool,
+    /// Whether there are more runners than processors, so that they slow each other down.
+    pub is_crowded: bool,
+}
+
+/// Fills in the coverage of `modules`, and the outcome of each mutant in focus.
+///
+/// `baseline` must be green, and must answer the [`probes`] of each module.
+pub fn try_mutants(
+    modules: &mut [Module],
+    baseline: &Baseline,
+    options: Options<'_>,
+    runners: &mut [impl Runner],
+    store: &dyn Store,
+    events: &dyn Events,
+) -> Result<(), Interrupted> {
+    let reaches: Vec<_> =
+        modules.iter_mut().map(|module| coverage::apply(module, baseline, options)).collect();
+    let mutations = mutation::list(modules, &reaches, options);
+    let reuse = reuse::Reuse::open(store, modules, &reaches, baseline, options.prefix);
+    let judge = judge::Judge::new(baseline, options, events, reuse.is_kept());
+    let dispatcher = Dispatcher::new(modules, &mutations, &judge, &reuse, events);
+    let outcomes = dispatcher.decide(runners, options.focus.verdicts_only)?;
+    for (mutation, outcome) in mutations.iter().zip(outcomes) {
+        for &(site, mutant) in &mutation.mutants {
+            modules[mutation.module].sites[site].mutants[mutant].outcome = outcome.clone();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! Lists what there is to try.
+
+use std::collections::HashMap;
+
+use sm_model::{Module, Shard};
+use sm_sdk::{Overlay, Reach};
+
+use crate::{Options, Reaches};
+
+/// One set of edits, which is tried once. It may be several mutants: a constant can lie in two error branches.
+pub struct Mutation<'a> {
+    pub module: usize,
+    pub node: usize,
+    pub overlay: Overlay,
+    /// Who ran its site on the real code.
+    pub reach: &'a Reach,
+    /// Each as the index of its site, and its index there.
+    pub mutants: Vec<(usize, usize)>,
+}
+
+/// The mutations of the sites that ran and that are in focus, in source order.
+pub fn list<'a>(modules: &[Module], reaches: &[Reaches<'a>], options: Options<'_>) -> Vec<Mutation<'a>> {
+    let mut mutations = Vec::new();
+    for (module_index, module) in modules.iter().enumerate() {
+        let mut by_edits = HashMap::new();
+        for site_index in options.focus.sites(module) {
+            let site = &module.sites[site_index];
+            for (mutant_index, mutant) in site.mutants.iter().enumerate().filter(|_| site.ran) {
+                let edits: Vec<_> = mutant.edits.iter().map(|edit| (edit.span, &edit.text)).collect();
+                // The outer site comes first, and whatever ran the inner one ran the outer one too.
+                let index = *by_edits.entry(edits).or_insert_with(|| {
+                    let path = module.path_in(options.prefix).to_owned();
+                    mutations.push(Mutation {
+                        module: module_index,
+                        node: site.node,
+                        overlay: Overlay { path, edits: mutant.edits.clone(), ..Default::default() },
+                        reach: &reaches[module_index].sites[site_index],
+                        mutants: Vec::new(),
+                    });
+                    mutations.len() - 1
+                });
+                mutations[index].mutants.push((site_index, mutant_index));
+            }
+        }
+    }
+    let Shard { index, count } = options.focus.shard.unwrap_or(Shard { index: 1, count: 1 });
+    mutations.into_iter().skip(index - 1).step_by(count).collect()
+}

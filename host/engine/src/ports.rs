@@ -1,0 +1,40 @@
+//! All that the engine needs from the world outside it.
+
+use std::time::Duration;
+
+use sm_model::{Module, Mutant, Node, Outcome};
+use sm_sdk::{Run, RunReport};
+
+use crate::{Entry, Past};
+
+/// The user has asked `sm` to stop.
+#[derive(Debug, PartialEq)]
+pub struct Interrupted;
+
+/// Runs tests, one run at a time.
+pub trait Runner: Send {
+    /// A failure of the runner itself is a report that ends in [`End::Fault`](sm_sdk::End).
+    fn run(&mut self, run: Run) -> Result<RunReport, Interrupted>;
+}
+
+/// Keeps outcomes from one command to the next. It may lose any of them at any time.
+pub trait Store: Sync {
+    /// The hash of all that an outcome depends on, but for the modules. With `None`, nothing is reused or added.
+    fn inputs_hash(&self) -> Option<&str>;
+
+    fn past(&self) -> &Past;
+
+    fn add(&self, entry: Entry);
+}
+
+/// Hears how the work is going. Each method may be called from any thread.
+pub trait Events: Sync {
+    fn mutants_counted(&self, _to_try: usize, _reused: usize) {}
+
+    fn run_ended(&self, _run: &Run, _report: &RunReport, _time: Duration) {}
+
+    fn mutant_judged(&self, _module: &Module, _node: &Node, _mutant: &Mutant, _outcome: &Outcome) {}
+
+    /// One of the mutants to try has been judged, or has turned out not to matter.
+    fn mutant_done(&self) {}
+}

@@ -1,0 +1,82 @@
+//! Decides whether to believe how a run ended, or to repeat it because that may have been chance.
+
+use sm_sdk::End;
+
+use crate::locks::Solitude;
+
+/// What is known about a run that has just ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Ending {
+    pub end: End,
+    /// How often the same run has ended this way before, in the same test.
+    pub times_before: usize,
+    /// What it had to itself.
+    pub solitude: Solitude,
+    /// Whether another run used the shared files and ports while it went on.
+    pub had_company: bool,
+    /// Whether a mutant's run failed in a test that reads a clock or starts a process. Those fail by chance.
+    pub is_by_chancy_test: bool,
+    /// Whether there are more runners than processors.
+    pub is_crowded: bool,
+}
+
+/// What a repeat of the run must have to itself. `None` if the run is to be believed.
+pub fn repeat_with(ending: Ending) -> Option<Solitude> {
+    let Ending { end, times_before, solitude, .. } = ending;
+    let is_first = times_before == 0;
+    let needed = match end {
+        End::Passed => return None,
+        // Other runs may have taken the processors, or the memory.
+        End::OutOfTime if is_first && ending.is_crowded => Solitude::Machine,
+        End::Crashed if is_first => Solitude::Machine,
+        End::Failed if times_before < 2 && ending.is_by_chancy_test => Solitude::Machine,
+        _ if ending.had_company => Solitude::Resources,
+        // It was refused a file only because other runs might have been using it.
+        End::Refused if solitude == Solitude::None => Solitude::Resources,
+        // The repeat gets more time.
+        End::OutOfTime if is_first => solitude,
+        _ => return None,
+    };
+    Some(needed.max(solitude))
+}
+
+#[cfg(test)]
+mod tests {
+    use End::{Crashed, Failed, OutOfCpu, OutOfTime, Passed, Refused};
+    use Solitude::{Machine, Resources};
+
+    use super::*;
+
+    #[test]
+    fn each_ending_is_believed_or_repeated() {
+        let first = |end| Ending {
+            end,
+            times_before: 0,
+            solitude: Solitude::None,
+            had_company: false,
+            is_by_chancy_test: false,
+            is_crowded: false,
+        };
+        let chancy = |times_before| Ending { times_before, is_by_chancy_test: true, ..first(Failed) };
+        let table = [
+            (Ending { had_company: true, ..first(Passed) }, None),
+            (first(Failed), None),
+            (first(OutOfCpu), None),
+            (Ending { had_company: true, ..first(Failed) }, Some(Resources)),
+            (chancy(0), Some(Machine)),
+            (chancy(1), Some(Machine)),
+            (chancy(2), None),
+            (first(Crashed), Some(Machine)),
+            (Ending { times_before: 1, ..first(Crashed) }, None),
+            (first(OutOfTime), Some(Solitude::None)),
+            (Ending { solitude: Resources, ..first(OutOfTime) }, Some(Resources)),
+            (Ending { is_crowded: true, ..first(OutOfTime) }, Some(Machine)),
+            (Ending { times_before: 1, is_crowded: true, ..first(OutOfTime) }, None),
+            (first(Refused), Some(Resources)),
+            (Ending { solitude: Resources, ..first(Refused) }, None),
+        ];
+        for (ending, expected) in table {
+            assert_eq!(repeat_with(ending), expected, "{ending:?}");
+        }
+    }
+}

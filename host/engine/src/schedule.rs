@@ -1,0 +1,230 @@
+//! Which tests can notice a mutant, which earlier tests those need, and how long they may take.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+use sm_sdk::{Baseline, Limits, Reach, Run, RunReport, Test};
+
+/// How far past the baseline a mutant may go before it counts as killed. This is `[limits]` in `sm.toml`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Allowance {
+    pub seconds: f64,
+    pub factor: f64,
+    pub memory_mb: u32,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { seconds: 1.0, factor: 10.0, memory_mb: 512 }
+    }
+}
+
+/// The tests of one run, by index, in the suite's order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Batch {
+    Only(Vec<usize>),
+    /// Whatever the run finds, but for these.
+    AllBut(Vec<usize>),
+}
+
+impl Batch {
+    pub const ALL: Self = Self::AllBut(Vec::new());
+}
+
+/// The tests of a baseline, which are known by index, and how they depend on each other.
+pub struct Schedule<'a> {
+    baseline: &'a Baseline,
+    allowance: Allowance,
+    /// For each test, the earlier tests that last changed what it reads.
+    needs: Vec<Vec<usize>>,
+    /// The state that any test leaves.
+    written: HashSet<usize>,
+    groups: HashMap<&'a str, Vec<usize>>,
+    indexes: HashMap<&'a str, usize>,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn new(baseline: &'a Baseline, allowance: Allowance) -> Self {
+        let (mut last_writers, mut needs) = (HashMap::new(), Vec::new());
+        let (mut groups, mut indexes) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+        for (index, test) in baseline.tests.iter().enumerate() {
+            needs.push(test.reads.iter().filter_map(|state| last_writers.get(state).copied()).collect());
+            last_writers.extend(test.writes.iter().map(|&state| (state, index)));
+            test.group.iter().for_each(|group| groups.entry(&**group).or_default().push(index));
+            indexes.insert(&*test.id, index);
+        }
+        Self { baseline, allowance, needs, written: last_writers.into_keys().collect(), groups, indexes }
+    }
+
+    pub fn test(&self, index: usize) -> &'a Test {
+        &self.baseline.tests[index]
+    }
+
+    pub(crate) fn test_count(&self) -> usize {
+        self.baseline.tests.len()
+    }
+
+    pub fn index_of(&self, id: &str) -> Option<usize> {
+        self.indexes.get(id).copied()
+    }
+
+    pub fn indexes(&self, batch: &Batch) -> Vec<usize> {
+        match batch {
+            Batch::Only(tests) => tests.clone(),
+            Batch::AllBut(others) => {
+                (0..self.baseline.tests.len()).filter(|test| others.binary_search(test).is_err()).collect()
+            }
+        }
+    }
+
+    pub(crate) fn tests(&self, batch: &Batch) -> Vec<&'a Test> {
+        self.indexes(batch).into_iter().map(|index| self.test(index)).collect()
+    }
+
+    pub(crate) fn has_groups(&self) -> bool {
+        !self.groups.is_empty()
+    }
+
+    pub(crate) fn starts_processes(&self, batch: &Batch) -> bool {
+        self.tests(batch).iter().any(|test| test.starts_processes)
+    }
+
+    /// Whether one of `runs` left state that no test leaves on the real code.
+    pub(crate) fn leaks(&self, runs: &[(Batch, RunReport)]) -> bool {
+        runs.iter().flat_map(|(_, report)| &report.writes).any(|state| !self.written.contains(state))
+    }
+
+    /// The tests of `batch` and how they hang together, to be hashed.
+    pub(crate) fn outline(&self, batch: &Batch) -> Vec<u8> {
+        let numbers = self.indexes(batch).into_iter().flat_map(|index| {
+            let (needs, writes) = (&self.needs[index], &self.test(index).writes);
+            [index, needs.len(), writes.len()].into_iter().chain(needs.iter().chain(writes).copied())
+        });
+        numbers.flat_map(usize::to_le_bytes).collect()
+    }
+
+    pub(crate) fn is_exclusive(&self, batch: &Batch) -> bool {
+        self.tests(batch).iter().any(|test| test.exclusive)
+    }
+
+    pub(crate) fn seconds(&self, batch: &Batch) -> f64 {
+        self.tests(batch).iter().map(|test| test.seconds).sum()
+    }
+
+    /// `tests`, with the rest of their groups and with the tests that prepare their state.
+    pub fn complete(&self, tests: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let mut all = BTreeSet::new();
+        for test in tests {
+            match &self.test(test).group {
+                Some(_) if all.contains(&test) => {}
+                Some(group) => all.extend(&self.groups[&**group]),
+                None => all.extend(self.needs[test].iter().chain([&test])),
+            }
+        }
+        all.into_iter().collect()
+    }
+
+    /// `tests`, with those of `among` whose leftovers can reach them, over any number of steps.
+    pub(crate) fn with_history(
+        &self,
+        tests: impl IntoIterator<Item = usize>,
+        among: &BTreeSet<usize>,
+    ) -> Vec<usize> {
+        let (mut all, mut wanted) = (BTreeSet::from_iter(tests), BTreeSet::<usize>::new());
+        for &index in among.iter().rev() {
+            let test = self.test(index);
+            if all.contains(&index) || test.writes.iter().any(|state| wanted.contains(state)) {
+                all.insert(index);
+                wanted.extend(&test.reads);
+            }
+        }
+        self.complete(all)
+    }
+
+    /// `tests`, with those that read what they leave behind, over any number of steps.
+    pub(crate) fn with_readers(&self, tests: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+        let (mut all, mut tainted) = (BTreeSet::from_iter(tests), BTreeSet::<usize>::new());
+        if all.iter().all(|&test| self.test(test).writes.is_empty()) {
+            return all;
+        }
+        for (index, test) in self.baseline.tests.iter().enumerate() {
+            if all.contains(&index) || test.reads.iter().any(|state| tainted.contains(state)) {
+                all.insert(index);
+                tainted.extend(&test.writes);
+            }
+        }
+        all
+    }
+
+    /// Every test that could notice a change to what `reach` describes.
+    pub fn affected(&self, reach: &Reach) -> Batch {
+        if reach.at_load || reach.tests.is_empty() && reach.users.is_empty() {
+            return Batch::ALL;
+        }
+        Batch::Only(self.complete(self.with_readers(reach.tests.iter().chain(&reach.users).copied())))
+    }
+
+    /// A run of `batch` within its limits, which `patience` widens.
+    pub fn request(&self, batch: &Batch, patience: f64) -> Run {
+        let ids = |tests: &[usize]| tests.iter().map(|&test| self.test(test).id.clone()).collect();
+        let (tests, skip) = match batch {
+            Batch::Only(tests) => (Some(ids(tests)), Vec::new()),
+            Batch::AllBut(others) => (None, ids(others)),
+        };
+        let may_start_processes = self.starts_processes(batch);
+        Run { tests, skip, limits: self.limits(batch, patience), may_start_processes, ..Default::default() }
+    }
+
+    /// Limits scaled from the baseline. The clock gets more room than the processor, which does not count
+    /// the time that a busy machine takes away.
+    fn limits(&self, batch: &Batch, patience: f64) -> Limits {
+        let Allowance { seconds, factor, memory_mb } = self.allowance;
+        let slowest = self.tests(batch).iter().map(|test| test.seconds).fold(0.0, f64::max);
+        let whole = 2.0 * seconds + factor * (self.baseline.startup_seconds + self.seconds(batch));
+        let one = seconds + factor * slowest;
+        Limits {
+            cpu_seconds: Some(whole),
+            wall_seconds: Some(2.0 * whole * patience),
+            test_cpu_seconds: Some(one),
+            test_wall_seconds: Some((one + seconds) * patience),
+            memory_bytes: Some(2 * self.baseline.memory_bytes + (u64::from(memory_mb) << 20)),
+            ..Default::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Tests of 10 ms each, given by what they read and write.
+    fn baseline(tests: &[(&[usize], &[usize])]) -> Baseline {
+        let test = |&(reads, writes): &(&[usize], &[usize])| Test {
+            seconds: 0.01,
+            reads: reads.into(),
+            writes: writes.into(),
+            ..Default::default()
+        };
+        Baseline { tests: tests.iter().map(test).collect(), ..Default::default() }
+    }
+
+    fn run_by(tests: &[usize]) -> Reach {
+        Reach { tests: tests.into(), ..Default::default() }
+    }
+
+    #[test]
+    fn state_carries_a_mutant_to_later_tests() {
+        let baseline = baseline(&[(&[1], &[]), (&[], &[1]), (&[], &[]), (&[1], &[2]), (&[2], &[])]);
+        assert_eq!(
+            Schedule::new(&baseline, Allowance::default()).affected(&run_by(&[1])),
+            Batch::Only(vec![1, 3, 4])
+        );
+    }
+
+    #[test]
+    fn a_test_runs_after_the_last_one_to_change_what_it_reads() {
+        let baseline = baseline(&[(&[], &[1]), (&[], &[1]), (&[1], &[]), (&[], &[1])]);
+        assert_eq!(Schedule::new(&baseline, Allowance::default()).complete([2]), [1, 2]);
+    }
+}

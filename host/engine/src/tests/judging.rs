@@ -1,0 +1,150 @@
+//! What counts as a kill and as a survival, and when the engine steps back to a slower way.
+
+use sm_model::{Outcome, Shard};
+use sm_sdk::{End, Run, RunReport};
+
+use super::{Memory, Scene};
+
+/// One function with one mutant. Of three tests, only the second runs it.
+fn scene() -> Scene {
+    Scene::new("def f\n  a + b\n", &[&[], &[0], &[]])
+}
+
+fn ending(end: End, run: &Run) -> RunReport {
+    let test = (end != End::Passed).then(|| "t1".to_owned());
+    RunReport { end, test, ran: 1, loaded: run.overlay.is_some(), start: run.start, ..Default::default() }
+}
+
+/// The outcomes when `script` answers each run, and a line for each run such as `mutant Warm [1]`.
+fn judged(
+    scene: &Scene,
+    mut script: impl FnMut(&Run) -> RunReport + Send,
+) -> (Vec<Option<Outcome>>, Vec<String>) {
+    let mut log = Vec::new();
+    let runner = |run: &Run| {
+        let kind = if run.overlay.is_some() { "mutant" } else { "control" };
+        log.push(format!("{kind} {:?} {:?}", run.start, scene.tests_of(run)));
+        script(run)
+    };
+    (scene.outcomes(&mut [runner], &Memory::default()), log)
+}
+
+fn mutants_end(end: End) -> impl FnMut(&Run) -> RunReport + Send {
+    move |run| ending(if run.overlay.is_some() { end } else { End::Passed }, run)
+}
+
+fn is_killed(outcome: &Option<Outcome>) -> bool {
+    matches!(outcome, Some(Outcome::Killed { .. }))
+}
+
+#[track_caller]
+fn reason(outcomes: &[Option<Outcome>]) -> &str {
+    let [Some(Outcome::Unknown { reason })] = outcomes else { panic!("{outcomes:?}") };
+    reason
+}
+
+#[test]
+fn a_kill_needs_a_control_of_the_same_tests() {
+    let (outcomes, log) = judged(&scene(), mutants_end(End::Failed));
+    assert_eq!(
+        outcomes,
+        [Some(Outcome::Killed { test: Some("t1".into()), end: End::Failed, detail: "".into() })]
+    );
+    assert_eq!(log, ["mutant Warm [1]", "control Warm [1]"]);
+}
+
+#[test]
+fn one_control_serves_many_kills_unless_they_shared_a_process_or_a_resource() {
+    let controls = |shared_process: bool, exclusive: bool| {
+        let mut scene = Scene::new("def f\n  a + b + c + d\n", &[&[], &[0]]);
+        scene.baseline.tests[1].exclusive = exclusive;
+        let (_, log) = judged(&scene, |run| RunReport { shared_process, ..mutants_end(End::Failed)(run) });
+        log.iter().filter(|line| line.starts_with("control")).count()
+    };
+    assert_eq!([controls(false, false), controls(true, false), controls(false, true)], [1, 3, 3]);
+}
+
+#[test]
+fn a_failed_control_leads_to_the_whole_suite_then_to_a_fresh_process_and_then_to_no_signal() {
+    let (outcomes, log) = judged(&scene(), |run| ending(End::Failed, run));
+    assert!(reason(&outcomes).starts_with("the tests fail without its mutant too: t1"));
+    let mutant_runs: Vec<_> = log.iter().filter(|line| line.starts_with("mutant")).collect();
+    assert_eq!(mutant_runs, ["mutant Warm [1]", "mutant Warm [0, 1, 2]", "mutant Fresh [0, 1, 2]"]);
+}
+
+#[test]
+fn a_test_that_cannot_run_alone_still_lets_its_mutant_survive() {
+    let scene = scene();
+    let needs_the_first =
+        |run: &Run| ending(if scene.tests_of(run)[0] == 0 { End::Passed } else { End::Failed }, run);
+    assert_eq!(judged(&scene, needs_the_first).0, [Some(Outcome::Survived)]);
+}
+
+#[test]
+fn nothing_is_concluded_from_a_run_that_shows_nothing() {
+    let scripts: [(fn(&Run) -> RunReport, &str); 5] = [
+        (|run| RunReport { loaded: false, ..ending(End::Passed, run) }, "the tests never loaded its mutant"),
+        (|run| RunReport { loaded: false, ..ending(End::Failed, run) }, "a test failed before its mutant"),
+        (|run| RunReport { ran: 0, ..ending(End::Passed, run) }, "no test ran"),
+        (|run| ending(End::NotSelected, run), "the test  could not be selected"),
+        (|run| ending(End::Fault, run), "the worker failed"),
+    ];
+    for (script, expected) in scripts {
+        assert!(reason(&judged(&scene(), script).0).starts_with(expected), "{expected}");
+    }
+}
+
+#[test]
+fn a_mutant_that_does_not_build_or_is_refused_is_no_kill() {
+    assert!(matches!(judged(&scene(), mutants_end(End::NotBuilt)).0[..], [Some(Outcome::NotBuilt { .. })]));
+    assert!(matches!(judged(&scene(), mutants_end(End::Refused)).0[..], [Some(Outcome::Refused { .. })]));
+}
+
+#[test]
+fn a_timeout_by_the_clock_kills_only_if_twice_the_time_is_not_enough() {
+    let taking = |seconds: f64| {
+        let script = |run: &Run| {
+            let is_late = run.overlay.is_some() && run.limits.test_wall_seconds.unwrap() < seconds;
+            ending(if is_late { End::OutOfTime } else { End::Passed }, run)
+        };
+        is_killed(&judged(&scene(), script).0[0])
+    };
+    assert_eq!([taking(3.0), taking(5.0)], [false, true]);
+}
+
+#[test]
+fn a_mutant_that_runs_at_load_starts_anew_and_meets_every_test() {
+    let mut scene = scene();
+    scene.baseline.coverage.get_mut("m").unwrap().reach.iter_mut().for_each(|reach| reach.at_load = true);
+    assert_eq!(judged(&scene, mutants_end(End::Passed)).1.last().unwrap(), "mutant Reload [0, 1, 2]");
+}
+
+#[test]
+fn isolation_takes_no_quicker_way() {
+    let (outcomes, log) = judged(&Scene { isolate: true, ..scene() }, mutants_end(End::Failed));
+    assert!(is_killed(&outcomes[0]));
+    assert_eq!(log, ["mutant Fresh [0, 1, 2]", "control Fresh [0, 1, 2]"]);
+}
+
+#[test]
+fn state_that_only_the_mutant_leaves_brings_its_tests_together() {
+    let mut scene = Scene::new("def f\n  a + b\n", &[&[0], &[0]]);
+    scene.baseline.tests[1].seconds = 1.0;
+    let script = |run: &Run| {
+        let is_noticed = run.overlay.is_some() && scene.tests_of(run) == [0, 1];
+        RunReport { writes: vec![7], ..ending(if is_noticed { End::Failed } else { End::Passed }, run) }
+    };
+    assert!(is_killed(&judged(&scene, script).0[0]));
+}
+
+#[test]
+fn only_the_mutants_that_are_asked_for_and_that_ran_are_tried() {
+    let tried =
+        |scene: &Scene| Vec::from_iter(judged(scene, mutants_end(End::Passed)).0.iter().map(Option::is_some));
+    let mut scene = Scene::new("def f\n  a + b + c\n  return\ndef unused\n  a + b\n", &[&[0]]);
+    assert_eq!(tried(&scene), [true, true, true, false]);
+    scene.focus.verdicts_only = true;
+    assert_eq!(tried(&scene), [true, false, true, false], "one survivor settles a cell");
+    scene.focus.shard = Some(Shard { index: 2, count: 2 });
+    assert_eq!(tried(&scene), [false, true, false, false]);
+}

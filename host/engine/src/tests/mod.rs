@@ -1,0 +1,107 @@
+//! The engine's rules, tested against runners that follow a script and against simulated suites.
+
+mod judging;
+mod reusing;
+mod simulation;
+
+use std::sync::Mutex;
+
+use sm_model::{Focus, Module, Outcome, sample};
+use sm_sdk::{Baseline, Coverage, Reach, Run, RunReport, Status, Test};
+
+use crate::{Allowance, Entry, Events, Interrupted, Options, Past, Runner, Store, probes, try_mutants};
+
+impl<F: FnMut(&Run) -> RunReport + Send> Runner for F {
+    fn run(&mut self, run: Run) -> Result<RunReport, Interrupted> {
+        Ok(self(&run))
+    }
+}
+
+impl Events for () {}
+
+#[derive(Default)]
+struct Memory {
+    inputs_hash: Option<&'static str>,
+    past: Past,
+    added: Mutex<Vec<Entry>>,
+}
+
+impl Memory {
+    /// The store of the next command.
+    fn next(self, inputs_hash: &'static str) -> Self {
+        let entries = self.past.into_entries(usize::MAX).chain(self.added.into_inner().unwrap());
+        Self { inputs_hash: Some(inputs_hash), past: entries.collect(), ..Self::default() }
+    }
+}
+
+impl Store for Memory {
+    fn inputs_hash(&self) -> Option<&str> {
+        self.inputs_hash
+    }
+
+    fn past(&self) -> &Past {
+        &self.past
+    }
+
+    fn add(&self, entry: Entry) {
+        self.added.lock().unwrap().push(entry);
+    }
+}
+
+/// One module, in the toy language of [`sample`], and a suite for it.
+struct Scene {
+    module: Module,
+    baseline: Baseline,
+    focus: Focus,
+    isolate: bool,
+}
+
+impl Scene {
+    /// `calls` lists the functions, by index, that each test runs. The tests are called `t0`, `t1` and so on.
+    fn new(text: &str, calls: &[&[usize]]) -> Self {
+        let module = sample::module(text);
+        let test = |index| {
+            let id = format!("t{index}");
+            Test { name: id.clone(), id, status: Status::Passed, seconds: 0.01, ..Default::default() }
+        };
+        let reach = |probe| {
+            let node = module.nodes.iter().position(|node| node.syntax.span.contains(probe)).unwrap();
+            let tests: Vec<_> = (0..calls.len()).filter(|&test| calls[test].contains(&node)).collect();
+            Reach { ran: !tests.is_empty(), tests, ..Default::default() }
+        };
+        let coverage =
+            Coverage { reach: probes(&module).into_iter().map(reach).collect(), ..Default::default() };
+        let tests = (0..calls.len()).map(test).collect();
+        let baseline = Baseline { tests, coverage: [("m".into(), coverage)].into(), ..Default::default() };
+        Self { module, baseline, focus: Focus::default(), isolate: false }
+    }
+
+    /// The outcome of each mutant, in source order.
+    fn outcomes(&self, runners: &mut [impl Runner], store: &Memory) -> Vec<Option<Outcome>> {
+        let options = Options {
+            rubric: &sample::rubric(),
+            focus: &self.focus,
+            prefix: "",
+            allowance: Allowance::default(),
+            isolate: self.isolate,
+            always_selects: true,
+            is_crowded: false,
+        };
+        let mut modules = [self.module.clone()];
+        try_mutants(&mut modules, &self.baseline, options, runners, store, &()).unwrap();
+        modules[0].sites.iter().map(|site| site.mutants[0].outcome.clone()).collect()
+    }
+
+    /// The indexes of the tests that `run` asks for.
+    fn tests_of(&self, run: &Run) -> Vec<usize> {
+        let is_wanted =
+            |id: &String| run.tests.as_ref().map_or(!run.skip.contains(id), |tests| tests.contains(id));
+        (0..self.baseline.tests.len()).filter(|&test| is_wanted(&self.baseline.tests[test].id)).collect()
+    }
+
+    /// The index of the function that `run` has a mutant of.
+    fn mutated(&self, run: &Run) -> Option<usize> {
+        let edited = run.overlay.as_ref()?.edits[0].span;
+        self.module.nodes.iter().position(|node| node.syntax.span.contains(edited))
+    }
+}

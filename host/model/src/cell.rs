@@ -1,0 +1,82 @@
+//! One node at one level, which is what a verdict is about.
+
+use sm_rubric::{Level, Signal, Verdict};
+
+use crate::{Module, Node, Site};
+
+/// A node's id and the name of a level.
+pub type CellId = (String, String);
+
+/// One node at one level.
+#[derive(Clone, Copy)]
+pub struct Cell<'a> {
+    pub module: &'a Module,
+    pub node: &'a Node,
+    pub level: &'a Level,
+}
+
+impl<'a> Cell<'a> {
+    /// Its node's id.
+    pub fn id(&self) -> String {
+        self.module.id(self.node)
+    }
+
+    pub fn key(&self) -> CellId {
+        (self.id(), self.level.name.clone())
+    }
+
+    /// Its sites, with those that are ignored.
+    pub fn all_sites(self) -> impl Iterator<Item = &'a Site> {
+        self.node
+            .sites
+            .iter()
+            .map(|&index| &self.module.sites[index])
+            .filter(|site| site.level == self.level.name)
+    }
+
+    pub fn sites(self) -> impl Iterator<Item = &'a Site> {
+        self.all_sites().filter(|site| site.ignored.is_none())
+    }
+
+    /// Whether to show `site` with this cell. A nested function's are shown with that function.
+    pub fn owns(&self, site: &Site) -> bool {
+        let owner = &self.module.nodes[site.node];
+        std::ptr::eq(owner, self.node) || !owner.is_selected
+    }
+
+    pub fn gaps(self) -> impl Iterator<Item = &'a Site> {
+        self.sites().filter(|site| site.verdict().is_gap())
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self.level.signal {
+            Signal::Detection => Verdict::of_detection(self.node.detected.contains(&self.level.name)),
+            Signal::Mutation if self.node.syntax.unreadable => Verdict::NoSignal,
+            Signal::Mutation => Verdict::of_cell(self.sites().map(Site::verdict)),
+        }
+    }
+}
+
+/// How many of some cells are proven, of those that apply.
+#[derive(Clone, Copy, Default, serde::Serialize)]
+pub struct Share {
+    pub proven: u64,
+    pub applicable: u64,
+}
+
+impl Share {
+    pub fn of<'a>(cells: impl Iterator<Item = Cell<'a>>) -> Self {
+        cells.map(|cell| cell.verdict()).fold(Self::default(), |share, verdict| Self {
+            proven: share.proven + u64::from(verdict == Verdict::Proven),
+            applicable: share.applicable + u64::from(verdict != Verdict::NotApplicable),
+        })
+    }
+
+    /// For sorting, worst first. With nothing to prove, a module comes last.
+    pub fn rank(self) -> (u64, std::cmp::Reverse<u64>) {
+        (
+            (1_000_000 * self.proven).checked_div(self.applicable).unwrap_or(u64::MAX),
+            std::cmp::Reverse(self.applicable),
+        )
+    }
+}

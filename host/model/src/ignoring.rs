@@ -1,0 +1,175 @@
+//! Sites that the user leaves out, by a comment or in `sm.toml`.
+
+use std::path::Path;
+
+use globset::Glob;
+use sm_rubric::Rubric;
+use sm_sdk::{Lines, Span};
+
+use crate::Module;
+
+const NO_REASON: &str = "no reason given";
+
+/// One `[[ignore]]` of the settings. What it leaves empty, it applies to all of.
+#[derive(Clone, Copy, Default)]
+pub struct IgnoreRule<'a> {
+    /// A pattern for a module's path, or for a folder around it.
+    pub path: Option<&'a str>,
+    /// A pattern for a node's name, or for its whole id.
+    pub node: Option<&'a str>,
+    pub levels: &'a [String],
+    pub reason: &'a str,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum IgnoreError {
+    /// `line` is that of the comment. A rule has none.
+    UnknownLevel {
+        level: String,
+        known: Vec<String>,
+        line: Option<usize>,
+    },
+    BadPattern(String),
+}
+
+impl Module {
+    /// Marks the sites that its comments, or one of `rules`, leave out.
+    pub fn ignore(&mut self, rubric: &Rubric, rules: &[IgnoreRule<'_>]) -> Result<(), IgnoreError> {
+        let lines = self.lines();
+        for comment in self.comments.clone() {
+            let Some((levels, reason)) = directive(&self.text[comment.range()]) else { continue };
+            check_levels(rubric, &levels, Some(lines.number(comment.start)))?;
+            let subject = subject(self, &lines, comment);
+            leave_out(self, &levels, &reason, |site| subject.range().contains(&site.start));
+        }
+        for rule in rules {
+            check_levels(rubric, rule.levels, None)?;
+            let functions = self.functions_under(rule)?;
+            leave_out(self, rule.levels, rule.reason, |site| {
+                functions.iter().any(|span| span.contains(site))
+            });
+        }
+        Ok(())
+    }
+
+    fn functions_under(&self, rule: &IgnoreRule<'_>) -> Result<Vec<Span>, IgnoreError> {
+        let matcher = |pattern: Option<&str>| match Glob::new(pattern.unwrap_or("*")) {
+            Ok(glob) => Ok(glob.compile_matcher()),
+            Err(error) => Err(IgnoreError::BadPattern(error.to_string())),
+        };
+        let (paths, names) = (matcher(rule.path)?, matcher(rule.node)?);
+        let is_in_path = Path::new(&self.path).ancestors().any(|path| paths.is_match(path));
+        let is_by_id = rule.node.is_some_and(|pattern| pattern.contains("::"));
+        let is_named =
+            |node: &&crate::Node| names.is_match(if is_by_id { self.id(node) } else { node.name.clone() });
+        Ok(self.nodes.iter().filter(|_| is_in_path).filter(is_named).map(|node| node.syntax.span).collect())
+    }
+}
+
+/// The levels and the reason in a comment such as `# sm: ignore[behavioral] reason`.
+fn directive(comment: &str) -> Option<(Vec<String>, String)> {
+    let starts_word =
+        |at: usize| !comment[..at].ends_with(|letter: char| letter.is_alphanumeric() || letter == '`');
+    let (at, _) = comment.match_indices("sm:").find(|(at, _)| starts_word(*at))?;
+    let rest = comment[at + "sm:".len()..].trim_start().strip_prefix("ignore")?;
+    let (levels, reason) = match rest.trim_start().strip_prefix('[') {
+        Some(list) => list.split_once(']').unwrap_or((list, "")),
+        None if rest.starts_with(|letter: char| letter.is_alphanumeric() || letter == '-') => return None,
+        None => ("", rest),
+    };
+    let levels =
+        levels.split(',').map(str::trim).filter(|level| !level.is_empty()).map(String::from).collect();
+    Some((levels, reason.trim().trim_end_matches("*/").trim_matches([' ', '-', ':']).to_owned()))
+}
+
+/// A level that only another published rubric has is no mistake.
+fn check_levels(rubric: &Rubric, levels: &[String], line: Option<usize>) -> Result<(), IgnoreError> {
+    let newest = Rubric::published(Rubric::DEFAULT_VERSION);
+    let all = rubric.levels.iter().chain(newest.iter().flat_map(|newest| &newest.levels));
+    let known: Vec<_> = all.map(|level| level.name.clone()).collect();
+    match levels.iter().find(|level| !known.contains(level)) {
+        Some(level) => Err(IgnoreError::UnknownLevel { level: level.clone(), known, line }),
+        None => Ok(()),
+    }
+}
+
+/// What a comment speaks of: its own line, or the next line of code if it stands alone, or the function
+/// whose header is on that line.
+fn subject(module: &Module, lines: &Lines, comment: Span) -> Span {
+    let line_span = |number| {
+        Some(Span { start: lines.start(number)?, end: lines.start(number + 1).unwrap_or(module.text.len()) })
+    };
+    let has_code = |line: &Span| {
+        let first = line.end - module.text[line.range()].trim_start().len();
+        let fills_line = |comment: &Span| {
+            comment.range().contains(&first)
+                && module.text[comment.end.min(line.end)..line.end].trim().is_empty()
+        };
+        first < line.end && !module.comments.iter().any(fills_line)
+    };
+    let Some(line) = (lines.number(comment.start)..).map_while(line_span).find(has_code) else {
+        return Span::default();
+    };
+    let has_header_there = |node: &&sm_sdk::Node| node.span.start < line.end && line.start < node.header.end;
+    module.nodes.iter().map(|node| &node.syntax).find(has_header_there).map_or(line, |node| node.span)
+}
+
+fn leave_out(module: &mut Module, levels: &[String], reason: &str, is_meant: impl Fn(Span) -> bool) {
+    for site in module.sites.iter_mut().filter(|site| is_meant(site.span)) {
+        if levels.is_empty() || levels.contains(&site.level) {
+            site.ignored.get_or_insert_with(|| if reason.is_empty() { NO_REASON } else { reason }.to_owned());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample;
+
+    /// Each site that is ignored, as its line, its level and the reason.
+    fn ignored(text: &str, rules: &[IgnoreRule<'_>]) -> Result<Vec<String>, IgnoreError> {
+        let mut module = sample::module(text);
+        module.ignore(&sample::rubric(), rules)?;
+        let describe = |site: &crate::Site| {
+            Some(format!("{} {} {}", module.line(site.span.start), site.level, site.ignored.as_ref()?))
+        };
+        Ok(module.sites.iter().filter_map(describe).collect())
+    }
+
+    #[test]
+    fn a_comment_covers_its_line_or_the_next_line_of_code_or_the_function_that_it_heads() {
+        let cases = [
+            ("def f\n  a + b # sm: ignore - why\n  a + b\n", vec!["2 behavioral why"]),
+            ("def f\n  # sm: ignore\n\n  # more\n  a + b\n  a + b\n", vec!["5 behavioral no reason given"]),
+            ("def f # sm: ignore[functional] x\n  return a + b\ndef g\n  return a\n", vec!["2 functional x"]),
+            ("def f\n  a + b # prism: ignore, `sm: ignore`\n  a + b # sm: ignored\n", vec![]),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(ignored(text, &[]).unwrap(), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_rule_matches_a_path_and_a_name_or_an_id() {
+        let lines = |path, node| {
+            let rule = IgnoreRule { path, node, ..Default::default() };
+            ignored("def first\n  a + b\ndef second\n  a + b\n", &[rule]).unwrap().len()
+        };
+        let counts = [
+            lines(None, None),
+            lines(Some("other"), None),
+            lines(Some("m"), Some("s*")),
+            lines(None, Some("m::f*")),
+        ];
+        assert_eq!(counts, [2, 0, 1, 1]);
+    }
+
+    #[test]
+    fn a_level_that_no_rubric_has_and_a_broken_pattern_are_errors() {
+        let error = ignored("def f\n  a + b # sm: ignore[behavioural]\n", &[]).unwrap_err();
+        assert!(matches!(error, IgnoreError::UnknownLevel { line: Some(2), .. }));
+        let rule = IgnoreRule { node: Some("["), ..Default::default() };
+        assert!(matches!(ignored("", &[rule]), Err(IgnoreError::BadPattern(_))));
+    }
+}

@@ -1,0 +1,106 @@
+//! All that a run found out, down to single mutants. Maps, plans and reports are views of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use sm_rubric::{Rubric, Verdict};
+
+use crate::{Cell, Module, Mutant, TestName};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Survey {
+    pub rubric: Rubric,
+    /// Sorted by path.
+    pub modules: Vec<Module>,
+    pub is_one_file: bool,
+    pub diff_base: Option<String>,
+    /// The languages and the tools that ran.
+    pub instrumentation: BTreeSet<String>,
+    /// One for each job of the scope, in order.
+    pub suites: Vec<SuiteSummary>,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// A source file that is in no map.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LeftOut {
+    /// From the root.
+    pub path: String,
+    pub cause: Omission,
+    /// What is wrong with it, where the cause leaves that open.
+    pub detail: String,
+}
+
+/// Why a source file is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Omission {
+    Unreadable,
+    NameIsNotUtf8,
+    NoAdapter,
+    NoTests,
+}
+
+impl LeftOut {
+    pub fn new(path: impl Into<String>, cause: Omission) -> Self {
+        Self { path: path.into(), cause, detail: String::new() }
+    }
+
+    pub fn unreadable(path: impl Into<String>, detail: String) -> Self {
+        Self { detail, ..Self::new(path, Omission::Unreadable) }
+    }
+}
+
+impl std::fmt::Display for Omission {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Unreadable => "unreadable",
+            Self::NameIsNotUtf8 => "a name that is not UTF-8",
+            Self::NoAdapter => "no adapter",
+            Self::NoTests => "no tests in its language",
+        })
+    }
+}
+
+/// One suite, as it ran on the real code.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SuiteSummary {
+    pub tests: Vec<TestName>,
+    /// The names of the tests that `--skip-failing` left out.
+    pub skipped: Vec<String>,
+    /// The hash of the files that hold them.
+    pub sources: String,
+    pub seconds: f64,
+    /// Whether two runs of it could get in each other's way.
+    pub is_exclusive: bool,
+}
+
+impl Survey {
+    pub fn cells_of<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Cell<'a>> {
+        module
+            .selected()
+            .flat_map(move |node| self.rubric.levels.iter().map(move |level| Cell { module, node, level }))
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        self.modules.iter().flat_map(|module| self.cells_of(module))
+    }
+
+    pub fn has_gap(&self) -> bool {
+        self.cells().any(|cell| cell.verdict().is_gap())
+    }
+
+    /// Whether there is a cell or a source file that could not be measured.
+    pub fn has_no_signal(&self) -> bool {
+        !self.left_out.is_empty() || self.cells().any(|cell| cell.verdict() == Verdict::NoSignal)
+    }
+
+    pub fn left_out_by_cause(&self) -> BTreeMap<Omission, Vec<&LeftOut>> {
+        let mut by_cause: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        self.left_out.iter().for_each(|file| by_cause.entry(file.cause).or_default().push(file));
+        by_cause
+    }
+
+    pub fn mutants(&self) -> impl Iterator<Item = &Mutant> {
+        self.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants)
+    }
+}

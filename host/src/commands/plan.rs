@@ -1,0 +1,137 @@
+//! `sm plan`, `sm verify` and `sm explain`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+use sm_evidence::reference;
+
+use super::options::Running;
+use super::{Globals, Status, print_json};
+use crate::error::Result;
+use crate::mapping::query;
+use crate::mapping::receipts::ReceiptDraft;
+use crate::mapping::stubs;
+use crate::mapping::verify;
+use crate::output;
+use crate::output::json_line;
+use crate::output::report::explanation;
+use crate::output::terminal::advice;
+use sm_model::Focus;
+
+#[derive(Args)]
+pub struct Plan {
+    /// Source files or folders [default: the whole project]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Plan only for the functions that differ from this git commit
+    #[arg(long, value_name = "BASE")]
+    diff: Option<String>,
+    /// Give the brief for whoever writes the tests: each gap's obligation, and what will be accepted
+    #[arg(long)]
+    brief: bool,
+    /// Print canonical JSON
+    #[arg(long)]
+    json: bool,
+    /// Write a receipt for the plan, or for the brief
+    #[arg(long, value_name = "F")]
+    receipt: Option<PathBuf>,
+    /// Exit with 1 if there is any gap
+    #[arg(long)]
+    fail_on_gap: bool,
+    /// Exit with 1 if any cell is no-signal, or any source file was left out
+    #[arg(long)]
+    fail_on_no_signal: bool,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Plan {
+    pub fn run(self, globals: &Globals) -> Result<Status> {
+        let context = self.running.context(globals)?;
+        let receipt = self.running.place.output(&self.receipt)?;
+        let survey = query::survey(
+            &context,
+            &self.running.selection(&self.paths),
+            self.diff.as_deref(),
+            Focus::default(),
+        )?;
+        let plan = stubs::plan(&context, &survey)?;
+        let document = if self.brief { plan.brief() } else { json!(plan) };
+        match (self.json, self.brief) {
+            (true, _) => print_json(&document)?,
+            (false, true) => output::print(&(advice::plan(&plan, true) + &advice::contract(&document)))?,
+            (false, false) => output::print(&advice::plan(&plan, false))?,
+        }
+        receipt.iter().try_for_each(|file| {
+            file.write(json_line(&ReceiptDraft::of_plan(&survey, &plan).receipt(reference(&document))))
+        })?;
+        Ok(Status::gate(
+            self.fail_on_gap && survey.has_gap() || self.fail_on_no_signal && survey.has_no_signal(),
+        ))
+    }
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// Source files or folders [default: the whole project]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// A JSON list of {node_id, level, candidate, label?, test_file?}, where `candidate` is a file of tests
+    #[arg(long, value_name = "F")]
+    proposals: PathBuf,
+    /// Print canonical JSON
+    #[arg(long)]
+    json: bool,
+    /// Write a receipt for the verification
+    #[arg(long, value_name = "F")]
+    receipt: Option<PathBuf>,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Verify {
+    pub fn run(self, globals: &Globals) -> Result<Status> {
+        let context = self.running.context(globals)?;
+        let receipt = self.running.place.output(&self.receipt)?;
+        let proposals = verify::read_proposals(&self.running.place.locate(&self.proposals), &context.here)?;
+        let (verification, survey) =
+            verify::verify(&context, &self.running.selection(&self.paths), &proposals)?;
+        if self.json {
+            print_json(&verification)?
+        } else {
+            output::print(&advice::verification(&verification))?
+        }
+        receipt.iter().try_for_each(|file| {
+            file.write(json_line(
+                &ReceiptDraft::of_verification(&survey, &verification)
+                    .receipt(reference(&json!(verification))),
+            ))
+        })?;
+        Ok(Status::gate(!verification.is_success()))
+    }
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// A node's id, such as `shop.py::Cart.add`, or just its name
+    node: String,
+    /// Print canonical JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Explain {
+    pub fn run(self, globals: &Globals) -> Result<Status> {
+        let survey =
+            query::survey_node(&self.running.context(globals)?, self.running.selection(&[]), &self.node)?;
+        if self.json {
+            print_json(&explanation::render(&survey))?
+        } else {
+            output::print(&advice::explanation(&survey))?
+        }
+        Ok(Status::Done)
+    }
+}

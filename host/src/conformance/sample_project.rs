@@ -1,0 +1,116 @@
+//! Neutral programs, written out by an adapter as a real project.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use sm_rubric::{Rubric, Verdict};
+use sm_sdk::abi::Request;
+use sm_sdk::neutral::Program;
+use sm_sdk::{Project, RenderRequest, Rendered};
+use tempfile::TempDir;
+
+use super::evaluator;
+use crate::error::{Error, Result};
+use crate::mapping::job;
+use crate::project::adapters::Adapter;
+use crate::project::context::Context;
+use crate::project::scope::{Job, Scope, Target};
+use crate::system::files;
+use sm_model::Focus;
+use sm_model::Survey;
+
+/// One language of one adapter.
+#[derive(Clone)]
+pub struct Subject {
+    pub adapter: Arc<Adapter>,
+    pub language: String,
+}
+
+/// The verdicts of one program, by level.
+pub type Cells = BTreeMap<String, Verdict>;
+
+pub struct SampleProject {
+    pub scope: Scope,
+    pub rendered: Rendered,
+    _folder: TempDir,
+}
+
+impl SampleProject {
+    pub fn build(context: &Context, subject: &Subject, programs: &[Program], spread: bool) -> Result<Self> {
+        let folder = files::scratch()?;
+        let root = folder.path().join("project");
+        std::fs::create_dir(&root).map_err(|error| Error::in_file(&root, error))?;
+        let project = Project {
+            root: root.clone(),
+            copy_of: Some(context.here.clone()),
+            tools: files::tools(),
+            ..Default::default()
+        };
+        let request = RenderRequest {
+            project,
+            language: subject.language.clone(),
+            programs: programs.to_vec(),
+            spread,
+            ..Default::default()
+        };
+        let rendered: Rendered = subject.adapter.ask(&Request::Render { request })?;
+        if rendered.modules.len() != programs.len() {
+            return Err(Error::input("it did not render one module for each program"));
+        }
+        for file in rendered.modules.iter().chain(&rendered.tests).chain(&rendered.support) {
+            files::write(&root.join(&file.path), &file.text)?;
+        }
+        let target = |module: &sm_sdk::SourceFile| Target {
+            path: module.path.clone(),
+            language: subject.language.clone(),
+            is_named: true,
+        };
+        let job = Job {
+            adapter: subject.adapter.clone(),
+            project: rendered.project.clone(),
+            prefix: String::new(),
+            modules: rendered.modules.iter().map(target).collect(),
+            tests: Vec::new(),
+            has_tests: true,
+            candidates: Vec::new(),
+        };
+        Ok(Self {
+            scope: Scope {
+                root,
+                jobs: vec![job],
+                untested: Vec::new(),
+                left_out: Vec::new(),
+                is_one_file: false,
+            },
+            rendered,
+            _folder: folder,
+        })
+    }
+
+    pub fn job(&self) -> &Job {
+        &self.scope.jobs[0]
+    }
+
+    /// Really maps it, and gives the cells of each program in order.
+    pub fn map(&self, context: &Context) -> Result<Vec<Cells>> {
+        let survey = job::survey(context, &self.scope, &Focus::default())?;
+        Ok(self.rendered.modules.iter().map(|file| cells_of(&survey, &file.path)).collect())
+    }
+}
+
+fn cells_of(survey: &Survey, path: &str) -> Cells {
+    let modules = survey.modules.iter().filter(|module| module.path == path && module.nodes.len() == 1);
+    modules
+        .flat_map(|module| survey.cells_of(module))
+        .map(|cell| (cell.level.name.clone(), cell.verdict()))
+        .collect()
+}
+
+/// The cells that the evaluator works out.
+pub fn expected(rubric: &Rubric, program: &Program) -> Cells {
+    let verdicts = evaluator::verdicts(program).unwrap_or_default();
+    let verdict = |operators: &[String]| {
+        Verdict::of_cell(operators.iter().filter_map(|operator| verdicts.get(operator.as_str()).copied()))
+    };
+    rubric.levels.iter().map(|level| (level.name.clone(), verdict(&level.operators))).collect()
+}

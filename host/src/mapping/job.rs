@@ -1,0 +1,172 @@
+//! Takes each job of a scope from its sources, through its baseline, to its outcomes.
+
+use std::collections::BTreeSet;
+
+use sm_engine::Options;
+use sm_model::{Focus, LeftOut, Module, Omission, Outcome, SuiteSummary, Survey, TestName, digest};
+use sm_sdk::{Baseline, BaselineRequest, SourceFile};
+
+use super::cache::{Cache, JobResult};
+use super::lock::lock_project;
+use super::pool::{Measured, PoolSettings, SessionPool};
+use super::sources::{self, Sources};
+use crate::error::{Error, Result};
+use crate::project::context::Context;
+use crate::project::scope::{Job, Scope};
+
+/// Opening a session costs about as much as trying this many mutants.
+const MUTANTS_FOR_A_SESSION: usize = 4;
+
+pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey> {
+    let _lock = lock_project(context, &scope.root)?;
+    let mut survey = Survey {
+        rubric: context.rubric.clone(),
+        modules: Vec::new(),
+        is_one_file: scope.is_one_file,
+        diff_base: None,
+        instrumentation: BTreeSet::new(),
+        suites: Vec::new(),
+        left_out: scope.left_out.clone(),
+    };
+    // A name that is not UTF-8 cannot be looked for among those that git says have changed.
+    survey.left_out.retain(|file| focus.wants_module(&file.path) || file.cause == Omission::NameIsNotUtf8);
+    for job in &scope.jobs {
+        let mut narrowed = job.clone();
+        narrowed.modules.retain(|target| scope.is_one_file || focus.wants_module(&job.path_of(target)));
+        let result = run_job(context, scope, &narrowed, focus);
+        context.console.finish();
+        let result = result?;
+        survey.modules.extend(result.modules);
+        survey.instrumentation.extend(result.instrumentation);
+        survey.left_out.extend(result.left_out);
+        survey.suites.push(result.suite);
+    }
+    survey.modules.sort_by(|one, other| one.path.cmp(&other.path));
+    context.console.surveyed(&survey);
+    Ok(survey)
+}
+
+fn run_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Result<JobResult> {
+    if job.modules.is_empty() {
+        return Ok(JobResult::default());
+    }
+    let cache = Cache::open(context, &scope.root, job);
+    if let Some(result) = cache.last_result(focus) {
+        context.console.detail("nothing has changed, so the last result stands");
+        return Ok(result);
+    }
+    let mut sources = sources::read(context, job, focus)?;
+    let settings = PoolSettings {
+        cache: cache.adapter_folder(),
+        ..pool_settings(context, job, &sources.modules, focus)?
+    };
+    context.console.start("running the tests on the real code");
+    let Measured { mut pool, baseline, skipped } =
+        SessionPool::open_green(context, settings, &|_| context.config.skip_failing)?;
+    let run = JobRun { context, job, focus, baseline: &baseline };
+    run.try_mutants(&mut sources.modules, &mut pool, &cache)?;
+    drop(pool);
+    let result = run.result(sources, skipped)?;
+    let mutants = result.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants);
+    if mutants.flat_map(|mutant| &mutant.outcome).all(Outcome::is_settled) {
+        cache.keep_result(focus, &result, &baseline);
+    }
+    Ok(result)
+}
+
+/// The pool that it takes to measure `modules`, and to try their mutants that are in `focus`.
+pub fn pool_settings(
+    context: &Context,
+    job: &Job,
+    modules: &[Module],
+    focus: &Focus,
+) -> Result<PoolSettings> {
+    let sites: usize = modules.iter().map(|module| focus.sites(module).len()).sum();
+    let path = |module: &Module| module.path_in(&job.prefix).to_owned();
+    Ok(PoolSettings {
+        modules: modules.iter().map(|module| SourceFile::new(path(module), &module.text)).collect(),
+        request: BaselineRequest {
+            probes: modules.iter().map(|module| (path(module), sm_engine::probes(module))).collect(),
+            operators: sources::operators(&context.rubric, &job.adapter)?,
+            ..Default::default()
+        },
+        sessions: context.config.workers().min(sites.div_ceil(MUTANTS_FOR_A_SESSION)),
+        ..PoolSettings::new(job)
+    })
+}
+
+/// One job whose baseline has been taken.
+pub struct JobRun<'a> {
+    pub context: &'a Context,
+    pub job: &'a Job,
+    pub focus: &'a Focus,
+    pub baseline: &'a Baseline,
+}
+
+impl JobRun<'_> {
+    /// Fills in the coverage of `modules`, and the outcome of each mutant in focus.
+    pub fn try_mutants(
+        &self,
+        modules: &mut [Module],
+        pool: &mut SessionPool,
+        cache: &Cache<'_>,
+    ) -> Result<()> {
+        let Context { config, rubric, console, .. } = self.context;
+        let options = Options {
+            rubric,
+            focus: self.focus,
+            prefix: &self.job.prefix,
+            allowance: config.limits,
+            isolate: config.isolate,
+            always_selects: std::env::var_os("SM_TEST_ALWAYS_SELECT").is_some(),
+            is_crowded: std::thread::available_parallelism()
+                .is_ok_and(|cores| pool.sessions.len() > cores.get()),
+        };
+        let store = cache.outcomes(self.baseline);
+        let tried =
+            sm_engine::try_mutants(modules, self.baseline, options, &mut pool.sessions, &store, console);
+        cache.close(store);
+        Ok(tried?)
+    }
+
+    /// Adds what the language's own tools have said of each module: that they cannot read it, or find more in it.
+    fn result(&self, sources: Sources, skipped: Vec<String>) -> Result<JobResult> {
+        let mut result = JobResult {
+            modules: Vec::new(),
+            instrumentation: self.baseline.tools.iter().cloned().collect(),
+            suite: self.summary(skipped),
+            left_out: sources.left_out,
+        };
+        for mut module in sources.modules {
+            let path = module.path_in(&self.job.prefix);
+            let coverage = &self.baseline.coverage[path];
+            if let Some(cause) = &coverage.unreadable {
+                let error = Error::input(format!("{}: {cause}", module.path));
+                if self.job.modules.iter().any(|target| target.is_named && target.path == path) {
+                    return Err(error.hint("mend its syntax"));
+                }
+                result.left_out.push(LeftOut::unreadable(module.path, error.message));
+                continue;
+            }
+            coverage.misread.iter().for_each(|function| module.add_misread(function.clone()));
+            self.focus.select_nodes(&mut module);
+            result.instrumentation.insert(module.language.clone());
+            result.modules.push(module);
+        }
+        Ok(result)
+    }
+
+    fn summary(&self, skipped: Vec<String>) -> SuiteSummary {
+        let tests = &self.baseline.tests;
+        let files: BTreeSet<_> = tests.iter().map(|test| &test.file).collect();
+        let hash =
+            |file: &String| digest(std::fs::read(self.job.project.root.join(file)).unwrap_or_default());
+        SuiteSummary {
+            tests: tests.iter().map(|test| TestName::of(test, &self.job.prefix)).collect(),
+            skipped,
+            sources: digest(files.into_iter().map(hash).collect::<String>()),
+            seconds: super::pool::total_seconds(self.baseline),
+            is_exclusive: tests.iter().any(|test| test.exclusive),
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Joins a project to the engine: reads its modules, opens sessions, keeps the cache, and gives a survey.
+//!
+//! The commands that build on surveys are here too, without their flags and their printing.
+
+mod cache;
+pub mod documents;
+pub mod job;
+mod lock;
+pub mod pool;
+pub mod query;
+pub mod receipts;
+pub mod review;
+pub mod shard;
+pub mod sources;
+pub mod stubs;
+pub mod verify;

@@ -1,0 +1,212 @@
+//! A pool of open sessions for one suite, and the baseline that they start from.
+
+use std::path::PathBuf;
+
+use sm_sdk::{Baseline, BaselineRequest, End, Limits, Run, SourceFile, Status, Suite, Test};
+use tempfile::TempDir;
+
+use crate::error::{Error, Kind, OWN_FAULT, Result};
+use crate::output::Console;
+use crate::project::adapters::Session;
+use crate::project::context::Context;
+use crate::project::scope::Job;
+use crate::system::files;
+
+/// Leaving out a failing test can make another fail, so `--skip-failing` goes round a few times.
+const SKIP_ROUNDS: usize = 5;
+const FAILURES_SHOWN: usize = 10;
+
+/// What a pool is opened for.
+pub struct PoolSettings {
+    pub job: Job,
+    /// The modules to measure and to mutate.
+    pub modules: Vec<SourceFile>,
+    pub request: BaselineRequest,
+    pub sessions: usize,
+    /// Where the adapter may keep things between commands.
+    pub cache: Option<PathBuf>,
+    /// The ids of tests to leave out.
+    pub skip: Vec<String>,
+    /// The files of sealed tests.
+    pub sealed: Vec<String>,
+}
+
+impl PoolSettings {
+    /// For one session, which runs the job's tests and measures nothing.
+    pub fn new(job: &Job) -> Self {
+        let (modules, request, cache, skip, sealed) = Default::default();
+        Self { job: job.clone(), modules, request, sessions: 1, cache, skip, sealed }
+    }
+}
+
+/// It borrows nothing, so it can be kept for as many baselines and rounds of mutants as its owner likes.
+pub struct SessionPool {
+    pub sessions: Vec<Session>,
+    settings: PoolSettings,
+    /// Declared after the sessions, so that it outlives them.
+    _scratch: Scratch,
+}
+
+/// The sessions' folders. The warnings that they have left there are shown on drop.
+struct Scratch {
+    folder: TempDir,
+    console: Console,
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        for session in sm_sdk::process::entries(self.folder.path()) {
+            let lines = std::fs::read_to_string(session.join(sm_sdk::WARNINGS_FILE)).unwrap_or_default();
+            let warnings = lines.lines().flat_map(serde_json::from_str::<String>);
+            warnings.for_each(|warning| self.console.warn(&warning));
+        }
+    }
+}
+
+/// A pool whose suite is green.
+pub struct Measured {
+    pub pool: SessionPool,
+    pub baseline: Baseline,
+    /// The names of the tests that were left out for failing.
+    pub skipped: Vec<String>,
+}
+
+impl SessionPool {
+    pub fn open(context: &Context, settings: PoolSettings) -> Result<Self> {
+        let scratch = Scratch { folder: files::scratch()?, console: context.console.clone() };
+        let job = &settings.job;
+        let open = |number: usize| {
+            let folder = scratch.folder.path().join(number.to_string());
+            std::fs::create_dir(&folder).map_err(|error| Error::in_file(&folder, error))?;
+            let suite = Suite {
+                project: job.project.clone(),
+                tests: job.tests.clone(),
+                skip: settings.skip.clone(),
+                modules: settings.modules.clone(),
+                candidates: job.candidates.clone(),
+                sealed: settings.sealed.clone(),
+                measures: number == 0,
+                scratch: folder,
+                cache: settings.cache.clone(),
+                state: job.project.copy_of.is_none().then(|| files::undo_folder(&context.root)),
+                ..Default::default()
+            };
+            Session::open(&job.adapter, suite, &context.interrupt)
+        };
+        let sessions = (0..settings.sessions.max(1)).map(open).collect::<Result<_>>()?;
+        Ok(Self { sessions, settings, _scratch: scratch })
+    }
+
+    /// Runs the suite on the real code. A failing test is no error.
+    pub fn measure(&mut self) -> Result<Baseline> {
+        let baseline = match self.sessions[0].baseline(self.settings.request.clone()) {
+            Err(error) if error.kind == Kind::Measuring => return Err(self.blame(error)),
+            baseline => baseline?,
+        };
+        if !answers_each_probe(&baseline, &self.settings.request) {
+            return Err(self.settings.job.adapter.fault("its coverage does not fit what was asked"));
+        }
+        Ok(baseline)
+    }
+
+    /// Opens a pool, and insists on a green baseline, once the failing tests that `may_skip` are left out.
+    pub fn open_green(
+        context: &Context,
+        mut settings: PoolSettings,
+        may_skip: &dyn Fn(&Test) -> bool,
+    ) -> Result<Measured> {
+        let (mut skipped, mut rounds) = (Vec::new(), 0);
+        loop {
+            let mut pool = Self::open(context, settings)?;
+            let mut baseline = pool.measure()?;
+            let failing: Vec<_> =
+                baseline.tests.iter().filter(|test| test.status == Status::Failed).collect();
+            if failing.is_empty() {
+                check_that_a_test_passed(&baseline.tests, &skipped)?;
+                pool.find_sharing(&mut baseline)?;
+                return Ok(Measured { pool, baseline, skipped });
+            }
+            if !failing.iter().all(|test| may_skip(test)) || rounds == SKIP_ROUNDS {
+                return Err(pool.blame(red(&failing)));
+            }
+            rounds += 1;
+            settings = pool.settings;
+            settings.skip.extend(failing.iter().map(|test| test.id.clone()));
+            skipped.extend(failing.iter().map(|test| test.name.clone()));
+        }
+    }
+
+    /// Finds out whose fault a failure of the baseline is, by running the suite again without measuring it.
+    fn blame(&mut self, error: Error) -> Error {
+        let PoolSettings { job, modules, request, .. } = &self.settings;
+        let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
+        let could_be_ours = !modules.is_empty() && job.candidates.is_empty();
+        if !(could_be_ours
+            && self.sessions[0].run(run).is_ok_and(|report| report.end == End::Passed && report.ran > 0))
+        {
+            return Error { kind: Kind::Suite, ..error };
+        }
+        let cause = error.message.replacen("is red on the real code", "failed", 1);
+        Error::new(Kind::Suite, format!("the suite passes by itself, but not while sm measures it\n{cause}"))
+            .hint(format!(
+                "unless a test is flaky, {OWN_FAULT}; --skip-failing leaves out tests that fail so"
+            ))
+    }
+
+    /// Where the adapter cannot see what tests share, runs the suite beside itself to find out.
+    fn find_sharing(&mut self, baseline: &mut Baseline) -> Result<()> {
+        if !self.settings.job.adapter.description.detects_sharing && self.sessions.len() > 1 {
+            let run = Run {
+                limits: Limits::wall(Some(10.0 + 10.0 * total_seconds(baseline))),
+                ..Default::default()
+            };
+            let passes_twice = |session: &mut Session| -> Result<bool> {
+                Ok(session.run(run.clone())?.end == End::Passed
+                    && session.run(run.clone())?.end == End::Passed)
+            };
+            let has_clashed = sm_engine::on_each(&mut self.sessions, passes_twice)?.contains(&false);
+            baseline.tests.iter_mut().for_each(|test| test.exclusive |= has_clashed);
+        }
+        // Only one session could work at a time, and the idle ones might still hold a port or a database.
+        if baseline.tests.iter().all(|test| test.exclusive) {
+            self.sessions.truncate(1);
+        }
+        Ok(())
+    }
+}
+
+/// How long the whole suite takes, with its start-up.
+pub fn total_seconds(baseline: &Baseline) -> f64 {
+    baseline.startup_seconds + baseline.tests.iter().map(|test| test.seconds).sum::<f64>()
+}
+
+fn answers_each_probe(baseline: &Baseline, request: &BaselineRequest) -> bool {
+    request.probes.iter().all(|(path, probes)| {
+        baseline.coverage.get(path).is_some_and(|coverage| {
+            let mut tests = coverage.reach.iter().flat_map(|reach| reach.tests.iter().chain(&reach.users));
+            coverage.reach.len() == probes.len() && tests.all(|&test| test < baseline.tests.len())
+        })
+    })
+}
+
+fn check_that_a_test_passed(tests: &[Test], left_out: &[String]) -> Result<()> {
+    let cause = match (tests.len(), left_out.len()) {
+        _ if tests.iter().any(|test| test.status == Status::Passed) => return Ok(()),
+        (0, 0) => "no tests were collected",
+        (_, 0) => "every test was skipped",
+        _ => "no test passes on the real code",
+    };
+    Err(Error::new(Kind::Suite, cause).hint("pass --tests with a file or a folder of tests that run here"))
+}
+
+fn red(failing: &[&Test]) -> Error {
+    let mut message = "the suite is red on the real code:".to_owned();
+    for test in failing.iter().take(FAILURES_SHOWN) {
+        message +=
+            &format!("\n  {}: {}", test.name, test.failure.message.lines().next().unwrap_or("it failed"));
+    }
+    if failing.len() > FAILURES_SHOWN {
+        message += &format!("\n  and {} more", failing.len() - FAILURES_SHOWN);
+    }
+    Error::new(Kind::Suite, message).hint("mend these tests, or leave them out with --skip-failing")
+}

@@ -1,0 +1,58 @@
+//! The delta from a merge base to the working tree.
+
+use std::collections::HashMap;
+
+use crate::error::{Error, Result};
+use crate::mapping::job;
+use crate::project::context::Context;
+use crate::project::git::Git;
+use crate::project::scope::{Scope, Selection};
+use sm_model::Delta;
+use sm_model::Focus;
+use sm_model::Map;
+use sm_model::Survey;
+
+pub struct Review {
+    pub delta: Delta,
+    /// The working tree, with only the functions that changed or that got worse selected.
+    pub concerns: Survey,
+}
+
+/// Maps both sides whole, since a change to a test or a fixture can move any cell.
+pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Review> {
+    let git = Git::open(&context.root)?;
+    let commit = git.merge_base(base)?;
+    let mut head = job::survey(context, &Scope::resolve(context, selection)?, &Focus::default())?;
+
+    let checkout = git.check_out(&commit)?;
+    git.lend_ignored_files(&checkout)?;
+    let mut scope = Scope::resolve_in(context, selection, &checkout.root)?;
+    scope.jobs.retain(|job| job.has_tests);
+    let before = job::survey(context, &scope, &Focus::verdicts()).map_err(|error| Error {
+        message: format!("at the merge base, {}: {}", &commit[..12], error.message),
+        ..error
+    })?;
+
+    let shapes = |survey: &Survey| -> HashMap<_, _> {
+        survey
+            .modules
+            .iter()
+            .flat_map(|module| {
+                module.nodes.iter().map(|node| (module.id(node), node.syntax.shape_hash.clone()))
+            })
+            .collect()
+    };
+    let (old, new) = (shapes(&before), shapes(&head));
+    let delta = Delta::between(&Map::of(&before), &Map::of(&head), |gone, added| {
+        old[&gone.node_id] == new[&added.node_id]
+    });
+    for module in &mut head.modules {
+        let ids: Vec<_> = module.nodes.iter().map(|node| module.id(node)).collect();
+        for (node, id) in module.nodes.iter_mut().zip(ids) {
+            let is_renamed = delta.renamed.iter().any(|(_, to)| *to == id);
+            let is_worse = delta.regressed.iter().chain(&delta.new_gaps).any(|moved| moved.node_id == id);
+            node.is_selected = !is_renamed && (is_worse || old.get(&id) != new.get(&id));
+        }
+    }
+    Ok(Review { delta, concerns: head })
+}

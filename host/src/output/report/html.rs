@@ -1,0 +1,86 @@
+//! One standalone page. The template escapes all that it is given, and its script reads only the page.
+
+use std::collections::BTreeMap;
+
+use minijinja::Environment;
+use minijinja::value::Serde;
+use serde_json::{Value, json};
+use sm_rubric::Verdict;
+
+use crate::error::{Error, Result};
+use crate::output::text::{percent, some_of};
+use sm_model::{Cell, Module, Share, Survey};
+
+pub fn render(survey: &Survey) -> Result<String> {
+    let mut modules: Vec<_> = survey.modules.iter().collect();
+    modules.sort_by_cached_key(|module| Share::of(survey.cells_of(module)).rank());
+    let counted = |verdict| json!({ "verdict": describe(verdict), "count": survey.cells().filter(|cell| cell.verdict() == verdict).count() });
+    let page = json!({
+        "title": sm_model::Map::of(survey).subject(),
+        "rubric": survey.rubric,
+        "left_out": crate::output::terminal::table::left_out(survey),
+        "verdicts": Verdict::ALL.map(counted),
+        "modules": Vec::from_iter(modules.into_iter().map(|one| module(survey, one))),
+        "style": include_str!("page.css"),
+        "script": include_str!("page.js"),
+    });
+    let rendered = Environment::new().render_named_str("page.html", include_str!("page.html"), Serde(page));
+    rendered.map_err(|error| Error::input(format!("the report could not be made: {error}")))
+}
+
+fn describe(verdict: Verdict) -> Value {
+    json!({ "name": verdict, "mark": verdict.mark(), "class": verdict.name().replace('/', "-"), "rank": verdict as u8 })
+}
+
+fn module(survey: &Survey, module: &Module) -> Value {
+    let mut notes: BTreeMap<usize, Vec<Value>> = BTreeMap::new();
+    for (cell, site) in survey
+        .cells_of(module)
+        .flat_map(|cell| cell.all_sites().filter(move |site| cell.owns(site)).map(move |site| (cell, site)))
+    {
+        let verdict = describe(if site.ignored.is_some() { Verdict::NotApplicable } else { site.verdict() });
+        let mut note = |line, text: String, more: Value| {
+            let (note, of_line) = (
+                json!({ "verdict": verdict, "level": cell.level.name, "text": text, "edit": more }),
+                notes.entry(line).or_default(),
+            );
+            if !of_line.contains(&note) {
+                of_line.push(note);
+            }
+        };
+        for change in site.survivors().map(|mutant| module.change(mutant)) {
+            note(
+                change.line,
+                "no test noticed this edit".into(),
+                json!({ "after": change.after, "tests": some_of(&module.test_names(&site.tests), 5) }),
+            );
+        }
+        if let Some(why) =
+            site.ignored.as_ref().map(|reason| format!("ignored: {reason}")).or_else(|| site.shortfall())
+        {
+            note(module.line(site.span.start), why, Value::Null);
+        }
+    }
+    let node = |node: &sm_model::Node| {
+        let cells = survey.rubric.levels.iter().map(|level| describe(Cell { module, node, level }.verdict()));
+        json!({ "name": node.name, "line": module.line(node.syntax.header.start), "complexity": node.syntax.complexity, "cells": Vec::from_iter(cells) })
+    };
+    let share = Share::of(survey.cells_of(module));
+    let by_level = survey
+        .rubric
+        .levels
+        .iter()
+        .map(|level| Share::of(survey.cells_of(module).filter(|cell| cell.level.name == level.name)));
+    let source = module.text.lines().enumerate().map(
+        |(index, text)| json!({ "text": text, "notes": notes.remove(&(index + 1)).unwrap_or_default() }),
+    );
+    json!({
+        "path": module.path,
+        "lines": percent(module.covered_lines, module.num_statements),
+        "proven": percent(share.proven, share.applicable),
+        "share": share,
+        "levels": Vec::from_iter(by_level),
+        "nodes": Vec::from_iter(module.selected().map(node)),
+        "source": Vec::from_iter(source),
+    })
+}

@@ -1,0 +1,90 @@
+//! A delta for people, in a terminal or in a pull request.
+
+use crate::output::text::{BOLD, columns, mark, markdown_code, plain, styled};
+use sm_model::{Delta, Move};
+
+/// Lets a bot find its own comment again.
+const MARKER: &str = "<!-- shadow-mirror-delta -->";
+/// GitHub refuses a comment of more than 65,536 characters.
+const MARKDOWN_ROWS: usize = 60;
+const NO_CHANGE: &str = "No cell regressed, and no gap opened or closed.\n";
+
+fn sections(delta: &Delta) -> impl Iterator<Item = (String, &[Move])> {
+    let sections = [
+        ("Regressed", &delta.regressed),
+        ("New gaps", &delta.new_gaps),
+        ("Proof lost to no-signal", &delta.silenced),
+        ("Closed", &delta.closed),
+    ];
+    sections
+        .into_iter()
+        .filter(|(_, moves)| !moves.is_empty())
+        .map(|(title, moves)| (format!("{title} ({})", moves.len()), &moves[..]))
+}
+
+fn before(moved: &Move) -> &'static str {
+    moved.base.map_or("new", |verdict| verdict.name())
+}
+
+pub fn text(delta: &Delta) -> String {
+    let row = |moved: &Move| {
+        let change = format!("{} → {}", before(moved), moved.head);
+        vec![
+            format!("  {}", mark(moved.head)),
+            plain(&moved.node_id),
+            plain(&moved.level),
+            change,
+            format!("complexity {}", moved.complexity),
+        ]
+    };
+    let mut parts: Vec<_> = sections(delta)
+        .map(|(title, moves)| {
+            format!("{}\n{}", styled(BOLD, title), columns(&Vec::from_iter(moves.iter().map(row))))
+        })
+        .collect();
+    if parts.is_empty() {
+        parts.push(NO_CHANGE.into());
+    }
+    if !delta.renamed.is_empty() {
+        let lines: String =
+            delta.renamed.iter().map(|(from, to)| format!("  {} → {}\n", plain(from), plain(to))).collect();
+        parts.push(format!("{}\n{lines}", styled(BOLD, "Probably renamed, so their old gaps count as new")));
+    }
+    parts.join("\n")
+}
+
+pub fn markdown(delta: &Delta) -> String {
+    let mut text = format!("{MARKER}\n### Shadow Mirror\n");
+    for (title, moves) in sections(delta) {
+        text += &format!(
+            "\n#### {title}\n\n| Node | Level | Before | After | Complexity |\n|---|---|---|---|---:|\n"
+        );
+        for moved in moves.iter().take(MARKDOWN_ROWS) {
+            let (node, level) = (markdown_code(&moved.node_id), markdown_code(&moved.level));
+            text += &format!(
+                "| {node} | {level} | {} | {} {} | {} |\n",
+                before(moved),
+                moved.head.mark(),
+                moved.head,
+                moved.complexity
+            );
+        }
+        if moves.len() > MARKDOWN_ROWS {
+            text += &format!("\n… and {} more.\n", moves.len() - MARKDOWN_ROWS);
+        }
+    }
+    if sections(delta).next().is_none() {
+        text += &format!("\n{NO_CHANGE}");
+    }
+    if !delta.renamed.is_empty() {
+        text += "\n#### Probably renamed, so their old gaps count as new\n\n";
+        text.extend(
+            delta
+                .renamed
+                .iter()
+                .take(MARKDOWN_ROWS)
+                .map(|(from, to)| format!("- {} → {}\n", markdown_code(from), markdown_code(to))),
+        );
+    }
+    text
+}

@@ -1,0 +1,59 @@
+//! What every command that runs tests starts from.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use sm_rubric::Rubric;
+
+use crate::error::{Error, Result};
+use crate::output::Console;
+use crate::project::adapters::Registry;
+use crate::project::settings::Config;
+use crate::project::tree::Walker;
+use crate::system::interrupt::Interrupt;
+
+pub struct Context {
+    /// What the paths in a map are relative to. A real path.
+    pub root: PathBuf,
+    /// What the paths on the command line are relative to. A real path.
+    pub here: PathBuf,
+    pub config: Config,
+    pub rubric: Rubric,
+    pub adapters: Registry,
+    pub walker: Walker,
+    pub console: Console,
+    pub interrupt: Interrupt,
+}
+
+impl Context {
+    /// The root is `cwd` when that is given, or else the folder of `sm.toml`, or else the current folder.
+    pub fn load(cwd: Option<&Path>, flags: &Value, console: Console, interrupt: Interrupt) -> Result<Self> {
+        let here = real_folder(cwd)?;
+        let config = Config::load(&here, flags)?;
+        let root = if cwd.is_some() { here.clone() } else { config.folder(&here).to_owned() };
+        Self::new(root, here, config, console, interrupt)
+    }
+
+    /// One that reads no `sm.toml`.
+    pub fn without_settings(cwd: Option<&Path>, console: Console, interrupt: Interrupt) -> Result<Self> {
+        let here = real_folder(cwd)?;
+        Self::new(here.clone(), here, Config::default(), console, interrupt)
+    }
+
+    fn new(
+        root: PathBuf,
+        here: PathBuf,
+        config: Config,
+        console: Console,
+        interrupt: Interrupt,
+    ) -> Result<Self> {
+        let (rubric, adapters) = (config.read_rubric(&root)?, Registry::find(&config, &root)?);
+        Ok(Self { root, here, config, rubric, walker: Walker::new(&adapters), adapters, console, interrupt })
+    }
+}
+
+fn real_folder(cwd: Option<&Path>) -> Result<PathBuf> {
+    let folder = cwd.unwrap_or(Path::new("."));
+    let real = folder.canonicalize().map_err(|error| Error::in_file(folder, error))?;
+    if real.is_dir() { Ok(real) } else { Err(Error::in_file(folder, "it is not a folder")) }
+}

@@ -1,0 +1,3 @@
+//! Servers, which stay up and answer other programs.
+
+pub mod mcp;

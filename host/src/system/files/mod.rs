@@ -1,0 +1,9 @@
+//! Files: reading people's, writing outputs, and where `sm` keeps its own.
+
+mod folders;
+mod output;
+mod read;
+
+pub use folders::{scratch, state_folder, tools, undo_folder, user_data};
+pub use output::{Output, STANDARD_OUTPUT, write};
+pub use read::{parse_json, read_bytes, read_json, read_text};
