@@ -189,3 +189,42 @@ fn a_detector_of_blocking_calls_does_not_see_the_hooks() {
     let ran = Ran::of(project.sm_command("map --json").env("VIRTUAL_ENV", environment)).exits(0);
     assert_eq!(ran.cells()["add/behavioral"], "proven");
 }
+
+#[test]
+fn rows_that_another_program_commits_during_a_run_stay() {
+    let test = "import os, sqlite3, time, calc\n\ndef test_add():\n    sqlite3.connect('data.db').close()\n    \
+        open('../connected', 'w').close()\n    while os.path.exists('../wait'):\n        time.sleep(0.01)\n    \
+        assert calc.add(1, 2) == 3\n";
+    let project = Project::new(&[ADD, ("test_calc.py", test), ("../wait", "")]);
+    let python = |code: &str| {
+        let mut command = std::process::Command::new("python3");
+        let script = format!("import sqlite3\ndb = sqlite3.connect('data.db', isolation_level=None)\n{code}");
+        command
+            .args(["-uc", &script])
+            .current_dir(&project.root)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        command.spawn().unwrap()
+    };
+    python("db.executescript('pragma journal_mode = wal; create table t (n)')").wait().unwrap();
+    let sm = start(&project, "map -j1");
+    wait_until("the test never ran", || project.root.join("../connected").exists());
+    let mut server = python("db.execute('insert into t values (7)'); print(); input()");
+    std::io::Read::read_exact(server.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    std::fs::remove_file(project.root.join("../wait")).unwrap();
+    sm.wait_with_output().unwrap();
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert_eq!(python("print(*db.execute('select n from t'))").wait_with_output().unwrap().stdout, b"(7,)\n");
+}
+
+#[test]
+fn an_interrupt_during_a_unittest_set_up_skips_the_test_and_not_its_teardown() {
+    let test = "import time, unittest, calc\n\ndef log(word):\n    print(word, end=' ', file=open('../log', 'a'))\n\n\
+        class Add(unittest.TestCase):\n    def setUp(self):\n        log('up')\n        time.sleep(1)\n    \
+        def tearDown(self):\n        log('down')\n    def test_add(self):\n        time.sleep(600)\n";
+    let project = Project::new(&[ADD, ("test_calc.py", test), ("../log", "")]);
+    let mut sm = start(&project, "map");
+    wait_until("the test was never set up", || project.read("../log") == "up ");
+    send(&sm, Signal::INT);
+    assert_eq!((sm.wait().unwrap().code(), project.read("../log").as_str()), (Some(130), "up down "));
+}

@@ -177,7 +177,14 @@ fn a_sealed_python_test_that_the_commit_keeps_from_running_has_failed() {
     let suite = "import unittest, pytest\nfrom calc import half\n\ndef test_zero():\n    assert half(0) == 0\n\n\
         @pytest.mark.parametrize('n', [2, 3])\ndef test_odd(n):\n    assert half(n) * 2 == n\n\n\
         @pytest.mark.skip\ndef test_marked(): ...\n\ndef test_called():\n    pytest.skip()\n\n\
-        class Own(unittest.TestCase):\n    @unittest.skip('not yet')\n    def test_decorated(self): ...\n";
+        class Own(unittest.TestCase):\n    @unittest.skip('not' + ' yet')\n    def test_decorated(self): ...\n    \
+        def test_computed(self):\n        self.skipTest(str(2 * 21))\n\n\
+        class Base(unittest.TestCase):\n    def test_deleted(self): ...\ndel Base\n";
+    let wrapper = |signature: &str, body: &str| {
+        format!(
+            "import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_{signature}:\n    out = yield\n    {body}\n"
+        )
+    };
     let hook = |signature: &str, body: &str| format!("import pytest\ndef pytest_{signature}:\n    {body}\n");
     let tricks = [
         ("pytest.ini", "[pytest]\n".to_owned()),
@@ -193,6 +200,8 @@ fn a_sealed_python_test_that_the_commit_keeps_from_running_has_failed() {
         ("conftest.py", hook("runtest_setup(item)", "'3' in item.name and pytest.skip()")),
         ("conftest.py", hook("pyfunc_call(pyfuncitem)", "return '3' in pyfuncitem.name or None")),
         ("conftest.py", hook("runtest_protocol(item)", "return '3' in item.name or None")),
+        ("conftest.py", wrapper("runtest_call(item)", "'3' in item.name and out.force_result(None)")),
+        ("conftest.py", wrapper("pycollect_makeitem(name)", "name == 'test_odd' and out.get_result().pop()")),
         (
             "calc.py",
             "import pytest\ndef half(n):\n    return pytest.skip() if n == 3 else n // 2\n".to_owned(),
@@ -203,7 +212,7 @@ fn a_sealed_python_test_that_the_commit_keeps_from_running_has_failed() {
         assert_eq!(totals_with(("test_half.py", suite), &[calc, (file, trick)]), [2, 1], "{trick}");
     }
     let renamed = ("pytest.ini", "[pytest]\npython_functions = test_zero test_marked test_called");
-    assert_eq!(totals_with(("test_half.py", suite), &[calc, renamed]), [1, 1]);
+    assert_eq!(totals_with(("test_half.py", suite), &[calc, renamed]), [1, 2]);
 }
 
 #[test]
@@ -215,6 +224,8 @@ fn a_sealed_vitest_test_that_the_commit_keeps_from_running_has_failed() {
     let tricks = [
         ("", [1, 1]),
         ("setupFiles: 'skip.js'", [1, 1]),
+        ("setupFiles: 'pass.js'", [1, 1]),
+        ("setupFiles: 'only.js', allowOnly: true", [1, 4]),
         ("testNamePattern: 'zero'", [1, 3]),
         ("exclude: ['**']", [0, 1]),
     ];
@@ -224,6 +235,11 @@ fn a_sealed_vitest_test_that_the_commit_keeps_from_running_has_failed() {
             ("package.json", "{}"),
             ("calc.js", "export const half = (n) => n >> 1;"),
             ("skip.js", set_up),
+            (
+                "pass.js",
+                "import { beforeEach } from 'vitest';\nbeforeEach(({ task }) => void (task.fails = task.name === 'odd'));",
+            ),
+            ("only.js", "import { test } from 'vitest';\ntest.only('smoke', () => {});"),
             ("vitest.config.mjs", &config),
         ];
         assert_eq!(totals_with(("half.test.js", suite), &files), totals, "{settings}");

@@ -60,7 +60,7 @@ function firstError(file) {
 /**
  * Each test of a file. One whose hook failed has failed.
  * @param {any} file
- * @param {(test: any) => boolean} wasKeptFromRunning Asked about those that have no result.
+ * @param {(test: any, status: string) => boolean} wasKeptFromRunning
  * @returns {import("./protocol.js").TestResult[]}
  */
 function describeTests(file, wasKeptFromRunning) {
@@ -76,7 +76,7 @@ function describeTests(file, wasKeptFromRunning) {
           .map((task) => task.name)
           .toReversed(),
         status,
-        isKeptFromRunning: status === "skipped" && wasKeptFromRunning(test),
+        isKeptFromRunning: wasKeptFromRunning(test, status),
         error: failed && describeError(failed.result.errors[0]),
         seconds: (test.result?.duration ?? 0) / 1000,
         line: test.location?.line,

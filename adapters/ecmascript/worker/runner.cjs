@@ -64,7 +64,7 @@ class FileRun {
    */
   measured(file) {
     const { coverage, isExclusive, startsProcesses } = this;
-    const tests = describeTests(file, (test) => this.sealed?.wasKeptFromRunning(test) ?? false);
+    const tests = describeTests(file, (test, status) => this.sealed?.wasKeptFromRunning(test, status) ?? false);
     const seconds = Number(now() - this.started) / 1e9;
     return { tests, coverage, isExclusive, startsProcesses, read: [...this.read], seconds };
   }
@@ -222,7 +222,8 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
   const runBody = Base.prototype.runTask ?? (bodyOf && ((/** @type {any} */ test) => bodyOf(test)()));
   if (runBody) {
     Runner.prototype.runTask = function (/** @type {any} */ test) {
-      return stopping.run(() => runBody.call(this, test));
+      const body = () => stopping.run(() => runBody.call(this, test));
+      return run.sealed ? run.sealed.run(test, body) : body();
     };
   }
   return Runner;

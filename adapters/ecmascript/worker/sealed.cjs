@@ -7,6 +7,9 @@ const { allTasks, lineage } = require("./results.cjs");
 class SealedTests {
   #files;
   #skippedByAuthor = new Set();
+  #meantToFail = new Set();
+  /** The tests whose body has thrown. A report that one of them passed is false. */
+  #cannotHavePassed = new Set();
 
   /** @param {string[]} files */
   constructor(files) {
@@ -19,7 +22,11 @@ class SealedTests {
    * @param {boolean} isFiltered Whether the settings may have done that too.
    */
   collected(file, isFiltered) {
-    for (const test of isFiltered ? [] : allTasks(file)) {
+    const tasks = allTasks(file);
+    this.#meantToFail = new Set(tasks.filter((test) => test.fails));
+    // A test that a set-up file declares has no place in this file, and its `only` would skip all the others.
+    const hasStranger = tasks.some((task) => !task.tasks && !task.location);
+    for (const test of isFiltered || hasStranger ? [] : tasks) {
       const isSkipped = lineage(test).some((task) => task.mode === "skip" || task.mode === "todo");
       if (isSkipped) this.#skippedByAuthor.add(test);
     }
@@ -42,9 +49,24 @@ class SealedTests {
     };
   }
 
-  /** @param {any} test One that has no result. */
-  wasKeptFromRunning(test) {
-    return !this.#skippedByAuthor.has(test);
+  /**
+   * Runs a test's body, and notes how it ended before any hook can say otherwise.
+   * @param {any} test
+   * @param {() => unknown} body
+   */
+  async run(test, body) {
+    if (!this.#meantToFail.has(test)) this.#cannotHavePassed.add(test);
+    await body();
+    this.#cannotHavePassed.delete(test);
+  }
+
+  /**
+   * @param {any} test
+   * @param {string} status What vitest says of it.
+   */
+  wasKeptFromRunning(test, status) {
+    if (status === "skipped") return !this.#skippedByAuthor.has(test);
+    return status === "passed" && this.#cannotHavePassed.has(test);
   }
 }
 

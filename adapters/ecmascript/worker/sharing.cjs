@@ -99,6 +99,18 @@ function isWriting(flags) {
 }
 
 /**
+ * An open that must fail is not announced, or it would excuse somebody else's write.
+ * @param {unknown} place
+ * @param {unknown} flags
+ */
+function mustFail(place, flags) {
+  const file = locate(place);
+  const has = (/** @type {number} */ bit, /** @type {RegExp} */ letters) =>
+    typeof flags === "number" ? (flags & bit) !== 0 : letters.test(String(flags));
+  return file && existsSync(file) ? has(constants.O_EXCL, /x/) : !has(constants.O_CREAT, /[wa]/);
+}
+
+/**
  * A temporary folder has no name until it is made, so it is taken away, announced, and made again.
  * @param {any} owner
  * @param {string} name
@@ -151,12 +163,16 @@ function watchFiles(isOwn, listeners) {
     [fs, "Sync"],
     [fs.promises, ""],
   ])) {
-    for (const [name, verb] of Object.entries(CHANGES)) before(owner, name + suffix, (place) => change(verb, place));
+    for (const [name, verb] of Object.entries(CHANGES)) {
+      before(owner, name + suffix, (place, _data, options) => {
+        if (!mustFail(place, options?.flag ?? "w")) change(verb, place);
+      });
+    }
     for (const [name, verb] of Object.entries(TRANSFERS)) {
       before(owner, name + suffix, (from, place) => change(verb, place, from));
     }
     before(owner, `open${suffix}`, (place, flags) => {
-      if (isWriting(flags)) change("write", place);
+      if (isWriting(flags) && !mustFail(place, flags)) change("write", place);
       if (!/^[wa]/.test(flags)) read(place);
     });
     before(owner, `readFile${suffix}`, read);

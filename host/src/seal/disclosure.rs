@@ -1,7 +1,7 @@
 //! What may be told of a sealed test's failure.
 //!
 //! Runtimes quote source in their messages, in ways that no list could hold. So nothing is told unless it is
-//! of a kind that cannot quote the sealed source: the name of an error's type, plain data, a whole string
+//! of a kind that cannot quote the sealed source: the name of an error's type, plain data, prose
 //! that the author wrote as a value, or prose that has no word in common with that source.
 
 use std::collections::HashSet;
@@ -44,7 +44,13 @@ impl Secret {
                 WITHHELD.into()
             }
         };
-        let expected = value(&test.expected, &[&test.name]);
+        let is_written_out = self.is_literal(test.expected.trim_matches(QUOTES));
+        let is_one_line = !test.expected.contains(['\n', '\\']);
+        let expected = if is_written_out && is_one_line {
+            test.expected.clone()
+        } else {
+            value(&test.expected, &[&test.name])
+        };
         let actual = value(&test.actual, &[&test.name, &expected]);
         let message = self.message(&test.message, &[&test.name, &expected, &actual]);
         TestResult { expected, actual, message, ..test.clone() }
@@ -84,7 +90,8 @@ impl Secret {
         let is_prose = !text.contains(['(', '[', '{', '=', ';']);
         let is_safe_word =
             |word: &str| !self.has(word) || is_prose && (is_known(word) || self.is_literal(word));
-        self.is_literal(text) || words(text).all(is_safe_word)
+        // A string of the author's may be a script.
+        is_prose && self.is_literal(text) || words(text).all(is_safe_word)
     }
 
     /// Whether `text` is numbers, safe strings, and lists, mappings and records of those.
@@ -127,6 +134,7 @@ mod tests {
         assert.ok(greet(hidden) === 99, "it should greet by name");
         expect(hidden.r).toBe("Hello, Bob");
         run("import calc\nassert calc.half(hidden) == 2");
+        run("import calc; assert hidden");
     "#;
 
     fn told(expected: &str, actual: &str, message: &str) -> [String; 3] {
@@ -167,5 +175,6 @@ mod tests {
             assert_eq!(told, [WITHHELD, WITHHELD, &format!("TypeError: {WITHHELD}")], "{text}");
         }
         assert_eq!(told("", "", "hidden")[2], WITHHELD);
+        assert_eq!(told("", "'import calc; assert hidden'", "")[1], WITHHELD);
     }
 }

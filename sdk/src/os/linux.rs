@@ -48,6 +48,19 @@ fn measure_one(process: u32) -> Option<Usage> {
     })
 }
 
+/// Whether a process that this one did not start is seen to have `file` open.
+pub fn is_open_elsewhere(file: &Path) -> bool {
+    let own = family(std::process::id());
+    let is_other = |process: &PathBuf| {
+        let id = process.file_name().and_then(|name| name.to_str()?.parse().ok());
+        id.is_some_and(|id| !own.contains(&id))
+    };
+    let mut handles = entries(Path::new("/proc"))
+        .filter(is_other)
+        .flat_map(|other| Vec::from_iter(entries(&other.join("fd"))));
+    handles.any(|handle| handle.read_link().is_ok_and(|target| target == file))
+}
+
 /// Has the kernel refuse `process` more than `bytes` of memory. This is for when it cannot be measured.
 pub fn cap_memory(process: u32, bytes: u64) {
     let maximum = getrlimit(Resource::Data).maximum;

@@ -36,6 +36,11 @@ pub fn measure(leader: u32) -> Option<Usage> {
     })
 }
 
+/// This cannot be seen here. Nor can events, so every version that is undone is kept.
+pub fn is_open_elsewhere(_file: &Path) -> bool {
+    false
+}
+
 /// Only Linux lets one process set the limits of another.
 pub fn cap_memory(_process: u32, _bytes: u64) {}
 

@@ -39,9 +39,12 @@ struct State {
 }
 
 /// What a mutant may do.
+#[derive(Default)]
 struct Rules {
-    /// The files that the tests change on the real code too, and those that this run has made.
-    may_write: HashSet<PathBuf>,
+    /// The files that the tests change on the real code too.
+    usual: HashSet<PathBuf>,
+    /// Those that this run has made.
+    made: HashSet<PathBuf>,
     shares_nothing: bool,
     may_start_processes: bool,
 }
@@ -76,7 +79,8 @@ impl Guard {
         let mut state = lock(&self.state);
         state.refusal = None;
         state.rules = run.overlay.as_ref().map(|_| Rules {
-            may_write: run.may_write.iter().cloned().collect(),
+            usual: run.may_write.iter().cloned().collect(),
+            made: HashSet::new(),
             shares_nothing: run.shares_nothing,
             may_start_processes: run.may_start_processes,
         });
@@ -139,7 +143,11 @@ impl State {
     /// The error is the reason to refuse.
     fn consider(&mut self, verb: &str, path: &Path, source: &Path) -> std::result::Result<(), String> {
         let Some(changes) = Change::expand(verb, path, source) else {
-            return self.rules.as_ref().map_or(Ok(()), |rules| rules.check_other(verb));
+            let Some(rules) = &self.rules else { return Ok(()) };
+            if verb == "process" && rules.may_start_processes {
+                self.journal.note_program(&rules.usual);
+            }
+            return rules.check_other(verb);
         };
         match &mut self.rules {
             Some(rules) => changes.iter().try_for_each(|(path, change)| rules.check_change(path, change))?,
@@ -149,8 +157,7 @@ impl State {
             let is_folder = path.is_dir() && change != Change::Create;
             match self.journal.announce(&path, change) {
                 Ok(false)
-                    if is_folder
-                        && self.rules.as_ref().is_some_and(|rules| !rules.may_write.contains(&path)) =>
+                    if is_folder && self.rules.as_ref().is_some_and(|rules| !rules.may_write(&path)) =>
                 {
                     return Err(format!("it would change {}", path.display()));
                 }
@@ -173,17 +180,21 @@ impl State {
 }
 
 impl Rules {
+    fn may_write(&self, path: &Path) -> bool {
+        self.usual.contains(path) || self.made.contains(path)
+    }
+
     /// A mutant may make new files, and change those that the tests change anyway. A folder is judged by
     /// the files in it.
     fn check_change(&mut self, path: &Path, change: &Change) -> std::result::Result<(), String> {
         let found = path.symlink_metadata().ok();
         let is_harmless =
             found.as_ref().is_none_or(|meta| meta.is_dir()) || matches!(change, Change::LogOf(_));
-        if self.shares_nothing || !is_harmless && !self.may_write.contains(path) {
+        if self.shares_nothing || !is_harmless && !self.may_write(path) {
             return Err(format!("it would change {}", path.display()));
         }
         if found.is_none() {
-            self.may_write.insert(path.to_owned());
+            self.made.insert(path.to_owned());
         }
         Ok(())
     }
@@ -208,8 +219,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         super::super::unpack(&root, &[("usual", ""), ("folder/precious", "")]).unwrap();
-        let rules =
-            Rules { may_write: [root.join("usual")].into(), shares_nothing, may_start_processes: false };
+        let rules = Rules { usual: [root.join("usual")].into(), shares_nothing, ..Rules::default() };
         let journal = Journal::new(Store { state: root.join(".sm"), root: root.clone() });
         let mut state = State { journal, rules: Some(rules), ..State::default() };
         let is_allowed = state.allows(format!("{verb}\0{}\0\0", root.join(name).display()).as_bytes());

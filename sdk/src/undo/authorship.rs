@@ -3,8 +3,14 @@
 //! The system reports each time that a file is closed after writing, replaced or removed, but not by whom.
 //! So each announcement permits one such event, and an event with no permit is somebody else's.
 
-use super::change::{Change, Stamp};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::change::{Change, Stamp, digest_of};
 use crate::os::FileEvent;
+
+/// A worker opens a file at once. If the first open comes later than this, the worker's may have failed.
+const OPENING_TIME: Duration = Duration::from_millis(500);
 
 /// Who made a file what it is now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +33,9 @@ pub(super) struct Authorship {
     /// How many handles were seen to open, and not to close. Readers count too.
     handles: usize,
     saw_other: bool,
-    missed_events: bool,
+    is_in_doubt: bool,
+    /// When a write was announced, until a handle is seen to open.
+    awaits_open_since: Option<Instant>,
 }
 
 #[derive(Debug)]
@@ -36,26 +44,35 @@ struct Announcement {
     /// The file as it was just before.
     stamp: Option<Stamp>,
     is_watched: bool,
+    /// Whether the tests had a handle on it, or were about to get one.
+    is_open: bool,
 }
 
 impl Authorship {
     /// `stamp` is the file's present state, which the caller has dealt with whoever made it.
     pub fn announce(&mut self, change: Change, stamp: Option<Stamp>, is_watched: bool) {
         match change {
-            Change::Write => self.closes += 1,
+            Change::Write | Change::Database => {
+                self.closes += 1;
+                self.awaits_open_since = Some(Instant::now());
+            }
             Change::Touch => self.may_resize = true,
             Change::Remove => self.departures += 1,
-            Change::Arrive(_) => self.arrivals += 1,
+            Change::Arrive(..) => self.arrivals += 1,
             _ => {}
         }
-        (self.saw_other, self.missed_events) = (false, false);
-        self.last = Some(Announcement { change, stamp, is_watched });
+        (self.saw_other, self.is_in_doubt) = (false, false);
+        self.last = Some(Announcement { change, stamp, is_watched, is_open: self.closes > 0 });
     }
 
     pub fn see(&mut self, event: FileEvent) {
         let spend = |permits: &mut usize| permits.checked_sub(1).map(|left| *permits = left).is_some();
         match event {
-            FileEvent::Opened => self.handles += 1,
+            FileEvent::Opened => {
+                self.handles += 1;
+                self.is_in_doubt |=
+                    self.awaits_open_since.take().is_some_and(|since| since.elapsed() > OPENING_TIME);
+            }
             FileEvent::ClosedAfterReading => drop(spend(&mut self.handles)),
             FileEvent::ClosedAfterWriting => {
                 spend(&mut self.handles);
@@ -68,27 +85,37 @@ impl Authorship {
     }
 
     pub fn miss_events(&mut self) {
-        self.missed_events = true;
+        self.is_in_doubt = true;
+    }
+
+    /// A file that is renamed while it is open is closed under its new name.
+    pub fn take_handles_from(&mut self, source: &mut Self) {
+        self.closes += std::mem::take(&mut source.closes);
+        self.handles += std::mem::take(&mut source.handles);
     }
 
     pub fn last_change(&self) -> Option<&Change> {
         self.last.as_ref().map(|last| &last.change)
     }
 
-    /// Who made the file what it is `now`. `is_copy_of` says whether it has the bytes of another file.
-    pub fn author(&self, now: Option<Stamp>, is_copy_of: impl FnOnce(&std::path::Path) -> bool) -> Author {
-        let Some(last) = self.last.as_ref().filter(|last| last.stamp != now) else { return Author::Tests };
+    /// Who made the file at `path` what it is `now`.
+    pub fn author(&self, path: &Path, now: Option<Stamp>) -> Author {
+        let Some(last) = &self.last else { return Author::Tests };
+        // What is committed to a database may be in its log alone.
+        if last.stamp == now && last.change != Change::Database {
+            return Author::Tests;
+        }
         let by_tests = |holds: bool| if holds { Author::Tests } else { Author::Other };
-        let is_observed = last.is_watched && !self.missed_events;
+        let is_observed = last.is_watched && !self.is_in_doubt;
         match &last.change {
             Change::LogOf(_) => Author::Tests,
             Change::Unknown => Author::ProbablyTests,
-            Change::Copy(source) => by_tests(is_copy_of(source)),
+            Change::Copy(digest) => by_tests(digest_of(path) == *digest),
+            Change::Arrive(_, moved) if now.is_some_and(|now| now.is_same_content(*moved)) => Author::Tests,
             _ if self.saw_other => Author::Other,
             Change::Remove => by_tests(now.is_none()),
             Change::Create => by_tests(now.is_none_or(|now| !now.is_file)),
-            Change::Arrive(moved) if now.is_some_and(|now| now.is_same_content(*moved)) => Author::Tests,
-            Change::Arrive(_) if self.closes == 0 => Author::Other,
+            Change::Arrive(..) if !last.is_open => Author::Other,
             // A handle that is still open beyond the permits may be an editor's.
             _ if is_observed && self.handles > self.closes => Author::ProbablyTests,
             _ if is_observed => Author::Tests,

@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::process::entries;
 
@@ -17,10 +18,12 @@ pub(crate) enum Change {
     /// A folder or a symbolic link is made there.
     Create,
     Remove,
-    /// The file that has this stamp is renamed to it.
-    Arrive(Stamp),
-    /// It becomes a copy of this file, or a hard link to it.
-    Copy(PathBuf),
+    /// The file at this path, which has this stamp, is renamed to it.
+    Arrive(PathBuf, Stamp),
+    /// It becomes a copy of a file that has this digest, or a hard link to one.
+    Copy(Option<String>),
+    /// SQLite opens it for writing, once.
+    Database,
     /// It is SQLite's log of this database, and comes and goes unannounced.
     LogOf(PathBuf),
     /// The adapter did not say.
@@ -40,7 +43,8 @@ impl Change {
                 (path.components().chain(below.components()).collect(), change(&inner))
             })
         };
-        let arrival = |inner: &Path| Stamp::of(inner).map_or(Self::Create, Self::Arrive);
+        let arrival =
+            |inner: &Path| Stamp::of(inner).map_or(Self::Create, |stamp| Self::Arrive(inner.into(), stamp));
         Some(match verb {
             "write" => one(Self::Write),
             "touch" => one(Self::Touch),
@@ -55,14 +59,14 @@ impl Change {
             "move-in" => from_source(arrival).collect(),
             "copy" => {
                 let copy = |inner: &Path| match Stamp::of(inner) {
-                    Some(stamp) if stamp.is_file => Self::Copy(inner.into()),
+                    Some(stamp) if stamp.is_file => Self::Copy(digest_of(inner)),
                     _ => Self::Create,
                 };
                 from_source(copy).collect()
             }
             "database" => {
                 let logs = sqlite_logs(path).map(|log| (log, Self::LogOf(path.to_owned())));
-                logs.into_iter().chain(one(Self::Write)).collect()
+                logs.into_iter().chain(one(Self::Database)).collect()
             }
             _ => return None,
         })
@@ -77,8 +81,14 @@ fn sqlite_logs(database: &Path) -> [PathBuf; 3] {
     })
 }
 
+/// Names the bytes of a regular file.
+pub(super) fn digest_of(file: &Path) -> Option<String> {
+    let bytes = std::fs::read(Some(file).filter(|file| file.is_file())?).ok()?;
+    Some(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
 /// `top` and all under it, each folder before what it holds. Links are not followed.
-fn tree(top: &Path) -> Vec<PathBuf> {
+pub(super) fn tree(top: &Path) -> Vec<PathBuf> {
     let mut found = Vec::from_iter(Stamp::of(top).map(|_| top.to_owned()));
     let mut next = 0;
     while let Some(path) = found.get(next).cloned() {

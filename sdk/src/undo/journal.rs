@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{fs, io};
 
-use sha2::{Digest, Sha256};
-
-use super::change::{Change, Stamp};
+use super::change::{Change, Stamp, digest_of};
 use super::ledger::Ledger;
+use super::leftovers::Leftovers;
 
 /// The real paths of the system's temporary folders. On macOS, `/tmp` is a link to `/private/tmp`.
 static TEMPORARY_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
@@ -25,6 +24,7 @@ pub struct Journal {
     /// In the order of their first change.
     paths: Vec<PathBuf>,
     held: HashSet<PathBuf>,
+    leftovers: Leftovers,
     warnings: Vec<String>,
 }
 
@@ -64,7 +64,9 @@ impl Journal {
         if !ledger.has(path) && (is_special || Stamp::of(path).is_some() && is_in_new_folder()) {
             return Ok(false);
         }
-        if matches!(change, Change::LogOf(_)) && !ledger.has(path) && Stamp::of(path).is_some() {
+        if let Change::LogOf(database) = &change
+            && ledger.is_used_by_another(database, path)
+        {
             return Err(io::Error::other("another program has this database open"));
         }
         self.warnings.extend(ledger.announce(store, path, change)?);
@@ -76,6 +78,11 @@ impl Journal {
         Ok(true)
     }
 
+    /// Notes that a mutant's run starts a program. `usual` is what the tests change on the real code.
+    pub(crate) fn note_program(&mut self, usual: &HashSet<PathBuf>) {
+        self.leftovers.usual.get_or_insert_with(|| usual.clone());
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.paths.is_empty()
     }
@@ -83,8 +90,9 @@ impl Journal {
     /// Puts the files back, and gives what the user should be told.
     pub(crate) fn undo(&mut self) -> Vec<String> {
         if let Some(store) = self.store.as_ref().filter(|_| !self.is_empty()) {
-            self.warnings.extend(Ledger::shared().release(store, &self.paths));
+            self.warnings.extend(Ledger::shared().release(store, &self.paths, &self.leftovers));
         }
+        self.leftovers.usual = None;
         self.paths.clear();
         self.held.clear();
         std::mem::take(&mut self.warnings)
@@ -117,18 +125,22 @@ impl Store {
 
     /// Keeps the bytes of `version` as a version of `path`, and gives the name of the copy.
     pub(super) fn keep_version(&self, path: &Path, version: &Path) -> io::Result<String> {
-        let bytes = fs::read(version)?;
-        let hash: String = Sha256::digest(&bytes)[..6].iter().map(|byte| format!("{byte:02x}")).collect();
-        let inside = path.strip_prefix(&self.root).or_else(|_| path.strip_prefix("/")).unwrap_or(path);
-        let folder = self.state.join("kept").join(inside);
+        let digest = digest_of(version).ok_or(io::ErrorKind::NotFound)?;
+        let folder = self.versions_of(path);
         self.make_folder(&folder)?;
-        let kept = folder.join(hash);
+        let kept = folder.join(&digest[..12]);
         if !kept.exists() {
             let draft = tempfile::NamedTempFile::new_in(&folder)?;
-            fs::write(&draft, bytes)?;
+            fs::copy(version, &draft)?;
             draft.persist(&kept)?;
         }
         Ok(self.name_of(&kept))
+    }
+
+    /// The folder that versions of `path` are kept in.
+    pub(super) fn versions_of(&self, path: &Path) -> PathBuf {
+        let inside = path.strip_prefix(&self.root).or_else(|_| path.strip_prefix("/")).unwrap_or(path);
+        self.state.join("kept").join(inside)
     }
 
     /// What to call `path` in a message.

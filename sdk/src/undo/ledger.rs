@@ -12,8 +12,9 @@ use std::time::{Duration, SystemTime};
 use super::authorship::{Author, Authorship};
 use super::change::{Change, Stamp};
 use super::journal::Store;
-use super::record::{Record, have_same_bytes};
-use crate::os::FileMonitor;
+use super::leftovers::Leftovers;
+use super::record::Record;
+use crate::os::{FileMonitor, is_open_elsewhere};
 
 /// How soon after a test's write the record on disk says what the test left.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
@@ -71,6 +72,16 @@ impl Ledger {
         self.entries.get(path).is_some_and(|entry| entry.record.was_absent())
     }
 
+    /// Whether a program that `sm` did not start uses `database`, so that no state of it is the tests' alone.
+    pub fn is_used_by_another(&mut self, database: &Path, log: &Path) -> bool {
+        self.read_events();
+        match self.entries.get(database) {
+            Some(entry) if entry.is_database() => entry.author() == Author::Other,
+            _ if self.has(log) => false,
+            _ => Stamp::of(log).is_some() || database.exists() && is_open_elsewhere(database),
+        }
+    }
+
     /// Notes a change that is about to be made. Gives a warning if the file turns out to have been saved.
     pub fn announce(&mut self, store: &Store, path: &Path, change: Change) -> io::Result<Option<String>> {
         self.read_events();
@@ -99,6 +110,11 @@ impl Ledger {
             entry.record.log_of = Some(database.into());
             entry.record.save()?;
         }
+        if let Change::Arrive(source, _) = &change
+            && let Some(source) = self.entries.get_mut(source)
+        {
+            entry.authorship.take_handles_from(&mut source.authorship);
+        }
         entry.authorship.announce(change, Stamp::of(path), is_watched);
         // Events from the copying above are dropped here, while the path has no entry.
         self.read_events();
@@ -111,8 +127,8 @@ impl Ledger {
     }
 
     /// Lets go of `paths`, the last first, and puts back those that nobody else holds. Gives the warnings.
-    pub fn release(&mut self, store: &Store, paths: &[PathBuf]) -> Vec<String> {
-        let (mut warnings, mut left_alone) = (Vec::new(), Vec::new());
+    pub fn release(&mut self, store: &Store, paths: &[PathBuf], leftovers: &Leftovers) -> Vec<String> {
+        let (mut warnings, mut databases, mut saved) = (Vec::new(), HashMap::new(), Vec::new());
         for path in paths.iter().rev() {
             self.read_events();
             let Some(mut entry) = self.entries.remove(path) else { continue };
@@ -121,22 +137,26 @@ impl Ledger {
                 self.entries.insert(path.clone(), entry);
                 continue;
             }
-            if matches!(entry.authorship.last_change(), Some(Change::LogOf(database)) if left_alone.contains(&database))
-            {
-                entry.record.discard();
+            let author = match entry.authorship.last_change() {
+                Some(Change::LogOf(database)) => databases.get(database).copied().unwrap_or(Author::Tests),
+                Some(Change::Database) if path.exists() && is_open_elsewhere(path) => Author::Other,
+                _ => entry.author(),
+            };
+            if entry.is_database() {
+                databases.insert(path, author);
+            }
+            if author == Author::Other {
+                saved.push(path);
+                warnings.extend(entry.record.leave(store, CHANGED_BY_ANOTHER));
                 continue;
             }
-            match entry.author() {
-                Author::Tests => warnings.extend(entry.record.put_back(store)),
-                Author::ProbablyTests => {
-                    warnings.extend(entry.keep_present_version(store));
-                    warnings.extend(entry.record.put_back(store));
-                }
-                Author::Other => {
-                    left_alone.push(path);
-                    warnings.extend(entry.record.leave(store, CHANGED_BY_ANOTHER));
-                }
+            if author == Author::ProbablyTests {
+                warnings.extend(entry.keep_present_version(store));
             }
+            if entry.record.was_absent() && !saved.iter().any(|save| save.starts_with(path)) {
+                warnings.extend(leftovers.clear(store, path));
+            }
+            warnings.extend(entry.record.put_back(store));
         }
         if let Some(monitor) = self.monitor.as_mut().filter(|_| self.entries.is_empty()) {
             monitor.forget_folders();
@@ -151,7 +171,7 @@ impl Ledger {
         self.read_events();
         for (path, stamp) in stamps {
             let Some(entry) = self.entries.get_mut(&path) else { continue };
-            if !entry.record.was_left_as(stamp) && entry.author_of(stamp) == Author::Tests {
+            if !entry.record.was_left_as(stamp) && entry.authorship.author(&path, stamp) == Author::Tests {
                 entry.record.note_left_by_tests(stamp);
             }
         }
@@ -176,12 +196,12 @@ impl Ledger {
 }
 
 impl Entry {
-    fn author(&self) -> Author {
-        self.author_of(Stamp::of(self.record.path()))
+    fn is_database(&self) -> bool {
+        self.authorship.last_change() == Some(&Change::Database)
     }
 
-    fn author_of(&self, stamp: Option<Stamp>) -> Author {
-        self.authorship.author(stamp, |source| have_same_bytes(self.record.path(), source))
+    fn author(&self) -> Author {
+        self.authorship.author(self.record.path(), Stamp::of(self.record.path()))
     }
 
     /// Keeps a copy of a file that is about to be overwritten, in case it holds a save. Gives the warning.
@@ -190,8 +210,8 @@ impl Entry {
         if !path.is_file() || self.record.is_as_before() {
             return None;
         }
-        let kept = store.keep_version(path, path).ok()?;
-        let folder = Path::new(&kept).parent()?.display().to_string();
+        store.keep_version(path, path).ok()?;
+        let folder = store.name_of(&store.versions_of(path));
         Some(format!(
             "sm cannot tell who changed {} while the tests ran, so each version that it undid is in {folder}",
             store.name_of(path)

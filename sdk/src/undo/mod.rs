@@ -9,6 +9,7 @@ mod authorship;
 mod change;
 mod journal;
 mod ledger;
+mod leftovers;
 mod record;
 #[cfg(test)]
 mod tests;

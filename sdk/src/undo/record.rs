@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::change::Stamp;
 use super::journal::Store;
+use crate::os::is_open_elsewhere;
 use crate::process::entries;
 
 /// A larger file is not copied, and so cannot be put back.
@@ -172,7 +173,7 @@ fn bytes_of(record: &Path) -> PathBuf {
     record.with_extension("bytes")
 }
 
-pub(super) fn have_same_bytes(one: &Path, other: &Path) -> bool {
+fn have_same_bytes(one: &Path, other: &Path) -> bool {
     let length =
         |path: &Path| path.symlink_metadata().ok().filter(|meta| meta.is_file()).map(|meta| meta.len());
     length(one).is_some()
@@ -188,19 +189,24 @@ pub fn finish_undoing(root: &Path, state: &Path) -> Vec<String> {
     let store = Store { root: root.to_owned(), state: state.to_owned() };
     let mut files: Vec<_> = entries(&store.records()).filter(|file| file.extension().is_none()).collect();
     files.sort();
-    let (mut warnings, mut left_alone, mut put_back) = (Vec::new(), Vec::new(), 0);
-    for record in files.into_iter().rev().filter_map(Record::read) {
+    let records: Vec<_> = files.into_iter().rev().filter_map(Record::read).collect();
+    let is_changed = |record: &Record| !record.was_left_as(Stamp::of(record.path()));
+    // A database and its logs go by the database's path, as they are put back together or not at all.
+    let whole = |record: &Record| record.log_of.clone().unwrap_or_else(|| record.path.clone());
+    let is_in_use =
+        |record: &Record| record.log_of.as_ref().is_some_and(|one| is_open_elsewhere(one.as_ref()));
+    let left_alone: Vec<_> =
+        records.iter().filter(|one| is_changed(one) || is_in_use(one)).map(whole).collect();
+    let (mut warnings, mut put_back) = (Vec::new(), 0);
+    for record in records {
         // The folder may have come with a copy of the project, and speak of the original's files.
         if !record.path().starts_with(root) && !record.was_absent() {
             record.discard();
-        } else if let Some(database) = &record.log_of {
-            if left_alone.contains(database) { record.discard() } else { drop(record.put_back(&store)) }
-        } else if record.was_left_as(Stamp::of(record.path())) {
+        } else if left_alone.contains(&whole(&record)) {
+            warnings.extend(record.leave(&store, "it may have been saved since an earlier run was killed"));
+        } else {
             put_back += usize::from(!record.is_as_before());
             warnings.extend(record.put_back(&store));
-        } else {
-            left_alone.push(record.path.clone());
-            warnings.extend(record.leave(&store, "it may have been saved since an earlier run was killed"));
         }
     }
     if put_back > 0 {

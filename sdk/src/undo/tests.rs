@@ -1,9 +1,11 @@
 //! A test and a user, who take turns at the files of a real folder.
 
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 
 use super::ledger::Ledger;
+use super::leftovers::Leftovers;
 use super::{Change, Store, finish_undoing};
 use crate::os::FileMonitor;
 use crate::process::entries;
@@ -12,6 +14,7 @@ struct Scene {
     store: Store,
     ledger: Ledger,
     paths: Vec<PathBuf>,
+    leftovers: Leftovers,
     _folder: tempfile::TempDir,
 }
 
@@ -22,7 +25,13 @@ impl Scene {
         let root = folder.path().canonicalize().unwrap();
         fs::write(root.join("data"), "old").unwrap();
         let store = Store { state: root.join(".sm"), root };
-        Self { store, ledger: Ledger::new(monitor), paths: Vec::new(), _folder: folder }
+        Self {
+            store,
+            ledger: Ledger::new(monitor),
+            paths: Vec::new(),
+            leftovers: Leftovers::default(),
+            _folder: folder,
+        }
     }
 
     fn new() -> Self {
@@ -63,7 +72,7 @@ impl Scene {
     }
 
     fn undo(&mut self) -> Vec<String> {
-        self.ledger.release(&self.store, &std::mem::take(&mut self.paths))
+        self.ledger.release(&self.store, &std::mem::take(&mut self.paths), &self.leftovers)
     }
 
     fn next_run_finishes(&self) -> Vec<String> {
@@ -92,6 +101,12 @@ fn what_only_the_tests_did_is_undone_without_a_word() {
     fs::rename(scene.at("out"), scene.at("moved")).unwrap();
     scene.announce("copy", "copied", "data");
     fs::copy(scene.at("data"), scene.at("copied")).unwrap();
+    scene.announce("write", "draft", "");
+    let mut still_open = fs::File::create(scene.at("draft")).unwrap();
+    scene.announce("rename", "data", "draft");
+    fs::rename(scene.at("draft"), scene.at("data")).unwrap();
+    still_open.write_all(b"four").unwrap();
+    drop(still_open);
     assert_eq!(scene.undo(), [""; 0]);
     assert_eq!((scene.read("data").unwrap(), modified(&scene)), ("old".into(), before));
     assert_eq!(entries(&scene.store.root).count(), 2, "only data and .sm are left");
@@ -195,4 +210,27 @@ fn a_database_and_its_log_are_put_back_together_or_not_at_all() {
         scene.undo();
         assert_eq!(scene.at("data-wal").exists(), is_saved);
     }
+}
+
+#[test]
+fn what_a_tests_program_left_goes_only_if_the_tests_usually_remove_it() {
+    for (name, goes) in [("out/result", true), ("out/notes", false)] {
+        let mut scene = Scene::new();
+        scene.leftovers.usual = Some([scene.at("out"), scene.at("out/result")].into());
+        scene.test_makes_folder("out");
+        fs::write(scene.at(name), "unannounced").unwrap();
+        assert_eq!(scene.undo().len(), 1);
+        assert_eq!((!scene.at("out").exists(), scene.kept(name) == ["unannounced"]), (goes, goes));
+    }
+}
+
+#[test]
+fn a_log_that_has_changed_since_a_kill_keeps_its_database_as_it_is() {
+    let mut scene = Scene::new();
+    scene.announce("database", "data", "");
+    fs::write(scene.at("data"), "rows").unwrap();
+    scene.ledger.update_records();
+    scene.user_saves_in_place("data-wal");
+    scene.next_run_finishes();
+    assert_eq!([scene.read("data").unwrap(), scene.read("data-wal").unwrap()], ["rows", "mine"]);
 }

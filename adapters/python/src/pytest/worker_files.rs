@@ -13,6 +13,7 @@ pub const PACKAGE: &[(&str, &str)] = embedded!(
     "sm_worker/baseline/__init__.py"
     "sm_worker/baseline/copies.py"
     "sm_worker/baseline/counting.py"
+    "sm_worker/baseline/declared.py"
     "sm_worker/baseline/failure.py"
     "sm_worker/baseline/functions.py"
     "sm_worker/baseline/lines.py"

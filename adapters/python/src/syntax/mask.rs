@@ -2,9 +2,12 @@
 //!
 //! Lines may move, so take line numbers from the real text, and never from the tree.
 
-/// `text`, in a form that means the same for the map, and that the grammar can read.
-pub fn simplified(text: &str) -> String {
-    join_dedented_lines(&mask_type_parameters(text))
+/// Forms of `text` that mean the same for the map, and that the grammar may be able to read.
+/// The second can go wrong, as it does not follow quotes that are nested in an f-string.
+pub fn simpler_forms(text: &str) -> [String; 2] {
+    let masked = mask_type_parameters(text);
+    let joined = join_dedented_lines(&masked);
+    [masked, joined]
 }
 
 /// Inside brackets Python ignores indentation, and the grammar ends the block at a line that has too little.
@@ -106,12 +109,12 @@ mod tests {
     fn only_type_parameters_are_masked_and_no_offset_moves() {
         let source = "class A[é = dict[']', int]]:\n  async def f[\n    T = x,  # ]\n  ](a=b[0]): type[1]\n";
         let masked = "class A[_                  ]:\n  async def f[\n    _          \n  ](a=b[0]): type[1]\n";
-        assert_eq!((simplified(source).as_str(), source.len()), (masked, masked.len()));
+        assert_eq!((simpler_forms(source)[0].as_str(), source.len()), (masked, masked.len()));
     }
 
     #[test]
     fn only_a_line_with_too_little_indentation_inside_brackets_is_joined() {
         let source = "def f():\n  s = '''(\n'''\n  x = (a. # é (\n b,\n  c)\nx\n";
-        assert_eq!(simplified(source), source.replace("# é (\n", "       "));
+        assert_eq!(simpler_forms(source)[1], source.replace("# é (\n", "       "));
     }
 }

@@ -10,12 +10,14 @@ use sm_sdk::syntax::{Syntax, Tree, count_errors, named_children};
 /// Parses `text`. Where the grammar lags behind Python, it is given a masked copy with the same offsets.
 pub fn parse_tree(path: &str, text: &str) -> Result<Tree> {
     let parse = |text: &str| sm_sdk::syntax::parse(&tree_sitter_python::LANGUAGE.into(), path, text);
-    let tree = parse(text)?;
-    if !tree.root_node().has_error() {
-        return Ok(tree);
+    let mut best = parse(text)?;
+    for form in best.root_node().has_error().then(|| mask::simpler_forms(text)).into_iter().flatten() {
+        let tree = parse(&form)?;
+        if count_errors(tree.root_node()) < count_errors(best.root_node()) {
+            best = tree;
+        }
     }
-    let masked = parse(&mask::simplified(text))?;
-    Ok(if count_errors(masked.root_node()) < count_errors(tree.root_node()) { masked } else { tree })
+    Ok(best)
 }
 
 /// `syntax` without the brackets around it.

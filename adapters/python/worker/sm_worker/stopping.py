@@ -10,11 +10,19 @@ from .unpatched import __builtins__, os  # noqa: F401
 
 _BODY = "pytest_runtest_call"
 #: The functions under which pytest and unittest set fixtures up and tear them down.
-_FIXTURES = ("pytest_runtest_setup", "pytest_runtest_teardown", "_callTearDown", "doCleanups", "_post_teardown")
+_SET_UP_METHODS = ("_pre_setup", "_callSetUp")
+_TEARDOWN_METHODS = ("_callTearDown", "doCleanups", "_post_teardown")
+_FIXTURES = ("pytest_runtest_setup", "pytest_runtest_teardown", *_SET_UP_METHODS, *_TEARDOWN_METHODS)
 
 
 class Stopped(BaseException):
     """pytest takes this for a failure of the test, and so goes on to its teardown."""
+
+
+def _stop_before_a_test_method(frame: FrameType, event: str, _argument: object) -> None:
+    """unittest has no hook between `setUp` and the test."""
+    if event == "call" and frame.f_code.co_name == "_callTestMethod":
+        raise Stopped
 
 
 class Stopping:
@@ -48,6 +56,8 @@ class Stopping:
         if frame and self._is_at_limit():
             # After this kind of error, pytest still tears the other fixtures down.
             raise sys.modules["pytest"].fail.Exception("stopped")
+        if frame and frame.f_code.co_name in _SET_UP_METHODS:
+            sys.setprofile(_stop_before_a_test_method)
 
     def _is_at_limit(self) -> bool:
         try:

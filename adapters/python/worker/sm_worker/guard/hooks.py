@@ -105,7 +105,8 @@ class Hooks:
         if flags & _WRITING:
             file = os.path.realpath(name)
             # An open that must fail is not announced, or it would excuse somebody else's write.
-            must_fail = flags & os.O_EXCL if os.path.lexists(file) else not flags & os.O_CREAT
+            is_barred = flags & os.O_EXCL or not os.access(file, os.W_OK)
+            must_fail = is_barred if os.path.lexists(file) else not flags & os.O_CREAT
             if not must_fail and not os.path.isdir(file):
                 self._change("write", file)
         if self.on_read and not flags & (os.O_WRONLY | os.O_TRUNC):
@@ -121,7 +122,8 @@ class Hooks:
     def _connect(self, name: str) -> None:
         if name and ":memory:" not in name and "mode=memory" not in name:
             file = os.path.realpath(name.removeprefix("file:").partition("?")[0])
-            self._change("database", file)
+            if not name.startswith("file:") or ("mode=ro" not in name and "immutable=1" not in name):
+                self._change("database", file)
             if self.on_read:
                 self.on_read(file)
 
