@@ -32,7 +32,7 @@ runs:
       run: cargo install --locked --path "$GITHUB_ACTION_PATH/host" --root "$RUNNER_TEMP/sm"
     # Inputs travel in variables, so that no text of theirs is ever read by a shell.
     - shell: bash
-      run: python3 "$GITHUB_ACTION_PATH/action/review.py"
+      run: python3 "$GITHUB_ACTION_PATH/integrations/action/review.py"
       env:
         REVIEW_BASE: ${{ inputs.base }}
         REVIEW_ROOT: ${{ inputs.working-directory }}

@@ -62,21 +62,21 @@ fn the_plugin_is_whole_and_names_only_what_exists() {
     let read = |path: &str| std::fs::read_to_string(repository().join(path)).unwrap();
     let json = |path: &str| serde_json::from_str::<Value>(&read(path)).unwrap();
     let (marketplace, plugin) =
-        (json(".claude-plugin/marketplace.json"), json("plugin/.claude-plugin/plugin.json"));
+        (json(".claude-plugin/marketplace.json"), json("integrations/plugin/.claude-plugin/plugin.json"));
     assert!(marketplace["name"].is_string() && marketplace["owner"]["name"].is_string());
     assert_eq!(
         (&marketplace["plugins"][0]["name"], &marketplace["plugins"][0]["source"]),
-        (&plugin["name"], &"./plugin".into())
+        (&plugin["name"], &"./integrations/plugin".into())
     );
     assert_eq!(plugin["version"], env!("CARGO_PKG_VERSION"));
     assert_eq!(
-        json("plugin/.mcp.json")["mcpServers"]["shadow-mirror"],
+        json("integrations/plugin/.mcp.json")["mcpServers"]["shadow-mirror"],
         serde_json::json!({ "command": "sm", "args": ["mcp"] })
     );
 
     let (project, tools) = (Project::new(&[]), read("host/src/serve/mcp/tools.rs"));
     for page in ["commands/shadow-mirror.md", "agents/validator.md", "skills/proving-tests/SKILL.md"]
-        .map(|path| read(&format!("plugin/{path}")))
+        .map(|path| read(&format!("integrations/plugin/{path}")))
     {
         assert!(page.starts_with("---\n") && page.split("---\n").nth(1).unwrap().contains("description: "));
         for code in page.split('`').skip(1).step_by(2) {

@@ -22,6 +22,8 @@ enum Task {
         #[arg(long)]
         all: bool,
     },
+    /// Run the unit tests alone, in Rust and in the two workers
+    Unit,
     /// Check formatting, lints and types, in Rust, Python and JavaScript
     Lint,
     /// Download real projects, and measure sm on them
@@ -54,10 +56,15 @@ fn main() {
                 .env("VIRTUAL_ENV", tools::pytest()));
         }
         Task::Test { all } => {
+            worker_tests();
             run(&mut cargo("test --locked --workspace"));
             if all {
                 run(&mut cargo("test --locked --workspace --test system"));
             }
+        }
+        Task::Unit => {
+            run(&mut cargo("test --locked --workspace --lib"));
+            worker_tests();
         }
         Task::Lint => lint::all(),
         Task::Bench { parts } => parts.into_iter().for_each(bench::run),
@@ -66,6 +73,15 @@ fn main() {
         Task::Dist => drop(dist::build()),
         Task::Installs => dist::prove(),
     }
+}
+
+fn worker_tests() {
+    run(Command::new(tools::pytest().join("bin/python"))
+        .args(["-B", "-m", "pytest", "--quiet", "-p", "no:cacheprovider", "tests"])
+        .current_dir(repository().join("adapters/python/worker")));
+    run(Command::new(tools::vitest(4).join("node_modules/.bin/vitest"))
+        .args(["run", "--globals", "--no-cache"])
+        .current_dir(repository().join("adapters/ecmascript/worker/tests")));
 }
 
 fn cargo(arguments: &str) -> Command {

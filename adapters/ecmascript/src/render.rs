@@ -25,7 +25,8 @@ fn dialect(function: &'static str) -> Dialect {
         quick: "const start = performance.now();\n$0;\nexpect(performance.now() - start).toBeLessThan(60000);",
         fails: "failureOf(() => $0);",
         fails_with: "expect(failureOf(() => $0).code).toBe($1);",
-        logs: "const warn = vi.spyOn(console, \"warn\");\n$0;\nexpect(warn).toHaveBeenCalledWith(\"$1\");\nwarn.mockRestore();",
+        logs: "const warn = vi.spyOn(console, \"warn\");\n$0;\n\
+               expect(warn).toHaveBeenCalledWith(\"$1\");\nwarn.mockRestore();",
         ..Default::default()
     }
 }
@@ -58,7 +59,10 @@ pub fn project(request: &RenderRequest) -> Result<Rendered> {
     };
     // Starting a worker costs more than running many tests, so programs share their test files.
     for (index, programs) in request.programs.chunks(8).enumerate() {
-        let mut tests = "import { expect, test, vi } from \"vitest\";\nimport { failureOf } from \"./support.mjs\";\ntest(\"loads\", () => expect(failureOf).toBeDefined());\n".to_owned();
+        let mut tests = "import { expect, test, vi } from \"vitest\";\n\
+            import { failureOf } from \"./support.mjs\";\n\
+            test(\"loads\", () => expect(failureOf).toBeDefined());\n"
+            .to_owned();
         for program in programs {
             let (name, function) = (&program.name, dialect.function(program, request.spread)?);
             let module = format!("import {{ Failure, risky }} from \"./support.mjs\";\n\n{function}");

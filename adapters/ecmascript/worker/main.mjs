@@ -1,4 +1,4 @@
-// The coordinator: one vitest, which takes jobs from the adapter over standard input.
+// The coordinator: one vitest, which takes assignments from the adapter over standard input.
 import fs from "node:fs";
 import { Socket } from "node:net";
 import { Readable } from "node:stream";
@@ -17,7 +17,7 @@ import { Workers } from "./workers.mjs";
  * @typedef {import("./protocol.js").ToAdapter} ToAdapter
  */
 
-/** @type {Channel<import("./protocol.js").Job, ToAdapter>} */
+/** @type {Channel<import("./protocol.js").Assignment, ToAdapter>} */
 const adapter = new Channel(new Socket({ fd: 0, readable: true, writable: true }));
 // Standard input is the channel, so nothing else may open it.
 Object.defineProperty(process, "stdin", { value: Readable.from([]) });
@@ -37,13 +37,13 @@ class Coordinator {
   }
 
   /**
-   * @param {import("./protocol.js").Job} job
+   * @param {import("./protocol.js").Assignment} assignment
    * @returns {Promise<ToAdapter>}
    */
-  work(job) {
-    [this.#isStopping, this.#isMeasuring] = [false, job.job === "measure"];
-    if (job.job === "measure") return this.#measure(job);
-    return job.job === "run" ? this.#run(job) : this.#findObstacle(job);
+  work(assignment) {
+    [this.#isStopping, this.#isMeasuring] = [false, assignment.assignment === "measure"];
+    if (assignment.assignment === "measure") return this.#measure(assignment);
+    return assignment.assignment === "run" ? this.#run(assignment) : this.#findObstacle(assignment);
   }
 
   /** The test workers stop by themselves. This only keeps more files from starting. */
@@ -52,7 +52,7 @@ class Coordinator {
     if (this.#isMeasuring) void this.project.vitest.cancelCurrentRun("keyboard-input");
   }
 
-  /** @param {Record<string, string>} texts What to serve, in place of whatever was served for the job before. */
+  /** @param {Record<string, string>} texts What to serve, in place of whatever was served for the assignment before. */
   #serve(texts) {
     for (const file of this.#served) if (!(file in texts)) this.project.serve(file, undefined);
     for (const [file, text] of Object.entries(texts)) this.project.serve(file, text);
@@ -65,7 +65,7 @@ class Coordinator {
   }
 
   /**
-   * @param {import("./protocol.js").MeasureJob} job
+   * @param {import("./protocol.js").MeasureAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
   async #measure({ modules }) {
@@ -119,11 +119,11 @@ class Coordinator {
 
   /**
    * What keeps a file from a worker that stays: it must do the same twice over, and leave nothing behind.
-   * @param {import("./protocol.js").ObstacleJob} job
+   * @param {import("./protocol.js").ObstacleAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
-  async #findObstacle(job) {
-    const file = this.#find(job.file);
+  async #findObstacle(assignment) {
+    const file = this.#find(assignment.file);
     if (!file?.workerKind) return { event: "obstacle", obstacle: "its pool or its version of vitest" };
     this.#serve({});
     const counts = new Set();
@@ -137,7 +137,7 @@ class Coordinator {
   }
 
   /**
-   * @param {import("./protocol.js").RunJob} job
+   * @param {import("./protocol.js").RunAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
   async #run({ files, stays, mutant }) {
@@ -185,7 +185,7 @@ try {
   const coordinator = new Coordinator(await Project.load(settings));
   process.on("SIGXCPU", () => coordinator.stop());
   await adapter.send({ event: "ready", warnings: coordinator.project.warnings() });
-  for (let job; (job = await adapter.receive());) await adapter.send(await coordinator.work(job));
+  for (let assignment; (assignment = await adapter.receive());) await adapter.send(await coordinator.work(assignment));
   await coordinator.workers.dismiss();
   // This runs the project's global teardown.
   await coordinator.project.vitest.close();

@@ -39,10 +39,10 @@ export interface Mutant {
 /** The name of a vitest project, and a test file in it. */
 export type FileName = [project: string, file: string];
 
-export type MeasureJob = { job: "measure"; modules: ModuleText[] };
-export type ObstacleJob = { job: "find-obstacle"; file: FileName };
-export type RunJob = { job: "run"; files: FileName[] | null; stays: boolean; mutant: Mutant | null };
-export type Job = MeasureJob | ObstacleJob | RunJob;
+export type MeasureAssignment = { assignment: "measure"; modules: ModuleText[] };
+export type ObstacleAssignment = { assignment: "find-obstacle"; file: FileName };
+export type RunAssignment = { assignment: "run"; files: FileName[] | null; stays: boolean; mutant: Mutant | null };
+export type Assignment = MeasureAssignment | ObstacleAssignment | RunAssignment;
 
 /** The SDK's `RunReport`. */
 export interface RunReport {
@@ -102,7 +102,7 @@ export interface Purpose {
 }
 
 /** What the coordinator tells a test worker. */
-export interface FileJob extends Purpose {
+export interface FileAssignment extends Purpose {
   file: string;
   absolute: string;
   skip: string[];

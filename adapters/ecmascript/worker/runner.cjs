@@ -14,7 +14,7 @@ const { watch } = require("./sharing.cjs");
 const { Stopping } = require("./stopping.cjs");
 
 /**
- * @typedef {import("./protocol.js").FileJob} FileJob
+ * @typedef {import("./protocol.js").FileAssignment} FileAssignment
  * @typedef {import("./protocol.js").FileReport} FileReport
  *
  * @typedef {object} Tools
@@ -47,15 +47,15 @@ class FileRun {
   /** @type {NonNullable<FileReport["coverage"]>} */
   coverage = [];
 
-  /** @param {FileJob} job */
-  constructor(job) {
-    this.job = job;
-    this.sealed = job.sealed.length > 0 ? new SealedTests(job.sealed) : undefined;
+  /** @param {FileAssignment} assignment */
+  constructor(assignment) {
+    this.assignment = assignment;
+    this.sealed = assignment.sealed.length > 0 ? new SealedTests(assignment.sealed) : undefined;
   }
 
   /** @param {number[] | null} test Null for what ran outside any test. */
   takeCoverage(test) {
-    if (this.job.measures) this.coverage.push({ test, hits: takeHits() });
+    if (this.assignment.measures) this.coverage.push({ test, hits: takeHits() });
   }
 
   /**
@@ -78,12 +78,12 @@ class FileRun {
 function guard(scratch, current) {
   const check = (/** @type {string} */ verb, file = "", source = "") => {
     current().isExclusive = true;
-    if (ask(scratch, verb, file, source) || !current().job.mutant) return;
+    if (ask(scratch, verb, file, source) || !current().assignment.mutant) return;
     throw Object.assign(new Error(`sm does not let this mutant do that: ${verb} ${file}`), { code: "EACCES" });
   };
   watch([scratch], {
     onChange: check,
-    onRead: (file) => void (current().job.measures && current().read.add(file)),
+    onRead: (file) => void (current().assignment.measures && current().read.add(file)),
     onSocket: () => check("port"),
     onProcess() {
       current().startsProcesses = true;
@@ -103,7 +103,7 @@ function watchSourceReading(current) {
     const frames = new Error().stack?.split("\n").slice(2);
     const caller = frames?.find((frame) => frame.includes("/"));
     const run = current();
-    run.hasReadSource ||= Boolean(run.job.mutant && caller?.includes(run.job.absolute));
+    run.hasReadSource ||= Boolean(run.assignment.mutant && caller?.includes(run.assignment.absolute));
     return spell.call(this);
   };
 }
@@ -113,7 +113,7 @@ function watchSourceReading(current) {
  * @param {Tools} tools
  */
 function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
-  /** @type {Channel<FileJob, import("./protocol.js").FromWorker>} */
+  /** @type {Channel<FileAssignment, import("./protocol.js").FromWorker>} */
   const coordinator = new Channel(connect(`${scratch}/socket`));
   const stopping = new Stopping(scratch);
   /** @type {FileRun} */
@@ -125,21 +125,21 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
   class Runner extends Base {
     /** @param {string[]} paths */
     async onBeforeCollect(paths) {
-      if (!run) await this.smFirstJob(paths[0]);
+      if (!run) await this.smFirstAssignment(paths[0]);
       return super.onBeforeCollect?.(paths);
     }
 
     /** @param {string} file */
-    async smFirstJob(file) {
+    async smFirstAssignment(file) {
       await coordinator.send({ event: "hello", file });
       run = new FileRun((await coordinator.receive()) ?? process.exit(1));
-      this.config.includeTaskLocation = run.job.measures;
+      this.config.includeTaskLocation = run.assignment.measures;
       switchOffSnapshotWrites(this.config);
       guard(scratch, () => run);
-      if (run.job.hasCandidates) watchSourceReading(() => run);
-      if (run.job.stays && !obstacleToStaying()) {
+      if (run.assignment.hasCandidates) watchSourceReading(() => run);
+      if (run.assignment.stays && !obstacleToStaying()) {
         const modules = new Modules((error) => void (run.unhandled ??= error));
-        modules.serve(run.job.mutant);
+        modules.serve(run.assignment.mutant);
         stay = { modules, residue: new Residue(), memory: residentBytes() };
       }
     }
@@ -154,8 +154,10 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
     /** @param {any} test */
     async onBeforeRunTask(test) {
       const path = indexPath(test);
-      const isLeftOut = run.job.skip.includes(JSON.stringify([test.file.projectName ?? "", run.job.file, path]));
-      if (isLeftOut || (run.failedTest && !run.job.measures) || stopping.isAsked()) test.mode = "skip";
+      const isLeftOut = run.assignment.skip.includes(
+        JSON.stringify([test.file.projectName ?? "", run.assignment.file, path]),
+      );
+      if (isLeftOut || (run.failedTest && !run.assignment.measures) || stopping.isAsked()) test.mode = "skip";
       if (test.mode === "run" || test.mode === "queued") {
         run.ran += 1;
         run.takeCoverage(null);
@@ -181,12 +183,12 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
       await super.onAfterRunFiles?.(files);
       await this.smReport(files[0]);
       if (isLooping) return;
-      for (let job; stay && (job = await coordinator.receive());) {
-        run = new FileRun(job);
+      for (let assignment; stay && (assignment = await coordinator.receive());) {
+        run = new FileRun(assignment);
         stopping.stamp = undefined;
-        stay.modules.serve(job.mutant);
+        stay.modules.serve(assignment.mutant);
         // vitest 4 and later go on to whatever is added to their list of files. Earlier ones work from a copy.
-        const next = queueFile(job.absolute, { isTakenUp: !startTests });
+        const next = queueFile(assignment.absolute, { isTakenUp: !startTests });
         if (!startTests) return;
         isLooping = true;
         stay.modules.forgetMocks();
@@ -199,7 +201,7 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
     /** @param {any} file */
     async smReport(file) {
       run.takeCoverage(null);
-      const report = run.job.measures ? run.measured(file) : {};
+      const report = run.assignment.measures ? run.measured(file) : {};
       if (stay) {
         report.evaluated = stay.modules.evaluated();
         for (const undo of UNDO) vi[undo]();
@@ -208,12 +210,12 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
         report.residue = stay.residue.find();
         // A test that was given up on may still be running.
         report.isWorn = stopping.isAsked() || residentBytes() - stay.memory > MAX_GROWTH_BYTES;
-      } else if (run.job.stays) {
+      } else if (run.assignment.stays) {
         report.residue = obstacleToStaying();
       }
       const isUnhandled = run.unhandled && !this.config.dangerouslyIgnoreUnhandledErrors;
       const error = firstError(file) ?? (isUnhandled ? describeError(run.unhandled) : undefined);
-      const loaded = run.job.mutant !== undefined && stopping.stamp === run.job.mutant.stamp;
+      const loaded = run.assignment.mutant !== undefined && stopping.stamp === run.assignment.mutant.stamp;
       await coordinator.send({ event: "done", error, path: run.failedTest, ran: run.ran, loaded, ...report });
     }
   }

@@ -7,7 +7,7 @@ import { describeError } from "./results.cjs";
  * @typedef {import("./project.mjs").TestFile} TestFile
  * @typedef {import("./protocol.js").FileReport} FileReport
  * @typedef {import("./protocol.js").Purpose} Purpose
- * @typedef {Channel<import("./protocol.js").FromWorker, import("./protocol.js").FileJob>} Worker
+ * @typedef {Channel<import("./protocol.js").FromWorker, import("./protocol.js").FileAssignment>} Worker
  */
 
 export class Workers {

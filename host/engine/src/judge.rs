@@ -7,7 +7,7 @@ use sm_model::Outcome;
 use sm_sdk::{Baseline, End, Overlay, Reach, Run, RunReport, Start};
 
 use crate::controls::{Control, Controls};
-use crate::locks::{Locks, Solitude};
+use crate::locks::{Isolation, Locks};
 use crate::mutation::Mutation;
 use crate::repeats::{Ending, repeat_with};
 use crate::threads::lock;
@@ -208,11 +208,11 @@ impl<'a> Judge<'a> {
         attempt: Attempt<'_>,
     ) -> Result<RunReport, Interrupted> {
         let is_exclusive = self.schedule.is_exclusive(attempt.batch);
-        let mut solitude = if is_exclusive { Solitude::Resources } else { Solitude::None };
+        let mut isolation = if is_exclusive { Isolation::Resources } else { Isolation::None };
         let mut ends: Vec<(End, Option<String>)> = Vec::new();
         loop {
-            let run = self.request(attempt, solitude, if ends.is_empty() { 1.0 } else { PATIENCE });
-            let (report, had_company) = self.locks.hold(solitude, || {
+            let run = self.request(attempt, isolation, if ends.is_empty() { 1.0 } else { PATIENCE });
+            let (report, had_company) = self.locks.hold(isolation, || {
                 let started = Instant::now();
                 runner
                     .run(run.clone())
@@ -227,28 +227,28 @@ impl<'a> Judge<'a> {
                     .iter()
                     .filter(|(end, test)| (end, test) == (&report.end, &report.test))
                     .count(),
-                solitude,
+                isolation,
                 had_company,
                 is_by_chancy_test: is_chancy && attempt.overlay.is_some(),
                 is_crowded: self.options.is_crowded,
             };
             let Some(needed) = repeat_with(ending) else { return Ok(report) };
-            solitude = needed;
+            isolation = needed;
             ends.push((report.end, report.test));
         }
     }
 
-    fn request(&self, attempt: Attempt<'_>, solitude: Solitude, patience: f64) -> Run {
+    fn request(&self, attempt: Attempt<'_>, isolation: Isolation, patience: f64) -> Run {
         let mut run = Run {
             overlay: attempt.overlay.cloned(),
             start: attempt.start,
             trace: self.tracks_calls && attempt.overlay.is_some(),
             may_write: self.baseline.files_written.clone(),
-            shares_nothing: solitude == Solitude::None,
+            shares_nothing: isolation == Isolation::None,
             ..self.schedule.request(attempt.batch, patience)
         };
         // A program that the suite starts only once is started by whichever test comes first.
-        run.may_start_processes |= solitude > Solitude::None && self.schedule.starts_processes(&Batch::ALL);
+        run.may_start_processes |= isolation > Isolation::None && self.schedule.starts_processes(&Batch::ALL);
         run
     }
 

@@ -7,12 +7,12 @@ use crate::threads::lock;
 
 /// What a run needs to have to itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Solitude {
+pub enum Isolation {
     None,
     /// The files, ports and databases that tests share.
     Resources,
     /// Those, and all the processors.
-    Machine,
+    Everything,
 }
 
 #[derive(Default)]
@@ -24,10 +24,10 @@ pub struct Locks {
 }
 
 impl Locks {
-    /// Does `work` in `solitude`, and tells whether another run used the shared resources meanwhile.
-    pub fn hold<T>(&self, solitude: Solitude, work: impl FnOnce() -> T) -> (T, bool) {
-        let resources = (solitude >= Solitude::Resources).then(|| lock(&self.resources));
-        let is_alone = solitude == Solitude::Machine;
+    /// Does `work` in `isolation`, and tells whether another run used the shared resources meanwhile.
+    pub fn hold<T>(&self, isolation: Isolation, work: impl FnOnce() -> T) -> (T, bool) {
+        let resources = (isolation >= Isolation::Resources).then(|| lock(&self.resources));
+        let is_alone = isolation == Isolation::Everything;
         let _alone = is_alone.then(|| self.processors.write().unwrap_or_else(PoisonError::into_inner));
         let _beside = (!is_alone).then(|| self.processors.read().unwrap_or_else(PoisonError::into_inner));
         let count = || self.handovers.fetch_add(usize::from(resources.is_some()), Ordering::SeqCst);
@@ -49,8 +49,8 @@ mod tests {
             let run_inner = || locks.hold(inner, || ()).1;
             locks.hold(outer, || std::thread::scope(|threads| threads.spawn(run_inner).join().unwrap()))
         };
-        assert_eq!(nested(Solitude::None, Solitude::Resources), (false, true));
-        assert_eq!(nested(Solitude::Resources, Solitude::None), (true, false));
-        assert_eq!(nested(Solitude::None, Solitude::None), (false, false));
+        assert_eq!(nested(Isolation::None, Isolation::Resources), (false, true));
+        assert_eq!(nested(Isolation::Resources, Isolation::None), (true, false));
+        assert_eq!(nested(Isolation::None, Isolation::None), (false, false));
     }
 }

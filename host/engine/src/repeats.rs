@@ -2,7 +2,7 @@
 
 use sm_sdk::End;
 
-use crate::locks::Solitude;
+use crate::locks::Isolation;
 
 /// What is known about a run that has just ended.
 #[derive(Clone, Copy, Debug)]
@@ -11,7 +11,7 @@ pub struct Ending {
     /// How often the same run has ended this way before, in the same test.
     pub times_before: usize,
     /// What it had to itself.
-    pub solitude: Solitude,
+    pub isolation: Isolation,
     /// Whether another run used the shared files and ports while it went on.
     pub had_company: bool,
     /// Whether a mutant's run failed in a test that reads a clock or starts a process. Those fail by chance.
@@ -21,29 +21,29 @@ pub struct Ending {
 }
 
 /// What a repeat of the run must have to itself. `None` if the run is to be believed.
-pub fn repeat_with(ending: Ending) -> Option<Solitude> {
-    let Ending { end, times_before, solitude, .. } = ending;
+pub fn repeat_with(ending: Ending) -> Option<Isolation> {
+    let Ending { end, times_before, isolation, .. } = ending;
     let is_first = times_before == 0;
     let needed = match end {
         End::Passed => return None,
         // Other runs may have taken the processors, or the memory.
-        End::OutOfTime if is_first && ending.is_crowded => Solitude::Machine,
-        End::Crashed if is_first => Solitude::Machine,
-        End::Failed if times_before < 2 && ending.is_by_chancy_test => Solitude::Machine,
-        _ if ending.had_company => Solitude::Resources,
+        End::OutOfTime if is_first && ending.is_crowded => Isolation::Everything,
+        End::Crashed if is_first => Isolation::Everything,
+        End::Failed if times_before < 2 && ending.is_by_chancy_test => Isolation::Everything,
+        _ if ending.had_company => Isolation::Resources,
         // It was refused a file only because other runs might have been using it.
-        End::Refused if solitude == Solitude::None => Solitude::Resources,
+        End::Refused if isolation == Isolation::None => Isolation::Resources,
         // The repeat gets more time.
-        End::OutOfTime if is_first => solitude,
+        End::OutOfTime if is_first => isolation,
         _ => return None,
     };
-    Some(needed.max(solitude))
+    Some(needed.max(isolation))
 }
 
 #[cfg(test)]
 mod tests {
     use End::{Crashed, Failed, OutOfCpu, OutOfTime, Passed, Refused};
-    use Solitude::{Machine, Resources};
+    use Isolation::{Everything, Resources};
 
     use super::*;
 
@@ -52,7 +52,7 @@ mod tests {
         let first = |end| Ending {
             end,
             times_before: 0,
-            solitude: Solitude::None,
+            isolation: Isolation::None,
             had_company: false,
             is_by_chancy_test: false,
             is_crowded: false,
@@ -63,17 +63,17 @@ mod tests {
             (first(Failed), None),
             (first(OutOfCpu), None),
             (Ending { had_company: true, ..first(Failed) }, Some(Resources)),
-            (chancy(0), Some(Machine)),
-            (chancy(1), Some(Machine)),
+            (chancy(0), Some(Everything)),
+            (chancy(1), Some(Everything)),
             (chancy(2), None),
-            (first(Crashed), Some(Machine)),
+            (first(Crashed), Some(Everything)),
             (Ending { times_before: 1, ..first(Crashed) }, None),
-            (first(OutOfTime), Some(Solitude::None)),
-            (Ending { solitude: Resources, ..first(OutOfTime) }, Some(Resources)),
-            (Ending { is_crowded: true, ..first(OutOfTime) }, Some(Machine)),
+            (first(OutOfTime), Some(Isolation::None)),
+            (Ending { isolation: Resources, ..first(OutOfTime) }, Some(Resources)),
+            (Ending { is_crowded: true, ..first(OutOfTime) }, Some(Everything)),
             (Ending { times_before: 1, is_crowded: true, ..first(OutOfTime) }, None),
             (first(Refused), Some(Resources)),
-            (Ending { solitude: Resources, ..first(Refused) }, None),
+            (Ending { isolation: Resources, ..first(Refused) }, None),
         ];
         for (ending, expected) in table {
             assert_eq!(repeat_with(ending), expected, "{ending:?}");

@@ -87,7 +87,12 @@ impl Conformance {
             })?;
             let has_passed = findings.iter().all(|finding| finding.status != conformance::Status::Failed);
             has_failed |= !has_passed;
-            results.push(json!({ "adapter": subject.adapter.name(), "language": subject.language, "passed": has_passed, "checks": findings }));
+            results.push(json!({
+                "adapter": subject.adapter.name(),
+                "language": subject.language,
+                "passed": has_passed,
+                "checks": findings,
+            }));
         }
         if self.json {
             print_json(

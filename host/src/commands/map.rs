@@ -28,7 +28,9 @@ pub struct Map {
     #[arg(long, value_name = "BASE")]
     diff: Option<String>,
     /// Try only share I of N of the mutants, and print that shard for `sm merge`
-    #[arg(long, value_name = "I/N", conflicts_with_all = ["fail_on_gap", "fail_on_no_signal", "receipt", "bundle", "html", "sarif", "annotations", "mutation_report"])]
+    #[arg(long, value_name = "I/N", conflicts_with_all = [
+        "fail_on_gap", "fail_on_no_signal", "receipt", "bundle", "html", "sarif", "annotations", "mutation_report",
+    ])]
     shard: Option<Shard>,
     #[command(flatten)]
     results: Results,

@@ -149,7 +149,8 @@ impl Doctor {
 #[derive(Args)]
 pub struct PrintRubric {
     /// Its version
-    #[arg(default_value_t = Rubric::DEFAULT_VERSION, value_parser = clap::value_parser!(u32).range(1..=Rubric::DEFAULT_VERSION as i64))]
+    #[arg(default_value_t = Rubric::DEFAULT_VERSION)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=Rubric::DEFAULT_VERSION as i64))]
     number: u32,
 }
 

@@ -115,7 +115,9 @@ pub fn generated(lacking: Vec<String>) -> impl Strategy<Value = Program> {
     let arithmetic = || select(&["+", "-", "*", "/"][..]);
     let simple =
         || (name(), arithmetic(), atom()).prop_map(|(left, operator, right)| binary(left, operator, right));
-    let value = || prop_oneof![3 => simple(), 1 => (simple(), arithmetic(), atom()).prop_map(|(left, operator, right)| binary(left, operator, right))];
+    let compound =
+        || (simple(), arithmetic(), atom()).prop_map(|(left, operator, right)| binary(left, operator, right));
+    let value = || prop_oneof![3 => simple(), 1 => compound()];
     let comparison = || {
         (name(), select(&["<", "<=", ">", ">=", "==", "!="][..]), atom())
             .prop_map(|(left, operator, right)| binary(left, operator, right))
@@ -127,13 +129,19 @@ pub fn generated(lacking: Vec<String>) -> impl Strategy<Value = Program> {
         prop_oneof![4 => value().prop_map(Assign), 3 => emit, 2 => atom().prop_map(Recover), 1 => Just(Rethrow)]
     };
     let last = prop_oneof![plain(), name().prop_map(Return), (1..9u8).prop_map(Raise)];
+    let condition = prop_oneof![2 => comparison(), 1 => chain];
     let statement = prop_oneof![
         3 => plain(),
-        3 => (prop_oneof![2 => comparison(), 1 => chain], last).prop_map(|(condition, inner)| If(condition, vec![inner])),
+        3 => (condition, last).prop_map(|(condition, inner)| If(condition, vec![inner])),
         1 => (1..4u8, plain()).prop_map(|(times, inner)| Repeat(times, vec![inner])),
     ];
     let result = proptest::option::of((arithmetic(), atom()));
-    let look = prop_oneof![4 => Just(Look::Exact), 2 => Just(Look::Loose), 2 => Just(Look::Logs), 1 => Just(Look::Timed)];
+    let look = prop_oneof![
+        4 => Just(Look::Exact),
+        2 => Just(Look::Loose),
+        2 => Just(Look::Logs),
+        1 => Just(Look::Timed),
+    ];
     (vec(statement, 0..3), result, vec(([1..10u8, 1..10u8], look), 0..4)).prop_filter_map(
         "it is not portable",
         move |(mut body, result, looks)| {

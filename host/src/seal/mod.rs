@@ -110,7 +110,12 @@ impl Vault {
         let secret = self.secret()?;
         let failure = |test: &crate::seal::score::TestResult| {
             let test = secret.screen(test);
-            let mut told = json!({ "test_name": test.name, "expected": test.expected, "actual": test.actual, "message": test.message });
+            let mut told = json!({
+                "test_name": test.name,
+                "expected": test.expected,
+                "actual": test.actual,
+                "message": test.message,
+            });
             if reveals_assertions {
                 told["assertion"] = json!(test.assertion);
             }
@@ -121,9 +126,12 @@ impl Vault {
             self.envelope.max_reveal = Some(if reveals_assertions { "assertion" } else { "message" }.into());
             self.save()?;
         }
-        Ok(
-            json!({ "cycle": cycle, "max_cycles": most, "failures": failures, "ambiguous_criteria": self.envelope.contradictions }),
-        )
+        Ok(json!({
+            "cycle": cycle,
+            "max_cycles": most,
+            "failures": failures,
+            "ambiguous_criteria": self.envelope.contradictions,
+        }))
     }
 }
 

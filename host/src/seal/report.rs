@@ -101,12 +101,14 @@ impl Envelope {
             .extend(run.as_object()?.clone().into_iter().filter(|(_, value)| !value.is_null()));
         let (initial, last_score, cycles) =
             (first.sealed.score(), last.sealed.score(), self.cycles_completed());
+        let velocity =
+            if cycles == 0 { 0.0 } else { ((initial - last_score) * 1e6 / cycles as f64).round() / 1e6 };
         document["hardening"] = json!({
             "cycles_completed": cycles,
             "max_cycles": self.max_cycles,
             "initial_shadow_score": initial,
             "final_shadow_score": last_score,
-            "hardening_velocity": if cycles == 0 { 0.0 } else { ((initial - last_score) * 1e6 / cycles as f64).round() / 1e6 },
+            "hardening_velocity": velocity,
             "max_reveal": self.max_reveal.as_deref().unwrap_or("count"),
         });
         last.proof.iter().for_each(|proof| document["proof"] = json!(proof));

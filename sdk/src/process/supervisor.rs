@@ -91,7 +91,7 @@ struct Common {
     /// With `test`: the test that starts now, or none after the last.
     #[serde(default)]
     id: Option<String>,
-    /// With `forked`: the fork that waits for the next job, and leads a process group.
+    /// With `forked`: the fork that waits for the next assignment, and leads a process group.
     #[serde(default)]
     pid: u32,
     /// With `exited`: how that fork ended.
@@ -109,11 +109,11 @@ enum CommonEvent {
     Own,
 }
 
-/// What a worker that is starting, or that has done a job, does next.
+/// What a worker that is starting, or that has done an assignment, does next.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Readiness<T> {
-    /// A fork of it waits for a job.
+    /// A fork of it waits for an assignment.
     Forked,
     /// It sent this message of its adapter's.
     Said(T),
@@ -121,7 +121,7 @@ pub enum Readiness<T> {
     Silent(End),
 }
 
-/// How a job ended.
+/// How an assignment ended.
 #[derive(Debug)]
 pub enum Answer<T> {
     /// It ended by itself, with this message.
@@ -130,10 +130,10 @@ pub enum Answer<T> {
     Stopped(Box<RunReport>, Option<T>),
 }
 
-/// A worker that takes one job after another, itself or in a new fork each time. It is killed on drop.
+/// A worker that takes one assignment after another, itself or in a new fork each time. It is killed on drop.
 pub struct Supervised {
     worker: Worker,
-    /// The fork that will take the next job, if the worker does not do so itself.
+    /// The fork that will take the next assignment, if the worker does not do so itself.
     fork: Option<Group>,
     is_alive: bool,
     /// Whether the last run asked for its files to be left for the next.
@@ -146,12 +146,12 @@ pub struct Supervised {
 /// A worker's temporary folder.
 struct Temporary {
     folder: PathBuf,
-    /// What was there before its first job.
+    /// What was there before its first assignment.
     own: Option<BTreeSet<PathBuf>>,
 }
 
 impl Supervised {
-    /// Whether it can still be given jobs.
+    /// Whether it can still be given assignments.
     pub fn is_alive(&self) -> bool {
         self.is_alive
     }
@@ -161,7 +161,7 @@ impl Supervised {
         self.worker.output(SHOWN_OUTPUT_BYTES)
     }
 
-    /// Waits until it can take a job, or says why it cannot.
+    /// Waits until it can take an assignment, or says why it cannot.
     pub fn ready<T: DeserializeOwned>(&mut self, wall_seconds: Option<f64>) -> Result<Readiness<T>> {
         let mut watch = Watch::new(self.worker.id(), &Limits::wall(wall_seconds));
         loop {
@@ -176,7 +176,7 @@ impl Supervised {
                     self.fork = Some(Group::adopt(common.pid));
                     return Ok(Readiness::Forked);
                 }
-                // After the first job, these are the last words of the fork before.
+                // After the first assignment, these are the last words of the fork before.
                 CommonEvent::Own if self.temporary.own.is_some() => {}
                 CommonEvent::Own => return Ok(Readiness::Said(serde_json::from_str(line.get())?)),
                 CommonEvent::Test | CommonEvent::Exited => {}
@@ -184,12 +184,12 @@ impl Supervised {
         }
     }
 
-    /// Gives it `job`, and sees that to its end under the limits and the rules of `run`.
+    /// Gives it `assignment`, and sees that to its end under the limits and the rules of `run`.
     /// Then undoes what the tests did to the user's files.
-    pub fn work<T: DeserializeOwned>(&mut self, job: &impl Serialize, run: &Run) -> Result<Answer<T>> {
+    pub fn work<T: DeserializeOwned>(&mut self, assignment: &impl Serialize, run: &Run) -> Result<Answer<T>> {
         self.clear_temporary_folder();
         self.shared.guard.begin(run);
-        let answer = self.worker.send(job).and_then(|()| self.follow(&run.limits));
+        let answer = self.worker.send(assignment).and_then(|()| self.follow(&run.limits));
         let _ = fs::remove_file(self.stop_file());
         let has_answered = matches!(answer, Ok(Answer::Said(_) | Answer::Stopped(_, Some(_))));
         match self.fork.take() {
@@ -303,7 +303,7 @@ impl Supervised {
         let Temporary { folder, own } = &mut self.temporary;
         let own = own.get_or_insert_with(|| entries(folder).collect());
         for entry in entries(folder).filter(|entry| !self.leaves_files && !own.contains(entry)) {
-            // A worker that takes the jobs itself may have made a folder for its own use.
+            // A worker that takes the assignments itself may have made a folder for its own use.
             if fs::remove_file(&entry).is_err() && self.fork.is_some() {
                 let _ = fs::remove_dir_all(&entry);
             }

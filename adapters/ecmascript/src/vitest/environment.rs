@@ -56,15 +56,21 @@ pub fn vitest(project: &Project) -> Result<Vitest> {
         || own.get("jest").is_some()
         || has_config("jest.config.")
         || own["scripts"]["test"].as_str().is_some_and(|script| script.split(' ').any(|word| word == "jest"));
-    match found {
-        _ if uses_jest && !declares("vitest") && !has_config("vitest.") => Err(Error::suite("this project tests with Jest, and sm runs vitest")
-            .hint("vitest runs most Jest suites as they are: `npm install --save-dev vitest`, and set `test.globals` to true")),
-        Some(vitest) if vitest.major >= 2 => Ok(vitest),
-        Some(vitest) => Err(Error::suite(format!("vitest {} is too old", vitest.version)).hint("upgrade to vitest 2 or later")),
-        None if installed(project).next().is_none() => Err(Error::suite(format!("there is no node_modules in {}", project.checkout().display()))
-            .hint("install the project's packages, vitest among them: `npm install`")),
-        None => Err(Error::suite("vitest is not installed in this project").hint("run `npm install --save-dev vitest`")),
-    }
+    let (problem, hint) = match found {
+        _ if uses_jest && !declares("vitest") && !has_config("vitest.") => (
+            "this project tests with Jest, and sm runs vitest".to_owned(),
+            "vitest runs most Jest suites as they are: `npm install --save-dev vitest`, \
+             and set `test.globals` to true",
+        ),
+        Some(vitest) if vitest.major >= 2 => return Ok(vitest),
+        Some(vitest) => (format!("vitest {} is too old", vitest.version), "upgrade to vitest 2 or later"),
+        None if installed(project).next().is_none() => (
+            format!("there is no node_modules in {}", project.checkout().display()),
+            "install the project's packages, vitest among them: `npm install`",
+        ),
+        None => ("vitest is not installed in this project".into(), "run `npm install --save-dev vitest`"),
+    };
+    Err(Error::suite(problem).hint(hint))
 }
 
 pub fn no_instrumenter() -> Error {

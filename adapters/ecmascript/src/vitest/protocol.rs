@@ -30,8 +30,8 @@ pub struct Settings<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "job", rename_all = "kebab-case")]
-pub enum Job<'a> {
+#[serde(tag = "assignment", rename_all = "kebab-case")]
+pub enum Assignment<'a> {
     Measure { modules: Vec<ModuleText> },
     FindObstacle { file: &'a TestFile },
     Run { files: Option<&'a [TestFile]>, stays: bool, mutant: Option<Mutant> },

@@ -14,7 +14,7 @@ use sm_sdk::{
 
 use super::environment::{self, Vitest};
 use super::marker::{self, Fillers};
-use super::protocol::{Job, Message, ModuleText, Mutant, Problem, Settings, TestFile};
+use super::protocol::{Assignment, Message, ModuleText, Mutant, Problem, Settings, TestFile};
 use super::{WORKER, copy};
 use crate::syntax::{language_of, parse_tree};
 
@@ -103,7 +103,7 @@ impl VitestSession {
         })
     }
 
-    /// Starts a new coordinator if the last has ended, and waits until it can take a job.
+    /// Starts a new coordinator if the last has ended, and waits until it can take an assignment.
     fn get_ready(&mut self, wall_seconds: Option<f64>) -> Result<()> {
         if !self.coordinator.process.is_alive() {
             self.coordinator = Coordinator::spawn(&self.supervisor, &self.suite, &self.vitest)?;
@@ -126,10 +126,10 @@ impl VitestSession {
         Err(error)
     }
 
-    fn ask(&mut self, job: &Job<'_>, run: &Run) -> Result<Answer<Message>> {
+    fn ask(&mut self, assignment: &Assignment<'_>, run: &Run) -> Result<Answer<Message>> {
         self.get_ready(run.limits.wall_seconds)?;
         let process = &mut self.coordinator.process;
-        match process.work(job, run)? {
+        match process.work(assignment, run)? {
             Answer::Said(Message::Problem { problem, detail }) => {
                 process.kill();
                 Err(explain(&problem, &detail))
@@ -146,7 +146,7 @@ impl VitestSession {
     fn obstacle(&mut self, file: &TestFile, limits: &Limits) -> Result<Option<String>> {
         if !self.obstacles.contains_key(file) {
             let run = Run { limits: limits.clone(), ..Default::default() };
-            let obstacle = match self.ask(&Job::FindObstacle { file }, &run)? {
+            let obstacle = match self.ask(&Assignment::FindObstacle { file }, &run)? {
                 Answer::Said(Message::Obstacle { obstacle }) => obstacle,
                 _ => Some("a hang".into()),
             };
@@ -228,7 +228,7 @@ impl Session for VitestSession {
         self.get_ready(request.wall_seconds)?;
         let startup_seconds = self.opened.elapsed().as_secs_f64();
         let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
-        match self.ask(&Job::Measure { modules }, &run)? {
+        match self.ask(&Assignment::Measure { modules }, &run)? {
             Answer::Said(Message::Measured(measurement)) => {
                 let mut baseline = measurement.into_baseline(&self.suite, request, &fillers)?;
                 baseline.tools.push(format!("vitest@{}", self.vitest.version));
@@ -263,7 +263,7 @@ impl Session for VitestSession {
             self.coordinator.process.close();
         }
         let (mut report, evaluated, memory) =
-            match self.ask(&Job::Run { files: files.as_deref(), stays, mutant }, run)? {
+            match self.ask(&Assignment::Run { files: files.as_deref(), stays, mutant }, run)? {
                 Answer::Said(Message::Done { report, evaluated, memory }) => (report, evaluated, memory),
                 Answer::Stopped(report, Some(Message::Done { report: last, memory, .. })) => {
                     (RunReport { loaded: last.loaded, ..*report }, None, memory)

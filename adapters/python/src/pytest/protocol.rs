@@ -28,8 +28,8 @@ pub struct Settings<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "job", rename_all = "lowercase")]
-pub enum Job<'a> {
+#[serde(tag = "assignment", rename_all = "lowercase")]
+pub enum Assignment<'a> {
     Baseline {
         timing_operator: &'a str,
         timing_arguments: Vec<&'a str>,
@@ -56,7 +56,7 @@ pub struct Mutant {
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Message {
-    /// The worker will do one job itself, or none.
+    /// The worker will do one assignment itself, or none.
     CannotFork,
     Done {
         report: RunReport,

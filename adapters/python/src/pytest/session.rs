@@ -12,7 +12,7 @@ use sm_sdk::{
     Session, Start, Suite, Visit,
 };
 
-use super::protocol::{Job, Message, Mutant, Settings};
+use super::protocol::{Assignment, Message, Mutant, Settings};
 use super::worker_files::{PACKAGE, SCRIPTS};
 use super::{definition, environment};
 use crate::syntax::parse_tree;
@@ -123,8 +123,8 @@ impl PytestSession {
         Error::while_measuring(failure).hint(by_hand)
     }
 
-    fn job<'a>(&mut self, run: &'a Run) -> Result<Job<'a>> {
-        Ok(Job::Run {
+    fn assignment<'a>(&mut self, run: &'a Run) -> Result<Assignment<'a>> {
+        Ok(Assignment::Run {
             tests: run.tests.as_deref(),
             skip: &run.skip,
             mutant: run.overlay.as_ref().map(|overlay| self.mutant(overlay)).transpose()?,
@@ -147,8 +147,13 @@ impl PytestSession {
         })
     }
 
-    /// Runs `job` in a fork, or gives `None` if it needs a colder start.
-    fn run_forked(&mut self, start: Start, job: &Job<'_>, run: &Run) -> Result<Option<RunReport>> {
+    /// Runs `assignment` in a fork, or gives `None` if it needs a colder start.
+    fn run_forked(
+        &mut self,
+        start: Start,
+        assignment: &Assignment<'_>,
+        run: &Run,
+    ) -> Result<Option<RunReport>> {
         let mut worker = match self.workers.insert(start, None) {
             None => self.spawn(start)?,
             Some(Some(worker)) => worker,
@@ -166,7 +171,7 @@ impl PytestSession {
                 return Ok(None);
             }
         }
-        let report = into_report(worker.work(job, run)?);
+        let report = into_report(worker.work(assignment, run)?);
         if report.as_ref().is_some_and(|report| report.end == End::Fault) {
             self.workers.remove(&start);
         } else {
@@ -183,11 +188,11 @@ impl PytestSession {
         Ok(report)
     }
 
-    fn run_fresh(&self, job: &Job<'_>, run: &Run) -> Result<RunReport> {
+    fn run_fresh(&self, assignment: &Assignment<'_>, run: &Run) -> Result<RunReport> {
         let mut worker = self.spawn(Start::Fresh)?;
         match worker.ready(run.limits.wall_seconds)? {
             Readiness::Said(Message::CannotFork) => {
-                Ok(into_report(worker.work(job, run)?).unwrap_or_default())
+                Ok(into_report(worker.work(assignment, run)?).unwrap_or_default())
             }
             failure => Err(self.refusal(failure, &worker)),
         }
@@ -258,13 +263,13 @@ impl Session for PytestSession {
             self.workers.insert(Start::Reload, Some(self.spawn(Start::Reload)?));
         }
         let names = |list| Vec::from_iter(request.operators.names(TIMING_TEST, list));
-        let job = Job::Baseline {
+        let assignment = Assignment::Baseline {
             timing_operator: TIMING_TEST,
             timing_arguments: names("arguments"),
             timing_probes: names("probes"),
         };
         let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
-        let measurement = match worker.work(&job, &run)? {
+        let measurement = match worker.work(&assignment, &run)? {
             Answer::Said(Message::Measured(measurement)) => measurement,
             Answer::Said(message) => return Err(self.refusal(Readiness::Said(message), &worker)),
             Answer::Stopped(report, _) => return Err(Error::stopped(&report, &worker.output())),
@@ -275,9 +280,9 @@ impl Session for PytestSession {
     }
 
     fn run(&mut self, run: &Run) -> Result<RunReport> {
-        let job = self.job(run)?;
+        let assignment = self.assignment(run)?;
         for start in [Start::Warm, Start::Reload].into_iter().filter(|&start| start >= run.start) {
-            if let Some(mut report) = self.run_forked(start, &job, run)? {
+            if let Some(mut report) = self.run_forked(start, &assignment, run)? {
                 if start == Start::Reload && report.end == End::NotSelected && self.narrows {
                     return self.run_unnarrowed(run);
                 }
@@ -285,6 +290,6 @@ impl Session for PytestSession {
                 return Ok(RunReport { start, ..report });
             }
         }
-        Ok(RunReport { start: Start::Fresh, entered: None, ..self.run_fresh(&job, run)? })
+        Ok(RunReport { start: Start::Fresh, entered: None, ..self.run_fresh(&assignment, run)? })
     }
 }

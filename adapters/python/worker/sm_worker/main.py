@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 
-from .protocol import Channel, RunJob
+from .protocol import Channel, RunAssignment
 from .start_up import StartUp
 
 
@@ -21,8 +21,8 @@ def main() -> None:
         if not has_fallback and importlib.util.find_spec("coverage") is None:
             channel.end_missing("coverage")
     start_up.install()
-    # The mutated module may be one of pytest's own imports, so a fresh run needs its job first.
-    job = _receive_fresh_job(start_up) if settings["mode"] == "fresh" else None
+    # The mutated module may be one of pytest's own imports, so a fresh run needs its assignment first.
+    assignment = _receive_fresh_assignment(start_up) if settings["mode"] == "fresh" else None
 
     import pytest
 
@@ -31,8 +31,8 @@ def main() -> None:
 
     plugin = Plugin(start_up)
     arguments = [*settings["arguments"], *rewriting.install(start_up.loader)]
-    if job:
-        plugin.begin(job)
+    if assignment:
+        plugin.begin(assignment)
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     try:
         status = int(pytest.main(arguments, [plugin, start_up.stopping, *plugin.helpers]))
@@ -43,10 +43,10 @@ def main() -> None:
     plugin.end(status)
 
 
-def _receive_fresh_job(start_up: StartUp) -> RunJob:
-    job = start_up.channel.receive_job_unforked()
-    assert job["job"] == "run"
-    if mutant := job["mutant"]:
+def _receive_fresh_assignment(start_up: StartUp) -> RunAssignment:
+    assignment = start_up.channel.receive_assignment_unforked()
+    assert assignment["assignment"] == "run"
+    if mutant := assignment["mutant"]:
         start_up.loader.overlays[mutant["file"]] = mutant["text"]
         start_up.hooks.guard.has_mutant = True
-    return job
+    return assignment

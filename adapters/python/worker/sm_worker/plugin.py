@@ -1,7 +1,7 @@
 """The pytest plugin that takes over the run.
 
-A `warm` worker collects once and forks for each job. A `reload` worker forks before the project is
-imported. A `fresh` worker does one job, as pytest would by hand.
+A `warm` worker collects once and forks for each assignment. A `reload` worker forks before the project is
+imported. A `fresh` worker does one assignment, as pytest would by hand.
 """
 
 import importlib
@@ -18,7 +18,7 @@ from .baseline.failure import is_own_fault, summary
 from .baseline.lines import Lines
 from .baseline.sealed import SealedTests
 from .compat import pytest_internals
-from .protocol import BaselineJob, RunJob, Uncollected, printable
+from .protocol import BaselineAssignment, RunAssignment, Uncollected, printable
 from .run import forking
 from .run.calls import CallTracker
 from .run.narrowing import Narrowing
@@ -49,8 +49,8 @@ class Plugin:
         if start_up.mode == "reload":
             start_up.before_project = self._fork_before_the_project
 
-    def begin(self, job: RunJob) -> Run:
-        self._run = Run(job, self._start_up, self._calls)
+    def begin(self, assignment: RunAssignment) -> Run:
+        self._run = Run(assignment, self._start_up, self._calls)
         return self._run
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -64,11 +64,11 @@ class Plugin:
         if not forking.can_fork():
             self._channel.end_unforked()
         self._prepare_forks()
-        job = forking.serve(self._channel)
-        assert job["job"] == "run"
-        self.begin(job).start_before_import()
-        if job["tests"] and job["narrows"]:
-            self._narrowing = Narrowing(job["tests"])
+        assignment = forking.serve(self._channel)
+        assert assignment["assignment"] == "run"
+        self.begin(assignment).start_before_import()
+        if assignment["tests"] and assignment["narrows"]:
+            self._narrowing = Narrowing(assignment["tests"])
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):
@@ -137,7 +137,7 @@ class Plugin:
         return {test: item for test, item in found.items() if test not in skip}
 
     def _serve(self, items: dict[str, pytest.Item], session: pytest.Session) -> Run:
-        """Waits for jobs, in a warm worker that has collected its tests. Returns in a fork that has a run to do."""
+        """Waits for assignments, once the tests are collected. Returns in a fork that has a run to do."""
         start_up = self._start_up
         if self._uncollected:
             self._channel.end_uncollected(self._uncollected)
@@ -150,18 +150,18 @@ class Plugin:
                 # pytest keeps this once it is worked out, which each fork would otherwise do.
                 _ = item.location
             self._prepare_forks()
-        job = forking.serve(self._channel) if swapper else self._channel.receive_job_unforked()
-        if job["job"] == "baseline":
-            self._measure(job, items, session, at_load, may_monitor=not (swapper and swapper.has_suspended))
+        assignment = forking.serve(self._channel) if swapper else self._channel.receive_assignment_unforked()
+        if assignment["assignment"] == "baseline":
+            self._measure(assignment, items, session, at_load, may_monitor=not (swapper and swapper.has_suspended))
         assert swapper is not None
         start_up.hooks.on_read = None
-        run = self.begin(job)
+        run = self.begin(assignment)
         run.swap_in(swapper)
         return run
 
     def _measure(
         self,
-        job: BaselineJob,
+        assignment: BaselineAssignment,
         items: dict[str, pytest.Item],
         session: pytest.Session,
         at_load: Lines,
@@ -175,7 +175,7 @@ class Plugin:
         pytest_internals.render_failures(in_full=True)
         baseline = Baseline(self._start_up, items, self._state, may_monitor=may_monitor)
         in_tests = baseline.run(session)
-        measured = measurement(self._start_up, job, baseline.tests, at_load, in_tests)
+        measured = measurement(self._start_up, assignment, baseline.tests, at_load, in_tests)
         if self._sealed:
             self._sealed.account_for_all(measured["tests"], [*items.values()], self._start_up.loader.root)
         self._channel.end_measured(measured)

@@ -36,8 +36,8 @@ class Settings(LoaderSettings):
     arguments: list[str]
 
 
-class BaselineJob(TypedDict):
-    job: Literal["baseline"]
+class BaselineAssignment(TypedDict):
+    assignment: Literal["baseline"]
     #: What makes a test a timing test, and the name of that operator.
     timing_operator: str
     timing_arguments: list[str]
@@ -63,8 +63,8 @@ class Mutant(TypedDict):
     definition: Definition | None
 
 
-class RunJob(TypedDict):
-    job: Literal["run"]
+class RunAssignment(TypedDict):
+    assignment: Literal["run"]
     #: `None` is all the tests but those in `skip`.
     tests: list[str] | None
     skip: list[str]
@@ -75,7 +75,7 @@ class RunJob(TypedDict):
     test_cpu_seconds: float | None
 
 
-Job = BaselineJob | RunJob
+Assignment = BaselineAssignment | RunAssignment
 
 
 class Visit(TypedDict):
@@ -196,17 +196,17 @@ class Channel:
         settings: Settings = self._receive()
         return settings
 
-    def receive_job_in_fork(self) -> Job:
+    def receive_assignment_in_fork(self) -> Assignment:
         """Lets this fork speak. Forks that tests make stay silent."""
         self._owner = os.getpid()
         self._send("forked", pid=self._owner)
-        job: Job = self._receive()
-        return job
+        assignment: Assignment = self._receive()
+        return assignment
 
-    def receive_job_unforked(self) -> Job:
+    def receive_assignment_unforked(self) -> Assignment:
         self._send("cannot-fork")
-        job: Job = self._receive()
-        return job
+        assignment: Assignment = self._receive()
+        return assignment
 
     def test_starts(self, test: str | None) -> None:
         self._send("test", id=test)

@@ -82,7 +82,8 @@ fn a_test_that_cannot_run_alone_still_lets_its_mutant_survive() {
 
 #[test]
 fn nothing_is_concluded_from_a_run_that_shows_nothing() {
-    let scripts: [(fn(&Run) -> RunReport, &str); 5] = [
+    type Script = fn(&Run) -> RunReport;
+    let scripts: [(Script, &str); 5] = [
         (|run| RunReport { loaded: false, ..ending(End::Passed, run) }, "the tests never loaded its mutant"),
         (|run| RunReport { loaded: false, ..ending(End::Failed, run) }, "a test failed before its mutant"),
         (|run| RunReport { ran: 0, ..ending(End::Passed, run) }, "no test ran"),

@@ -13,7 +13,11 @@ pub fn render(survey: &Survey) -> Value {
     for test in survey.suites.iter().flat_map(|suite| &suite.tests) {
         test_files.entry(&test.file).or_default().insert(&test.name);
     }
-    let tests = |names: BTreeSet<&str>| json!({ "tests": Vec::from_iter(names.iter().map(|name| json!({ "id": name, "name": name }))) });
+    let tests = |names: BTreeSet<&str>| {
+        json!({
+            "tests": Vec::from_iter(names.iter().map(|name| json!({ "id": name, "name": name }))),
+        })
+    };
     json!({
         "schemaVersion": "2",
         "thresholds": { "high": 80, "low": 60 },
@@ -44,6 +48,7 @@ fn file(module: &Module) -> Value {
                 Some(Outcome::Unknown { .. } | Outcome::Refused { .. }) => ("RuntimeError", None),
             };
             let (span, covering) = (mutant.span(), module.test_names(&site.tests));
+            let reason = site.ignored.clone().or(mutant.outcome.as_ref().map(Outcome::to_string));
             mutants.push(json!({
                 "id": format!("{}#{}", module.path, mutants.len()),
                 "mutatorName": mutant.operator,
@@ -51,7 +56,7 @@ fn file(module: &Module) -> Value {
                 "location": { "start": place(span.start), "end": place(span.end) },
                 "replacement": Edit::apply_within(&mutant.edits, &module.text, span).unwrap_or_default(),
                 "status": status,
-                "statusReason": site.ignored.clone().or(mutant.outcome.as_ref().map(Outcome::to_string)).unwrap_or_default(),
+                "statusReason": reason.unwrap_or_default(),
                 "killedBy": Vec::from_iter(killer.filter(|killer| covering.contains(&killer.as_str()))),
                 "coveredBy": covering,
             }));

@@ -8,12 +8,20 @@ use sm_model::{Cell, Mutant, Outcome, Site, Survey};
 pub fn render(survey: &Survey) -> Value {
     let level = |cell: Cell<'_>| {
         let mutant = |mutant: &Mutant| {
-            let (change, killer) = (
-                cell.module.change(mutant),
-                if let Some(Outcome::Killed { test, .. }) = &mutant.outcome { test.as_ref() } else { None },
-            );
+            let change = cell.module.change(mutant);
+            let killer = match &mutant.outcome {
+                Some(Outcome::Killed { test, .. }) => test.as_ref(),
+                _ => None,
+            };
             let outcome = json!(mutant.outcome)["outcome"].as_str().unwrap_or("not-tried").to_owned();
-            json!({ "operator": mutant.operator, "line": change.line, "before": change.before, "after": change.after, "outcome": outcome, "killed_by": killer })
+            json!({
+                "operator": mutant.operator,
+                "line": change.line,
+                "before": change.before,
+                "after": change.after,
+                "outcome": outcome,
+                "killed_by": killer,
+            })
         };
         let site = |site: &Site| {
             json!({
@@ -25,8 +33,16 @@ pub fn render(survey: &Survey) -> Value {
                 "mutants": Vec::from_iter(site.mutants.iter().map(mutant)),
             })
         };
-        json!({ "level": cell.level.name, "verdict": cell.verdict(), "sites": Vec::from_iter(cell.all_sites().map(site)) })
+        json!({
+            "level": cell.level.name,
+            "verdict": cell.verdict(),
+            "sites": Vec::from_iter(cell.all_sites().map(site)),
+        })
     };
     let node = survey.cells().next();
-    json!({ "node_id": node.map(|cell| cell.id()), "shape_hash": node.map(|cell| &cell.node.syntax.shape_hash), "levels": Vec::from_iter(survey.cells().map(level)) })
+    json!({
+        "node_id": node.map(|cell| cell.id()),
+        "shape_hash": node.map(|cell| &cell.node.syntax.shape_hash),
+        "levels": Vec::from_iter(survey.cells().map(level)),
+    })
 }

@@ -14,7 +14,12 @@ use sm_model::{Cell, Module, Share, Survey};
 pub fn render(survey: &Survey) -> Result<String> {
     let mut modules: Vec<_> = survey.modules.iter().collect();
     modules.sort_by_cached_key(|module| Share::of(survey.cells_of(module)).rank());
-    let counted = |verdict| json!({ "verdict": describe(verdict), "count": survey.cells().filter(|cell| cell.verdict() == verdict).count() });
+    let counted = |verdict| {
+        json!({
+            "verdict": describe(verdict),
+            "count": survey.cells().filter(|cell| cell.verdict() == verdict).count(),
+        })
+    };
     let page = json!({
         "title": sm_model::Map::of(survey).subject(),
         "rubric": survey.rubric,
@@ -29,21 +34,25 @@ pub fn render(survey: &Survey) -> Result<String> {
 }
 
 fn describe(verdict: Verdict) -> Value {
-    json!({ "name": verdict, "mark": verdict.mark(), "class": verdict.name().replace('/', "-"), "rank": verdict as u8 })
+    json!({
+        "name": verdict,
+        "mark": verdict.mark(),
+        "class": verdict.name().replace('/', "-"),
+        "rank": verdict as u8,
+    })
 }
 
-fn module(survey: &Survey, module: &Module) -> Value {
+/// What to say beside each line of a module, by the number of the line.
+fn notes(survey: &Survey, module: &Module) -> BTreeMap<usize, Vec<Value>> {
     let mut notes: BTreeMap<usize, Vec<Value>> = BTreeMap::new();
     for (cell, site) in survey
         .cells_of(module)
         .flat_map(|cell| cell.all_sites().filter(move |site| cell.owns(site)).map(move |site| (cell, site)))
     {
         let verdict = describe(if site.ignored.is_some() { Verdict::NotApplicable } else { site.verdict() });
-        let mut note = |line, text: String, more: Value| {
-            let (note, of_line) = (
-                json!({ "verdict": verdict, "level": cell.level.name, "text": text, "edit": more }),
-                notes.entry(line).or_default(),
-            );
+        let mut note = |line, text: String, edit: Value| {
+            let note = json!({ "verdict": verdict, "level": cell.level.name, "text": text, "edit": edit });
+            let of_line = notes.entry(line).or_default();
             if !of_line.contains(&note) {
                 of_line.push(note);
             }
@@ -61,9 +70,19 @@ fn module(survey: &Survey, module: &Module) -> Value {
             note(module.line(site.span.start), why, Value::Null);
         }
     }
+    notes
+}
+
+fn module(survey: &Survey, module: &Module) -> Value {
+    let mut notes = notes(survey, module);
     let node = |node: &sm_model::Node| {
         let cells = survey.rubric.levels.iter().map(|level| describe(Cell { module, node, level }.verdict()));
-        json!({ "name": node.name, "line": module.line(node.syntax.header.start), "complexity": node.syntax.complexity, "cells": Vec::from_iter(cells) })
+        json!({
+            "name": node.name,
+            "line": module.line(node.syntax.header.start),
+            "complexity": node.syntax.complexity,
+            "cells": Vec::from_iter(cells),
+        })
     };
     let share = Share::of(survey.cells_of(module));
     let by_level = survey

@@ -7,19 +7,32 @@ use sm_model::Survey;
 
 /// `prefix` is the project's folder from the top of its repository.
 pub fn render(survey: &Survey, prefix: &str) -> Value {
-    let rule = |level: &sm_rubric::Level| json!({ "id": level.name, "shortDescription": { "text": level.question }, "help": { "text": level.obligation } });
+    let rule = |level: &sm_rubric::Level| {
+        json!({
+            "id": level.name,
+            "shortDescription": { "text": level.question },
+            "help": { "text": level.obligation },
+        })
+    };
     let result = |gap: &ShownGap<'_>| {
         let (module, lines) = (gap.cell.module, gap.cell.module.lines());
         let (start, end) = (position(module, &lines, gap.span.start), position(module, &lines, gap.span.end));
         json!({
             "ruleId": gap.cell.level.name,
             "level": "warning",
-            // Braces are placeholders, and square brackets make links.
-            "message": { "text": gap.message.replace('{', "{{").replace('}', "}}").replace('[', "\\[").replace(']', "\\]") },
+            "message": { "text": escaped(&gap.message) },
             "locations": [{
                 "physicalLocation": {
-                    "artifactLocation": { "uri": uri(&path_in_repository(prefix, module)), "uriBaseId": "%SRCROOT%" },
-                    "region": { "startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1 },
+                    "artifactLocation": {
+                        "uri": uri(&path_in_repository(prefix, module)),
+                        "uriBaseId": "%SRCROOT%",
+                    },
+                    "region": {
+                        "startLine": start.0,
+                        "startColumn": start.1,
+                        "endLine": end.0,
+                        "endColumn": end.1,
+                    },
                 },
                 "logicalLocations": [{ "fullyQualifiedName": gap.cell.id(), "kind": "function" }],
             }],
@@ -27,12 +40,25 @@ pub fn render(survey: &Survey, prefix: &str) -> Value {
             "properties": { "verdict": gap.verdict },
         })
     };
-    let driver = json!({ "name": "Shadow Mirror", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(survey.rubric.levels.iter().map(rule)) });
+    let driver = json!({
+        "name": "Shadow Mirror",
+        "version": env!("CARGO_PKG_VERSION"),
+        "rules": Vec::from_iter(survey.rubric.levels.iter().map(rule)),
+    });
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{ "tool": { "driver": driver }, "columnKind": "utf16CodeUnits", "results": Vec::from_iter(shown_gaps(survey).iter().map(result)) }],
+        "runs": [{
+            "tool": { "driver": driver },
+            "columnKind": "utf16CodeUnits",
+            "results": Vec::from_iter(shown_gaps(survey).iter().map(result)),
+        }],
     })
+}
+
+/// In a message, braces are placeholders, and square brackets make links.
+fn escaped(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}").replace('[', "\\[").replace(']', "\\]")
 }
 
 fn uri(path: &str) -> String {

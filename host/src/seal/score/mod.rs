@@ -95,7 +95,15 @@ impl Results {
 
 /// The report of conformance level 1.
 pub fn report(sealed: &Results, open: Option<&Results>) -> Value {
-    let failure = |test: &TestResult| json!({ "test_name": test.name, "category": test.category, "expected": test.expected, "actual": test.actual, "message": test.message });
+    let failure = |test: &TestResult| {
+        json!({
+            "test_name": test.name,
+            "category": test.category,
+            "expected": test.expected,
+            "actual": test.actual,
+            "message": test.message,
+        })
+    };
     let mut report = json!({
         "shadow_score_spec_version": "2.0.0",
         "report": { "shadow_score": sealed.score(), "level": sealed.level() },

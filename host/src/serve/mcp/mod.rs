@@ -83,10 +83,13 @@ impl ServerHandler for Server {
                     // A call may go through several rounds of mutants, and progress must only grow.
                     done += 1.0;
                     if let Some(token) = context.meta.get_progress_token().filter(|_| !is_cancelled) {
-                        let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, done).with_total(done + left as f64)).await;
+                        let progress = ProgressNotificationParam::new(token, done);
+                        let _ = context.peer.notify_progress(progress.with_total(done + left as f64)).await;
                     }
                 }
-                ended = &mut work => break ended.unwrap_or_else(|panic| Err(Error::input(format!("sm failed: {panic}")))),
+                ended = &mut work => {
+                    break ended.unwrap_or_else(|panic| Err(Error::input(format!("sm failed: {panic}"))));
+                }
             }
         };
         let mut answer = match result {

@@ -13,7 +13,7 @@ import pytest
 
 from .. import children, compat
 from ..guard.hooks import uses_database_driver
-from ..protocol import BaselineJob, Credit, Failure, MeasuredModule, Measurement, Test, printable
+from ..protocol import BaselineAssignment, Credit, Failure, MeasuredModule, Measurement, Test, printable
 from ..start_up import StartUp
 from ..state import OF_THE_PROCESS, number_of
 from .copies import other_copy
@@ -44,7 +44,7 @@ class Observed:
 
 
 def measurement(
-    start_up: StartUp, job: BaselineJob, tests: list[Observed], at_load: Lines, in_tests: Lines
+    start_up: StartUp, assignment: BaselineAssignment, tests: list[Observed], at_load: Lines, in_tests: Lines
 ) -> Measurement:
     """`at_load` is what ran before the first test."""
     loader = start_up.loader
@@ -69,7 +69,7 @@ def measurement(
     _spread_exclusiveness(tests)
     _find_readers(tests, in_tests, Vocabulary(loader))
     return {
-        "tests": [_describe(test, loader.root, job) for test in tests],
+        "tests": [_describe(test, loader.root, assignment) for test in tests],
         "modules": modules,
         "tools": tools,
         "memory_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024),
@@ -125,9 +125,9 @@ def _find_readers(tests: list[Observed], in_tests: Lines, vocabulary: Vocabulary
                 tests[int(context[1:])].reads.update(*(naming[number] for number in naming.keys() & numbers))
 
 
-def _describe(test: Observed, root: str, job: BaselineJob) -> Test:
+def _describe(test: Observed, root: str, assignment: BaselineAssignment) -> Test:
     item = test.item
-    is_timed = is_timing_test(item, job["timing_arguments"], job["timing_probes"])
+    is_timed = is_timing_test(item, assignment["timing_arguments"], assignment["timing_probes"])
     return {
         "id": test.id,
         "name": printable(item.nodeid),
@@ -136,7 +136,7 @@ def _describe(test: Observed, root: str, job: BaselineJob) -> Test:
         "failure": test.failure if test.failure and test.status == "failed" else {},
         "tags": sorted({mark.name for mark in item.iter_markers()}),
         "seconds": test.seconds,
-        "detected": [job["timing_operator"]] if is_timed else [],
+        "detected": [assignment["timing_operator"]] if is_timed else [],
         "exclusive": test.exclusive or uses_database_driver(),
         "starts_processes": test.starts_processes,
         "writes": sorted(map(number_of, test.writes)),

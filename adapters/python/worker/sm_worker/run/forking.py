@@ -8,7 +8,7 @@ import warnings
 from typing import Any
 
 from .. import compat
-from ..protocol import Channel, Job
+from ..protocol import Assignment, Channel
 from .threads import has_other_threads
 
 _was_seeded = False
@@ -46,8 +46,8 @@ def can_fork() -> bool:
     return has_threads is False
 
 
-def serve(channel: Channel) -> Job:
-    """Returns a job, in a new child each time. The child leads a process group, and waits to be given its job."""
+def serve(channel: Channel) -> Assignment:
+    """Returns an assignment, in a new child each time. The child leads a process group, and waits for it."""
     sys.stdout.flush()
     sys.stderr.flush()
     # The collector would touch, and so copy, every page.
@@ -58,6 +58,6 @@ def serve(channel: Channel) -> Job:
             os.setpgid(0, 0)
             if seeded:
                 random.setstate(seeded)
-            return channel.receive_job_in_fork()
+            return channel.receive_assignment_in_fork()
         _, status = os.waitpid(child, 0)
         channel.fork_exited(os.waitstatus_to_exitcode(status))

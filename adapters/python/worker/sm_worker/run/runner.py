@@ -9,7 +9,7 @@ import pytest
 from .. import children
 from ..baseline.failure import summary
 from ..compat.pytest_internals import tear_down_all
-from ..protocol import End, RunJob, RunReport, printable
+from ..protocol import End, RunAssignment, RunReport, printable
 from ..start_up import StartUp
 from ..state import State, number_of
 from ..stopping import Stopped
@@ -26,13 +26,13 @@ _SHARE_BEFORE_LOOKING = 0.02
 
 
 class Run:
-    """Carries out one job, reports it, and ends the process."""
+    """Carries out one assignment, reports it, and ends the process."""
 
-    def __init__(self, job: RunJob, start_up: StartUp, calls: CallTracker | None) -> None:
-        self._job, self._mutant = job, job["mutant"]
+    def __init__(self, assignment: RunAssignment, start_up: StartUp, calls: CallTracker | None) -> None:
+        self._assignment, self._mutant = assignment, assignment["mutant"]
         self._channel, self._loader = start_up.channel, start_up.loader
         self._guard, self._stopping = start_up.hooks.guard, start_up.stopping
-        self._calls = calls if job["tracks_calls"] else None
+        self._calls = calls if assignment["tracks_calls"] else None
         self._session: pytest.Session | None = None
         self._is_swapped = False
         self._is_stuck = False
@@ -76,8 +76,12 @@ class Run:
             self._calls.start()
 
     def run_tests(self, items: dict[str, pytest.Item], session: pytest.Session, state: State | None) -> None:
-        skip = set(self._job["skip"])
-        ids = self._job["tests"] if self._job["tests"] is not None else [test for test in items if test not in skip]
+        skip = set(self._assignment["skip"])
+        ids = (
+            self._assignment["tests"]
+            if self._assignment["tests"] is not None
+            else [test for test in items if test not in skip]
+        )
         if missing := next((test for test in ids if test not in items), None):
             self.finish("not-selected", missing)
         stuck = self._watch_loops()
@@ -106,7 +110,7 @@ class Run:
 
     def _watch_loops(self) -> StuckWatch | None:
         """Only a swapped mutant is watched, so that `--isolate` stays a check on this."""
-        mutant, limit = self._mutant, self._job["test_cpu_seconds"]
+        mutant, limit = self._mutant, self._assignment["test_cpu_seconds"]
         if not (mutant and self._is_swapped and limit and mutant["definition"] and mutant["definition"]["loops"]):
             return None
 

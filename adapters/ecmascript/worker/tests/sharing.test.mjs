@@ -1,0 +1,34 @@
+import fs from "node:fs";
+import { tmpdir } from "node:os";
+import sharing from "../sharing.cjs";
+
+const root = fs.realpathSync(fs.mkdtempSync(`${tmpdir()}/sharing-`));
+const at = (name) => `${root}/${name}`;
+let changes = [];
+
+beforeAll(() => {
+  fs.mkdirSync(at("own"));
+  fs.writeFileSync(at("old"), "");
+  fs.symlinkSync("old", at("link"));
+  const onChange = (...words) => changes.push(words.join(" ").replaceAll(`${root}/`, "").trim());
+  sharing.watch([at("own")], { onChange, onRead() {}, onSocket() {}, onProcess() {} });
+  return () => fs.rmSync(root, { recursive: true });
+});
+
+beforeEach(() => void (changes = []));
+
+test("each change is announced once, with its real path", async () => {
+  fs.appendFileSync(at("link"), "more");
+  await fs.promises.copyFile(at("old"), at("new"));
+  fs.renameSync(at("new"), at("own/new"));
+  fs.renameSync(at("own/new"), at("back"));
+  expect(changes).toEqual(["write old", "copy new old", "remove-tree new", "move-in back own/new"]);
+});
+
+test("what can change nothing of the user's is not announced", () => {
+  fs.readFileSync(at("old"));
+  fs.writeFileSync(at("own/private"), "");
+  expect(() => fs.writeFileSync(at("old"), "", { flag: "wx" })).toThrow("EEXIST");
+  expect(() => fs.openSync(at("missing"), "r+")).toThrow("ENOENT");
+  expect(changes).toEqual([]);
+});

@@ -1,0 +1,56 @@
+from types import SimpleNamespace
+
+import pytest
+from sm_worker.run.swap import Swapper
+
+SOURCE = """\
+def make(step):
+    def add(n):
+        return n + step
+    return add
+
+class Box:
+    def size(self):
+        return 1
+
+def count():
+    yield 1
+"""
+
+
+@pytest.fixture
+def module(tmp_path):
+    file = str(tmp_path / "calc.py")
+    code, names = compile(SOURCE, file, "exec"), {}
+    exec(code, names)
+    loader = SimpleNamespace(loaded={file: [code]}, spellings={file: file}, targets={file}, real=str)
+
+    def swap(name, line, text, scopes=(), indent=None):
+        definition = {"name": name, "line": line, "text": text, "scopes": scopes, "indent": indent}
+        return Swapper(loader).swap(file, definition)
+
+    return SimpleNamespace(swap=swap, **names)
+
+
+def test_a_method_changes_for_instances_that_exist(module):
+    box = module.Box()
+    assert module.swap("size", 7, "    def size(self):\n        return 2", [("class", "Box")])
+    assert box.size() == 2
+
+
+def test_old_and_new_closures_change_even_if_the_mutant_drops_a_variable(module):
+    earlier = module.make(10)
+    assert module.swap("add", 2, "    def add(n):\n        return n", [("def", "make")], indent=" " * 8)
+    assert (earlier(1), module.make(20)(1)) == (1, 1)
+
+
+def test_a_generator_that_exists_cannot_be_changed(module):
+    started = module.count()
+    assert not module.swap("count", 10, "def count():\n    yield 2")
+    assert (next(started), next(module.count())) == (1, 1)
+
+
+@pytest.mark.parametrize("text", ["def count():\n    return 2", "def count(:"])
+def test_a_mutant_of_another_kind_or_with_bad_syntax_changes_nothing(module, text):
+    assert not module.swap("count", 10, text)
+    assert list(module.count()) == [1]
