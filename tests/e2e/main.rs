@@ -8,6 +8,7 @@ mod documents;
 #[path = "../harness.rs"]
 mod harness;
 mod integrations;
+mod reference;
 mod released;
 mod repository;
 mod safety;
