@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use abi_stable::library::{CheckTypeLayout, RootModule};
 pub use abi_stable::library::{LibHeader, RootModuleResult};
@@ -15,6 +15,7 @@ pub use abi_stable::std_types::{RSlice, RVec};
 use abi_stable::{StableAbi, declare_root_module_statics};
 use serde::{Deserialize, Serialize};
 
+use crate::basics::lock;
 use crate::{
     Adapter, BaselineRequest, Cancel, CandidateRequest, Error, ParseRequest, Project, RenderRequest, Result,
     Run, Session, StubRequest, Suite,
@@ -169,10 +170,6 @@ impl Server {
         let mut open = lock(&slot.session);
         work(open.as_deref_mut().ok_or_else(|| Error::fault("the session is not open"))?)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn encode<T: Serialize>(answer: Result<T>) -> Result<Vec<u8>> {

@@ -10,6 +10,7 @@
 #[doc(hidden)]
 pub mod abi;
 mod adapter;
+mod basics;
 mod error;
 mod message;
 pub mod neutral;

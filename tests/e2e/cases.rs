@@ -35,7 +35,7 @@ cases! {
         child_processes definitions edits_reach_a_child edits_reach_later_tests error_branches files_and_ports
         five_levels latin_1 leaks left_state loading missing_import mutant_touches operators order_dependent
         patched_os process_state project_options red_suite relative_files runaway scripts shared_state_selected
-        shared_state slow_mutants started_generator test_classes windows_file;
+        shared_state signal_ends_loop slow_mutants started_generator test_classes windows_file;
     ecmascript:
         component decorator_after_export edits_reach_importers files_are_put_back five_levels_ts function_forms
         import_type_in_interface jsx_ampersand leaks_and_loops projects_and_mocks red_suite_js suite_shapes;

@@ -1,6 +1,7 @@
 //! End-to-end tests: the `sm` binary, its adapters as shared libraries, and real pytest, vitest and git.
 
 mod adapters;
+mod audit;
 mod bad_input;
 mod cache;
 mod cases;

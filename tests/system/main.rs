@@ -65,15 +65,17 @@ fn the_newest_pythons_give_the_same_verdicts() {
 /// macOS has no `/proc` either.
 #[test]
 fn the_guards_and_the_limits_hold_with_proc_hidden() {
-    let names =
-        ["python/mutant-touches", "python/runaway", "python/loading", "ecmascript/files-are-put-back"];
-    for case in names.map(Case::open) {
+    let warm = ["python/mutant-touches", "python/runaway", "ecmascript/files-are-put-back"];
+    for (name, start) in
+        warm.map(|name| (name, "run: Warm")).into_iter().chain([("python/loading", "run: Reload")])
+    {
+        let case = Case::open(name);
         let hiding = "mount -t tmpfs none /proc && exec \"$0\" \"$@\"";
         let mut command = case.project.command("unshare");
         command.args(["--map-root-user", "--mount", "sh", "-c", hiding, env!("CARGO_BIN_EXE_sm")]);
         let before = case.project.snapshot();
         let ran = Ran::of(command.args(case.command.split(' ')).args(["--json", "-vvv"]));
-        hold_to(ran, &case.steps[0]).says("processes cannot be measured here").says("run: Warm");
+        hold_to(ran, &case.steps[0]).says("processes cannot be measured here").says(start);
         assert!(case.project.snapshot() == before);
     }
 }

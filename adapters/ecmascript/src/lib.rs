@@ -39,7 +39,7 @@ impl Adapter for Ecmascript {
     fn parse(&self, request: &ParseRequest) -> Result<Module> {
         let text = sm_sdk::syntax::decode_utf8(&request.path, &sm_sdk::syntax::read(request)?)?;
         let tree = parse_tree(&request.path, &text)?;
-        Ok(nodes::read(tree.root_node(), &text, &request.operators))
+        Ok(nodes::read(tree.root_node(), &text, &request.operators, operators::sites))
     }
 
     fn discover(&self, _project: &Project, files: &[String]) -> Result<Layout> {

@@ -17,11 +17,14 @@ import * as compat from "./compat/server.mjs";
  */
 
 const ENV_FILES = [".env", ".env.local", ".env.test", ".env.test.local"];
+const NOT_SHARED =
+  "this project sets `isolate: false`, and sm isolates each test file; a mutant that one file hides from another may count as killed";
 
 export class Project {
   /** @type {Map<string, string>} Texts that are served in place of files. */
   #served = new Map();
   #calls;
+  #sharesModules = false;
   /** @type {TestFile[]} */
   files = [];
 
@@ -62,12 +65,14 @@ export class Project {
     return project;
   }
 
-  /** What the user should be told about the slower ways that are taken. */
+  /** What the user should be told about how these runs differ from their own. */
   warnings() {
     const { major } = this.settings;
-    return compat.KNOWN_MAJORS.includes(major)
-      ? []
-      : [`sm does not know vitest ${major}, so each run gets a new worker, which is slower`];
+    const isKnown = compat.KNOWN_MAJORS.includes(major);
+    return [
+      ...(isKnown ? [] : [`sm does not know vitest ${major}, so each run gets a new worker, which is slower`]),
+      ...(this.#sharesModules ? [NOT_SHARED] : []),
+    ];
   }
 
   /**
@@ -76,6 +81,8 @@ export class Project {
    */
   #adjust(project, index) {
     const { scratch, measures } = this.settings;
+    const isolations = [project.config, ...Object.values(project.config.poolOptions ?? {})];
+    this.#sharesModules ||= isolations.some((options) => options.isolate === false);
     for (const config of new Set([project.config, this.vitest.config])) {
       config.isolate = true;
       for (const pool of Object.values(config.poolOptions ?? {})) {

@@ -146,8 +146,12 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
 
     /** @param {any[]} files */
     onCollected(files) {
-      const { testNamePattern, tagsFilter } = this.config;
-      run.sealed?.collected(files[0], Boolean(testNamePattern || tagsFilter?.length || hasOwnRunner));
+      const { testNamePattern, tagsFilter, setupFiles } = this.config;
+      run.sealed?.collected(
+        files[0],
+        Boolean(testNamePattern || tagsFilter?.length || hasOwnRunner),
+        setupFiles.length > 0,
+      );
       return super.onCollected?.(files);
     }
 

@@ -20,12 +20,14 @@ class SealedTests {
    * Notes which tests of a file are skipped before any hook has run.
    * @param {any} file
    * @param {boolean} isFiltered Whether the settings may have done that too.
+   * @param {boolean} hasSetUpFiles
    */
-  collected(file, isFiltered) {
+  collected(file, isFiltered, hasSetUpFiles = true) {
     const tasks = allTasks(file);
     this.#meantToFail = new Set(tasks.filter((test) => test.fails));
     // A test that a set-up file declares has no place in this file, and its `only` would skip all the others.
-    const hasStranger = tasks.some((task) => !task.tasks && !task.location);
+    const running = tasks.filter((task) => !task.tasks && task.mode !== "skip" && task.mode !== "todo");
+    const hasStranger = hasSetUpFiles && running.length > 0 && running.every((test) => !test.location);
     for (const test of isFiltered || hasStranger ? [] : tasks) {
       const isSkipped = lineage(test).some((task) => task.mode === "skip" || task.mode === "todo");
       if (isSkipped) this.#skippedByAuthor.add(test);

@@ -38,7 +38,7 @@ impl Adapter for Python {
     fn parse(&self, request: &ParseRequest) -> Result<Module> {
         let text = encoding::decode(&request.path, &sm_sdk::syntax::read(request)?)?;
         let tree = parse_tree(&request.path, &text)?;
-        Ok(nodes::read(tree.root_node(), &text, &request.operators))
+        Ok(nodes::read(tree.root_node(), &text, &request.operators, operators::sites))
     }
 
     fn discover(&self, project: &Project, files: &[String]) -> Result<Layout> {

@@ -23,10 +23,10 @@ const SLOW_SECONDS: f64 = 0.03;
 pub struct Hints<'a> {
     /// The name of its function.
     pub function: &'a str,
-    /// Those that killed it before, or its neighbours, the latest first.
+    /// Those that killed it before, or another mutant of its function, the latest first.
     pub killers: &'a [usize],
     /// Those that run some other part of its module, and so may use what loading it made.
-    pub neighbours: &'a [usize],
+    pub of_module: &'a [usize],
     /// Whether a test has passed a control, so that a kill by it needs no other run.
     pub has_control: &'a dyn Fn(usize) -> bool,
     /// Whether tests are selected even in a tiny suite.
@@ -77,7 +77,7 @@ impl Schedule<'_> {
     /// The tests that run the site: earlier killers, and then the nearest and quickest.
     fn likely(&self, reach: &Reach, hints: &Hints<'_>) -> Vec<usize> {
         let mut likely: Vec<_> = reach.tests.iter().chain(&reach.users).copied().collect();
-        likely.extend(hints.killers.iter().chain(hints.neighbours).filter(|_| reach.at_load));
+        likely.extend(hints.killers.iter().chain(hints.of_module).filter(|_| reach.at_load));
         let function = hints.function.to_lowercase();
         likely.sort_by_cached_key(|&index| {
             let test = self.test(index);
@@ -192,7 +192,7 @@ mod tests {
         let hints = Hints {
             function: "f",
             killers,
-            neighbours: &[],
+            of_module: &[],
             has_control: &|test| test == controlled,
             always_selects: true,
         };

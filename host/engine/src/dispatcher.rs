@@ -88,7 +88,7 @@ impl<'a> Dispatcher<'a> {
         let hints = Hints {
             function: qualname.rsplit('.').next().unwrap_or_default().trim_matches('_'),
             killers: &killers,
-            neighbours: &if mutation.reach.at_load { self.tests_of(mutation.module) } else { Vec::new() },
+            of_module: &if mutation.reach.at_load { self.tests_of(mutation.module) } else { Vec::new() },
             has_control: &|test| self.judge.has_control(mutation.reach, test),
             always_selects: self.judge.options.always_selects,
         };

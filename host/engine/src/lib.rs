@@ -33,7 +33,7 @@ pub use schedule::{Allowance, Batch, Schedule};
 use sm_model::{Focus, Module};
 use sm_rubric::Rubric;
 use sm_sdk::Baseline;
-pub use threads::on_each;
+pub use threads::{lock, on_each};
 
 /// How to try the mutants of one suite.
 #[derive(Clone, Copy)]

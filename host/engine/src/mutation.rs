@@ -25,7 +25,10 @@ pub fn list<'a>(modules: &[Module], reaches: &[Reaches<'a>], options: Options<'_
         let mut by_edits = HashMap::new();
         for site_index in options.focus.sites(module) {
             let site = &module.sites[site_index];
-            for (mutant_index, mutant) in site.mutants.iter().enumerate().filter(|_| site.ran) {
+            let is_wanted = |index| site.ran && options.focus.wants_mutant(module, site_index, index);
+            for (mutant_index, mutant) in
+                site.mutants.iter().enumerate().filter(|&(index, _)| is_wanted(index))
+            {
                 let edits: Vec<_> = mutant.edits.iter().map(|edit| (edit.span, &edit.text)).collect();
                 // The outer site comes first, and whatever ran the inner one ran the outer one too.
                 let index = *by_edits.entry(edits).or_insert_with(|| {

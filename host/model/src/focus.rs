@@ -12,10 +12,15 @@ pub struct Focus {
     pub changes: Option<BTreeMap<String, Vec<ChangedLines>>>,
     /// Only the mutants of these cells.
     pub cells: Option<BTreeSet<CellId>>,
+    /// Only these mutants.
+    pub mutants: Option<BTreeSet<MutantId>>,
     pub shard: Option<Shard>,
     /// Whether only verdicts are wanted, so that a cell with one survivor needs none of its other mutants.
     pub verdicts_only: bool,
 }
+
+/// The path of a module, the index of a site in it, and the index of a mutant in that.
+pub type MutantId = (String, usize, usize);
 
 /// One of several equal shares of the mutants, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +49,11 @@ impl Focus {
 
     pub fn wants_module(&self, path: &str) -> bool {
         self.changes.as_ref().is_none_or(|changes| changes.contains_key(path))
+            && self.mutants.as_ref().is_none_or(|mutants| mutants.iter().any(|(module, ..)| module == path))
+    }
+
+    pub fn wants_mutant(&self, module: &Module, site: usize, mutant: usize) -> bool {
+        self.mutants.as_ref().is_none_or(|mutants| mutants.contains(&(module.path.clone(), site, mutant)))
     }
 
     pub fn select_nodes(&self, module: &mut Module) {

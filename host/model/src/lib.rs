@@ -21,7 +21,7 @@ mod verification;
 pub use cell::{Cell, CellId, Share};
 pub use changes::ChangedLines;
 pub use delta::{Delta, Move};
-pub use focus::{Focus, Shard};
+pub use focus::{Focus, MutantId, Shard};
 pub use ignoring::{IgnoreError, IgnoreRule};
 pub use map::Map;
 pub use module::{Change, Module, Node, TestName};

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::map::repository_prefix;
 use super::options::{Place, Running};
+use super::reports::repository_prefix;
 use super::{Globals, Status, print_json};
 use crate::error::{Error, Result};
 use crate::mapping::documents;

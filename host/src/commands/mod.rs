@@ -8,6 +8,7 @@ mod external;
 mod map;
 mod options;
 mod plan;
+mod reports;
 mod score;
 mod seal;
 mod setup;

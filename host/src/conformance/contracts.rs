@@ -1,5 +1,7 @@
 //! What every adapter promises, beyond its verdicts.
 
+use std::collections::BTreeSet;
+
 use sm_sdk::{Edit, End, Run, Start};
 
 use super::Examiner;
@@ -18,6 +20,7 @@ fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<()> {
 }
 
 impl Examiner {
+    /// With `spread`, its expressions are spread over continuation lines, and it has comments.
     fn sample(&self, spread: bool) -> Result<SampleProject> {
         SampleProject::build(&self.context, &self.subject, &self.corpus(), spread)
     }
@@ -101,23 +104,15 @@ impl Examiner {
     pub(super) fn tree_is_untouched(&self) -> Result<()> {
         let sample = SampleProject::build(&self.context, &self.subject, &self.corpus()[..2], false)?;
         let root = &sample.scope.root;
-        let stamps = || {
-            sm_sdk::process::stamps(
-                self.context.walker.files(root, root).into_iter().map(|path| root.join(path)),
-            )
+        let stamps = || -> BTreeSet<_> {
+            let stamped = |path: String| (sm_sdk::process::stamps([root.join(&path)]), path);
+            self.context.walker.files(root, root).into_iter().map(stamped).collect()
         };
         let before = stamps();
         sample.map(&self.context)?;
-        let after = stamps();
-        let changed = after
-            .lines()
-            .find(|line| !before.contains(line))
-            .or(before.lines().find(|line| !after.contains(line)));
-        require(changed.is_none(), || {
-            format!(
-                "a run touched {}",
-                changed.and_then(|line| line.split(" Some(").next()).unwrap_or_default()
-            )
-        })
+        match before.symmetric_difference(&stamps()).next() {
+            Some((_, path)) => Err(Error::input(format!("a run touched {path}"))),
+            None => Ok(()),
+        }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! The commands that build on surveys are here too, without their flags and their printing.
 
+pub mod audit;
 mod cache;
 pub mod documents;
 pub mod job;

@@ -11,7 +11,7 @@ use sm_sdk::{Run, RunReport};
 
 use super::text::{BOLD, DIM, RED, YELLOW, count, plain, plain_lines, some_of, styled};
 use crate::error::Error;
-use crate::system::interrupt::lock;
+use sm_engine::lock;
 use sm_model::{Cell, Module, Mutant, Node, Outcome, Survey};
 
 /// Called with the mutants done, and all of them.

@@ -1,10 +1,11 @@
 //! Stops a run early, for a signal or for a cancelled MCP call.
 
 use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use sm_engine::lock;
 
 use crate::error::Result;
 
@@ -24,8 +25,8 @@ struct Shared {
 }
 
 impl Interrupt {
-    /// One that Ctrl-C and SIGTERM set off. The tests then tear their fixtures down, unless a second signal
-    /// comes. If the run does not end soon after either, the process does.
+    /// An interrupt that SIGINT, SIGTERM or SIGHUP sets off. The tests then tear their fixtures down, unless a
+    /// second signal comes. If the run does not end soon after either, the process does.
     pub fn on_signals() -> Self {
         let interrupt = Self::default();
         if let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]) {
@@ -44,7 +45,7 @@ impl Interrupt {
         interrupt
     }
 
-    /// Sets it off, unless it has been already.
+    /// Sets it off as `signal` would. The listeners are told only the first time.
     pub fn set_off(&self, signal: i32) {
         if self.0.signal.swap(signal, Ordering::SeqCst) == 0 {
             self.tell_listeners();
@@ -77,9 +78,4 @@ impl Interrupt {
     pub fn listen(&self, listener: &Arc<Listener>) {
         lock(&self.0.listeners).push(Arc::downgrade(listener));
     }
-}
-
-/// Locks `mutex`. What the host keeps behind locks stays whole even if a holder panics.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

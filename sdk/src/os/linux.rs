@@ -12,7 +12,7 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use super::{FileEvent, FileEvents, Usage};
-use crate::process::entries;
+use crate::basics::entries;
 
 /// `leader`, and then its descendants.
 pub fn family(leader: u32) -> Vec<u32> {
@@ -48,9 +48,8 @@ fn measure_one(process: u32) -> Option<Usage> {
     })
 }
 
-/// Whether a process that this one did not start is seen to have `file` open.
-pub fn is_open_elsewhere(file: &Path) -> bool {
-    let own = family(std::process::id());
+/// Whether a process other than those in `own` is seen to have `file` open for writing.
+pub fn is_writable_by_other(file: &Path, own: &[u32]) -> bool {
     let is_other = |process: &PathBuf| {
         let id = process.file_name().and_then(|name| name.to_str()?.parse().ok());
         id.is_some_and(|id| !own.contains(&id))
@@ -58,7 +57,10 @@ pub fn is_open_elsewhere(file: &Path) -> bool {
     let mut handles = entries(Path::new("/proc"))
         .filter(is_other)
         .flat_map(|other| Vec::from_iter(entries(&other.join("fd"))));
-    handles.any(|handle| handle.read_link().is_ok_and(|target| target == file))
+    // Such a link has the permissions that its handle was opened with.
+    let is_writable =
+        |handle: &Path| handle.symlink_metadata().is_ok_and(|link| !link.permissions().readonly());
+    handles.any(|handle| handle.read_link().is_ok_and(|target| target == file) && is_writable(&handle))
 }
 
 /// Has the kernel refuse `process` more than `bytes` of memory. This is for when it cannot be measured.

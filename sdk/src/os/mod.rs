@@ -10,9 +10,9 @@ mod portable;
 use std::path::PathBuf;
 
 #[cfg(target_os = "linux")]
-pub(crate) use linux::{FileMonitor, cap_memory, family, is_open_elsewhere, measure};
+pub(crate) use linux::{FileMonitor, cap_memory, family, is_writable_by_other, measure};
 #[cfg(not(target_os = "linux"))]
-pub(crate) use portable::{FileMonitor, cap_memory, family, is_open_elsewhere, measure};
+pub(crate) use portable::{FileMonitor, cap_memory, family, is_writable_by_other, measure};
 
 /// What a process and its descendants use.
 #[derive(Clone, Copy, Debug, Default)]

@@ -37,7 +37,7 @@ pub fn measure(leader: u32) -> Option<Usage> {
 }
 
 /// This cannot be seen here. Nor can events, so every version that is undone is kept.
-pub fn is_open_elsewhere(_file: &Path) -> bool {
+pub fn is_writable_by_other(_file: &Path, _own: &[u32]) -> bool {
     false
 }
 

@@ -28,11 +28,6 @@ pub fn stamps(files: impl IntoIterator<Item = PathBuf>) -> String {
     lines.concat()
 }
 
-/// What is in `folder`; nothing if it cannot be read.
-pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
 /// Gives a folder under `parent` that holds `files`, and is named for their content.
 pub fn unpack_once(parent: &Path, files: &[(&str, &str)]) -> Result<PathBuf> {
     let hash =

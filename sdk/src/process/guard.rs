@@ -7,7 +7,8 @@
 //! 3. It waits until the file is gone. It may go on only if the file was renamed to end in `.yes`.
 //!
 //! So when the guard has gone, the answer is no. The verbs are those of [`Change::expand`], and `process`,
-//! `port`, and `unknown` for a file whose path the worker cannot find out.
+//! `port`, `connected` after each database has been opened, and `unknown` for a file whose path the worker
+//! cannot find out.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
@@ -16,9 +17,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use crate::undo::{Change, Journal, Store};
+use crate::basics::lock;
+use crate::undo::{Change, Folders, Journal};
 use crate::{Error, Result, Run};
 
 pub(super) struct Guard {
@@ -51,13 +53,13 @@ struct Rules {
 
 impl Guard {
     /// Starts to answer the questions that are left in `folder`.
-    pub fn open(folder: PathBuf, store: Store) -> Result<Self> {
+    pub fn open(folder: PathBuf, folders: Folders) -> Result<Self> {
         fs::create_dir_all(&folder)?;
         let pipe = folder.join("bell");
         make_pipe(&pipe)?;
         // With both ends open, opening does not wait for a worker, and reading does not end with one.
         let bell = File::options().read(true).write(true).open(pipe)?;
-        let state = State { journal: Journal::new(store), ..State::default() };
+        let state = State { journal: Journal::new(folders), ..State::default() };
         let guard = Self { bell, state: Arc::new(Mutex::new(state)) };
         let (names, state) = (BufReader::new(guard.bell.try_clone()?).lines(), Arc::downgrade(&guard.state));
         std::thread::spawn(move || {
@@ -113,10 +115,6 @@ impl Drop for Guard {
     }
 }
 
-fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn make_pipe(pipe: &Path) -> Result<()> {
     #[cfg(target_os = "linux")]
     if rustix::fs::mkfifoat(rustix::fs::CWD, pipe, rustix::fs::Mode::RWXU).is_ok() {
@@ -142,6 +140,10 @@ impl State {
 
     /// The error is the reason to refuse.
     fn consider(&mut self, verb: &str, path: &Path, source: &Path) -> std::result::Result<(), String> {
+        if verb == "connected" {
+            self.journal.note_connected(path);
+            return Ok(());
+        }
         let Some(changes) = Change::expand(verb, path, source) else {
             let Some(rules) = &self.rules else { return Ok(()) };
             if verb == "process" && rules.may_start_processes {
@@ -153,29 +155,38 @@ impl State {
             Some(rules) => changes.iter().try_for_each(|(path, change)| rules.check_change(path, change))?,
             None => self.written.extend(changes.iter().map(|(path, _)| path.clone())),
         }
-        for (path, change) in changes {
-            let is_folder = path.is_dir() && change != Change::Create;
-            match self.journal.announce(&path, change) {
-                Ok(false)
-                    if is_folder && self.rules.as_ref().is_some_and(|rules| !rules.may_write(&path)) =>
-                {
-                    return Err(format!("it would change {}", path.display()));
-                }
+        for (changed, change) in &changes {
+            let is_folder = changed.is_dir() && *change != Change::Create;
+            let is_barred =
+                || is_folder && self.rules.as_ref().is_some_and(|rules| !rules.may_write(changed));
+            match self.journal.announce(changed, change.clone()) {
+                Ok(false) if is_barred() => return Err(format!("it would change {}", changed.display())),
                 Ok(_) => {}
-                Err(error) if self.rules.is_some() => {
-                    return Err(format!(
-                        "it would change {}, which cannot be put back: {error}",
-                        path.display()
-                    ));
-                }
+                Err(_) if verb == "read-database" => break,
                 Err(error) => {
-                    self.warnings
-                        .push(format!("what the tests do to {} is not undone: {error}", path.display()));
+                    let name = if verb == "database" { path } else { changed }.display();
+                    if self.rules.is_some() {
+                        return Err(format!("it would change {name}, which cannot be put back: {error}"));
+                    }
+                    self.warn_once(
+                        format!("what the tests do to {name} is not undone: {error}"),
+                        verb,
+                        &changes,
+                    );
                     break;
                 }
             }
         }
         Ok(())
+    }
+
+    /// The real code may go on. A database is copied first, before the first of its tests changes it.
+    fn warn_once(&mut self, warning: String, verb: &str, changes: &[(PathBuf, Change)]) {
+        if !self.warnings.iter().any(|given| given.starts_with(&warning)) {
+            let kept = (verb == "database").then(|| self.journal.keep_copies(changes)).flatten();
+            let whereabouts = kept.map(|kept| format!("; what it held before is in {kept}"));
+            self.warnings.push(warning + &whereabouts.unwrap_or_default());
+        }
     }
 }
 
@@ -220,7 +231,7 @@ mod tests {
         let root = folder.path().canonicalize().unwrap();
         super::super::unpack(&root, &[("usual", ""), ("folder/precious", "")]).unwrap();
         let rules = Rules { usual: [root.join("usual")].into(), shares_nothing, ..Rules::default() };
-        let journal = Journal::new(Store { state: root.join(".sm"), root: root.clone() });
+        let journal = Journal::new(Folders { state: root.join(".sm"), root: root.clone() });
         let mut state = State { journal, rules: Some(rules), ..State::default() };
         let is_allowed = state.allows(format!("{verb}\0{}\0\0", root.join(name).display()).as_bytes());
         assert_eq!(is_allowed, state.refusal.is_none());

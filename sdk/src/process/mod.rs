@@ -10,12 +10,13 @@ mod worker;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use files::{entries, real_path, stamps, stash, unpack, unpack_once};
+pub use files::{real_path, stamps, stash, unpack, unpack_once};
 pub use group::{Group, remove_if_killed};
 pub use supervisor::{Answer, Readiness, Supervised, Supervisor};
 pub use watch::Watch;
 pub use worker::{Event, Worker};
 
+pub use crate::basics::entries;
 pub use crate::undo::{Journal, finish_undoing};
 use crate::{Cancel, End, Limits, Result};
 

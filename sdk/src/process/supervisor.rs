@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::guard::Guard;
 use super::{Event, Group, Watch, Worker, entries};
-use crate::undo::Store;
+use crate::undo::Folders;
 use crate::{Cancel, End, Limits, Result, Run, RunReport, Suite, os};
 
 /// How long the tests get to tear their fixtures down, once a run has been told to stop.
@@ -42,7 +42,7 @@ impl Supervisor {
     pub fn new(suite: &Suite, cancel: Cancel) -> Result<Self> {
         let state = suite.state.clone().unwrap_or_else(|| suite.scratch.join("state"));
         let guard =
-            Guard::open(suite.scratch.join("guard"), Store { root: suite.project.root.clone(), state })?;
+            Guard::open(suite.scratch.join("guard"), Folders { root: suite.project.root.clone(), state })?;
         if os::measure(std::process::id()).is_none() {
             suite.warn("processes cannot be measured here, so only the clock stops a mutant that never ends");
         }

@@ -29,7 +29,7 @@ pub struct Worker {
     group: Group,
     channel: BufReader<UnixStream>,
     unfinished_line: Vec<u8>,
-    was_quiet: bool,
+    last_read_timed_out: bool,
     output: File,
 }
 
@@ -61,7 +61,7 @@ impl Worker {
             group,
             channel: BufReader::new(ours),
             unfinished_line: Vec::new(),
-            was_quiet: false,
+            last_read_timed_out: false,
             output,
         })
     }
@@ -101,12 +101,13 @@ impl Worker {
     pub(super) fn poll<T: DeserializeOwned>(&mut self) -> Result<Option<Event<T>>> {
         // A child of the worker may hold the socket open, so look at the worker too. That comes before
         // the read, which then cannot miss its last words.
-        let has_ended = self.was_quiet && self.child.try_wait()?.is_some();
+        let has_ended = self.last_read_timed_out && self.child.try_wait()?.is_some();
         let read = self.channel.read_until(b'\n', &mut self.unfinished_line);
-        self.was_quiet = read.is_err();
+        self.last_read_timed_out = read.is_err();
         match read {
             Ok(_) if self.unfinished_line.ends_with(b"\n") => {
                 match serde_json::from_slice(&std::mem::take(&mut self.unfinished_line)) {
+                    // This is no JSON: a process was killed in the middle of the line.
                     Err(error) if !error.is_data() => Ok(None),
                     message => Ok(Some(Event::Message(message?))),
                 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::change::{Change, Stamp, digest_of};
+use super::database::Connections;
 use crate::os::FileEvent;
 
 /// A worker opens a file at once. If the first open comes later than this, the worker's may have failed.
@@ -36,6 +37,8 @@ pub(super) struct Authorship {
     is_in_doubt: bool,
     /// When a write was announced, until a handle is seen to open.
     awaits_open_since: Option<Instant>,
+    /// These count for a database, in place of the permits.
+    pub connections: Connections,
 }
 
 #[derive(Debug)]
@@ -54,18 +57,20 @@ impl Authorship {
         match change {
             Change::Write | Change::Database => {
                 self.closes += 1;
-                self.awaits_open_since = Some(Instant::now());
+                self.awaits_open_since = (change == Change::Write).then(Instant::now);
             }
             Change::Touch => self.may_resize = true,
             Change::Remove => self.departures += 1,
             Change::Arrive(..) => self.arrivals += 1,
             _ => {}
         }
+        self.connections.is_connecting = matches!(change, Change::Write | Change::Database);
         (self.saw_other, self.is_in_doubt) = (false, false);
         self.last = Some(Announcement { change, stamp, is_watched, is_open: self.closes > 0 });
     }
 
     pub fn see(&mut self, event: FileEvent) {
+        self.connections.see(event);
         let spend = |permits: &mut usize| permits.checked_sub(1).map(|left| *permits = left).is_some();
         match event {
             FileEvent::Opened => {
@@ -109,6 +114,10 @@ impl Authorship {
         let is_observed = last.is_watched && !self.is_in_doubt;
         match &last.change {
             Change::LogOf(_) => Author::Tests,
+            Change::Database if is_observed => {
+                let is_replaced = last.stamp.is_some_and(|old| now.is_none_or(|now| now.inode != old.inode));
+                by_tests(!self.connections.is_shared && !is_replaced)
+            }
             Change::Unknown => Author::ProbablyTests,
             Change::Copy(digest) => by_tests(digest_of(path) == *digest),
             Change::Arrive(_, moved) if now.is_some_and(|now| now.is_same_content(*moved)) => Author::Tests,

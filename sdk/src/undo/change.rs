@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::process::entries;
+use crate::basics::entries;
 
 /// One change to one path.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,7 +64,8 @@ impl Change {
                 };
                 from_source(copy).collect()
             }
-            "database" => {
+            // A reader makes logs too.
+            "database" | "read-database" => {
                 let logs = sqlite_logs(path).map(|log| (log, Self::LogOf(path.to_owned())));
                 logs.into_iter().chain(one(Self::Database)).collect()
             }

@@ -1,11 +1,12 @@
-//! The files that one run changes, and the folder that their earlier versions are kept in.
+//! The files that one run changes.
 
 use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::{fs, io};
 
-use super::change::{Change, Stamp, digest_of};
+use super::change::{Change, Stamp};
+use super::folders::Folders;
 use super::ledger::Ledger;
 use super::leftovers::Leftovers;
 
@@ -20,7 +21,7 @@ static TEMPORARY_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
 /// The worker must wait for [`keep`](Self::keep) to return before it lets the change happen.
 #[derive(Debug, Default)]
 pub struct Journal {
-    store: Option<Store>,
+    folders: Option<Folders>,
     /// In the order of their first change.
     paths: Vec<PathBuf>,
     held: HashSet<PathBuf>,
@@ -29,9 +30,9 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub(crate) fn new(store: Store) -> Self {
+    pub(crate) fn new(folders: Folders) -> Self {
         let mut journal = Self::default();
-        journal.store = Some(store);
+        journal.folders = Some(folders);
         journal
     }
 
@@ -41,7 +42,7 @@ impl Journal {
     /// This cannot tell a test's change from the user's, so what it undoes is kept in `.sm/kept`.
     /// A [`Supervisor`](crate::process::Supervisor) can tell.
     pub fn keep(&mut self, root: &Path, path: PathBuf) {
-        self.store.get_or_insert_with(|| Store { root: root.to_owned(), state: root.join(".sm") });
+        self.folders.get_or_insert_with(|| Folders { root: root.to_owned(), state: root.join(".sm") });
         if !self.held.contains(&path) {
             let _ = self.announce(&path, Change::Unknown);
         }
@@ -49,10 +50,12 @@ impl Journal {
 
     /// Notes a change that is about to be made, and says whether it will be undone.
     pub(crate) fn announce(&mut self, path: &Path, change: Change) -> io::Result<bool> {
-        let Some(store) = &self.store else { return Ok(false) };
+        let Some(folders) = &self.folders else { return Ok(false) };
         let mut ledger = Ledger::shared();
         let is_temporary = || TEMPORARY_FOLDERS.iter().any(|folder| path.starts_with(folder));
-        if !(ledger.has(path) || path.starts_with(&store.root) || is_temporary() && Stamp::of(path).is_none())
+        if !(ledger.has(path)
+            || path.starts_with(&folders.root)
+            || is_temporary() && Stamp::of(path).is_none())
         {
             return Ok(false);
         }
@@ -69,13 +72,24 @@ impl Journal {
         {
             return Err(io::Error::other("another program has this database open"));
         }
-        self.warnings.extend(ledger.announce(store, path, change)?);
+        self.warnings.extend(ledger.announce(folders, path, change)?);
         if self.held.insert(path.to_owned()) {
             self.paths.push(path.to_owned());
             ledger.hold(path);
         }
         ledger.observe_in_background();
         Ok(true)
+    }
+
+    pub(crate) fn note_connected(&self, database: &Path) {
+        Ledger::shared().note_connected(database);
+    }
+
+    /// Keeps copies of the files of a database that cannot be put back. Gives the name of the main one.
+    pub(crate) fn keep_copies(&self, files: &[(PathBuf, Change)]) -> Option<String> {
+        let folders = self.folders.as_ref()?;
+        let kept = files.iter().rev().filter_map(|(file, _)| folders.keep_version(file, file).ok());
+        Vec::from_iter(kept).into_iter().next()
     }
 
     /// Notes that a mutant's run starts a program. `usual` is what the tests change on the real code.
@@ -89,8 +103,8 @@ impl Journal {
 
     /// Puts the files back, and gives what the user should be told.
     pub(crate) fn undo(&mut self) -> Vec<String> {
-        if let Some(store) = self.store.as_ref().filter(|_| !self.is_empty()) {
-            self.warnings.extend(Ledger::shared().release(store, &self.paths, &self.leftovers));
+        if let Some(folders) = self.folders.as_ref().filter(|_| !self.is_empty()) {
+            self.warnings.extend(Ledger::shared().release(folders, &self.paths, &self.leftovers));
         }
         self.leftovers.usual = None;
         self.paths.clear();
@@ -102,57 +116,5 @@ impl Journal {
 impl Drop for Journal {
     fn drop(&mut self) {
         self.undo();
-    }
-}
-
-/// Where the records of one project go, and the versions that are kept for its user.
-#[derive(Clone, Debug)]
-pub(crate) struct Store {
-    pub root: PathBuf,
-    /// The project's `.sm` folder, which need not exist yet.
-    pub state: PathBuf,
-}
-
-impl Store {
-    pub(super) fn records(&self) -> PathBuf {
-        self.state.join("undo")
-    }
-
-    pub(super) fn new_record(&self, number: u128) -> io::Result<PathBuf> {
-        self.make_folder(&self.records())?;
-        Ok(self.records().join(format!("{number:020}")))
-    }
-
-    /// Keeps the bytes of `version` as a version of `path`, and gives the name of the copy.
-    pub(super) fn keep_version(&self, path: &Path, version: &Path) -> io::Result<String> {
-        let digest = digest_of(version).ok_or(io::ErrorKind::NotFound)?;
-        let folder = self.versions_of(path);
-        self.make_folder(&folder)?;
-        let kept = folder.join(&digest[..12]);
-        if !kept.exists() {
-            let draft = tempfile::NamedTempFile::new_in(&folder)?;
-            fs::copy(version, &draft)?;
-            draft.persist(&kept)?;
-        }
-        Ok(self.name_of(&kept))
-    }
-
-    /// The folder that versions of `path` are kept in.
-    pub(super) fn versions_of(&self, path: &Path) -> PathBuf {
-        let inside = path.strip_prefix(&self.root).or_else(|_| path.strip_prefix("/")).unwrap_or(path);
-        self.state.join("kept").join(inside)
-    }
-
-    /// What to call `path` in a message.
-    pub(super) fn name_of(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
-    }
-
-    fn make_folder(&self, folder: &Path) -> io::Result<()> {
-        if !folder.is_dir() {
-            fs::create_dir_all(folder)?;
-            fs::write(self.state.join(".gitignore"), "*\n")?;
-        }
-        Ok(())
     }
 }

@@ -6,15 +6,17 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
 use super::authorship::{Author, Authorship};
 use super::change::{Change, Stamp};
-use super::journal::Store;
+use super::database::is_open_elsewhere;
+use super::folders::Folders;
 use super::leftovers::Leftovers;
 use super::record::Record;
-use crate::os::{FileMonitor, is_open_elsewhere};
+use crate::basics::lock;
+use crate::os::{FileEvent, FileMonitor};
 
 /// How soon after a test's write the record on disk says what the test left.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
@@ -44,7 +46,7 @@ impl Ledger {
     }
 
     pub fn shared() -> MutexGuard<'static, Self> {
-        SHARED.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&SHARED)
     }
 
     /// Keeps the records of the shared ledger up to date, from a thread that ends when the ledger is empty.
@@ -78,30 +80,38 @@ impl Ledger {
         match self.entries.get(database) {
             Some(entry) if entry.is_database() => entry.author() == Author::Other,
             _ if self.has(log) => false,
-            _ => Stamp::of(log).is_some() || database.exists() && is_open_elsewhere(database),
+            _ => is_open_elsewhere(database),
+        }
+    }
+
+    /// Notes that a test has finished connecting to `database`, whether or not that took a new handle.
+    pub fn note_connected(&mut self, database: &Path) {
+        self.read_events();
+        if let Some(entry) = self.entries.get_mut(database) {
+            entry.authorship.connections.is_connecting = false;
         }
     }
 
     /// Notes a change that is about to be made. Gives a warning if the file turns out to have been saved.
-    pub fn announce(&mut self, store: &Store, path: &Path, change: Change) -> io::Result<Option<String>> {
+    pub fn announce(&mut self, folders: &Folders, path: &Path, change: Change) -> io::Result<Option<String>> {
         self.read_events();
         let is_watched =
             path.parent().zip(self.monitor.as_mut()).is_some_and(|(folder, monitor)| monitor.watch(folder));
         let (mut entry, warning) = match self.entries.remove(path) {
             None => {
-                let record = self.take_record(store, path)?;
+                let record = self.take_record(folders, path)?;
                 (Entry { record, authorship: Authorship::default(), holders: 0 }, None)
             }
             Some(entry) => match entry.author() {
                 Author::Tests => (entry, None),
                 Author::ProbablyTests => {
-                    let warning = entry.keep_present_version(store);
+                    let warning = entry.keep_present_version(folders);
                     (entry, warning)
                 }
                 // The user's version is now the one to go back to.
                 Author::Other => {
-                    let record = self.take_record(store, path)?;
-                    let warning = entry.record.leave(store, CHANGED_BY_ANOTHER);
+                    let record = self.take_record(folders, path)?;
+                    let warning = entry.record.leave(folders, CHANGED_BY_ANOTHER);
                     (Entry { record, ..entry }, warning)
                 }
             },
@@ -127,7 +137,7 @@ impl Ledger {
     }
 
     /// Lets go of `paths`, the last first, and puts back those that nobody else holds. Gives the warnings.
-    pub fn release(&mut self, store: &Store, paths: &[PathBuf], leftovers: &Leftovers) -> Vec<String> {
+    pub fn release(&mut self, folders: &Folders, paths: &[PathBuf], leftovers: &Leftovers) -> Vec<String> {
         let (mut warnings, mut databases, mut saved) = (Vec::new(), HashMap::new(), Vec::new());
         for path in paths.iter().rev() {
             self.read_events();
@@ -139,7 +149,7 @@ impl Ledger {
             }
             let author = match entry.authorship.last_change() {
                 Some(Change::LogOf(database)) => databases.get(database).copied().unwrap_or(Author::Tests),
-                Some(Change::Database) if path.exists() && is_open_elsewhere(path) => Author::Other,
+                Some(Change::Database) if is_open_elsewhere(path) => Author::Other,
                 _ => entry.author(),
             };
             if entry.is_database() {
@@ -147,16 +157,16 @@ impl Ledger {
             }
             if author == Author::Other {
                 saved.push(path);
-                warnings.extend(entry.record.leave(store, CHANGED_BY_ANOTHER));
+                warnings.extend(entry.record.leave(folders, CHANGED_BY_ANOTHER));
                 continue;
             }
             if author == Author::ProbablyTests {
-                warnings.extend(entry.keep_present_version(store));
+                warnings.extend(entry.keep_present_version(folders));
             }
             if entry.record.was_absent() && !saved.iter().any(|save| save.starts_with(path)) {
-                warnings.extend(leftovers.clear(store, path));
+                warnings.extend(leftovers.clear(folders, path));
             }
-            warnings.extend(entry.record.put_back(store));
+            warnings.extend(entry.record.put_back(folders));
         }
         if let Some(monitor) = self.monitor.as_mut().filter(|_| self.entries.is_empty()) {
             monitor.forget_folders();
@@ -177,16 +187,28 @@ impl Ledger {
         }
     }
 
-    fn take_record(&mut self, store: &Store, path: &Path) -> io::Result<Record> {
+    fn take_record(&mut self, folders: &Folders, path: &Path) -> io::Result<Record> {
         self.next_record += 1;
-        Record::take(store.new_record(self.next_record)?, path)
+        Record::take(folders.new_record(self.next_record)?, path)
+    }
+
+    fn see(&mut self, path: &Path, event: FileEvent) {
+        let Some(entry) = self.entries.get_mut(path) else { return };
+        entry.authorship.see(event);
+        // A write to a log is one to its database. Readers write to the log's index, `-shm`, too.
+        let is_commit =
+            event == FileEvent::Modified && !path.as_os_str().as_encoded_bytes().ends_with(b"-shm");
+        let database = entry.record.log_of.clone().filter(|_| is_commit);
+        if let Some(database) = database.and_then(|database| self.entries.get_mut(Path::new(&database))) {
+            database.authorship.connections.see(event);
+        }
     }
 
     fn read_events(&mut self) {
         match self.monitor.as_mut().map(FileMonitor::take_events) {
             Some(Some(events)) => {
                 for (path, event) in events {
-                    self.entries.get_mut(&path).into_iter().for_each(|entry| entry.authorship.see(event));
+                    self.see(&path, event);
                 }
             }
             Some(None) => self.entries.values_mut().for_each(|entry| entry.authorship.miss_events()),
@@ -201,20 +223,24 @@ impl Entry {
     }
 
     fn author(&self) -> Author {
-        self.authorship.author(self.record.path(), Stamp::of(self.record.path()))
+        match self.authorship.author(self.record.path(), Stamp::of(self.record.path())) {
+            // The tests made this database, and `ATTACH` opens one unannounced.
+            Author::Other if self.is_database() && self.record.was_absent() => Author::ProbablyTests,
+            author => author,
+        }
     }
 
     /// Keeps a copy of a file that is about to be overwritten, in case it holds a save. Gives the warning.
-    fn keep_present_version(&self, store: &Store) -> Option<String> {
+    fn keep_present_version(&self, folders: &Folders) -> Option<String> {
         let path = self.record.path();
         if !path.is_file() || self.record.is_as_before() {
             return None;
         }
-        store.keep_version(path, path).ok()?;
-        let folder = store.name_of(&store.versions_of(path));
+        folders.keep_version(path, path).ok()?;
+        let folder = folders.name_of(&folders.versions_of(path));
         Some(format!(
             "sm cannot tell who changed {} while the tests ran, so each version that it undid is in {folder}",
-            store.name_of(path)
+            folders.name_of(path)
         ))
     }
 }

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::change::tree;
-use super::journal::Store;
+use super::folders::Folders;
 
 #[derive(Debug, Default)]
 pub(super) struct Leftovers {
@@ -18,17 +18,17 @@ pub(super) struct Leftovers {
 
 impl Leftovers {
     /// Empties `folder` if all that it holds is the tests', and keeps each file. Gives the warning.
-    pub fn clear(&self, store: &Store, folder: &Path) -> Option<String> {
+    pub fn clear(&self, folders: &Folders, folder: &Path) -> Option<String> {
         let inside: Vec<_> = tree(folder).into_iter().skip(1).collect();
         if !inside.iter().all(|path| self.is_from_tests(folder, path)) {
             return None;
         }
         let files: Vec<_> = inside.iter().filter(|path| path.is_file()).collect();
-        files.iter().try_for_each(|file| store.keep_version(file, file).map(drop)).ok()?;
+        files.iter().try_for_each(|file| folders.keep_version(file, file).map(drop)).ok()?;
         for path in inside.iter().rev() {
             let _ = fs::remove_file(path).or_else(|_| fs::remove_dir(path));
         }
-        let kept = store.name_of(store.versions_of(folder).parent()?);
+        let kept = folders.name_of(folders.versions_of(folder).parent()?);
         (!files.is_empty())
             .then(|| format!("files that a test's program seems to have left were moved to {kept}"))
     }

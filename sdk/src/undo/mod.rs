@@ -7,6 +7,8 @@
 
 mod authorship;
 mod change;
+mod database;
+mod folders;
 mod journal;
 mod ledger;
 mod leftovers;
@@ -15,6 +17,6 @@ mod record;
 mod tests;
 
 pub(crate) use change::Change;
+pub(crate) use folders::Folders;
 pub use journal::Journal;
-pub(crate) use journal::Store;
 pub use record::finish_undoing;

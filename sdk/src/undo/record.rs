@@ -10,9 +10,9 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::change::Stamp;
-use super::journal::Store;
-use crate::os::is_open_elsewhere;
-use crate::process::entries;
+use super::database::is_open_elsewhere;
+use super::folders::Folders;
+use crate::basics::entries;
 
 /// A larger file is not copied, and so cannot be put back.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -105,13 +105,15 @@ impl Record {
     }
 
     /// Puts the earlier state back, and ends the record. Gives a warning if that was not possible.
-    pub fn put_back(self, store: &Store) -> Option<String> {
+    pub fn put_back(self, folders: &Folders) -> Option<String> {
         match self.restore() {
             Ok(()) => self.discard(),
             Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {
-                return self.leave(store, "it holds files that sm did not see the tests make");
+                return self.leave(folders, "it holds files that sm did not see the tests make");
             }
-            Err(error) => return self.leave(store, &format!("it could not be put back ({})", error.kind())),
+            Err(error) => {
+                return self.leave(folders, &format!("it could not be put back ({})", error.kind()));
+            }
         }
         None
     }
@@ -149,11 +151,11 @@ impl Record {
     }
 
     /// Leaves the file as it is, keeps its earlier version, and ends the record. Gives the warning.
-    pub fn leave(self, store: &Store, reason: &str) -> Option<String> {
-        let mut warning = format!("{} was left as it is, because {reason}", store.name_of(self.path()));
+    pub fn leave(self, folders: &Folders, reason: &str) -> Option<String> {
+        let mut warning = format!("{} was left as it is, because {reason}", folders.name_of(self.path()));
         let is_worth_telling = !self.is_as_before();
         if is_worth_telling && matches!(self.before, Before::File { .. }) {
-            match store.keep_version(self.path(), &bytes_of(&self.file)) {
+            match folders.keep_version(self.path(), &bytes_of(&self.file)) {
                 Ok(kept) => warning += &format!("; what it held before the tests ran is in {kept}"),
                 // The record stays, so that nothing is lost.
                 Err(_) => return Some(format!("{warning}; see {}", bytes_of(&self.file).display())),
@@ -186,8 +188,8 @@ fn have_same_bytes(one: &Path, other: &Path) -> bool {
 /// No run of that project may be going on. Gives what the user should be told.
 #[doc(hidden)]
 pub fn finish_undoing(root: &Path, state: &Path) -> Vec<String> {
-    let store = Store { root: root.to_owned(), state: state.to_owned() };
-    let mut files: Vec<_> = entries(&store.records()).filter(|file| file.extension().is_none()).collect();
+    let folders = Folders { root: root.to_owned(), state: state.to_owned() };
+    let mut files: Vec<_> = entries(&folders.records()).filter(|file| file.extension().is_none()).collect();
     files.sort();
     let records: Vec<_> = files.into_iter().rev().filter_map(Record::read).collect();
     let is_changed = |record: &Record| !record.was_left_as(Stamp::of(record.path()));
@@ -203,10 +205,10 @@ pub fn finish_undoing(root: &Path, state: &Path) -> Vec<String> {
         if !record.path().starts_with(root) && !record.was_absent() {
             record.discard();
         } else if left_alone.contains(&whole(&record)) {
-            warnings.extend(record.leave(&store, "it may have been saved since an earlier run was killed"));
+            warnings.extend(record.leave(&folders, "it may have been saved since an earlier run was killed"));
         } else {
             put_back += usize::from(!record.is_as_before());
-            warnings.extend(record.put_back(&store));
+            warnings.extend(record.put_back(&folders));
         }
     }
     if put_back > 0 {

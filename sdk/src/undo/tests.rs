@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use super::ledger::Ledger;
 use super::leftovers::Leftovers;
-use super::{Change, Store, finish_undoing};
+use super::{Change, Folders, finish_undoing};
+use crate::basics::entries;
 use crate::os::FileMonitor;
-use crate::process::entries;
 
 struct Scene {
-    store: Store,
+    folders: Folders,
     ledger: Ledger,
     paths: Vec<PathBuf>,
     leftovers: Leftovers,
@@ -24,9 +24,9 @@ impl Scene {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         fs::write(root.join("data"), "old").unwrap();
-        let store = Store { state: root.join(".sm"), root };
+        let folders = Folders { state: root.join(".sm"), root };
         Self {
-            store,
+            folders,
             ledger: Ledger::new(monitor),
             paths: Vec::new(),
             leftovers: Leftovers::default(),
@@ -39,12 +39,12 @@ impl Scene {
     }
 
     fn at(&self, name: &str) -> PathBuf {
-        self.store.root.join(name)
+        self.folders.root.join(name)
     }
 
     fn announce(&mut self, verb: &str, name: &str, source: &str) {
         for (path, change) in Change::expand(verb, &self.at(name), &self.at(source)).unwrap() {
-            self.ledger.announce(&self.store, &path, change).unwrap();
+            self.ledger.announce(&self.folders, &path, change).unwrap();
             if !self.paths.contains(&path) {
                 self.ledger.hold(&path);
                 self.paths.push(path);
@@ -72,11 +72,11 @@ impl Scene {
     }
 
     fn undo(&mut self) -> Vec<String> {
-        self.ledger.release(&self.store, &std::mem::take(&mut self.paths), &self.leftovers)
+        self.ledger.release(&self.folders, &std::mem::take(&mut self.paths), &self.leftovers)
     }
 
     fn next_run_finishes(&self) -> Vec<String> {
-        finish_undoing(&self.store.root, &self.store.state)
+        finish_undoing(&self.folders.root, &self.folders.state)
     }
 
     fn read(&self, name: &str) -> Option<String> {
@@ -109,7 +109,7 @@ fn what_only_the_tests_did_is_undone_without_a_word() {
     drop(still_open);
     assert_eq!(scene.undo(), [""; 0]);
     assert_eq!((scene.read("data").unwrap(), modified(&scene)), ("old".into(), before));
-    assert_eq!(entries(&scene.store.root).count(), 2, "only data and .sm are left");
+    assert_eq!(entries(&scene.folders.root).count(), 2, "only data and .sm are left");
     assert_eq!(entries(&scene.at(".sm/undo")).count(), 0);
 }
 
@@ -233,4 +233,26 @@ fn a_log_that_has_changed_since_a_kill_keeps_its_database_as_it_is() {
     scene.user_saves_in_place("data-wal");
     scene.next_run_finishes();
     assert_eq!([scene.read("data").unwrap(), scene.read("data-wal").unwrap()], ["rows", "mine"]);
+}
+
+#[test]
+fn a_connection_that_reuses_a_handle_excuses_no_stranger_and_one_that_only_looks_does_no_harm() {
+    for (stranger_commits, expected) in [(true, "rows"), (false, "old")] {
+        let mut scene = Scene::new();
+        scene.announce("database", "data", "");
+        let mut own = fs::File::options().write(true).open(scene.at("data")).unwrap();
+        own.write_all(b"rows").unwrap();
+        scene.announce("database", "data", "");
+        scene.ledger.note_connected(&scene.at("data"));
+        let stranger = fs::File::options().write(true).open(scene.at("data")).unwrap();
+        if stranger_commits {
+            fs::write(scene.at("data-wal"), "more rows").unwrap();
+        }
+        drop((own, stranger));
+        scene.undo();
+        assert_eq!(
+            (scene.read("data").unwrap().as_str(), scene.at("data-wal").exists()),
+            (expected, stranger_commits)
+        );
+    }
 }

@@ -1,4 +1,4 @@
-//! The operators, one in each file. To add one, write its `sites` function and list it in [`ALL`].
+//! The operators, one in each file. `docs/architecture.md` says how to add one.
 
 mod drop_emit;
 mod empty_handler;
@@ -8,7 +8,9 @@ mod swap_operator;
 mod swap_raised_type;
 
 use sm_sdk::syntax::{Syntax, span};
-use sm_sdk::{Edit, Operators, Site, Span};
+use sm_sdk::{Edit, Site, Span};
+
+use crate::syntax::nodes::Place;
 
 /// Each gives the sites that it finds at one place, and not those under it.
 const ALL: [fn(&Place<'_>) -> Vec<Site>; 6] = [
@@ -20,24 +22,12 @@ const ALL: [fn(&Place<'_>) -> Vec<Site>; 6] = [
     drop_emit::sites,
 ];
 
-/// One piece of syntax inside a node.
-pub struct Place<'a> {
-    pub syntax: Syntax<'a>,
-    /// The whole module.
-    pub text: &'a str,
-    /// The rubric's tables.
-    pub operators: &'a Operators,
-    /// The index of the node.
-    pub node: usize,
-    /// Whether it is inside an anonymous function, whose returns are not the node's.
-    pub is_in_callback: bool,
+pub fn sites(place: &Place<'_>) -> Vec<Site> {
+    ALL.iter().flat_map(|sites| sites(place)).collect()
 }
 
+/// What the operators share.
 impl<'a> Place<'a> {
-    pub fn sites(&self) -> Vec<Site> {
-        ALL.iter().flat_map(|sites| sites(self)).collect()
-    }
-
     /// Coverage is asked about a statement's first byte, so that the functions inside it do not answer.
     fn statement_site(&self, operator: &str, kind: &str, mutants: Vec<Vec<Edit>>) -> Site {
         let start = self.syntax.start_byte();

@@ -193,7 +193,10 @@ mod tests {
     #[track_caller]
     fn names(path: &str, source: &str) -> String {
         let text = format!("{source}\nexport const last = (n) => n * 2;\n");
-        let module = nodes::read(parse_tree(path, &text).unwrap().root_node(), &text, &Default::default());
+        let module =
+            nodes::read(parse_tree(path, &text).unwrap().root_node(), &text, &Default::default(), |_| {
+                Vec::new()
+            });
         let masked = super::simplified(&text, crate::syntax::language_of(path));
         assert_eq!(module.syntax_error, None, "{source}\nwas masked as\n{}", masked.unwrap_or_default());
         Vec::from_iter(module.nodes.iter().map(|node| &*node.qualname)).join(" ")

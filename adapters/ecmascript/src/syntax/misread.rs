@@ -17,7 +17,7 @@ pub struct Function {
 /// Those of `functions` that would be missing from the map, or in it without all their body.
 pub fn among(functions: &[Function], path: &str, text: &str) -> Result<Vec<Node>> {
     let (tree, lines) = (parse_tree(path, text)?, Lines::new(text));
-    let nodes = nodes::read(tree.root_node(), text, &Default::default()).nodes;
+    let nodes = nodes::list(tree.root_node(), text);
     let mut misread: Vec<Node> = Vec::new();
     for function in functions {
         let is_accounted_for = counterpart(tree.root_node(), function.body).is_some_and(|found| {

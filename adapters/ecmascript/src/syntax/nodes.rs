@@ -5,10 +5,30 @@ use sm_sdk::{Module, Node, Operators, Site};
 
 use super::functions::{binding, is_class, is_function};
 use super::holds_no_sites;
-use crate::operators::Place;
 
-pub fn read(root: Syntax<'_>, text: &str, operators: &Operators) -> Module {
-    let mut reader = Reader { text, operators, nodes: Vec::new(), sites: Vec::new() };
+/// One piece of syntax inside a node.
+pub struct Place<'a> {
+    pub syntax: Syntax<'a>,
+    /// The whole module.
+    pub text: &'a str,
+    /// The rubric's tables.
+    pub operators: &'a Operators,
+    /// The index of the node.
+    pub node: usize,
+    /// Whether it is inside an anonymous function, whose returns are not the node's.
+    pub is_in_callback: bool,
+}
+
+type SiteFinder = fn(&Place<'_>) -> Vec<Site>;
+
+/// The nodes alone.
+pub fn list(root: Syntax<'_>, text: &str) -> Vec<Node> {
+    read(root, text, &Operators::default(), |_| Vec::new()).nodes
+}
+
+/// `sites_at` is asked about each place in a node.
+pub fn read(root: Syntax<'_>, text: &str, operators: &Operators, sites_at: SiteFinder) -> Module {
+    let mut reader = Reader { text, operators, sites_at, nodes: Vec::new(), sites: Vec::new() };
     reader.visit(root, Scope { prefix: "", function: None, is_owned: false, is_in_callback: false });
     Module {
         text: text.to_owned(),
@@ -23,6 +43,7 @@ pub fn read(root: Syntax<'_>, text: &str, operators: &Operators) -> Module {
 struct Reader<'a> {
     text: &'a str,
     operators: &'a Operators,
+    sites_at: SiteFinder,
     nodes: Vec<Node>,
     sites: Vec<Site>,
 }
@@ -63,7 +84,7 @@ impl Reader<'_> {
             self.nodes[node].complexity += u32::from(is_decision(syntax));
             self.nodes[node].loops |= matches!(syntax.kind(), "while_statement" | "do_statement");
             let (text, operators, is_in_callback) = (self.text, self.operators, inner.is_in_callback);
-            self.sites.extend(Place { syntax, text, operators, node, is_in_callback }.sites());
+            self.sites.extend((self.sites_at)(&Place { syntax, text, operators, node, is_in_callback }));
         }
         for child in children(syntax) {
             self.visit(child, inner);

@@ -1,4 +1,4 @@
-//! The operators, one in each file. To add one, write its `sites` function and list it in [`ALL`].
+//! The operators, one in each file. `docs/architecture.md` says how to add one.
 
 mod drop_emit;
 mod empty_handler;
@@ -8,10 +8,10 @@ mod swap_operator;
 mod swap_raised_type;
 
 use sm_sdk::syntax::{Syntax, children, span};
-use sm_sdk::{Edit, Operators, Site, Span};
+use sm_sdk::{Edit, Site, Span};
 pub use swap_raised_type::raised_type;
 
-use crate::syntax::nodes::block_span;
+use crate::syntax::nodes::{Place, block_span};
 
 /// Each gives the sites that it finds at one place, and not those under it.
 const ALL: [fn(&Place<'_>) -> Vec<Site>; 6] = [
@@ -23,24 +23,12 @@ const ALL: [fn(&Place<'_>) -> Vec<Site>; 6] = [
     drop_emit::sites,
 ];
 
-/// One piece of syntax inside a function.
-pub struct Place<'a> {
-    pub syntax: Syntax<'a>,
-    /// The whole module.
-    pub text: &'a str,
-    /// The rubric's tables.
-    pub operators: &'a Operators,
-    /// The index of the function.
-    pub node: usize,
-    /// The simple statement, or the header, that it is in. Coverage is asked about this.
-    pub statement: Span,
+pub fn sites(place: &Place<'_>) -> Vec<Site> {
+    ALL.iter().flat_map(|sites| sites(place)).collect()
 }
 
+/// What the operators share.
 impl Place<'_> {
-    pub fn sites(&self) -> Vec<Site> {
-        ALL.iter().flat_map(|sites| sites(self)).collect()
-    }
-
     /// A site that is the whole statement.
     fn site(&self, operator: &str, kind: &str, mutants: Vec<Vec<Edit>>) -> Site {
         Site::new(self.node, operator, kind, self.statement, mutants)

@@ -81,7 +81,7 @@ impl Measured {
     /// The functions that the grammar has not found on the lines where Python finds them.
     fn misread(&self, path: &str, text: &str) -> Result<Vec<Node>> {
         let lines = Lines::new(text);
-        let found = nodes::read(parse_tree(path, text)?.root_node(), text, &Default::default()).nodes;
+        let found = nodes::list(parse_tree(path, text)?.root_node(), text);
         // Python normalises names that are not ASCII, so their depth has to do.
         let place = |name: &str, first, last| (name.matches('.').count(), first, last);
         let found: BTreeSet<_> = found

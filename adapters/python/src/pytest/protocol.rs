@@ -24,6 +24,7 @@ pub struct Settings<'a> {
     pub candidates: BTreeMap<PathBuf, PathBuf>,
     pub skip: &'a [String],
     pub sealed: Vec<PathBuf>,
+    pub seed: &'static str,
     pub arguments: Vec<String>,
 }
 

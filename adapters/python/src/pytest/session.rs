@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::sync::LazyLock;
+use std::time::{Instant, SystemTime};
 
 use sm_sdk::operators::TIMING_TEST;
 use sm_sdk::process::{self, Answer, Readiness, Supervised, Supervisor, real_path};
@@ -16,6 +17,9 @@ use super::protocol::{Assignment, Message, Mutant, Settings};
 use super::worker_files::{PACKAGE, SCRIPTS};
 use super::{definition, environment};
 use crate::syntax::parse_tree;
+
+/// For `random`. It differs between commands, as tests may count on that to make new names.
+static SEED: LazyLock<String> = LazyLock::new(|| format!("{:?}", SystemTime::now()));
 
 pub struct PytestSession {
     suite: Suite,
@@ -96,6 +100,7 @@ impl PytestSession {
             candidates,
             skip: &self.suite.skip,
             sealed: self.suite.sealed.iter().map(|path| real_path(&project.root, path)).collect(),
+            seed: &SEED,
             arguments,
         })
     }

@@ -21,6 +21,7 @@ pub const PACKAGE: &[(&str, &str)] = embedded!(
     "sm_worker/baseline/plugin.py"
     "sm_worker/baseline/report.py"
     "sm_worker/baseline/sealed.py"
+    "sm_worker/chance.py"
     "sm_worker/children.py"
     "sm_worker/compat/__init__.py"
     "sm_worker/compat/coverage_internals.py"

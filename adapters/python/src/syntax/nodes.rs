@@ -3,10 +3,29 @@
 use sm_sdk::syntax::{self, Syntax, children, span};
 use sm_sdk::{Module, Node, Operators, Site, Span};
 
-use crate::operators::Place;
+/// One piece of syntax inside a function.
+pub struct Place<'a> {
+    pub syntax: Syntax<'a>,
+    /// The whole module.
+    pub text: &'a str,
+    /// The rubric's tables.
+    pub operators: &'a Operators,
+    /// The index of the function.
+    pub node: usize,
+    /// The simple statement, or the header, that it is in. Coverage is asked about this.
+    pub statement: Span,
+}
 
-pub fn read(root: Syntax<'_>, text: &str, operators: &Operators) -> Module {
-    let mut reader = Reader { text, operators, nodes: Vec::new(), sites: Vec::new() };
+type SiteFinder = fn(&Place<'_>) -> Vec<Site>;
+
+/// The nodes alone.
+pub fn list(root: Syntax<'_>, text: &str) -> Vec<Node> {
+    read(root, text, &Operators::default(), |_| Vec::new()).nodes
+}
+
+/// `sites_at` is asked about each place in a node.
+pub fn read(root: Syntax<'_>, text: &str, operators: &Operators, sites_at: SiteFinder) -> Module {
+    let mut reader = Reader { text, operators, sites_at, nodes: Vec::new(), sites: Vec::new() };
     reader.visit(root, &Scope { prefix: "", function: None, is_owned: false }, span(root));
     Module {
         text: text.to_owned(),
@@ -21,6 +40,7 @@ pub fn read(root: Syntax<'_>, text: &str, operators: &Operators) -> Module {
 struct Reader<'a> {
     text: &'a str,
     operators: &'a Operators,
+    sites_at: SiteFinder,
     nodes: Vec<Node>,
     sites: Vec<Site>,
 }
@@ -52,7 +72,7 @@ impl Reader<'_> {
             self.nodes[node].complexity += u32::from(is_decision(syntax));
             self.nodes[node].loops |= kind == "while_statement";
             let (text, operators) = (self.text, self.operators);
-            self.sites.extend(Place { syntax, text, operators, node, statement }.sites());
+            self.sites.extend((self.sites_at)(&Place { syntax, text, operators, node, statement }));
         }
         for child in children(syntax) {
             self.visit(child, scope, statement);

@@ -13,10 +13,11 @@ from typing import Any, NoReturn
 
 import pytest
 
-from . import options
+from . import compat, options
 from .baseline.failure import is_own_fault, summary
 from .baseline.lines import Lines
 from .baseline.sealed import SealedTests
+from .chance import Chance
 from .compat import pytest_internals
 from .protocol import BaselineAssignment, RunAssignment, Uncollected, printable
 from .run import forking
@@ -44,8 +45,8 @@ class Plugin:
         self._narrowing: Narrowing | None = None
         self._sealed = SealedTests(start_up.settings["sealed"]) if start_up.settings["sealed"] else None
         #: Other plugins, to be registered with this one.
-        self.helpers = [self._sealed] if self._sealed else []
-        forking.watch_seed()
+        self.helpers: list[object] = [chance := Chance(start_up.settings["seed"]), *filter(None, [self._sealed])]
+        chance.install()
         if start_up.mode == "reload":
             start_up.before_project = self._fork_before_the_project
 
@@ -89,6 +90,14 @@ class Plugin:
             if self._run:
                 self._run.finish("failed", text.strip().rpartition("\n")[2].removeprefix("E").strip())
             self._uncollected.append({"name": printable(report.nodeid), "text": text})
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self) -> Wrapper:
+        if self._run:
+            self._run.is_reporting = True
+        yield
+        if self._run:
+            self._run.is_reporting = False
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self._run:
@@ -142,6 +151,9 @@ class Plugin:
         if self._uncollected:
             self._channel.end_uncollected(self._uncollected)
         will_fork = not start_up.is_shared and forking.can_fork()
+        if not will_fork and start_up.loader.targets:
+            cause = "opens a file or a port" if start_up.is_shared else "may start a thread"
+            compat.warnings.append(f"loading the tests {cause}, so mutants take a slower way")
         at_load = start_up.finish_loading(will_fork=will_fork)
         self._state = State(start_up.loader)
         swapper = Swapper(start_up.loader) if will_fork else None

@@ -33,6 +33,8 @@ class Settings(LoaderSettings):
     candidates: dict[str, str]
     skip: list[str]
     sealed: list[str]
+    #: The same for all the workers of one command.
+    seed: str
     arguments: list[str]
 
 

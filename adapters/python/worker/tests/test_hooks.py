@@ -36,6 +36,7 @@ def questions(tmp_path, monkeypatch):
         (("os.rename", "old", "private/new", -1, -1), "remove-tree old"),
         (("os.rename", "private/new", "old", -1, -1), "move-in old private/new"),
         (("sqlite3.connect", "file:old?cache=shared"), "database old"),
+        (("sqlite3.connect", "file:old?mode=ro"), "read-database old"),
     ],
 )
 def test_a_change_is_announced_with_its_real_path(questions, event, expected):
@@ -51,7 +52,6 @@ def test_a_change_is_announced_with_its_real_path(questions, event, expected):
         ("open", "private/new", "w", CREATING),
         ("os.mkdir", "old", 0o777, -1),
         ("sqlite3.connect", ":memory:"),
-        ("sqlite3.connect", "file:old?mode=ro"),
     ],
 )
 def test_what_can_change_nothing_of_the_users_is_not_announced(questions, event):

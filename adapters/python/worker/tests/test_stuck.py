@@ -29,3 +29,11 @@ def test_a_loop_that_stands_still_or_goes_in_a_short_circle_is_stuck(step):
 )
 def test_a_loop_that_gets_anywhere_or_cannot_be_looked_into_is_not(value, step):
     assert not is_called_stuck(value, step)
+
+
+def test_a_loop_may_be_waiting_for_a_signal():
+    earlier = signal.signal(signal.SIGUSR1, lambda *_: None)
+    try:
+        assert not is_called_stuck(0, lambda n: n)
+    finally:
+        signal.signal(signal.SIGUSR1, earlier)

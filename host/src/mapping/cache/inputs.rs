@@ -23,15 +23,15 @@ const VOLATILE: &str = "_ PWD OLDPWD SHLVL WINDOWID STY TMUX* SSH_* TERM_SESSION
     GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY RUNNER_NAME RUNNER_TRACKING_ID \
     ACTIONS_* CI_JOB_* CI_PIPELINE_* CI_COMMIT_*";
 
-/// Saving a map beside the code is no change to the project. `sm`'s JSON is one line with one of these keys.
+/// Saving a map beside the code is no change to the project. `sm`'s JSON is one line with one of these marks.
 fn is_own_output(content: &[u8]) -> bool {
-    const KEYS: [&str; 5] = ["rubric_version", "evidence_ref", "source_evidence_ref", "map_ref", "head_ref"];
+    const MARKS: [&str; 3] = [r#""rubric_version":"#, r#"_ref":"sha256:"#, r#""name":"Shadow Mirror""#];
     const STARTS: [&str; 2] = ["<!doctype html><!-- sm -->", "<!-- shadow-mirror-delta -->"];
     let Ok(text) = str::from_utf8(content) else { return false };
     STARTS.iter().any(|start| text.starts_with(start))
         || text.starts_with("{\"")
             && text.lines().count() == 1
-            && KEYS.iter().any(|key| text.contains(&format!("\"{key}\":")))
+            && MARKS.iter().any(|mark| text.contains(mark))
 }
 
 /// The tools and the settings. `None` if the adapter cannot tell when its tools change.

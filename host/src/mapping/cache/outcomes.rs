@@ -11,7 +11,7 @@ use sm_engine::{Entry, Past, Store};
 use super::checksum;
 use crate::error::{Error, Result};
 use crate::system::files;
-use crate::system::interrupt::lock;
+use sm_engine::lock;
 
 /// The file is cut back to this many mutants, the most recent.
 const KEPT_RECORDS: usize = 200_000;

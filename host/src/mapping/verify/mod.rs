@@ -12,7 +12,7 @@ use crate::error::{Error, Result, nearest};
 use crate::mapping::job;
 use crate::project::context::Context;
 use crate::project::scope::{Scope, Selection};
-use crate::system::interrupt::lock;
+use sm_engine::lock;
 use sm_model::Focus;
 use sm_model::Map;
 use sm_model::Survey;

@@ -1,4 +1,4 @@
-//! Files: reading people's, writing outputs, and where `sm` keeps its own.
+//! Reads the user's input files, writes outputs atomically, and knows the folders that `sm` keeps its own in.
 
 mod folders;
 mod output;

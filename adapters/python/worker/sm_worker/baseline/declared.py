@@ -27,12 +27,21 @@ def tests_in(holder: object, prefix: str = "") -> Iterator[str]:
     for name in dir(holder):
         member = inspect.getattr_static(holder, name, None)
         if inspect.isclass(member):
-            is_plain = name.startswith("Test") and getattr(member, "__init__", None) is object.__init__
-            if (is_plain or issubclass(member, unittest.TestCase)) and not inspect.isabstract(member):
+            if _is_test_class(name, member) and not _is_test_case(holder):
                 yield from tests_in(member, f"{prefix}{name}::")
         elif name.startswith("test") and inspect.isfunction(member) and not _is_switched_off(member):
             rows = [mark.args[1] for mark in marks_of(member) if mark.name == "parametrize" and len(mark.args) > 1]
             yield from [prefix + name] * math.prod(len(row) for row in rows if isinstance(row, Sized))
+
+
+def _is_test_case(thing: object) -> bool:
+    return inspect.isclass(thing) and issubclass(thing, unittest.TestCase)
+
+
+def _is_test_class(name: str, member: Any) -> bool:
+    has_constructor = member.__init__ is not object.__init__ or member.__new__ is not object.__new__
+    is_plain = name.startswith("Test") and not has_constructor
+    return (is_plain or _is_test_case(member)) and not inspect.isabstract(member)
 
 
 def _is_switched_off(function: object) -> bool:

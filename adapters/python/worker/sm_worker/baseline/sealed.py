@@ -99,10 +99,9 @@ class SealedTests:
         # Python 3.10's unittest does not keep the place of a skip.
         return bool(marks) or (sys.version_info < (3, 11) and b"skiptest" in item.path.read_bytes().lower())
 
-    def _declared_tests(self, file: str) -> list[str]:
-        imported = (module for module in list(sys.modules.values()) if getattr(module, "__file__", None) == file)
-        module = next(imported, None)
-        return [*tests_in(module)] if module else tests_written_in(file)
+    def _is_skipped(self, file: str) -> bool:
+        """Whether a sealed file has skipped `file` as a whole, or a folder that holds it."""
+        return any(f"{file}/".startswith(f"{skipped}/") for skipped in self._skipped_files)
 
     def account_for_all(self, tests: list[Test], items: list[pytest.Item], root: str) -> None:
         """Marks those of `tests`, which are `items`, that were kept from running. Adds those that are missing."""
@@ -113,7 +112,13 @@ class SealedTests:
         missing = [(str(item.path), item.nodeid) for item in self._collected if item not in selected]
         for file in filter(is_test_file, self._files):
             collected = Counter(_key(item) for item in self._collected if str(item.path) == file)
-            for name, count in (Counter(self._declared_tests(file)) - collected).items():
+            module = _imported(file)
+            declared = Counter(tests_in(module) if module else tests_written_in(file))
+            if not declared and not collected and (module or self._is_skipped(file)):
+                # It holds only helpers. Without an entry, the host would take it for a file that was left out.
+                missing.append((file, os.path.relpath(file, root)))
+                self._skipped_files.add(file)
+            for name, count in (declared - collected).items():
                 cases = [name] if count == 1 else [f"{name}[{number}]" for number in range(count)]
                 missing += ((file, f"{os.path.relpath(file, root)}::{case}") for case in cases)
         marks = {item.nodeid: sorted(mark.name for mark in item.iter_markers()) for item in self._collected}
@@ -124,10 +129,14 @@ class SealedTests:
                     "name": printable(name),
                     "file": printable(os.path.relpath(file, root)),
                     "status": "skipped",
-                    "kept_from_running": file not in self._skipped_files,
+                    "kept_from_running": not self._is_skipped(file),
                     "tags": marks.get(name, []),
                 }
             )
+
+
+def _imported(file: str) -> object:
+    return next((module for module in list(sys.modules.values()) if getattr(module, "__file__", None) == file), None)
 
 
 def _key(item: pytest.Item) -> str:

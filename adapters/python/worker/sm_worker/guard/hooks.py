@@ -1,4 +1,4 @@
-"""Sees, through an audit hook, what tests share with the world outside their process.
+"""An audit hook that sees what tests share with the world, and stops what the guard does not allow.
 
 Child processes import this, and should start quickly, so it imports little.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 
+# With these builtins, a test's patch of the real ones does not reach this module.
 from ..unpatched import Unpatched, __builtins__, os  # noqa: F401
 from .asking import Guard
 from .descriptors import path_of
@@ -20,15 +21,15 @@ if TYPE_CHECKING:
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
-#: For each event that changes a directory entry: the guard's verb, and the positions of the path and of the
-#: descriptor that it is relative to. Some have a source, whose two positions follow.
-_ENTRY_EVENTS: dict[str, tuple[str, tuple[int, int], tuple[int, int] | None]] = {
-    "os.remove": ("remove", (0, 1), None),
-    "os.rmdir": ("remove", (0, 1), None),
-    "os.mkdir": ("create", (0, 2), None),
-    "os.symlink": ("create", (1, 2), None),
-    "os.rename": ("rename", (1, 3), (0, 2)),
-    "os.link": ("copy", (1, 3), (0, 2)),
+#: For each event that changes a directory entry: the guard's verb, and where the event's arguments name the entry
+#: and then any source. Each is named by two positions: that of a path, and that of its `dir_fd`.
+_ENTRY_EVENTS: dict[str, tuple[str, list[tuple[int, int]]]] = {
+    "os.remove": ("remove", [(0, 1)]),
+    "os.rmdir": ("remove", [(0, 1)]),
+    "os.mkdir": ("create", [(0, 2)]),
+    "os.symlink": ("create", [(1, 2)]),
+    "os.rename": ("rename", [(1, 3), (0, 2)]),
+    "os.link": ("copy", [(1, 3), (0, 2)]),
 }
 #: For each event that changes a file's attributes or length, the position of the descriptor that its path is
 #: relative to.
@@ -51,7 +52,8 @@ _ACTIVITIES: dict[str, Activity] = {
     "sys.setprofile": "tracer",
 }
 _EVENTS = frozenset(
-    {"open", "sqlite3.connect", "socket.bind", "socket.connect", *_ENTRY_EVENTS, *_TOUCH_EVENTS, *_ACTIVITIES}
+    {"open", "sqlite3.connect", "sqlite3.connect/handle", "socket.bind", "socket.connect"}
+    | {*_ENTRY_EVENTS, *_TOUCH_EVENTS, *_ACTIVITIES}
 )
 
 #: These reach their servers from C, where no audit event shows it.
@@ -72,6 +74,7 @@ class Hooks:
         self.on_activity: Callable[[Activity], None] = lambda _activity: None
         self._private = (*(os.path.join(folder, "") for folder in private_folders), "/dev/", "/proc/")
         self._has_own_port = False
+        self._connecting_to = ""
 
     def install(self) -> None:
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
@@ -85,13 +88,17 @@ class Hooks:
         if event == "open":
             self._open(_text(arguments[0]), arguments[2])
         elif event in _ENTRY_EVENTS:
-            verb, *places = _ENTRY_EVENTS[event]
-            self._change(verb, *(_entry(arguments[at[0]], arguments[at[1]]) for at in places if at))
+            verb, places = _ENTRY_EVENTS[event]
+            self._change(verb, *(_entry(arguments[path], arguments[folder]) for path, folder in places))
         elif event in _TOUCH_EVENTS:
             position = _TOUCH_EVENTS[event]
             self._touch(arguments[0], None if position is None else arguments[position])
         elif event == "sqlite3.connect":
             self._connect(_text(arguments[0]))
+        elif event == "sqlite3.connect/handle":
+            database, self._connecting_to = self._connecting_to, ""
+            if database:
+                self.guard.ask("connected", database)
         elif event in _ACTIVITIES:
             # `subprocess` may go on to call `posix_spawn`, for the same process.
             if event != "os.posix_spawn" or Unpatched.getframe(2).f_globals.get("__name__") != "subprocess":
@@ -122,12 +129,14 @@ class Hooks:
     def _connect(self, name: str) -> None:
         if name and ":memory:" not in name and "mode=memory" not in name:
             file = os.path.realpath(name.removeprefix("file:").partition("?")[0])
-            if not name.startswith("file:") or ("mode=ro" not in name and "immutable=1" not in name):
-                self._change("database", file)
+            is_read_only = name.startswith("file:") and ("mode=ro" in name or "immutable=1" in name)
+            self._change("read-database" if is_read_only else "database", file)
+            self._connecting_to = file if self._is_shared(file) else ""
             if self.on_read:
                 self.on_read(file)
 
     def _change(self, verb: str, path: str | None, source: str | None = "") -> None:
+        """A path is `None` if it could not be found out. Only a rename and a copy have a source."""
         if path is None or source is None:
             self.guard.ask("unknown")
             return
@@ -137,9 +146,11 @@ class Hooks:
         for file in changed:
             self.on_write(file)
         if changed == [source]:
+            # A rename into the worker's own folder is a removal, as far as the user's files go.
             self.guard.ask("remove-tree", source)
         elif changed:
-            self.guard.ask(verb if verb != "rename" or source in changed else "move-in", path, source)
+            is_from_own_folder = verb == "rename" and source not in changed
+            self.guard.ask("move-in" if is_from_own_folder else verb, path, source)
 
     def _is_shared(self, file: str) -> bool:
         return bool(file) and not (file + "/").startswith(self._private) and "/__pycache__" not in file
@@ -149,6 +160,7 @@ class Hooks:
             if not _text(address).startswith(self._private):
                 self.on_activity("socket")
         elif event == "socket.bind" and address[1:2] == (0,):
+            # The system chooses a free port. Later connections are taken to go to that one.
             self._has_own_port = True
         elif event == "socket.bind" or not self._has_own_port:
             self.on_activity("socket")

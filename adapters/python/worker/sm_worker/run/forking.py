@@ -5,25 +5,10 @@ import os
 import random
 import sys
 import warnings
-from typing import Any
 
 from .. import compat
 from ..protocol import Assignment, Channel
 from .threads import has_other_threads
-
-_was_seeded = False
-
-
-def watch_seed() -> None:
-    """A fork seeds `random` anew, which must not undo a seed that the project sets at import."""
-    seed = random.seed
-
-    def note_and_seed(a: Any = None, version: int = 2) -> None:
-        global _was_seeded
-        _was_seeded = a is not None
-        seed(a, version)
-
-    random.seed = note_and_seed
 
 
 def _fork() -> int:
@@ -52,12 +37,12 @@ def serve(channel: Channel) -> Assignment:
     sys.stderr.flush()
     # The collector would touch, and so copy, every page.
     gc.freeze()
-    seeded = random.getstate() if _was_seeded else None
+    # A fork seeds `random` anew, which would undo a seed that the project set at import.
+    random_state = random.getstate()
     while True:
         if (child := os.fork()) == 0:
             os.setpgid(0, 0)
-            if seeded:
-                random.setstate(seeded)
+            random.setstate(random_state)
             return channel.receive_assignment_in_fork()
         _, status = os.waitpid(child, 0)
         channel.fork_exited(os.waitstatus_to_exitcode(status))

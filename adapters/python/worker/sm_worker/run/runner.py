@@ -34,6 +34,8 @@ class Run:
         self._guard, self._stopping = start_up.hooks.guard, start_up.stopping
         self._calls = calls if assignment["tracks_calls"] else None
         self._session: pytest.Session | None = None
+        #: While plugins report on a test, a program that starts is theirs and not the mutant's. Hypothesis starts git.
+        self.is_reporting = False
         self._is_swapped = False
         self._is_stuck = False
         self._ran = 0
@@ -50,7 +52,7 @@ class Run:
         self._stopping.end_at_once = lambda: self.finish("fault", "stopped")
 
     def _on_activity(self, activity: Activity) -> None:
-        if self._mutant and activity == "process" and self._test:
+        if self._mutant and activity == "process" and self._test and not self.is_reporting:
             self._guard.ask("process")
         if self._mutant and activity == "socket":
             self._guard.ask("port")

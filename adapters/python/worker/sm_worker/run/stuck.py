@@ -21,6 +21,7 @@ _MAX_OBJECTS = 2000
 _ATOMS = (int, float, str, bytes, bool, type(None))
 _CONTAINERS = (tuple, list, dict, set, frozenset)
 _CAN_BE_SUBCLASSED = 1 << 10
+_OWN_SIGNALS = {signal.SIGVTALRM, signal.SIGXCPU}
 
 
 class StuckWatch:
@@ -56,7 +57,8 @@ class StuckWatch:
             self._states.clear()
         elif len(self._states) >= _SAMPLES:
             self._states.clear()
-            self._on_stuck()
+            if not _has_signal_handler():
+                self._on_stuck()
 
     def _is_in_loop(self, frame: FrameType) -> bool:
         code = frame.f_code
@@ -65,6 +67,12 @@ class StuckWatch:
             and self._is_mutated(code.co_filename)
             and any(first <= (frame.f_lineno or first) <= last for first, last in self._definition["loops"])
         )
+
+
+def _has_signal_handler() -> bool:
+    """A loop that stands still may be waiting for a handler of the project's to change something."""
+    handlers = [signal.getsignal(number) for number in signal.valid_signals() - _OWN_SIGNALS]
+    return any(callable(handler) and handler is not signal.default_int_handler for handler in handlers)
 
 
 def _state(frame: FrameType, names: list[str]) -> object:

@@ -1,0 +1,64 @@
+//! `sm map --audit`, and other ways in which the quick path is kept from proving too much.
+
+use sm_tests::{Project, tools};
+
+use crate::harness::Sm;
+
+const ADD: (&str, &str) = ("calc.py", "def add(a, b):\n    return a + b\n");
+
+#[test]
+fn an_audit_passes_when_isolation_gives_the_same_outcomes() {
+    let project =
+        Project::new(&[ADD, ("test_calc.py", "import calc\ndef test_add():\n    assert calc.add(1, 0)\n")]);
+    project.sm("map --audit 1").exits(0).says("agrees on 1 of 1 outcome");
+    project.sm("map --audit 50").exits(0).says("agrees on 2 of 2 outcomes");
+    project.sm("map --audit 0").exits(2);
+}
+
+#[test]
+fn an_audit_fails_on_a_cached_outcome_that_no_longer_holds() {
+    let test =
+        "import os, calc\ndef test_add():\n    assert calc.add(1, 2) == 3 or os.path.exists('../lenient')\n";
+    let project = Project::new(&[ADD, ("test_calc.py", test)]);
+    project.sm("map").exits(0);
+    project.write("../lenient", "");
+    project.sm("map --audit 50").exits(1).says("in isolation: survived").says("agrees on 0 of 2 outcomes");
+}
+
+#[test]
+fn a_test_gets_the_same_random_numbers_in_each_run_of_one_command() {
+    let test = "import random, calc\ndef test_add():\n    calc.add(1, 2)\n    print(random.random(), file=open('../log', 'a'))\n";
+    let project = Project::new(&[ADD, ("test_calc.py", test), ("../log", "")]);
+    for line in ["map --no-cache", "map --no-cache --isolate"] {
+        project.sm(line).exits(0);
+    }
+    let log = project.read("../log");
+    let mut numbers: Vec<_> = log.lines().collect();
+    assert!(numbers.len() >= 6, "{log}");
+    numbers.dedup();
+    assert_eq!(numbers.len(), 2, "{log}");
+}
+
+#[test]
+fn a_program_that_a_plugin_starts_to_report_a_failure_does_not_void_the_kill() {
+    let conftest =
+        "import os\ndef pytest_runtest_makereport(call):\n    if call.excinfo:\n        os.system('true')\n";
+    let test = "import calc\ndef test_add():\n    assert calc.add(1, 2) == 3\n";
+    let project = Project::new(&[ADD, ("test_calc.py", test), ("conftest.py", conftest)]);
+    project.sm("map --fail-on-no-signal --fail-on-gap").exits(0);
+}
+
+#[test]
+fn the_user_is_told_when_runs_are_slower_or_differ_from_their_own() {
+    let test = "import threading, calc\nthreading.Thread(target=threading.Event().wait, daemon=True).start()\n\
+        def test_add():\n    assert calc.add(1, 2) == 3\n";
+    Project::new(&[ADD, ("test_calc.py", test)]).sm("map").exits(0).says("may start a thread");
+    let project = Project::new(&[
+        ("package.json", "{}"),
+        ("vitest.config.mjs", "export default { test: { isolate: false, globals: true } };"),
+        ("calc.js", "export function nothing() {}"),
+        ("calc.test.js", "import { nothing } from './calc';\ntest('it', () => nothing());"),
+    ]);
+    project.use_packages(&tools::vitest(4));
+    project.sm("map").exits(0).says("`isolate: false`");
+}
