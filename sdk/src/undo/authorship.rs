@@ -11,7 +11,7 @@ use super::database::Connections;
 use crate::os::FileEvent;
 
 /// A worker opens a file at once. If the first open comes later than this, the worker's may have failed.
-const OPENING_TIME: Duration = Duration::from_millis(500);
+const OPENING_TIME: Duration = Duration::from_secs(2);
 
 /// Who made a file what it is now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,13 @@ pub(super) struct Authorship {
     pub connections: Connections,
 }
 
+/// The handles that a file takes with it when it is renamed.
+#[derive(Default)]
+pub(super) struct Handles {
+    permits: usize,
+    open: usize,
+}
+
 #[derive(Debug)]
 struct Announcement {
     change: Change,
@@ -53,7 +60,9 @@ struct Announcement {
 
 impl Authorship {
     /// `stamp` is the file's present state, which the caller has dealt with whoever made it.
-    pub fn announce(&mut self, change: Change, stamp: Option<Stamp>, is_watched: bool) {
+    pub fn announce(&mut self, change: Change, stamp: Option<Stamp>, is_watched: bool, handles: Handles) {
+        self.closes += handles.permits;
+        self.handles += handles.open;
         match change {
             Change::Write | Change::Database => {
                 self.closes += 1;
@@ -94,9 +103,14 @@ impl Authorship {
     }
 
     /// A file that is renamed while it is open is closed under its new name.
-    pub fn take_handles_from(&mut self, source: &mut Self) {
-        self.closes += std::mem::take(&mut source.closes);
-        self.handles += std::mem::take(&mut source.handles);
+    pub fn give_handles(&mut self) -> Handles {
+        Handles { permits: std::mem::take(&mut self.closes), open: std::mem::take(&mut self.handles) }
+    }
+
+    /// Notes that the file has been copied as it is at `stamp`, so that any change from there on needs a permit.
+    pub fn start_from(&mut self, stamp: Option<Stamp>) {
+        self.saw_other = false;
+        self.last = Some(Announcement { change: Change::Nothing, stamp, is_watched: false, is_open: false });
     }
 
     pub fn last_change(&self) -> Option<&Change> {
@@ -118,6 +132,7 @@ impl Authorship {
                 let is_replaced = last.stamp.is_some_and(|old| now.is_none_or(|now| now.inode != old.inode));
                 by_tests(!self.connections.is_shared && !is_replaced)
             }
+            Change::Nothing => Author::Other,
             Change::Unknown => Author::ProbablyTests,
             Change::Copy(digest) => by_tests(digest_of(path) == *digest),
             Change::Arrive(_, moved) if now.is_some_and(|now| now.is_same_content(*moved)) => Author::Tests,
@@ -128,6 +143,7 @@ impl Authorship {
             // A handle that is still open beyond the permits may be an editor's.
             _ if is_observed && self.handles > self.closes => Author::ProbablyTests,
             _ if is_observed => Author::Tests,
+            _ if last.is_watched && last.stamp.is_some() => Author::Other,
             // Most editors save by replacing the file, which shows even where no event does.
             _ if now.is_some_and(|now| last.stamp.is_none_or(|earlier| earlier.inode == now.inode)) => {
                 Author::ProbablyTests

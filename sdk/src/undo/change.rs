@@ -26,6 +26,8 @@ pub(crate) enum Change {
     Database,
     /// It is SQLite's log of this database, and comes and goes unannounced.
     LogOf(PathBuf),
+    /// None has been announced yet.
+    Nothing,
     /// The adapter did not say.
     Unknown,
 }

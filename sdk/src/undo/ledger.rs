@@ -14,13 +14,13 @@ use super::change::{Change, Stamp};
 use super::database::is_open_elsewhere;
 use super::folders::Folders;
 use super::leftovers::Leftovers;
-use super::record::Record;
+use super::record::{CHANGED_BY_ANOTHER, Record};
 use crate::basics::lock;
 use crate::os::{FileEvent, FileMonitor};
 
 /// How soon after a test's write the record on disk says what the test left.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
-const CHANGED_BY_ANOTHER: &str = "something other than the tests changed it while they ran";
+const MOST_COPIES: usize = 5;
 
 static SHARED: LazyLock<Mutex<Ledger>> = LazyLock::new(|| Mutex::new(Ledger::new(FileMonitor::new())));
 
@@ -78,7 +78,7 @@ impl Ledger {
     pub fn is_used_by_another(&mut self, database: &Path, log: &Path) -> bool {
         self.read_events();
         match self.entries.get(database) {
-            Some(entry) if entry.is_database() => entry.author() == Author::Other,
+            Some(entry) if entry.is_database() => entry.author(Stamp::of(database)) == Author::Other,
             _ if self.has(log) => false,
             _ => is_open_elsewhere(database),
         }
@@ -94,40 +94,66 @@ impl Ledger {
 
     /// Notes a change that is about to be made. Gives a warning if the file turns out to have been saved.
     pub fn announce(&mut self, folders: &Folders, path: &Path, change: Change) -> io::Result<Option<String>> {
-        self.read_events();
-        let is_watched =
-            path.parent().zip(self.monitor.as_mut()).is_some_and(|(folder, monitor)| monitor.watch(folder));
-        let (mut entry, warning) = match self.entries.remove(path) {
-            None => {
-                let record = self.take_record(folders, path)?;
-                (Entry { record, authorship: Authorship::default(), holders: 0 }, None)
+        let is_watched = self.watch(path);
+        let mut warning = None;
+        let mut stamp = self.look_at(path);
+        // The user may save while the file is being copied. A file that never rests is in doubt anyway.
+        for _ in 0..MOST_COPIES {
+            warning = self.bring_record_up_to_date(folders, path, stamp)?.or(warning);
+            if std::mem::replace(&mut stamp, self.look_at(path)) == stamp {
+                break;
             }
-            Some(entry) => match entry.author() {
-                Author::Tests => (entry, None),
-                Author::ProbablyTests => {
-                    let warning = entry.keep_present_version(folders);
-                    (entry, warning)
-                }
-                // The user's version is now the one to go back to.
-                Author::Other => {
-                    let record = self.take_record(folders, path)?;
-                    let warning = entry.record.leave(folders, CHANGED_BY_ANOTHER);
-                    (Entry { record, ..entry }, warning)
-                }
-            },
+        }
+        let handles = match &change {
+            Change::Arrive(source, _) => {
+                self.entries.get_mut(source).map(|source| source.authorship.give_handles())
+            }
+            _ => None,
         };
+        let entry = self.entries.get_mut(path).ok_or(io::ErrorKind::NotFound)?;
         if let Change::LogOf(database) = &change {
             entry.record.log_of = Some(database.into());
             entry.record.save()?;
         }
-        if let Change::Arrive(source, _) = &change
-            && let Some(source) = self.entries.get_mut(source)
-        {
-            entry.authorship.take_handles_from(&mut source.authorship);
+        entry.authorship.announce(change, stamp, is_watched, handles.unwrap_or_default());
+        Ok(warning)
+    }
+
+    /// The system merges an event with the one before it if the two are alike. Watching the file as well as its
+    /// folder puts an event of another kind between any two.
+    fn watch(&mut self, path: &Path) -> bool {
+        let Some(monitor) = &mut self.monitor else { return false };
+        if path.is_file() && !path.is_symlink() {
+            monitor.watch(path);
         }
-        entry.authorship.announce(change, Stamp::of(path), is_watched);
-        // Events from the copying above are dropped here, while the path has no entry.
+        path.parent().is_some_and(|folder| monitor.watch(folder))
+    }
+
+    /// The stamp comes first, so that the events account for all that it shows.
+    fn look_at(&mut self, path: &Path) -> Option<Stamp> {
+        let stamp = Stamp::of(path);
         self.read_events();
+        stamp
+    }
+
+    /// Sees to it that the record of `path` holds the version to go back to. Gives a warning.
+    fn bring_record_up_to_date(
+        &mut self,
+        folders: &Folders,
+        path: &Path,
+        stamp: Option<Stamp>,
+    ) -> io::Result<Option<String>> {
+        match self.entries.get(path).map(|entry| (entry, entry.author(stamp))) {
+            Some((_, Author::Tests)) => return Ok(None),
+            Some((entry, Author::ProbablyTests)) => return Ok(entry.keep_present_version(folders)),
+            Some((_, Author::Other)) | None => {}
+        }
+        let record = self.take_record(folders, path)?;
+        let (mut entry, warning) = match self.entries.remove(path) {
+            None => (Entry { record, authorship: Authorship::default(), holders: 0 }, None),
+            Some(entry) => (Entry { record, ..entry }, entry.record.leave(folders, CHANGED_BY_ANOTHER)),
+        };
+        entry.authorship.start_from(stamp);
         self.entries.insert(path.to_owned(), entry);
         Ok(warning)
     }
@@ -140,7 +166,7 @@ impl Ledger {
     pub fn release(&mut self, folders: &Folders, paths: &[PathBuf], leftovers: &Leftovers) -> Vec<String> {
         let (mut warnings, mut databases, mut saved) = (Vec::new(), HashMap::new(), Vec::new());
         for path in paths.iter().rev() {
-            self.read_events();
+            let stamp = self.look_at(path);
             let Some(mut entry) = self.entries.remove(path) else { continue };
             entry.holders = entry.holders.saturating_sub(1);
             if entry.holders > 0 {
@@ -150,7 +176,7 @@ impl Ledger {
             let author = match entry.authorship.last_change() {
                 Some(Change::LogOf(database)) => databases.get(database).copied().unwrap_or(Author::Tests),
                 Some(Change::Database) if is_open_elsewhere(path) => Author::Other,
-                _ => entry.author(),
+                _ => entry.author(stamp),
             };
             if entry.is_database() {
                 databases.insert(path, author);
@@ -166,7 +192,7 @@ impl Ledger {
             if entry.record.was_absent() && !saved.iter().any(|save| save.starts_with(path)) {
                 warnings.extend(leftovers.clear(folders, path));
             }
-            warnings.extend(entry.record.put_back(folders));
+            warnings.extend(entry.record.put_back(folders, stamp));
         }
         if let Some(monitor) = self.monitor.as_mut().filter(|_| self.entries.is_empty()) {
             monitor.forget_folders();
@@ -222,8 +248,8 @@ impl Entry {
         self.authorship.last_change() == Some(&Change::Database)
     }
 
-    fn author(&self) -> Author {
-        match self.authorship.author(self.record.path(), Stamp::of(self.record.path())) {
+    fn author(&self, now: Option<Stamp>) -> Author {
+        match self.authorship.author(self.record.path(), now) {
             // The tests made this database, and `ATTACH` opens one unannounced.
             Author::Other if self.is_database() && self.record.was_absent() => Author::ProbablyTests,
             author => author,

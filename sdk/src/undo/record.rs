@@ -14,6 +14,7 @@ use super::database::is_open_elsewhere;
 use super::folders::Folders;
 use crate::basics::entries;
 
+pub(super) const CHANGED_BY_ANOTHER: &str = "something other than the tests changed it while they ran";
 /// A larger file is not copied, and so cannot be put back.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
@@ -104,9 +105,14 @@ impl Record {
         }
     }
 
-    /// Puts the earlier state back, and ends the record. Gives a warning if that was not possible.
-    pub fn put_back(self, folders: &Folders) -> Option<String> {
-        match self.restore() {
+    /// Puts the earlier state back if the file is still as `seen`, and ends the record. Gives a warning if not.
+    pub fn put_back(self, folders: &Folders, seen: Option<Stamp>) -> Option<String> {
+        // Comparing takes time, so the last look at the file comes after it.
+        let is_as_before = self.is_as_before();
+        if Stamp::of(self.path()) != seen {
+            return self.leave(folders, CHANGED_BY_ANOTHER);
+        }
+        match self.restore(is_as_before) {
             Ok(()) => self.discard(),
             Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {
                 return self.leave(folders, "it holds files that sm did not see the tests make");
@@ -118,11 +124,11 @@ impl Record {
         None
     }
 
-    fn restore(&self) -> io::Result<()> {
+    fn restore(&self, is_as_before: bool) -> io::Result<()> {
         let path = self.path();
         let is_overwritten =
             matches!(self.before, Before::File { .. }) && Stamp::of(path).is_some_and(|now| now.is_file);
-        if !self.is_as_before() {
+        if !is_as_before {
             match path.symlink_metadata() {
                 // Writing in place keeps the file's owner, and its other hard links.
                 Ok(_) if is_overwritten => fs::set_permissions(path, Permissions::from_mode(0o600))?,
@@ -208,7 +214,8 @@ pub fn finish_undoing(root: &Path, state: &Path) -> Vec<String> {
             warnings.extend(record.leave(&folders, "it may have been saved since an earlier run was killed"));
         } else {
             put_back += usize::from(!record.is_as_before());
-            warnings.extend(record.put_back(&folders));
+            let seen = Stamp::of(record.path());
+            warnings.extend(record.put_back(&folders, seen));
         }
     }
     if put_back > 0 {

@@ -256,3 +256,14 @@ fn a_connection_that_reuses_a_handle_excuses_no_stranger_and_one_that_only_looks
         );
     }
 }
+
+#[test]
+fn a_save_whose_events_look_like_the_tests_own_stays() {
+    let mut scene = Scene::new();
+    scene.announce("write", "data", "");
+    let handle = fs::File::options().write(true).open(scene.at("data")).unwrap();
+    scene.user_saves_in_place("data");
+    drop(handle);
+    scene.undo();
+    assert_eq!(scene.read("data").unwrap(), "mine");
+}

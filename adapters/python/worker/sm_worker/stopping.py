@@ -8,6 +8,7 @@ from types import FrameType
 
 from .unpatched import __builtins__, os  # noqa: F401
 
+_AUDIT_HOOK = "sm_worker.guard.hooks"
 _BODY = "pytest_runtest_call"
 #: The functions under which pytest and unittest set fixtures up and tear them down.
 _SET_UP_METHODS = ("_pre_setup", "_callSetUp")
@@ -17,6 +18,12 @@ _FIXTURES = ("pytest_runtest_setup", "pytest_runtest_teardown", *_SET_UP_METHODS
 
 class Stopped(BaseException):
     """pytest takes this for a failure of the test, and so goes on to its teardown."""
+
+
+def _is_in_audit_hook(frame: FrameType | None) -> bool:
+    while frame and frame.f_globals.get("__name__") != _AUDIT_HOOK:
+        frame = frame.f_back
+    return frame is not None
 
 
 def _stop_before_a_test_method(frame: FrameType, event: str, _argument: object) -> None:
@@ -49,6 +56,10 @@ class Stopping:
         self.is_asked = True
         if not self.has_fixtures:
             self.end_at_once()
+        if _is_in_audit_hook(frame):
+            # The guard expects the change that is being announced, and would take the user's next save for it.
+            sys.setprofile(self._after_audit_hook)
+            return
         while frame and frame.f_code.co_name != _BODY and frame.f_code.co_name not in _FIXTURES:
             frame = frame.f_back
         if frame and frame.f_code.co_name == _BODY:
@@ -58,6 +69,11 @@ class Stopping:
             raise sys.modules["pytest"].fail.Exception("stopped")
         if frame and frame.f_code.co_name in _SET_UP_METHODS:
             sys.setprofile(_stop_before_a_test_method)
+
+    def _after_audit_hook(self, frame: FrameType, _event: str, _argument: object) -> None:
+        if not _is_in_audit_hook(frame):
+            sys.setprofile(None)
+            self._on_signal(signal.SIGXCPU, frame)
 
     def _is_at_limit(self) -> bool:
         try:
