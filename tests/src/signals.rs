@@ -82,7 +82,8 @@ pub fn storm(sm: &Path, runs: u32, seed: u64) -> String {
             assert_eq!(
                 std::fs::read_to_string(project.root.join(&path)).ok(),
                 Some(text),
-                "{path} {context}"
+                "{path} {context}; {} versions of it were kept",
+                project.root.join(".sm/kept").join(&path).read_dir().into_iter().flatten().count()
             );
         }
         if project.read("data.txt") != "old" {

@@ -113,6 +113,15 @@ impl Authorship {
         self.last = Some(Announcement { change: Change::Nothing, stamp, is_watched: false, is_open: false });
     }
 
+    /// Whether more handles are open than were announced. One may be an editor's.
+    pub fn has_stranger(&self) -> bool {
+        self.handles > self.closes
+    }
+
+    pub fn take_strangers_for_readers(&mut self) {
+        self.handles = self.closes;
+    }
+
     pub fn last_change(&self) -> Option<&Change> {
         self.last.as_ref().map(|last| &last.change)
     }
@@ -126,12 +135,10 @@ impl Authorship {
         }
         let by_tests = |holds: bool| if holds { Author::Tests } else { Author::Other };
         let is_observed = last.is_watched && !self.is_in_doubt;
+        let is_replaced = last.stamp.is_some_and(|old| now.is_none_or(|now| now.inode != old.inode));
         match &last.change {
             Change::LogOf(_) => Author::Tests,
-            Change::Database if is_observed => {
-                let is_replaced = last.stamp.is_some_and(|old| now.is_none_or(|now| now.inode != old.inode));
-                by_tests(!self.connections.is_shared && !is_replaced)
-            }
+            Change::Database if is_observed => by_tests(!self.connections.is_shared && !is_replaced),
             Change::Nothing => Author::Other,
             Change::Unknown => Author::ProbablyTests,
             Change::Copy(digest) => by_tests(digest_of(path) == *digest),
@@ -140,11 +147,11 @@ impl Authorship {
             Change::Remove => by_tests(now.is_none()),
             Change::Create => by_tests(now.is_none_or(|now| !now.is_file)),
             Change::Arrive(..) if !last.is_open => Author::Other,
-            // A handle that is still open beyond the permits may be an editor's.
-            _ if is_observed && self.handles > self.closes => Author::ProbablyTests,
+            // Most editors save by replacing the file, which shows even where no event does.
+            Change::Write | Change::Touch | Change::Database if is_replaced => Author::Other,
+            _ if is_observed && self.has_stranger() => Author::ProbablyTests,
             _ if is_observed => Author::Tests,
             _ if last.is_watched && last.stamp.is_some() => Author::Other,
-            // Most editors save by replacing the file, which shows even where no event does.
             _ if now.is_some_and(|now| last.stamp.is_none_or(|earlier| earlier.inode == now.inode)) => {
                 Author::ProbablyTests
             }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, MutexGuard};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::authorship::{Author, Authorship};
 use super::change::{Change, Stamp};
@@ -20,6 +20,8 @@ use crate::os::{FileEvent, FileMonitor};
 
 /// How soon after a test's write the record on disk says what the test left.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
+/// A handle that stays open for this long without a write is a reader's.
+const SAVING_TIME: Duration = Duration::from_millis(200);
 const MOST_COPIES: usize = 5;
 
 static SHARED: LazyLock<Mutex<Ledger>> = LazyLock::new(|| Mutex::new(Ledger::new(FileMonitor::new())));
@@ -100,6 +102,8 @@ impl Ledger {
         // The user may save while the file is being copied. A file that never rests is in doubt anyway.
         for _ in 0..MOST_COPIES {
             warning = self.bring_record_up_to_date(folders, path, stamp)?.or(warning);
+            // The save may have replaced the file.
+            self.watch(path);
             if std::mem::replace(&mut stamp, self.look_at(path)) == stamp {
                 break;
             }
@@ -129,11 +133,22 @@ impl Ledger {
         path.parent().is_some_and(|folder| monitor.watch(folder))
     }
 
-    /// The stamp comes first, so that the events account for all that it shows.
+    /// The file's stamp, once the events account for all that it shows. An event comes just after its change,
+    /// so this waits a little for anybody else who has the file open.
     fn look_at(&mut self, path: &Path) -> Option<Stamp> {
-        let stamp = Stamp::of(path);
-        self.read_events();
-        stamp
+        let started = Instant::now();
+        loop {
+            let stamp = Stamp::of(path);
+            self.read_events();
+            let entry = self.entries.get_mut(path).filter(|entry| !entry.is_database());
+            match entry.map(|entry| &mut entry.authorship).filter(|authorship| authorship.has_stranger()) {
+                None => return stamp,
+                Some(authorship) if started.elapsed() > SAVING_TIME => {
+                    authorship.take_strangers_for_readers()
+                }
+                Some(_) => std::thread::sleep(Duration::from_millis(1)),
+            }
+        }
     }
 
     /// Sees to it that the record of `path` holds the version to go back to. Gives a warning.
