@@ -34,7 +34,7 @@ class Run:
         self._guard, self._stopping = start_up.hooks.guard, start_up.stopping
         self._calls = calls if assignment["tracks_calls"] else None
         self._session: pytest.Session | None = None
-        #: While plugins report on a test, a program that starts is theirs and not the mutant's. Hypothesis starts git.
+        #: While plugins report on a test, a program that starts is theirs and not the mutant's.
         self.is_reporting = False
         self._is_swapped = False
         self._is_stuck = False
