@@ -9,6 +9,8 @@ use crate::{Batch, Schedule};
 /// A try is a short run of tests that are likely to kill. The first may take this long, which is less than it
 /// costs to start a warm run.
 const FIRST_TRY_SECONDS: f64 = 0.004;
+/// About what it costs to confirm a kill.
+const CONFIRM_SECONDS: f64 = 0.02;
 /// Each try may take this many times as long as the one before.
 const GROWTH: f64 = 4.0;
 /// All the tries together may add this share to the time that a survivor takes.
@@ -31,6 +33,10 @@ pub struct Hints<'a> {
     pub has_control: &'a dyn Fn(usize) -> bool,
     /// Whether tests are selected even in a tiny suite.
     pub always_selects: bool,
+    /// How many tests the leader has run, whose copies will make the runs.
+    pub position: usize,
+    /// Whether there is a leader to confirm a kill.
+    pub has_leader: bool,
 }
 
 impl Schedule<'_> {
@@ -43,7 +49,10 @@ impl Schedule<'_> {
         if self.is_tiny() && !hints.always_selects {
             return vec![Batch::ALL];
         }
-        let parts = self.in_parts(affected);
+        if self.is_best_in_order(reach, &likely, hints) {
+            return self.in_parts(Batch::ALL);
+        }
+        let parts = self.in_parts(self.from(hints.position, &affected));
         let mut batches = self.tries(likely, hints, self.seconds(&parts[0]));
         batches.extend(parts);
         batches
@@ -70,7 +79,15 @@ impl Schedule<'_> {
         }
     }
 
-    fn is_tiny(&self) -> bool {
+    /// A kill in the suite's own order needs no other run. That is the quickest way if each run must load the project
+    /// anyway, or if no leader could confirm another kill, and the likeliest killer comes soon enough.
+    fn is_best_in_order(&self, reach: &Reach, likely: &[usize], hints: &Hints<'_>) -> bool {
+        let is_run = |test: &&usize| reach.tests.contains(test) || reach.users.contains(test);
+        let comes_soon = |&test: &usize| self.seconds(&Batch::Only((0..test).collect())) <= self.startup_seconds();
+        (reach.at_load || !hints.has_leader) && likely.iter().find(is_run).is_none_or(comes_soon)
+    }
+
+    pub(crate) fn is_tiny(&self) -> bool {
         self.test_count() <= TINY_SUITE_TESTS && self.seconds(&Batch::ALL) <= TINY_SUITE_SECONDS
     }
 
@@ -96,9 +113,14 @@ impl Schedule<'_> {
             hints.killers.contains(&test)
                 || self.test(test).seconds <= FIRST_TRY_SECONDS && (hints.has_control)(test)
         };
-        let Some(lead) = likely.iter().copied().find(is_good_lead).or(likely.first().copied()) else {
+        let Some(mut lead) = likely.iter().copied().find(is_good_lead).or(likely.first().copied()) else {
             return Vec::new();
         };
+        // A kill by the leader's next test needs no other run.
+        let next = hints.position;
+        if likely.contains(&next) && self.test(next).seconds <= 2.0 * self.test(lead).seconds + CONFIRM_SECONDS {
+            lead = next;
+        }
         // The lead runs first, so that one control serves every kill by it.
         let first = self.take(&mut likely, lead, FIRST_TRY_SECONDS, |test| test > lead);
         let mut spent = self.seconds(&first) + FIRST_TRY_SECONDS;
@@ -195,6 +217,8 @@ mod tests {
             of_module: &[],
             has_control: &|test| test == controlled,
             always_selects: true,
+            position: 0,
+            has_leader: true,
         };
         Schedule::new(baseline, Allowance::default()).batches(reach, &hints)
     }

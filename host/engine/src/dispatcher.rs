@@ -1,26 +1,52 @@
-//! Spreads the mutations of one suite over its runners, and remembers which tests are good at killing.
+//! Spreads the mutations of one suite over its runners, and takes each through its steps.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 
 use sm_model::{Module, Outcome};
-use sm_sdk::Reach;
+use sm_sdk::{Held, Reach};
 
 use crate::batches::Hints;
 use crate::gaps::Gaps;
-use crate::judge::Judge;
+use crate::judge::{Judge, Judgement, Progress, Step};
+use crate::leader::{Leader, Leaders};
 use crate::mutation::Mutation;
-use crate::queue::Queue;
+use crate::queue::{Next, Queue};
 use crate::reuse::{Recall, Reuse};
+use crate::runs::Runs;
 use crate::threads::{lock, on_each};
-use crate::{Batch, Events, Interrupted, Runner};
+use crate::{Batch, Interrupted, Runner};
+
+/// The work comes in rounds, and no runner begins one before all have ended the last.
+#[derive(Clone, Copy, PartialEq)]
+enum Round {
+    /// Each runner has a leader, which holds nothing that another could meet.
+    SideBySide,
+    /// One runner's leader holds the user's files, a port or a database.
+    Alone,
+    /// Runs of the whole suite, for what the leaders could not settle.
+    WithoutLeaders,
+}
+
+const ROUNDS: [Round; 3] = [Round::SideBySide, Round::Alone, Round::WithoutLeaders];
+
+/// The index of a mutation, and what is to be done with it.
+type Task = (usize, Step);
 
 pub struct Dispatcher<'a> {
     modules: &'a [Module],
     mutations: &'a [Mutation<'a>],
-    judge: &'a Judge<'a>,
+    runs: &'a Runs<'a>,
+    leaders: &'a Leaders<'a>,
     reuse: &'a Reuse<'a>,
-    events: &'a dyn Events,
+    judge: Judge<'a>,
+    gaps: Gaps<'a>,
+    queues: [Mutex<Queue<Task>>; ROUNDS.len()],
+    /// For each survivor that need meet only some of its tests again, those.
+    rechecks: HashMap<usize, Vec<Batch>>,
+    /// For each mutation, its outcome and the test that killed it.
+    outcomes: Mutex<Vec<(Option<Outcome>, Option<usize>)>>,
     /// For each module and node, the tests that have killed its mutants, the latest first.
     killers: Mutex<HashMap<(usize, usize), Vec<usize>>>,
 }
@@ -29,70 +55,170 @@ impl<'a> Dispatcher<'a> {
     pub fn new(
         modules: &'a [Module],
         mutations: &'a [Mutation<'a>],
-        judge: &'a Judge<'a>,
+        leaders: &'a Leaders<'a>,
         reuse: &'a Reuse<'a>,
-        events: &'a dyn Events,
     ) -> Self {
-        Self { modules, mutations, judge, reuse, events, killers: Mutex::default() }
+        let (runs, gaps) = (leaders.runs, Gaps::new(modules));
+        let (judge, outcomes) = (Judge::new(runs, leaders), Mutex::new(vec![(None, None); mutations.len()]));
+        let (queues, rechecks, killers) = Default::default();
+        Self { modules, mutations, runs, leaders, reuse, judge, gaps, queues, rechecks, outcomes, killers }
     }
 
-    /// The outcome of each mutation. With `verdicts_only`, one that can change no verdict is left untried.
-    pub fn decide(
-        &self,
-        runners: &mut [impl Runner],
-        verdicts_only: bool,
-    ) -> Result<Vec<Option<Outcome>>, Interrupted> {
-        let gaps = Gaps::new(self.modules);
-        let (mut outcomes, mut to_try, mut rechecks) =
-            (vec![None; self.mutations.len()], Vec::new(), HashMap::new());
+    /// The outcome of each mutation. If only verdicts are wanted, one that can change none is left untried.
+    pub fn decide(mut self, runners: &mut [impl Runner]) -> Result<Vec<Option<Outcome>>, Interrupted> {
+        let mut to_try = self.recall();
+        self.runs.events.mutants_counted(to_try.len(), self.mutations.len() - to_try.len());
+        let mut leaders = Vec::from_iter(runners.iter_mut().map(|runner| Leader::new(runner)).enumerate());
+        let mut flaky = self.runs.flakiness.tests();
+        while !to_try.is_empty() {
+            self.enqueue_all(to_try);
+            for round in ROUNDS {
+                let count = if round == Round::Alone { 1 } else { leaders.len() };
+                // The first runner's leader goes on from the first round into the second.
+                self.dismiss_all(&mut leaders[usize::from(round == Round::Alone)..])?;
+                on_each(&mut leaders[..count], |(number, leader)| self.work(round, *number, leader))?;
+            }
+            to_try = self.void_kills_by_new(&mut flaky);
+        }
+        Ok(lock(&self.outcomes).iter().map(|(outcome, _)| outcome.clone()).collect())
+    }
+
+    /// Fills in the outcomes that still stand, and gives the other mutations.
+    fn recall(&mut self) -> Vec<usize> {
+        let Runs { schedule, options, flakiness, .. } = self.runs;
+        self.reuse.flaky_tests().filter_map(|id| schedule.index_of(id)).for_each(|test| flakiness.note(test));
+        let mut to_try = Vec::new();
         for (index, mutation) in self.mutations.iter().enumerate() {
-            match self.reuse.recall(mutation, &self.judge.schedule, self.judge.options.always_selects) {
-                Recall::Outcome(outcome) => {
-                    gaps.note(mutation, &outcome);
-                    outcomes[index] = Some(outcome);
+            let killer = self.last_killer(mutation);
+            match self.reuse.recall(mutation, schedule, options.always_selects) {
+                Recall::Outcome(outcome) if !killer.is_some_and(|test| flakiness.has(test)) => {
+                    self.gaps.note(mutation, &outcome);
+                    lock(&self.outcomes)[index] = (Some(outcome), killer);
                     continue;
                 }
-                Recall::SurvivorToRecheck(batches) => drop(rechecks.insert(index, batches)),
-                Recall::Nothing => {}
+                Recall::SurvivorToRecheck(batches) => drop(self.rechecks.insert(index, batches)),
+                _ => {}
             }
             to_try.push(index);
         }
-        // What survived before will most likely do so again, and may spare the other mutants of its cell.
-        to_try.sort_by_cached_key(|&index| !self.reuse.survived_last(&self.mutations[index]));
-        self.events.mutants_counted(to_try.len(), self.mutations.len() - to_try.len());
-
-        let queue = Mutex::new(Queue::new(&to_try, self.mutations, self.modules, runners.len()));
-        let outcomes = Mutex::new(outcomes);
-        on_each(&mut Vec::from_iter(runners.iter_mut().enumerate()), |(number, runner)| {
-            for index in std::iter::from_fn(|| lock(&queue).next(*number)).flatten() {
-                let mutation = &self.mutations[index];
-                if !(verdicts_only && gaps.can_spare(mutation)) {
-                    let batches = rechecks.get(&index).cloned().unwrap_or_else(|| self.batches(mutation));
-                    let outcome = self.try_one(*runner, mutation, batches)?;
-                    gaps.note(mutation, &outcome);
-                    lock(&outcomes)[index] = Some(outcome);
-                }
-                self.events.mutant_done();
-            }
-            Ok(())
-        })?;
-        Ok(std::mem::take(&mut lock(&outcomes)))
+        to_try
     }
 
-    fn batches(&self, mutation: &Mutation<'_>) -> Vec<Batch> {
-        let schedule = &self.judge.schedule;
-        let mut killers =
-            Vec::from_iter(self.reuse.last_killer(mutation).and_then(|id| schedule.index_of(id)));
+    /// Gives the mutations that were killed by a test that has turned out to be flaky, and is not yet in `known`.
+    fn void_kills_by_new(&self, known: &mut BTreeSet<usize>) -> Vec<usize> {
+        let flaky = self.runs.flakiness.tests();
+        let new = &flaky - &std::mem::replace(known, flaky.clone());
+        new.iter().for_each(|&test| self.reuse.keep_flaky(&self.runs.schedule.test(test).id));
+        let outcomes = lock(&self.outcomes);
+        (0..outcomes.len()).filter(|&index| outcomes[index].1.is_some_and(|test| new.contains(&test))).collect()
+    }
+
+    /// What survived before will most likely do so again, and may spare the other mutants of its cell. Then come
+    /// complex functions. Their mutants tend to take longest, and one that came last would run alone.
+    fn enqueue_all(&self, mut indexes: Vec<usize>) {
+        indexes.sort_by_cached_key(|&index| {
+            let mutation = &self.mutations[index];
+            let syntax = &self.modules[mutation.module].nodes[mutation.node].syntax;
+            (!self.reuse.survived_last(mutation), Reverse((syntax.loops, syntax.complexity)))
+        });
+        let step = || if self.runs.options.isolate { Step::Fresh } else { Step::Explore };
+        indexes.into_iter().for_each(|index| self.enqueue(Round::SideBySide, (index, step())));
+    }
+
+    /// Adds `task` to the first round that can do it, from `now` on.
+    fn enqueue(&self, now: Round, task: Task) {
+        let mutation = &self.mutations[task.0];
+        let (round, position) = match task.1 {
+            Step::Explore => (now, self.first_position(mutation)),
+            Step::Confirm(test, _) if self.runs.schedule.held_at(test) == Held::Shared => (Round::Alone, test),
+            Step::Confirm(test, _) => (now, test),
+            Step::Whole | Step::Fresh => (Round::WithoutLeaders, 0),
+        };
+        let mut queue = lock(&self.queues[round as usize]);
+        match task.1 {
+            Step::Explore if mutation.reach.at_load => queue.add_at_load(task),
+            _ => queue.add(position, task),
+        }
+    }
+
+    /// Up to the first test that runs it, a mutant can change nothing, so its runs may begin there. A likely survivor
+    /// needs no leader.
+    fn first_position(&self, mutation: &Mutation<'_>) -> usize {
+        let schedule = &self.runs.schedule;
+        let is_worth_it = !mutation.reach.at_load
+            && !self.reuse.survived_last(mutation)
+            && (self.runs.options.always_selects || !schedule.is_tiny());
+        let is_free = |&test: &usize| self.leaders.can_reach(test) && schedule.held_at(test) == Held::Nothing;
+        mutation.first_test().filter(|test| is_worth_it && is_free(test)).unwrap_or(0)
+    }
+
+    fn work(&self, round: Round, number: usize, leader: &mut Leader<'_>) -> Result<(), Interrupted> {
+        let queue = &self.queues[round as usize];
+        let is_unwanted = |position, task: &Task| self.can_spare(task.0) || !self.leaders.can_reach(position);
+        loop {
+            let unwanted = lock(queue).take_unwanted(leader.position, is_unwanted);
+            let next = unwanted.is_none().then(|| lock(queue).next(number, leader.position));
+            match (unwanted, next) {
+                (Some((index, _)), _) | (_, Some(Next::Do((index, _)))) if self.can_spare(index) => {
+                    self.finish(index, None);
+                }
+                (Some((index, Step::Explore)), _) => self.enqueue(round, (index, Step::Explore)),
+                (Some((index, _)), _) => self.enqueue(round, (index, Step::Whole)),
+                (_, Some(Next::Do((index, step)))) => match self.take_step(leader, index, step)? {
+                    Progress::Done(judgement) => self.finish(index, Some(judgement)),
+                    Progress::Next(step) => self.enqueue(round, (index, step)),
+                },
+                (_, Some(Next::Advance(goal))) => self.leaders.advance(leader, goal)?,
+                (_, Some(Next::Dismiss)) => self.leaders.dismiss(leader)?,
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    fn can_spare(&self, index: usize) -> bool {
+        self.runs.options.focus.verdicts_only && self.gaps.can_spare(&self.mutations[index])
+    }
+
+    fn dismiss_all(&self, leaders: &mut [(usize, Leader<'_>)]) -> Result<(), Interrupted> {
+        on_each(leaders, |(_, leader)| self.leaders.dismiss(leader)).map(drop)
+    }
+
+    fn take_step(&self, leader: &mut Leader<'_>, index: usize, step: Step) -> Result<Progress, Interrupted> {
+        let mutation = &self.mutations[index];
+        match step {
+            Step::Explore => {
+                let batches = self.rechecks.get(&index).cloned();
+                let batches = batches.unwrap_or_else(|| self.batches(mutation, leader.position));
+                let progress = self.judge.explore(leader, mutation, batches)?;
+                if let Progress::Next(Step::Confirm(test, _)) = progress {
+                    self.note_killer(mutation, test);
+                }
+                Ok(progress)
+            }
+            Step::Confirm(test, suspect) => self.judge.confirm(leader, mutation, test, suspect),
+            Step::Whole => self.judge.explore(leader, mutation, vec![Batch::ALL]),
+            Step::Fresh => self.judge.try_fresh(leader, mutation).map(Progress::Done),
+        }
+    }
+
+    fn batches(&self, mutation: &Mutation<'_>, position: usize) -> Vec<Batch> {
+        let mut killers = Vec::from_iter(self.last_killer(mutation));
         killers.extend(lock(&self.killers).get(&(mutation.module, mutation.node)).into_iter().flatten());
         let qualname = &self.modules[mutation.module].nodes[mutation.node].syntax.qualname;
         let hints = Hints {
             function: qualname.rsplit('.').next().unwrap_or_default().trim_matches('_'),
             killers: &killers,
             of_module: &if mutation.reach.at_load { self.tests_of(mutation.module) } else { Vec::new() },
-            has_control: &|test| self.judge.has_control(mutation.reach, test),
-            always_selects: self.judge.options.always_selects,
+            has_control: &|test| self.judge.has_control(mutation, position, test),
+            always_selects: self.runs.options.always_selects,
+            position,
+            has_leader: self.leaders.can_reach(1),
         };
-        schedule.batches(mutation.reach, &hints)
+        self.runs.schedule.batches(mutation.reach, &hints)
+    }
+
+    fn last_killer(&self, mutation: &Mutation<'_>) -> Option<usize> {
+        self.runs.schedule.index_of(self.reuse.last_killer(mutation)?)
     }
 
     /// The tests that run any site of `module`.
@@ -101,23 +227,27 @@ impl<'a> Dispatcher<'a> {
         Reach::union(own.map(|mutation| mutation.reach)).tests
     }
 
-    fn try_one(
-        &self,
-        runner: &mut dyn Runner,
-        mutation: &Mutation<'_>,
-        batches: Vec<Batch>,
-    ) -> Result<Outcome, Interrupted> {
-        let judgement = self.judge.judge(runner, mutation, batches)?;
-        if let Some(killer) = judgement.killer {
-            let mut killers = lock(&self.killers);
-            let of_node = killers.entry((mutation.module, mutation.node)).or_default();
-            of_node.retain(|&other| other != killer);
-            of_node.insert(0, killer);
+    fn note_killer(&self, mutation: &Mutation<'_>, killer: usize) {
+        let mut killers = lock(&self.killers);
+        let of_node = killers.entry((mutation.module, mutation.node)).or_default();
+        of_node.retain(|&other| other != killer);
+        of_node.insert(0, killer);
+    }
+
+    /// `judgement` is `None` for a mutation that was spared.
+    fn finish(&self, index: usize, judgement: Option<Judgement>) {
+        let (mutation, events) = (&self.mutations[index], self.runs.events);
+        if let Some(judgement) = &judgement {
+            judgement.killer.iter().for_each(|&killer| self.note_killer(mutation, killer));
+            self.reuse.keep(mutation, &self.runs.schedule, judgement);
+            self.gaps.note(mutation, &judgement.outcome);
+            let (module, (site, mutant)) = (&self.modules[mutation.module], mutation.mutants[0]);
+            let (node, mutant) = (&module.nodes[mutation.node], &module.sites[site].mutants[mutant]);
+            events.mutant_judged(module, node, mutant, &judgement.outcome);
         }
-        self.reuse.keep(mutation, &self.judge.schedule, &judgement);
-        let (module, (site, mutant)) = (&self.modules[mutation.module], mutation.mutants[0]);
-        let (node, mutant) = (&module.nodes[mutation.node], &module.sites[site].mutants[mutant]);
-        self.events.mutant_judged(module, node, mutant, &judgement.outcome);
-        Ok(judgement.outcome)
+        let now = judgement.map_or((None, None), |judgement| (Some(judgement.outcome), judgement.killer));
+        if std::mem::replace(&mut lock(&self.outcomes)[index], now).0.is_none() {
+            events.mutant_done();
+        }
     }
 }

@@ -1,31 +1,29 @@
-//! Decides the outcome of one mutation. No kill counts without a control, and no survival without a load.
+//! Decides the outcome of one mutation.
+//!
+//! No kill counts without a control, and no survival without a load. A test that fails after only some of the tests
+//! before it is a suspect: what the others leave might have hidden the mutant. It kills if it fails in a copy of the
+//! leader too, which has run them all. Otherwise the whole suite decides.
 
-use std::sync::Mutex;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use sm_model::Outcome;
-use sm_sdk::{Baseline, End, Overlay, Reach, Run, RunReport, Start};
+use sm_sdk::{End, Held, Lead, RunReport, Start};
 
-use crate::controls::{Control, Controls};
-use crate::locks::{Isolation, Locks};
+use crate::controls::Control;
+use crate::leader::{Leader, Leaders};
 use crate::mutation::Mutation;
-use crate::repeats::{Ending, repeat_with};
-use crate::threads::lock;
-use crate::{Batch, Events, Interrupted, Options, Runner, Schedule};
+use crate::runs::{Attempt, Code, Runs, Setting};
+use crate::{Batch, Interrupted};
 
-/// How many times as long a run may take when it is repeated.
-const PATIENCE: f64 = 2.0;
+/// Running all the tests up to a suspect is quicker than asking the leader, if they take no longer than this.
+const SHORT_SPAN_SECONDS: f64 = 0.01;
 
 /// It is shared by all the runners.
 pub struct Judge<'a> {
-    pub schedule: Schedule<'a>,
-    pub options: Options<'a>,
-    baseline: &'a Baseline,
-    events: &'a dyn Events,
-    /// Whether runs should report the functions that they enter, so that their outcomes can be reused.
-    tracks_calls: bool,
-    controls: Mutex<Controls>,
-    locks: Locks,
+    runs: &'a Runs<'a>,
+    leaders: &'a Leaders<'a>,
+    /// Whether the real code has always got through what comes after the last test.
+    trusts_endings: AtomicBool,
 }
 
 pub struct Judgement {
@@ -36,74 +34,130 @@ pub struct Judgement {
     pub runs: Vec<(Batch, RunReport)>,
 }
 
+/// What is to be done next with a mutation.
+pub enum Step {
+    /// Run the tests that it can affect.
+    Explore,
+    /// Run this test, which has failed in these runs, in a copy of the leader.
+    Confirm(usize, Judgement),
+    /// Run the whole suite, from its first test.
+    Whole,
+    /// Do so in a fresh process.
+    Fresh,
+}
+
+pub enum Progress {
+    Done(Judgement),
+    Next(Step),
+}
+
 /// What one way of trying a mutation has shown.
 enum Finding {
     Certain(Judgement),
+    /// It was killed, but some of the suite's earlier tests had not run.
+    Suspect(Judgement),
     /// A way that is closer to running the suite by hand may show more.
     Doubtful(Judgement),
 }
 
-/// Some tests to run, with a mutant or, for a control, with none.
-#[derive(Clone, Copy)]
-struct Attempt<'a> {
-    overlay: Option<&'a Overlay>,
-    start: Start,
-    batch: &'a Batch,
-}
-
 impl<'a> Judge<'a> {
-    pub fn new(
-        baseline: &'a Baseline,
-        options: Options<'a>,
-        events: &'a dyn Events,
-        tracks_calls: bool,
-    ) -> Self {
-        let schedule = Schedule::new(baseline, options.allowance);
-        let (controls, locks) = Default::default();
-        Self { schedule, options, baseline, events, tracks_calls, controls, locks }
+    pub fn new(runs: &'a Runs<'a>, leaders: &'a Leaders<'a>) -> Self {
+        Self { runs, leaders, trusts_endings: AtomicBool::new(true) }
     }
 
-    /// Tries `batches` first. If they cannot tell, it tries the whole suite, and then a fresh process.
-    pub fn judge(
+    /// Tries `batches` from where the leader stands. If they cannot tell, it tries all the rest of the suite.
+    pub fn explore(
         &self,
-        runner: &mut dyn Runner,
+        leader: &mut Leader<'_>,
         mutation: &Mutation<'_>,
         batches: Vec<Batch>,
-    ) -> Result<Judgement, Interrupted> {
-        let start = start_for(mutation.reach);
-        let mut quicker_ways = vec![batches, vec![Batch::ALL]];
-        quicker_ways.dedup();
-        for batches in quicker_ways.iter().filter(|_| !self.options.isolate) {
-            if let Finding::Certain(judgement) = self.try_with_leaks(runner, mutation, start, batches)? {
-                return Ok(judgement);
+    ) -> Result<Progress, Interrupted> {
+        let (schedule, position) = (&self.runs.schedule, leader.position);
+        let setting = setting_for(mutation, position);
+        let rest = [schedule.from(position, &Batch::ALL)];
+        let batches = Vec::from_iter(batches.iter().map(|batch| schedule.from(position, batch)));
+        match self.try_with_leaks(leader, mutation, setting, &batches)? {
+            Finding::Certain(judgement) => return Ok(Progress::Done(judgement)),
+            Finding::Suspect(judgement @ Judgement { killer: Some(test), .. }) => {
+                let span = [Batch::Only((position..=test).collect())];
+                if setting.start == Start::Warm
+                    && schedule.seconds(&span[0]) <= SHORT_SPAN_SECONDS
+                    && let Finding::Certain(exact) = self.try_batches(leader, mutation, setting, &span)?
+                    && exact.killer.is_some()
+                {
+                    return Ok(Progress::Done(exact));
+                }
+                if self.leaders.can_reach(test) && mutation.is_run_by(test) {
+                    return Ok(Progress::Next(Step::Confirm(test, judgement)));
+                }
             }
+            Finding::Suspect(_) | Finding::Doubtful(_) => {}
         }
-        let (Finding::Certain(judgement) | Finding::Doubtful(judgement)) =
-            self.try_batches(runner, &mutation.overlay, Start::Fresh, &[Batch::ALL])?;
-        Ok(judgement)
+        if batches != rest
+            && let Finding::Certain(judgement) = self.try_batches(leader, mutation, setting, &rest)?
+        {
+            return Ok(Progress::Done(judgement));
+        }
+        Ok(Progress::Next(if position == 0 { Step::Fresh } else { Step::Whole }))
     }
 
-    /// Whether a kill by `test` alone would need no further run.
-    pub fn has_control(&self, reach: &Reach, test: usize) -> bool {
-        let batch = Batch::Only(self.schedule.complete([test]));
-        lock(&self.controls).known(start_for(reach), &batch) == Some(Control::Passed)
+    /// The leader must stand just before `test`.
+    pub fn confirm(
+        &self,
+        leader: &mut Leader<'_>,
+        mutation: &Mutation<'_>,
+        test: usize,
+        mut suspect: Judgement,
+    ) -> Result<Progress, Interrupted> {
+        let setting = Setting { start: Start::Warm, lead: Lead::Borrow, position: test, checks_ending: false };
+        let batch = [Batch::Only(vec![test])];
+        if matches!(self.runs.known_control(setting, &batch[0]), Some(Control::Failed { .. })) {
+            return Ok(Progress::Next(Step::Whole));
+        }
+        leader.is_disturbed |= self.runs.schedule.held_at(test) != Held::Nothing;
+        self.runs.flakiness.note_repeat(test);
+        Ok(match self.try_batches(leader, mutation, setting, &batch)? {
+            Finding::Certain(confirmed) if confirmed.killer == Some(test) => {
+                suspect.runs.extend(confirmed.runs);
+                Progress::Done(Judgement { runs: suspect.runs, ..confirmed })
+            }
+            _ => Progress::Next(Step::Whole),
+        })
+    }
+
+    /// The last resort. There must be no leader.
+    pub fn try_fresh(&self, leader: &mut Leader<'_>, mutation: &Mutation<'_>) -> Result<Judgement, Interrupted> {
+        let setting = Setting { start: Start::Fresh, ..setting_for(mutation, 0) };
+        Ok(match self.try_batches(leader, mutation, setting, &[Batch::ALL])? {
+            Finding::Certain(judgement) | Finding::Doubtful(judgement) => judgement,
+            Finding::Suspect(_) => unknown("only part of the suite could be run with its mutant"),
+        })
+    }
+
+    /// Whether a kill by `test` alone would need no further control.
+    pub fn has_control(&self, mutation: &Mutation<'_>, position: usize, test: usize) -> bool {
+        let schedule = &self.runs.schedule;
+        let batch = schedule.from(position, &Batch::Only(schedule.complete([test])));
+        let setting = Setting { checks_ending: false, ..setting_for(mutation, position) };
+        self.runs.known_control(setting, &batch) == Some(Control::Passed)
     }
 
     /// State that only the mutant leaves may fail any later test, so then all that it can affect run together.
     fn try_with_leaks(
         &self,
-        runner: &mut dyn Runner,
+        leader: &mut Leader<'_>,
         mutation: &Mutation<'_>,
-        start: Start,
+        setting: Setting,
         batches: &[Batch],
     ) -> Result<Finding, Interrupted> {
-        let finding = self.try_batches(runner, &mutation.overlay, start, batches)?;
+        let schedule = &self.runs.schedule;
+        let finding = self.try_batches(leader, mutation, setting, batches)?;
         if let Finding::Certain(Judgement { outcome: Outcome::Survived, runs, .. }) = &finding
-            && self.schedule.leaks(runs)
+            && schedule.leaks(runs)
         {
-            let together = [self.schedule.affected(mutation.reach)];
+            let together = [schedule.from(setting.position, &schedule.affected(mutation.reach))];
             if !batches.ends_with(&together) && !batches.ends_with(&[Batch::ALL]) {
-                return self.try_batches(runner, &mutation.overlay, start, &together);
+                return self.try_batches(leader, mutation, setting, &together);
             }
         }
         Ok(finding)
@@ -111,18 +165,32 @@ impl<'a> Judge<'a> {
 
     fn try_batches(
         &self,
-        runner: &mut dyn Runner,
-        overlay: &Overlay,
-        start: Start,
+        leader: &mut Leader<'_>,
+        mutation: &Mutation<'_>,
+        setting: Setting,
         batches: &[Batch],
     ) -> Result<Finding, Interrupted> {
+        if setting.position != leader.position {
+            return Ok(doubt("its leader was lost"));
+        }
+        let (flaky, trusts_endings) = (self.runs.flakiness.tests(), self.trusts_endings.load(Ordering::Relaxed));
+        let setting = Setting { checks_ending: setting.checks_ending && trusts_endings, ..setting };
         let mut runs = Vec::new();
-        for batch in batches {
-            let report = self.run_until_believed(runner, Attempt { overlay: Some(overlay), start, batch })?;
-            if report.end != End::Passed {
-                return self.explain_failure(runner, batch, report);
+        for batch in batches.iter().filter_map(|batch| self.runs.schedule.without(&flaky, batch)) {
+            let attempt = Attempt { code: Code::Mutant(&mutation.overlay), setting, batch: &batch };
+            let report = self.runs.run_until_believed(leader.runner, attempt)?;
+            if report.end == End::Passed {
+                runs.push((batch, report));
+                continue;
             }
-            runs.push((batch.clone(), report));
+            let finding = self.explain_failure(leader, attempt, report)?;
+            // What has just turned out to prove nothing is left out of another try.
+            let has_learned = self.runs.flakiness.tests() != flaky
+                || self.trusts_endings.load(Ordering::Relaxed) != trusts_endings;
+            return match finding {
+                Finding::Doubtful(_) if has_learned => self.try_batches(leader, mutation, setting, batches),
+                finding => Ok(finding),
+            };
         }
         Ok(if runs.iter().all(|(_, report)| report.ran == 0) {
             doubt("no test ran with its mutant")
@@ -133,140 +201,93 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// What it means that a mutant's run of `batch` did not pass.
+    /// What it means that a mutant's run did not pass.
     fn explain_failure(
         &self,
-        runner: &mut dyn Runner,
-        batch: &Batch,
+        leader: &mut Leader<'_>,
+        attempt: Attempt<'_>,
         report: RunReport,
     ) -> Result<Finding, Interrupted> {
-        let (detail, mut killer) = (report.detail.clone(), None);
-        let outcome = match report.end {
-            End::NotBuilt => Outcome::NotBuilt { detail },
-            End::Refused => Outcome::Refused { reason: detail },
-            End::NotSelected => return Ok(doubt(format!("the test {detail} could not be selected"))),
-            End::Failed if !report.loaded => return Ok(doubt("a test failed before its mutant was loaded")),
+        let detail = report.detail.clone();
+        let judgement = |outcome| Judgement {
+            outcome,
+            killer: None,
+            runs: vec![(attempt.batch.clone(), report.clone())],
+        };
+        Ok(match report.end {
+            End::NotBuilt => Finding::Certain(judgement(Outcome::NotBuilt { detail })),
+            // With other tests before it, a mutant that was refused may be killed before it gets that far.
+            End::Refused => Finding::Doubtful(judgement(Outcome::Refused { reason: detail })),
+            End::NotSelected => doubt(format!("the test {detail} could not be selected")),
+            End::Failed if !report.loaded => doubt("a test failed before its mutant was loaded"),
             End::Failed | End::Crashed | End::OutOfCpu | End::OutOfTime | End::OutOfMemory => {
-                if let Control::Failed(failure) = self.control(runner, batch, &report)? {
-                    return Ok(doubt(format!("the tests fail without its mutant too: {failure}")));
-                }
-                killer = self.failing_test(&report);
-                Outcome::Killed {
-                    test: self.name_of(killer).or(report.test.clone()),
-                    end: report.end,
-                    detail,
-                }
+                self.weigh_kill(leader, attempt, report)?
             }
-            _ => return Ok(doubt(format!("the worker failed: {detail}"))),
-        };
-        // With other tests before it, a mutant that was refused may be killed before it gets that far.
-        let finding = if report.end == End::Refused { Finding::Doubtful } else { Finding::Certain };
-        Ok(finding(Judgement { outcome, killer, runs: vec![(batch.clone(), report)] }))
-    }
-
-    /// Runs what `killed` ran, the same way, with no mutant, unless that has been done.
-    fn control(
-        &self,
-        runner: &mut dyn Runner,
-        batch: &Batch,
-        killed: &RunReport,
-    ) -> Result<Control, Interrupted> {
-        let batch = self.tests_behind(batch, killed);
-        let stands_alone = !killed.shared_process && !self.schedule.is_exclusive(&batch);
-        if let Some(known) = lock(&self.controls).known(killed.start, &batch).filter(|_| stands_alone) {
-            return Ok(known);
-        }
-        let report =
-            self.run_until_believed(runner, Attempt { overlay: None, start: killed.start, batch: &batch })?;
-        let control = if report.end == End::Passed {
-            Control::Passed
-        } else {
-            let test = self.name_of(self.failing_test(&report)).unwrap_or_default();
-            let how = report.detail.lines().next().unwrap_or("did not end");
-            Control::Failed(format!("{test} {how}").trim().to_owned())
-        };
-        lock(&self.controls).note(killed.start, batch, control.clone());
-        Ok(control)
-    }
-
-    /// The part of `batch` that had run when `killed` ended, where that can be told.
-    fn tests_behind(&self, batch: &Batch, killed: &RunReport) -> Batch {
-        let failed_at_load =
-            killed.ran == 0 && killed.start == Start::Reload && matches!(batch, Batch::AllBut(_));
-        match self.failing_test(killed) {
-            Some(last) if !self.options.isolate && self.schedule.test(last).group.is_none() => {
-                Batch::Only(self.schedule.indexes(batch).into_iter().filter(|&test| test <= last).collect())
+            _ => {
+                if attempt.setting.lead != Lead::None {
+                    self.leaders.lose(leader, &detail)?;
+                }
+                doubt(format!("the worker failed: {detail}"))
             }
-            None if failed_at_load => Batch::Only(Vec::new()),
-            _ => batch.clone(),
-        }
+        })
     }
 
-    fn run_until_believed(
+    fn weigh_kill(
         &self,
-        runner: &mut dyn Runner,
-        attempt: Attempt<'_>,
-    ) -> Result<RunReport, Interrupted> {
-        let is_exclusive = self.schedule.is_exclusive(attempt.batch);
-        let mut isolation = if is_exclusive { Isolation::Resources } else { Isolation::None };
-        let mut ends: Vec<(End, Option<String>)> = Vec::new();
-        loop {
-            let run = self.request(attempt, isolation, if ends.is_empty() { 1.0 } else { PATIENCE });
-            let (report, had_company) = self.locks.hold(isolation, || {
-                let started = Instant::now();
-                runner
-                    .run(run.clone())
-                    .inspect(|report| self.events.run_ended(&run, report, started.elapsed()))
-            });
-            let report = report?;
-            let test = self.failing_test(&report).map(|test| self.schedule.test(test));
-            let is_chancy = test.is_some_and(|test| test.starts_processes || !test.detected.is_empty());
-            let ending = Ending {
-                end: report.end,
-                times_before: ends
-                    .iter()
-                    .filter(|(end, test)| (end, test) == (&report.end, &report.test))
-                    .count(),
-                isolation,
-                had_company,
-                is_by_chancy_test: is_chancy && attempt.overlay.is_some(),
-                is_crowded: self.options.is_crowded,
-            };
-            let Some(needed) = repeat_with(ending) else { return Ok(report) };
-            isolation = needed;
-            ends.push((report.end, report.test));
+        leader: &mut Leader<'_>,
+        mut attempt: Attempt<'_>,
+        report: RunReport,
+    ) -> Result<Finding, Interrupted> {
+        let (runs, killer) = (self.runs, self.runs.schedule.failing_test(&report));
+        if report.start != attempt.setting.start {
+            // The adapter could not use the warm process, nor the leader in it.
+            attempt.setting = Setting { start: report.start, lead: Lead::None, position: 0, ..attempt.setting };
         }
-    }
-
-    fn request(&self, attempt: Attempt<'_>, isolation: Isolation, patience: f64) -> Run {
-        let mut run = Run {
-            overlay: attempt.overlay.cloned(),
-            start: attempt.start,
-            trace: self.tracks_calls && attempt.overlay.is_some(),
-            may_write: self.baseline.files_written.clone(),
-            shares_nothing: isolation == Isolation::None,
-            ..self.schedule.request(attempt.batch, patience)
+        let name = killer.map(|test| runs.schedule.test(test).name.clone()).or(report.test.clone());
+        let is_exact = match killer {
+            Some(test) => runs.has_whole_history(attempt.setting.position, attempt.batch, test),
+            None => report.ran == 0 || self.is_whole(attempt),
         };
-        // A program that the suite starts only once is started by whichever test comes first.
-        run.may_start_processes |= isolation > Isolation::None && self.schedule.starts_processes(&Batch::ALL);
-        run
+        if let Some(test) = killer {
+            let is_repeated = is_exact && report.end == End::Failed;
+            if runs.flakiness.has(test) || is_repeated && !runs.fails_again(leader.runner, attempt, test)? {
+                return Ok(doubt(format!("{} fails only some of the time", name.unwrap_or_default())));
+            }
+        }
+        if let Control::Failed { how, is_after_tests } = runs.control(leader.runner, attempt, &report)? {
+            let is_in_ending = is_after_tests && killer.is_none() && attempt.setting.checks_ending;
+            if is_in_ending && self.trusts_endings.swap(false, Ordering::Relaxed) {
+                runs.events.slowed(&format!(
+                    "what comes after the last test can kill no mutant, since it fails on the real code too: {how}"
+                ));
+            }
+            return Ok(doubt(format!("the tests fail without its mutant too: {how}")));
+        }
+        let outcome = Outcome::Killed { test: name, end: report.end, detail: report.detail.clone() };
+        let judgement = Judgement { outcome, killer, runs: vec![(attempt.batch.clone(), report)] };
+        Ok(if is_exact { Finding::Certain(judgement) } else { Finding::Suspect(judgement) })
     }
 
-    fn failing_test(&self, report: &RunReport) -> Option<usize> {
-        self.schedule.index_of(report.test.as_ref()?)
-    }
-
-    fn name_of(&self, test: Option<usize>) -> Option<String> {
-        Some(self.schedule.test(test?).name.clone())
+    /// Whether `attempt` leaves out no test that could have changed how the run ended.
+    fn is_whole(&self, attempt: Attempt<'_>) -> bool {
+        let schedule = &self.runs.schedule;
+        let rest = schedule.from(attempt.setting.position, &Batch::ALL);
+        let rest = schedule.without(&self.runs.flakiness.tests(), &rest);
+        schedule.tests(attempt.batch).iter().all(|test| test.group.is_some())
+            || rest.is_some_and(|rest| schedule.indexes(&rest) == schedule.indexes(attempt.batch))
     }
 }
 
 /// Code that runs at load can be mutated only in a process that has not loaded it yet.
-fn start_for(reach: &Reach) -> Start {
-    if reach.at_load { Start::Reload } else { Start::Warm }
+fn setting_for(mutation: &Mutation<'_>, position: usize) -> Setting {
+    let start = if mutation.reach.at_load { Start::Reload } else { Start::Warm };
+    Setting { start, lead: if position == 0 { Lead::None } else { Lead::Fork }, position, checks_ending: true }
+}
+
+fn unknown(reason: impl Into<String>) -> Judgement {
+    Judgement { outcome: Outcome::Unknown { reason: reason.into() }, killer: None, runs: Vec::new() }
 }
 
 fn doubt(reason: impl Into<String>) -> Finding {
-    let outcome = Outcome::Unknown { reason: reason.into() };
-    Finding::Doubtful(Judgement { outcome, killer: None, runs: Vec::new() })
+    Finding::Doubtful(unknown(reason))
 }

@@ -5,21 +5,25 @@
 //!
 //! 1. `coverage` reads from the baseline who ran each site, and `mutation` lists what there is to try.
 //! 2. `reuse` recalls the outcomes that still stand, and `dispatcher` spreads the rest over the runners.
-//! 3. For each, `schedule` knows the tests that it can affect, `batches` sorts those into runs, and `judge`
-//!    turns the runs into an outcome, with the help of `repeats`, `controls` and `locks`.
+//! 3. `queue` hands those out in the suite's order, as each runner's `leader` reaches the first test that runs them.
+//! 4. For each, `schedule` knows the tests that it can affect, and `batches` sorts those into runs.
+//! 5. `judge` turns the runs into an outcome. `runs` makes them, with `repeats`, `controls`, `flaky` and `locks`.
 
 mod batches;
 mod controls;
 mod coverage;
 mod dispatcher;
+mod flaky;
 mod gaps;
 mod judge;
+mod leader;
 mod locks;
 mod mutation;
 mod ports;
 mod queue;
 mod repeats;
 mod reuse;
+mod runs;
 mod schedule;
 #[cfg(test)]
 mod tests;
@@ -51,7 +55,8 @@ pub struct Options<'a> {
     pub is_crowded: bool,
 }
 
-/// Fills in the coverage of `modules`, and the outcome of each mutant in focus.
+/// Fills in the coverage of `modules`, and the outcome of each mutant in focus. Gives the names of the tests
+/// that are known to be flaky.
 ///
 /// `baseline` must be green, and must answer the [`probes`] of each module.
 pub fn try_mutants(
@@ -61,18 +66,18 @@ pub fn try_mutants(
     runners: &mut [impl Runner],
     store: &dyn Store,
     events: &dyn Events,
-) -> Result<(), Interrupted> {
+) -> Result<Vec<String>, Interrupted> {
     let reaches: Vec<_> =
         modules.iter_mut().map(|module| coverage::apply(module, baseline, options)).collect();
     let mutations = mutation::list(modules, &reaches, options);
     let reuse = reuse::Reuse::open(store, modules, &reaches, baseline, options.prefix);
-    let judge = judge::Judge::new(baseline, options, events, reuse.is_kept());
-    let dispatcher = Dispatcher::new(modules, &mutations, &judge, &reuse, events);
-    let outcomes = dispatcher.decide(runners, options.focus.verdicts_only)?;
+    let runs = runs::Runs::new(baseline, options, events, reuse.is_kept());
+    let leaders = leader::Leaders::new(&runs);
+    let outcomes = Dispatcher::new(modules, &mutations, &leaders, &reuse).decide(runners)?;
     for (mutation, outcome) in mutations.iter().zip(outcomes) {
         for &(site, mutant) in &mutation.mutants {
             modules[mutation.module].sites[site].mutants[mutant].outcome = outcome.clone();
         }
     }
-    Ok(())
+    Ok(runs.flakiness.tests().into_iter().map(|test| baseline.tests[test].name.clone()).collect())
 }

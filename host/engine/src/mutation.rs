@@ -18,6 +18,17 @@ pub struct Mutation<'a> {
     pub mutants: Vec<(usize, usize)>,
 }
 
+impl Mutation<'_> {
+    /// The first test that runs its site, or that has it run.
+    pub fn first_test(&self) -> Option<usize> {
+        self.reach.tests.iter().chain(&self.reach.users).copied().min()
+    }
+
+    pub fn is_run_by(&self, test: usize) -> bool {
+        self.reach.tests.contains(&test) || self.reach.users.contains(&test)
+    }
+}
+
 /// The mutations of the sites that ran and that are in focus, in source order.
 pub fn list<'a>(modules: &[Module], reaches: &[Reaches<'a>], options: Options<'_>) -> Vec<Mutation<'a>> {
     let mut mutations = Vec::new();

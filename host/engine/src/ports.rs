@@ -33,6 +33,9 @@ pub trait Events: Sync {
 
     fn run_ended(&self, _run: &Run, _report: &RunReport, _time: Duration) {}
 
+    /// The engine has given up a quick way, or a check, for the reason in `message`.
+    fn slowed(&self, _message: &str) {}
+
     fn mutant_judged(&self, _module: &Module, _node: &Node, _mutant: &Mutant, _outcome: &Outcome) {}
 
     /// One of the mutants to try has been judged, or has turned out not to matter.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use sm_sdk::{Baseline, Limits, Reach, Run, RunReport, Test};
+use sm_sdk::{Baseline, Held, Limits, Reach, Run, RunReport, Test};
 
 /// How far past the baseline a mutant may go before it counts as killed. This is `[limits]` in `sm.toml`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +76,46 @@ impl<'a> Schedule<'a> {
                 (0..self.baseline.tests.len()).filter(|test| others.binary_search(test).is_err()).collect()
             }
         }
+    }
+
+    pub(crate) fn failing_test(&self, report: &RunReport) -> Option<usize> {
+        self.index_of(report.test.as_ref()?)
+    }
+
+    /// Whether `test` reads a clock or starts a process, and so may fail because the machine is busy.
+    pub(crate) fn suffers_from_load(&self, test: usize) -> bool {
+        self.test(test).starts_processes || !self.test(test).detected.is_empty()
+    }
+
+    /// What a leader holds when it has run `position` tests.
+    pub(crate) fn held_at(&self, position: usize) -> Held {
+        position.checked_sub(1).map_or(Held::Nothing, |last| self.test(last).held)
+    }
+
+    /// The part of `batch` that a leader at `position` has not run.
+    pub(crate) fn from(&self, position: usize, batch: &Batch) -> Batch {
+        if position == 0 {
+            return batch.clone();
+        }
+        Batch::Only(self.indexes(batch).into_iter().filter(|&test| test >= position).collect())
+    }
+
+    /// `batch` without those of `unwanted` that have no group. `None` if nothing is left.
+    pub(crate) fn without(&self, unwanted: &BTreeSet<usize>, batch: &Batch) -> Option<Batch> {
+        let unwanted: BTreeSet<_> = unwanted.iter().copied().filter(|&test| self.test(test).group.is_none()).collect();
+        match batch {
+            Batch::AllBut(others) => {
+                Some(Batch::AllBut((&unwanted | &others.iter().copied().collect()).into_iter().collect()))
+            }
+            Batch::Only(tests) => {
+                let left = Vec::from_iter(tests.iter().copied().filter(|test| !unwanted.contains(test)));
+                (!left.is_empty()).then_some(Batch::Only(left))
+            }
+        }
+    }
+
+    pub(crate) fn startup_seconds(&self) -> f64 {
+        self.baseline.startup_seconds
     }
 
     pub(crate) fn tests(&self, batch: &Batch) -> Vec<&'a Test> {

@@ -67,7 +67,10 @@ pub struct SuiteSummary {
     pub tests: Vec<TestName>,
     /// The names of the tests that `--skip-failing` left out.
     pub skipped: Vec<String>,
-    /// The hash of the files that hold them.
+    /// The names of the tests that have changed their result with no change of code.
+    #[serde(default)]
+    pub flaky: Vec<String>,
+    /// The hash of the files that hold the tests.
     pub sources: String,
     pub seconds: f64,
     /// Whether two runs of it could get in each other's way.

@@ -64,9 +64,10 @@ fn run_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Result
     let Measured { mut pool, baseline, skipped } =
         SessionPool::open_green(context, settings, &|_| context.config.skip_failing)?;
     let run = JobRun { context, job, focus, baseline: &baseline };
-    run.try_mutants(&mut sources.modules, &mut pool, &cache)?;
+    let flaky = run.try_mutants(&mut sources.modules, &mut pool, &cache)?;
     drop(pool);
-    let result = run.result(sources, skipped)?;
+    let mut result = run.result(sources, skipped)?;
+    result.suite.flaky = flaky;
     let mutants = result.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants);
     if mutants.flat_map(|mutant| &mutant.outcome).all(Outcome::is_settled) {
         cache.keep_result(focus, &result, &baseline);
@@ -104,13 +105,13 @@ pub struct JobRun<'a> {
 }
 
 impl JobRun<'_> {
-    /// Fills in the coverage of `modules`, and the outcome of each mutant in focus.
+    /// Fills in the coverage of `modules`, and the outcome of each mutant in focus. Gives the flaky tests.
     pub fn try_mutants(
         &self,
         modules: &mut [Module],
         pool: &mut SessionPool,
         cache: &Cache<'_>,
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
         let Context { config, rubric, console, .. } = self.context;
         let options = Options {
             rubric,
@@ -126,6 +127,9 @@ impl JobRun<'_> {
         let tried =
             sm_engine::try_mutants(modules, self.baseline, options, &mut pool.sessions, &store, console);
         cache.close(store);
+        if tried.as_ref().is_ok_and(|flaky| !flaky.is_empty()) {
+            cache.forget_results();
+        }
         Ok(tried?)
     }
 
@@ -164,6 +168,7 @@ impl JobRun<'_> {
         SuiteSummary {
             tests: tests.iter().map(|test| TestName::of(test, &self.job.prefix)).collect(),
             skipped,
+            flaky: Vec::new(),
             sources: digest(files.into_iter().map(hash).collect::<String>()),
             seconds: super::pool::total_seconds(self.baseline),
             is_exclusive: tests.iter().any(|test| test.exclusive),

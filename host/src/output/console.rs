@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use sm_engine::Events;
 use sm_rubric::Verdict;
-use sm_sdk::{Run, RunReport};
+use sm_sdk::{Lead, Run, RunReport};
 
 use super::text::{BOLD, DIM, RED, YELLOW, count, plain, plain_lines, some_of, styled};
 use crate::error::Error;
@@ -127,6 +127,14 @@ impl Console {
                 some_of(&names, 20)
             ));
         }
+        let flaky: Vec<_> = survey.suites.iter().flat_map(|suite| &suite.flaky).map(String::as_str).collect();
+        if !flaky.is_empty() {
+            self.warn(&format!(
+                "{} both passed and failed on the same code, and so proved nothing: {}",
+                count(flaky.len(), "flaky test"),
+                some_of(&flaky, 20)
+            ));
+        }
         for (cause, files) in survey.left_out_by_cause() {
             let paths: Vec<_> = files.iter().map(|file| &*file.path).collect();
             self.warn(&format!(
@@ -165,13 +173,22 @@ impl Events for Console {
     fn run_ended(&self, run: &Run, report: &RunReport, time: Duration) {
         if self.verbosity >= 3 {
             let RunReport { start, end, ran, detail, .. } = report;
-            let what = if run.overlay.is_some() { "mutant" } else { "control" };
+            let what = match run.lead {
+                Lead::Advance | Lead::Dismiss => "leader",
+                _ if run.overlay.is_some() => "mutant",
+                _ => "control",
+            };
+            let start = if run.lead == Lead::None { format!("{start:?}") } else { format!("{:?}", run.lead) };
             let (time, alone) = (time.as_millis(), if run.shares_nothing { "" } else { ", alone" });
             let detail = detail.lines().next().unwrap_or_default();
             self.detail(&format!(
-                "  {what} run: {start:?}, {end:?} after {ran} tests in {time} ms{alone} {detail}"
+                "  {what} run: {start}, {end:?} after {ran} tests in {time} ms{alone} {detail}"
             ));
         }
+    }
+
+    fn slowed(&self, message: &str) {
+        self.warn(message);
     }
 
     fn mutant_judged(&self, module: &Module, node: &Node, mutant: &Mutant, outcome: &Outcome) {

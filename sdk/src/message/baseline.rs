@@ -22,6 +22,21 @@ pub enum Status {
     Failed,
 }
 
+/// What a suite holds outside the memory of its process, and so would share with a copy of that process.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Held {
+    /// Nothing, or only files in its own temporary folder.
+    #[default]
+    Nothing,
+    /// Threads, child processes or open handles that no other run could meet.
+    Private,
+    /// The user's files, a port or a database.
+    #[serde(other)]
+    Shared,
+}
+
 messages! {
     /// Asks for the baseline.
     pub struct BaselineRequest {
@@ -49,6 +64,9 @@ messages! {
         pub files_read: Vec<PathBuf>,
         /// Files that the tests were seen to change. They come back in [`Run::may_write`](crate::Run::may_write).
         pub files_written: Vec<PathBuf>,
+        /// Whether runs may use a [leader](crate::Lead). Without one, a kill by a test that has no
+        /// [group](Test::group) is checked by running all the tests before it too.
+        pub offers_leader: bool,
     }
 
     /// One test, as it went on the real code.
@@ -78,6 +96,10 @@ messages! {
         pub exclusive: bool,
         /// Whether it starts other programs.
         pub starts_processes: bool,
+        /// Whether chance may decide its result. Its first kills are then repeated more often.
+        pub uses_chance: bool,
+        /// What the suite holds once this test is over.
+        pub held: Held,
         /// The state that it leaves changed for later tests, such as a global or a file, by any numbering that
         /// stays the same from run to run.
         pub writes: Vec<usize>,

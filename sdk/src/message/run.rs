@@ -22,6 +22,26 @@ pub enum Start {
     Fresh,
 }
 
+/// What a run does with the session's leader: one process that goes through the suite in order, on the real
+/// code, and waits between tests. Only an adapter that [offers one](crate::Baseline::offers_leader) is asked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Lead {
+    /// The leader itself runs the tests, which are the next in the suite, and stays even if one fails.
+    Advance,
+    /// The tests run in a copy of the leader, which [holds](crate::Test::held) nothing.
+    Fork,
+    /// The leader's next test runs in a copy of it, which tears down none of the leader's fixtures.
+    Borrow,
+    /// The leader tears its fixtures down, and ends. No test runs.
+    Dismiss,
+    /// The run starts before the first test, and there is no leader.
+    #[default]
+    #[serde(other)]
+    None,
+}
+
 /// How a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -56,7 +76,7 @@ messages! {
     pub struct Run {
         /// The ids of the tests, in order. `None` is the whole selection, in the suite's own order.
         pub tests: Option<Vec<String>>,
-        /// The ids of tests to leave out of the whole selection. They are always [exclusive](crate::Test::exclusive).
+        /// The ids of tests to leave out of the whole selection. They are [exclusive](crate::Test::exclusive) or flaky.
         pub skip: Vec<String>,
         /// The mutant, or `None` for a control run.
         pub overlay: Option<Overlay>,
@@ -75,6 +95,13 @@ messages! {
         pub may_start_processes: bool,
         /// Whether the next run should find files as this one leaves them, as it would by hand.
         pub leaves_files: bool,
+        /// What it does with the leader.
+        pub lead: Lead,
+        /// Whether a failure or a hang after the last test counts, as it does in a run by hand.
+        pub checks_ending: bool,
+        /// For a control, the mutant that it is for, if that was stopped at a limit. The control must be
+        /// watched as the mutant was.
+        pub control_for: Option<Overlay>,
     }
 
     /// A mutant of one of the suite's modules.
@@ -143,5 +170,17 @@ impl Limits {
     /// A limit on time by the clock alone.
     pub fn wall(seconds: Option<f64>) -> Self {
         Self { wall_seconds: seconds, ..Self::default() }
+    }
+}
+
+impl RunReport {
+    /// Makes a fault of a crash or a passed limit that came before the mutant of `run` was loaded, and so cannot
+    /// be its doing. It is for an adapter that knows [`loaded`](Self::loaded) however a run ends.
+    pub fn discounted_unless_loaded(self, run: &Run) -> Self {
+        let is_stopped = matches!(self.end, End::Crashed | End::OutOfCpu | End::OutOfTime | End::OutOfMemory);
+        if !is_stopped || self.loaded || run.overlay.is_none() {
+            return self;
+        }
+        Self { end: End::Fault, detail: "the tests crashed or hung before the mutant was loaded".into(), ..self }
     }
 }

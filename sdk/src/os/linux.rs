@@ -32,6 +32,7 @@ pub fn family(leader: u32) -> Vec<u32> {
 pub fn measure(leader: u32) -> Option<Usage> {
     family(leader).into_iter().filter_map(measure_one).reduce(|all, one| Usage {
         cpu_seconds: all.cpu_seconds + one.cpu_seconds,
+        waiting_seconds: all.waiting_seconds.max(one.waiting_seconds),
         memory_bytes: all.memory_bytes.max(one.memory_bytes),
     })
 }
@@ -42,7 +43,10 @@ fn measure_one(process: u32) -> Option<Usage> {
     let fields: Vec<_> = stat.rsplit(')').next()?.split_whitespace().collect();
     let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
     let ticks: u64 = (14..=17).filter_map(field).sum();
+    let scheduling = read_to_string(format!("/proc/{process}/schedstat")).unwrap_or_default();
+    let waiting_nanoseconds = scheduling.split_whitespace().nth(1).and_then(|text| text.parse().ok());
     Some(Usage {
+        waiting_seconds: waiting_nanoseconds.unwrap_or(0.0) / 1e9,
         cpu_seconds: ticks as f64 / rustix::param::clock_ticks_per_second() as f64,
         memory_bytes: field(24)? * rustix::param::page_size() as u64,
     })

@@ -19,6 +19,8 @@ pub(crate) use portable::{FileMonitor, cap_memory, family, is_writable_by_other,
 pub(crate) struct Usage {
     /// The processor time of them all.
     pub cpu_seconds: f64,
+    /// The longest that one of them has been ready to run, and has had no processor. 0 if that is not known.
+    pub waiting_seconds: f64,
     /// The memory of the largest. Forked processes share their pages, so a sum would count those many times.
     pub memory_bytes: u64,
 }

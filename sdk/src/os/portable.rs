@@ -33,6 +33,7 @@ pub fn measure(leader: u32) -> Option<Usage> {
     Some(Usage {
         cpu_seconds: processes().map(|process| process.accumulated_cpu_time() as f64 / 1000.0).sum(),
         memory_bytes: processes().map(|process| process.memory()).max()?,
+        waiting_seconds: 0.0,
     })
 }
 

@@ -20,7 +20,7 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use crate::basics::lock;
-use crate::undo::{Change, Folders, Journal};
+use crate::undo::{Change, Folders, Journal, Snapshot};
 use crate::{Error, Result, Run};
 
 pub(super) struct Guard {
@@ -31,6 +31,10 @@ pub(super) struct Guard {
 #[derive(Default)]
 struct State {
     journal: Journal,
+    /// The changes that a leader has made, and keeps while it waits. Its forks' go into the other journal.
+    of_leader: Journal,
+    /// Those files, as the leader has them.
+    left_by_leader: Snapshot,
     /// `None` while the real code runs, which may do anything.
     rules: Option<Rules>,
     /// Why the mutant that is running was first refused.
@@ -59,7 +63,8 @@ impl Guard {
         make_pipe(&pipe)?;
         // With both ends open, opening does not wait for a worker, and reading does not end with one.
         let bell = File::options().read(true).write(true).open(pipe)?;
-        let state = State { journal: Journal::new(folders), ..State::default() };
+        let (journal, of_leader) = (Journal::new(folders.clone()), Journal::new(folders));
+        let state = State { journal, of_leader, ..State::default() };
         let guard = Self { bell, state: Arc::new(Mutex::new(state)) };
         let (names, state) = (BufReader::new(guard.bell.try_clone()?).lines(), Arc::downgrade(&guard.state));
         std::thread::spawn(move || {
@@ -99,6 +104,26 @@ impl Guard {
 
     pub fn has_changes(&self) -> bool {
         !lock(&self.state).journal.is_empty()
+    }
+
+    /// Hands the leader its own journal, for as long as it runs tests.
+    pub fn resume_leader(&self) {
+        let State { journal, of_leader, .. } = &mut *lock(&self.state);
+        std::mem::swap(journal, of_leader);
+    }
+
+    /// Sets the leader's journal aside again, so that [`undo`](Self::undo) leaves its files.
+    pub fn pause_leader(&self) {
+        let State { journal, of_leader, left_by_leader, .. } = &mut *lock(&self.state);
+        std::mem::swap(journal, of_leader);
+        left_by_leader.update(of_leader.paths());
+    }
+
+    /// Puts the leader's files back as it had them, after a fork.
+    pub fn restore_for_leader(&self) -> std::io::Result<()> {
+        let State { of_leader, left_by_leader, .. } = &mut *lock(&self.state);
+        let paths = of_leader.paths().to_vec();
+        left_by_leader.restore(&paths, |path, change| of_leader.announce_own(path, change))
     }
 
     /// Puts the files back, and gives what the user should be told.

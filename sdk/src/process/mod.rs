@@ -4,6 +4,7 @@ mod files;
 mod group;
 mod guard;
 mod supervisor;
+mod temporary;
 mod watch;
 mod worker;
 

@@ -20,40 +20,43 @@ pub struct Watch {
     measured: Instant,
 }
 
-/// A stretch of time. Its processor time counts from its first measurement, which errs on the lenient side.
-#[derive(Debug)]
+/// A stretch of time. It counts from its first measurement, which errs on the lenient side.
+#[derive(Debug, Default)]
 struct Stretch {
-    started: Instant,
-    cpu_at_start: Option<f64>,
+    start: Option<(Instant, os::Usage)>,
 }
 
 impl Stretch {
-    fn new() -> Self {
-        Self { started: Instant::now(), cpu_at_start: None }
-    }
-
-    fn exceeded(&mut self, cpu_now: f64, cpu_limit: Option<f64>, wall_limit: Option<f64>) -> Option<End> {
-        let cpu = cpu_now - *self.cpu_at_start.get_or_insert(cpu_now);
-        if cpu_limit.is_some_and(|limit| cpu > limit) {
+    fn exceeded(&mut self, now: os::Usage, cpu_limit: Option<f64>, wall_limit: Option<f64>) -> Option<End> {
+        let (started, before) = *self.start.get_or_insert((Instant::now(), now));
+        if cpu_limit.is_some_and(|limit| now.cpu_seconds - before.cpu_seconds > limit) {
             return Some(End::OutOfCpu);
         }
-        wall_limit.is_some_and(|limit| self.started.elapsed().as_secs_f64() > limit).then_some(End::OutOfTime)
+        // The time in which a busy machine kept it from a processor is not its own.
+        let kept_waiting = (now.waiting_seconds - before.waiting_seconds).max(0.0);
+        let own_seconds = started.elapsed().as_secs_f64() - kept_waiting;
+        wall_limit.is_some_and(|limit| own_seconds > limit).then_some(End::OutOfTime)
     }
 }
 
 impl Watch {
     /// Starts to hold `process` to `limits`. What it used before does not count.
     pub fn new(process: u32, limits: &Limits) -> Self {
-        let (limits, run) = (limits.clone(), Stretch::new());
+        let (limits, run) = (limits.clone(), Stretch::default());
         Self { process, limits, run, test: None, measured: Instant::now() }
     }
 
     /// Notes in `report` that `test` has started, and starts the limits for one test anew. With `None`,
     /// lifts them while the runner does something else.
     pub fn follow(&mut self, test: Option<String>, report: &mut RunReport) {
-        self.test = test.is_some().then(Stretch::new);
+        self.test = test.is_some().then(Stretch::default);
         report.ran += usize::from(test.is_some());
         report.test = test;
+    }
+
+    /// Notes that the tests are over. What the runner does after them gets as long as one test would.
+    pub(super) fn follow_ending(&mut self, report: &mut RunReport) {
+        (self.test, report.test) = (Some(Stretch::default()), None);
     }
 
     /// Whether a run that has been told to stop is still eating memory, and must not be waited for.
@@ -79,8 +82,17 @@ impl Watch {
         if limits.memory_bytes.is_some_and(|limit| usage.memory_bytes > limit) {
             return Some(End::OutOfMemory);
         }
-        self.run.exceeded(usage.cpu_seconds, limits.cpu_seconds, limits.wall_seconds).or_else(|| {
-            self.test.as_mut()?.exceeded(usage.cpu_seconds, limits.test_cpu_seconds, limits.test_wall_seconds)
+        self.run.exceeded(usage, limits.cpu_seconds, limits.wall_seconds).or_else(|| {
+            self.test.as_mut()?.exceeded(usage, limits.test_cpu_seconds, limits.test_wall_seconds)
         })
     }
+}
+
+#[test]
+fn time_spent_waiting_for_a_processor_does_not_count_against_the_clock() {
+    let ended = |waiting_seconds| {
+        let start = Some((Instant::now() - Duration::from_secs(3), os::Usage::default()));
+        Stretch { start }.exceeded(os::Usage { waiting_seconds, ..Default::default() }, None, Some(2.0))
+    };
+    assert_eq!([ended(0.0), ended(2.9)], [Some(End::OutOfTime), None]);
 }

@@ -91,7 +91,7 @@ pub(super) fn digest_of(file: &Path) -> Option<String> {
 }
 
 /// `top` and all under it, each folder before what it holds. Links are not followed.
-pub(super) fn tree(top: &Path) -> Vec<PathBuf> {
+pub(crate) fn tree(top: &Path) -> Vec<PathBuf> {
     let mut found = Vec::from_iter(Stamp::of(top).map(|_| top.to_owned()));
     let mut next = 0;
     while let Some(path) = found.get(next).cloned() {

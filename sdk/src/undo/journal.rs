@@ -9,6 +9,7 @@ use super::change::{Change, Stamp};
 use super::folders::Folders;
 use super::ledger::Ledger;
 use super::leftovers::Leftovers;
+use super::record::CHANGED_BY_ANOTHER;
 
 /// The real paths of the system's temporary folders. On macOS, `/tmp` is a link to `/private/tmp`.
 static TEMPORARY_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
@@ -79,6 +80,16 @@ impl Journal {
         }
         ledger.observe_in_background();
         Ok(true)
+    }
+
+    /// Notes a change that `sm` is about to make to a file of the tests', or fails if that may hold a save.
+    pub(crate) fn announce_own(&mut self, path: &Path, change: Change) -> io::Result<()> {
+        let change = Ledger::shared().for_own_change(path, change);
+        self.announce(path, change.ok_or_else(|| io::Error::other(CHANGED_BY_ANOTHER))?).map(drop)
+    }
+
+    pub(crate) fn paths(&self) -> &[PathBuf] {
+        &self.paths
     }
 
     pub(crate) fn note_connected(&self, database: &Path) {

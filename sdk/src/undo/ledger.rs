@@ -86,6 +86,16 @@ impl Ledger {
         }
     }
 
+    /// The announcement that `sm` needs to make `change` on the tests' behalf. `None` if the file may hold a save.
+    pub fn for_own_change(&mut self, path: &Path, change: Change) -> Option<Change> {
+        let stamp = self.look_at(path);
+        let entry = self.entries.get(path).filter(|entry| entry.author(stamp) != Author::Other)?;
+        Some(match entry.authorship.last_change() {
+            Some(last @ (Change::Database | Change::LogOf(_))) if change == Change::Write => last.clone(),
+            _ => change,
+        })
+    }
+
     /// Notes that a test has finished connecting to `database`, whether or not that took a new handle.
     pub fn note_connected(&mut self, database: &Path) {
         self.read_events();

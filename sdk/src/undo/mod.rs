@@ -13,10 +13,12 @@ mod journal;
 mod ledger;
 mod leftovers;
 mod record;
+mod snapshot;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use change::Change;
+pub(crate) use change::{Change, tree};
 pub(crate) use folders::Folders;
 pub use journal::Journal;
 pub use record::finish_undoing;
+pub(crate) use snapshot::Snapshot;

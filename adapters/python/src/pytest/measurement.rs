@@ -19,6 +19,7 @@ pub struct Measurement {
     warnings: Vec<String>,
     /// Whether merely loading the project takes a file or a port.
     is_shared: bool,
+    offers_leader: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,6 +73,7 @@ impl Measurement {
             tools: self.tools,
             memory_bytes: self.memory_bytes,
             files_read: self.files_read,
+            offers_leader: self.offers_leader,
             ..Default::default()
         })
     }

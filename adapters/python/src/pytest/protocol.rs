@@ -39,18 +39,33 @@ pub enum Assignment<'a> {
     Run {
         tests: Option<&'a [String]>,
         skip: &'a [String],
-        mutant: Option<Mutant>,
+        mutant: Option<Box<Mutant>>,
         narrows: bool,
         tracks_calls: bool,
         test_cpu_seconds: Option<f64>,
+        borrows: bool,
+        checks_ending: bool,
+        watched: Option<Box<Watched>>,
     },
+    /// This one and the next two are for the leader.
+    Advance {
+        tests: &'a [String],
+    },
+    Fork,
+    Dismiss,
+}
+
+#[derive(Serialize)]
+pub struct Watched {
+    pub file: PathBuf,
+    pub definition: Option<Definition>,
 }
 
 #[derive(Serialize)]
 pub struct Mutant {
-    pub file: PathBuf,
+    #[serde(flatten)]
+    pub place: Watched,
     pub text: PathBuf,
-    pub definition: Option<Definition>,
 }
 
 /// What a worker says, besides the messages that the SDK's supervisor understands.

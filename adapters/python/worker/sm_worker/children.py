@@ -29,6 +29,7 @@ _HOME = os.path.dirname(os.path.dirname(__file__))
 _SETTINGS = os.path.join(_HOME, "settings")
 _INSTRUCTIONS = os.path.join(_HOME, "instructions")
 _NOTES = os.path.join(_HOME, "notes")
+_LOADED = os.path.join(_HOME, "loaded")
 _LINES = os.path.join(_HOME, "lines")
 #: The descriptor of the instructions, which are written before each test.
 _instructions = -1
@@ -80,6 +81,11 @@ def instruct(*, overlays: dict[str, str] | None = None, context: str | None = No
         os.remove(_NOTES)
 
 
+def mark_loaded() -> None:
+    """Leaves word for the adapter that the mutant is in place. It gets there even if this process then hangs."""
+    _open(_LOADED).close()
+
+
 def _note(kind: str, text: str = "") -> None:
     with FileIO(_NOTES, "a") as stream:
         stream.write(marshal.dumps((kind, text)))
@@ -88,7 +94,7 @@ def _note(kind: str, text: str = "") -> None:
 def notes() -> list[tuple[str, str]]:
     """What children have said since their last instructions.
 
-    Its kinds are `entered`, `process`, `socket`, `read`, `wrote`, `loaded` and `running`.
+    Its kinds are `entered`, `process`, `socket`, `read`, `wrote` and `running`.
     """
     found: list[tuple[str, str]] = []
     if not os.access(_NOTES, os.F_OK):
@@ -127,13 +133,11 @@ def enter() -> None:
         nonlocal context
         if overlays:
             _note("running", str(os.getpid()))
-        if file in overlays:
-            _note("loaded", file)
         if context is not None:
             first, context = context, None
             _unnoticed(lambda: record_until_exit(loader, settings["fallback"], first))
 
-    loader.on_target = on_target
+    loader.on_target, loader.on_overlay = on_target, mark_loaded
     loader.install()
     hooks = Hooks(Guard(settings["scratch"]), private_folders(settings))
     hooks.guard.has_mutant = bool(overlays)

@@ -5,6 +5,7 @@ import os
 import sys
 import traceback
 
+from . import children
 from .protocol import Channel, RunAssignment
 from .start_up import StartUp
 
@@ -48,5 +49,6 @@ def _receive_fresh_assignment(start_up: StartUp) -> RunAssignment:
     assert assignment["assignment"] == "run"
     if mutant := assignment["mutant"]:
         start_up.loader.overlays[mutant["file"]] = mutant["text"]
+        start_up.loader.on_overlay = children.mark_loaded
         start_up.hooks.guard.has_mutant = True
     return assignment

@@ -22,6 +22,8 @@ from .compat import pytest_internals
 from .protocol import BaselineAssignment, RunAssignment, Uncollected, printable
 from .run import forking
 from .run.calls import CallTracker
+from .run.ending import Ending, wait_for_threads
+from .run.leader import Leader
 from .run.narrowing import Narrowing
 from .run.runner import Run
 from .run.swap import Swapper
@@ -39,8 +41,10 @@ class Plugin:
         self._start_up = start_up
         self._channel = start_up.channel
         self._run: Run | None = None
+        self._leader: Leader | None = None
         self._calls: CallTracker | None = None
         self._state: State | None = None
+        self._ending: Ending | None = None
         self._uncollected: list[Uncollected] = []
         self._narrowing: Narrowing | None = None
         self._sealed = SealedTests(start_up.settings["sealed"]) if start_up.settings["sealed"] else None
@@ -102,6 +106,8 @@ class Plugin:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self._run:
             self._run.see(report)
+        elif self._leader:
+            self._leader.see(report)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
@@ -110,10 +116,14 @@ class Plugin:
         self._start_up.restore_collector()
         if self._start_up.mode == "reload":
             self._state = State(self._start_up.loader)
+        order = dict(zip(items, [*items.values()][1:], strict=False))
+        # A hook that stops what loading has started must not do so in one fork of many.
+        if self._start_up.mode == "reload" or not self._start_up.has_started_a_process:
+            self._ending = Ending(session, self._start_up.loader)
         run = self._run or self._serve(items, session)
-        run.run_tests(items, session, self._state)
+        run.run_tests(items, order, session, self._state)
         if self._start_up.mode != "fresh":
-            run.finish("passed")
+            run.end(self._ending)
         return True
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
@@ -133,6 +143,8 @@ class Plugin:
             sys.stdout.flush()
             sys.stderr.flush()
             self._channel.end_stopped(status)
+        if status in (0, 5):
+            wait_for_threads()
         self._run.finish("passed" if status in (0, 5) else "failed", f"pytest exited with {status}")
 
     def _by_id(self, items: list[pytest.Item]) -> dict[str, pytest.Item]:
@@ -164,9 +176,12 @@ class Plugin:
             self._prepare_forks()
         assignment = forking.serve(self._channel) if swapper else self._channel.receive_assignment_unforked()
         if assignment["assignment"] == "baseline":
-            self._measure(assignment, items, session, at_load, may_monitor=not (swapper and swapper.has_suspended))
+            self._measure(assignment, items, session, at_load, swapper)
         assert swapper is not None
         start_up.hooks.on_read = None
+        if assignment["assignment"] == "advance":
+            self._leader = Leader(start_up, items, session, (self._state, swapper, self._calls))
+            assignment = self._leader.lead(assignment)
         run = self.begin(assignment)
         run.swap_in(swapper)
         return run
@@ -177,17 +192,21 @@ class Plugin:
         items: dict[str, pytest.Item],
         session: pytest.Session,
         at_load: Lines,
-        *,
-        may_monitor: bool,
+        swapper: Swapper | None,
     ) -> NoReturn:
         from .baseline.plugin import Baseline
         from .baseline.report import measurement
 
         assert self._state is not None
         pytest_internals.render_failures(in_full=True)
+        may_monitor = not (swapper and swapper.has_suspended)
         baseline = Baseline(self._start_up, items, self._state, may_monitor=may_monitor)
         in_tests = baseline.run(session)
         measured = measurement(self._start_up, assignment, baseline.tests, at_load, in_tests)
+        measured["offers_leader"] = swapper is not None and pytest_internals.can_borrow()
+        if self._ending and self._start_up.loader.targets:
+            # Mutants may write the files that this writes.
+            self._ending.finish_session()
         if self._sealed:
             self._sealed.account_for_all(measured["tests"], [*items.values()], self._start_up.loader.root)
         self._channel.end_measured(measured)

@@ -8,6 +8,7 @@ from typing import Any, Literal, NoReturn, TypedDict
 from .unpatched import __builtins__, os  # noqa: F401
 
 End = Literal["passed", "failed", "out-of-cpu", "not-built", "not-selected", "fault"]
+Held = Literal["nothing", "private", "shared"]
 
 
 class LoaderSettings(TypedDict):
@@ -58,11 +59,14 @@ class Definition(TypedDict):
     loop_names: list[str]
 
 
-class Mutant(TypedDict):
+class Watched(TypedDict):
     file: str
+    definition: Definition | None
+
+
+class Mutant(Watched):
     #: The scratch file that holds the whole mutated module.
     text: str
-    definition: Definition | None
 
 
 class RunAssignment(TypedDict):
@@ -75,9 +79,26 @@ class RunAssignment(TypedDict):
     narrows: bool
     tracks_calls: bool
     test_cpu_seconds: float | None
+    #: Whether the fixtures that are set up already must be left for the leader.
+    borrows: bool
+    checks_ending: bool
+    #: The real function whose loops a control must be watched in, as its mutant was.
+    watched: Watched | None
 
 
-Assignment = BaselineAssignment | RunAssignment
+class AdvanceAssignment(TypedDict):
+    """A fork that is given this stays as the leader."""
+
+    assignment: Literal["advance"]
+    tests: list[str]
+
+
+class LeaderRequest(TypedDict):
+    assignment: Literal["fork", "dismiss"]
+
+
+Assignment = BaselineAssignment | RunAssignment | AdvanceAssignment
+LeaderAssignment = AdvanceAssignment | LeaderRequest
 
 
 class Visit(TypedDict):
@@ -95,13 +116,12 @@ class Calls(TypedDict, total=False):
 
 
 class RunReport(Calls):
-    """The SDK's `RunReport`."""
+    """The SDK's `RunReport`. The adapter finds out by itself whether the mutant was loaded."""
 
     end: End
     test: str | None
     detail: str
     ran: int
-    loaded: bool
     writes: list[int]
 
 
@@ -126,6 +146,8 @@ class Test(TypedDict, total=False):
     detected: list[str]
     exclusive: bool
     starts_processes: bool
+    uses_chance: bool
+    held: Held
     writes: list[int]
     reads: list[int]
 
@@ -171,6 +193,7 @@ class Measurement(TypedDict):
     files_read: list[str]
     #: Whether merely loading the project takes a file or a port.
     is_shared: bool
+    offers_leader: bool
     warnings: list[str]
 
 
@@ -201,7 +224,7 @@ class Channel:
     def receive_assignment_in_fork(self) -> Assignment:
         """Lets this fork speak. Forks that tests make stay silent."""
         self._owner = os.getpid()
-        self._send("forked", pid=self._owner)
+        self._send("forked", pid=self._owner, parent=os.getppid())
         assignment: Assignment = self._receive()
         return assignment
 
@@ -210,11 +233,21 @@ class Channel:
         assignment: Assignment = self._receive()
         return assignment
 
+    def receive_leader_assignment(self) -> LeaderAssignment:
+        assignment: LeaderAssignment = self._receive()
+        return assignment
+
+    def pause(self, report: RunReport) -> None:
+        self._send("done", report=report)
+
+    def ending_starts(self) -> None:
+        self._send("ending")
+
     def test_starts(self, test: str | None) -> None:
         self._send("test", id=test)
 
-    def fork_exited(self, code: int) -> None:
-        self._send("exited", code=code)
+    def fork_exited(self, pid: int, code: int) -> None:
+        self._send("exited", pid=pid, code=code)
 
     def end_unforked(self) -> NoReturn:
         self._end("cannot-fork")

@@ -27,6 +27,7 @@ class StartUp:
         self.stopping = Stopping(settings["scratch"])
         #: Whether loading the project takes a file or a port, which forks would then share.
         self.is_shared = False
+        self.has_started_a_process = False
         self.recorder: Recorder | None = None
         #: Called once, before the first thing that a fork could not share or must do for itself.
         self.before_project: Callable[[], None] | None = None
@@ -67,6 +68,7 @@ class StartUp:
 
     def _on_activity(self, activity: str) -> None:
         self.reach_project()
+        self.has_started_a_process |= activity == "process"
         if self._is_loading and activity in ("write", "socket"):
             # Workers load at the same time, so only the one that measures may go on.
             if not self.settings["measures"]:

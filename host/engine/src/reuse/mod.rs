@@ -97,6 +97,18 @@ impl<'a> Reuse<'a> {
         self.record(mutation)?.killer.as_deref()
     }
 
+    /// The ids of the tests that earlier commands found to be flaky, if they have not changed since.
+    pub fn flaky_tests(&self) -> impl Iterator<Item = &str> {
+        let flaky = self.store.past().flaky.iter();
+        flaky.filter(|(_, inputs)| self.store.inputs_hash() == Some(inputs)).map(|(test, _)| &**test)
+    }
+
+    pub fn keep_flaky(&self, test: &str) {
+        if let Some(inputs) = self.store.inputs_hash() {
+            self.store.add(Entry(Fact::Flaky(test.into(), inputs.into())));
+        }
+    }
+
     pub fn survived_last(&self, mutation: &Mutation<'_>) -> bool {
         self.record(mutation).is_some_and(|record| record.outcome == Outcome::Survived)
     }
@@ -113,6 +125,10 @@ impl<'a> Reuse<'a> {
         let own_line = self.modules[mutation.module].line(self.outermost(mutation).syntax.span.start);
         footprint.rest_on(self.units.functions_at(&mutation.overlay.path, own_line));
         let tests_are_independent = survived && !schedule.leaks(&judgement.runs);
+        // A leader may have built the killer's fixtures, and run the tests that it needs.
+        for test in schedule.complete(judgement.killer) {
+            footprint.rest_on(self.units.run_by(test));
+        }
         for (batch, report) in &judgement.runs {
             footprint.add(
                 &self.units,

@@ -18,6 +18,8 @@ pub(super) enum Fact {
     /// A name for one state of the source, and the hash of each unit in that state.
     Version(String, Vec<String>),
     Record(Record),
+    /// The id of a flaky test, and the hash of the inputs under which it was seen to be so.
+    Flaky(String, String),
 }
 
 /// The outcome of one mutation, and what that rests on.
@@ -40,6 +42,7 @@ pub struct Past {
     pub(super) versions: HashMap<String, Vec<String>>,
     /// By the mutation's name, each with its place among the entries.
     pub(super) records: HashMap<String, (usize, Record)>,
+    pub(super) flaky: HashMap<String, String>,
 }
 
 impl FromIterator<Entry> for Past {
@@ -48,6 +51,7 @@ impl FromIterator<Entry> for Past {
         for (place, Entry(fact)) in entries.into_iter().enumerate() {
             match fact {
                 Fact::Version(name, hashes) => drop(past.versions.insert(name, hashes)),
+                Fact::Flaky(test, inputs) => drop(past.flaky.insert(test, inputs)),
                 Fact::Record(record) => drop(past.records.insert(record.mutant.clone(), (place, record))),
             }
         }
@@ -64,6 +68,7 @@ impl Past {
         let needed: BTreeSet<_> = records.iter().map(|(_, record)| record.version.clone()).collect();
         let versions = self.versions.into_iter().filter(move |(name, _)| needed.contains(name));
         let versions = versions.map(|(name, hashes)| Fact::Version(name, hashes));
-        versions.chain(records.into_iter().map(|(_, record)| Fact::Record(record))).map(Entry)
+        let flaky = self.flaky.into_iter().map(|(test, inputs)| Fact::Flaky(test, inputs));
+        versions.chain(flaky).chain(records.into_iter().map(|(_, record)| Fact::Record(record))).map(Entry)
     }
 }

@@ -50,6 +50,11 @@ impl<'a> Units<'a> {
         self.reaches[unit].into_iter().flat_map(|reach| reach.tests.iter().chain(&reach.users)).copied()
     }
 
+    /// The units that `test` ran on the real code, or that ran for it.
+    pub fn run_by(&self, test: usize) -> impl Iterator<Item = usize> {
+        (0..self.reaches.len()).filter(move |&unit| self.is_run_by(unit, test))
+    }
+
     pub fn is_run_by(&self, unit: usize, test: usize) -> bool {
         let has = |tests: &[usize]| tests.binary_search(&test).is_ok();
         self.reaches[unit].is_some_and(|reach| has(&reach.tests) || has(&reach.users))

@@ -107,10 +107,19 @@ impl<'a> Cache<'a> {
         };
         let kept = KeptResult { key, also_read: self.also_read(baseline), result };
         self.mention_failure(files::write(&file, checksum::to_line(&kept)));
-        let mut all: Vec<_> = sm_sdk::process::entries(file.parent().unwrap_or(&file)).collect();
-        all.retain(|other| other.extension() == file.extension());
+        let mut all = self.result_files();
         all.sort_by_cached_key(|other| other.metadata().and_then(|meta| meta.modified()).ok());
         all.iter().rev().skip(KEPT_RESULTS).for_each(|old| drop(std::fs::remove_file(old)));
+    }
+
+    /// The results of other commands may rest on a test that has turned out to be flaky.
+    pub fn forget_results(&self) {
+        self.result_files().iter().for_each(|file| drop(std::fs::remove_file(file)));
+    }
+
+    fn result_files(&self) -> Vec<PathBuf> {
+        let files = self.folder.iter().flat_map(|folder| sm_sdk::process::entries(folder));
+        files.filter(|file| file.extension().is_some_and(|extension| extension == "findings")).collect()
     }
 
     /// The file and the key of a whole result.

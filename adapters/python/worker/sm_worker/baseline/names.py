@@ -10,6 +10,9 @@ from ..compat.pytest_internals import fixtures_declared
 from ..loading.loader import Loader
 from ..run.swap import codes_in
 
+#: The sources of chance that a seed for `random` does not reach.
+_CHANCE = frozenset("urandom secrets SystemRandom Random uuid4 numpy np default_rng time time_ns now getpid".split())
+
 
 def function_of(thing: Any) -> FunctionType | None:
     """The function under any decorators."""
@@ -35,6 +38,11 @@ def is_timing_test(item: pytest.Item, arguments: list[str], probes: list[str]) -
     function = function_of(getattr(item, "function", None))
     names_a_clock = function is not None and not names_in(function.__code__).isdisjoint(probes)
     return names_a_clock or any(name in arguments for name in names_of_parameters(item))
+
+
+def names_chance(item: pytest.Item) -> bool:
+    function = function_of(getattr(item, "function", None))
+    return function is not None and not names_in(function.__code__).isdisjoint(_CHANCE)
 
 
 def has_set_up(item: pytest.Item) -> bool:

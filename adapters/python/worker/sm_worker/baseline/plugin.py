@@ -14,6 +14,7 @@ from ..start_up import StartUp
 from ..state import State
 from ..unpatched import __builtins__, os  # noqa: F401
 from .failure import FailureDescriber
+from .holding import Holdings
 from .lines import LOAD, Lines, Recorder
 from .names import has_set_up, has_set_up_hooks
 from .report import Observed
@@ -38,6 +39,9 @@ class Baseline:
         if self._recorder is None and loader.targets:
             self._recorder = Recorder(loader.targets, fallback, LOAD, may_monitor=may_monitor)
         self._contexts = [LOAD]
+        self._holdings = Holdings()
+        #: How often the tests have used a file, a port or a program.
+        self._shared_uses = 0
         if items:
             self._listen()
 
@@ -60,12 +64,17 @@ class Baseline:
     def _on_write(self, file: str) -> None:
         self.tests[self._index].writes.add(file)
         self.tests[self._index].exclusive = True
+        self._holdings.before_write(file)
+        self._shared_uses += 1
 
     def _on_activity(self, activity: str) -> None:
         test = self.tests[self._index]
         test.exclusive |= activity == "socket"
         test.unseen_processes += activity == "process"
         test.starts_processes |= activity == "process"
+        test.starts_threads |= activity == "thread"
+        self._holdings.has_started_a_process |= activity == "process"
+        self._shared_uses += activity in ("socket", "process")
 
     def _enter(self, context: str) -> None:
         self._contexts.append(context)
@@ -116,6 +125,7 @@ class Baseline:
         test.imports = len(self._loader.loaded) > loaded
         test.writes |= self._state.changes()
         self._hear_children(test)
+        test.held = self._holdings.after_test(was_exclusive=test.exclusive)
 
     def _hear_children(self, test: Observed) -> None:
         on_read = self._start_up.hooks.on_read
@@ -160,11 +170,13 @@ class Baseline:
         context = self._fixtures.setdefault(fixturedef, f"f{len(self._fixtures)}")
         test = self.tests[self._index]
         test.fixtures.add(context)
-        started = clock_gettime(CLOCK_MONOTONIC)
+        started, shared_uses = clock_gettime(CLOCK_MONOTONIC), self._shared_uses
         self._enter(context)
         outcome = yield
         self._leave(context)
         seconds = clock_gettime(CLOCK_MONOTONIC) - started
+        if self._shared_uses > shared_uses:
+            self._holdings.shared_fixtures.add(fixturedef)
         test.seconds -= seconds
         self._fixture_seconds[context] = max(self._fixture_seconds[context], seconds)
         if outcome.excinfo is None:
@@ -175,6 +187,7 @@ class Baseline:
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         if fixturedef in self._fixtures:
             self._state.forget_fixture(fixturedef)
+            self._holdings.shared_fixtures.discard(fixturedef)
             self._leave(self._fixtures[fixturedef])
 
     @pytest.hookimpl(hookwrapper=True)

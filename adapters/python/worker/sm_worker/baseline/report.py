@@ -13,13 +13,13 @@ import pytest
 
 from .. import children, compat
 from ..guard.hooks import uses_database_driver
-from ..protocol import BaselineAssignment, Credit, Failure, MeasuredModule, Measurement, Test, printable
+from ..protocol import BaselineAssignment, Credit, Failure, Held, MeasuredModule, Measurement, Test, printable
 from ..start_up import StartUp
 from ..state import OF_THE_PROCESS, number_of
 from .copies import other_copy
 from .counting import Counter
 from .lines import LOAD, Lines
-from .names import Vocabulary, is_timing_test
+from .names import Vocabulary, is_timing_test, names_chance
 
 
 @dataclass
@@ -37,6 +37,8 @@ class Observed:
     #: Child processes that did not report what they shared, as those that are not Python cannot.
     unseen_processes: int = 0
     starts_processes: bool = False
+    starts_threads: bool = False
+    held: Held = "nothing"
     writes: set[str] = field(default_factory=set)
     reads: set[str] = field(default_factory=set)
     #: The contexts of the wide fixtures that it uses.
@@ -75,6 +77,7 @@ def measurement(
         "memory_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024),
         "files_read": start_up.files_read(),
         "is_shared": start_up.is_shared,
+        "offers_leader": False,
         "warnings": compat.warnings,
     }
 
@@ -139,6 +142,8 @@ def _describe(test: Observed, root: str, assignment: BaselineAssignment) -> Test
         "detected": [assignment["timing_operator"]] if is_timed else [],
         "exclusive": test.exclusive or uses_database_driver(),
         "starts_processes": test.starts_processes,
+        "uses_chance": test.starts_threads or names_chance(item),
+        "held": test.held,
         "writes": sorted(map(number_of, test.writes)),
         "reads": sorted(map(number_of, test.reads)),
     }

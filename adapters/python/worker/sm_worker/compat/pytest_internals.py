@@ -6,6 +6,7 @@ from typing import Any
 import pytest
 from _pytest import runner
 from _pytest.assertion import rewrite
+from _pytest.fixtures import FixtureDef
 
 from ..baseline.failure import summary
 from . import check
@@ -48,6 +49,20 @@ def tear_down_all(session: pytest.Session) -> None:
         session._setupstate.teardown_exact(None)
     else:
         session.config.hook.pytest_sessionfinish(session=session, exitstatus=pytest.ExitCode.INTERRUPTED)
+
+
+def can_borrow() -> bool:
+    """Whether `tear_down_to` and `finish_fixture` work."""
+    return _CAN_TEAR_DOWN and hasattr(FixtureDef, "finish")
+
+
+def tear_down_to(session: pytest.Session, following: pytest.Item) -> None:
+    """Tears down what `following` does not share with the last test."""
+    session._setupstate.teardown_exact(following)
+
+
+def finish_fixture(definition: Any, request: Any) -> None:
+    definition.finish(request)
 
 
 def silence_terminal(config: pytest.Config) -> None:

@@ -48,6 +48,8 @@ class Loader:
         self.on_code: Callable[[CodeType], None] = lambda _code: None
         #: The targets that were loaded in some other way.
         self.opaque: set[str] = set()
+        #: Called when a target gets its overlay.
+        self.on_overlay: Callable[[], None] = lambda: None
         #: Called when an overlay does not compile.
         self.on_syntax_error: Callable[[SyntaxError], None] = lambda _error: None
         #: From each path that a target was loaded by, to its real path.
@@ -116,6 +118,19 @@ class Loader:
             if not is_plain:
                 self.opaque.add(file)
             self.on_target(file)
+            if file in self.overlays:
+                self.show_overlay(file)
+
+    def show_overlay(self, file: str) -> None:
+        """Gives the overlay to `inspect` too, for tools such as typeguard that compile a function again."""
+        import linecache
+
+        with FileIO(self.overlays[file]) as stream:
+            lines = io.StringIO(stream.readall().decode("utf-8-sig"), None).readlines()
+        for path in [path for path, real in self.spellings.items() if real == file]:
+            # With no time given, the entry is never checked against the file.
+            linecache.cache[path] = (0, None, lines, path)
+        self.on_overlay()
 
     def compile(self, file: str, cache_key: str | None, build: Callable[[bytes], CodeType]) -> CodeType:
         """Builds the code of `file`, or finds it by its content. An overlay's never leaves the scratch folder."""

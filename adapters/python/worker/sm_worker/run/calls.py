@@ -103,6 +103,11 @@ class CallTracker:
             self._watcher.start()
             self._heard.discard("tracer")
 
+    def forget(self) -> None:
+        """Drops what has been entered so far."""
+        if self._watcher:
+            self._watcher.take()
+
     def hear(self, activity: str) -> None:
         self._heard.add(activity)
 

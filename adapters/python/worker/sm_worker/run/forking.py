@@ -1,17 +1,21 @@
 """A process that only forks, so that each run starts from the same state."""
 
 import gc
-import os
 import random
 import sys
 import warnings
+from typing import Any
 
 from .. import compat
 from ..protocol import Assignment, Channel
+from ..unpatched import __builtins__, os  # noqa: F401
 from .threads import has_other_threads
 
 
 def _fork() -> int:
+    """Python 3.12 and later warn of a fork in a process with threads."""
+    if sys.version_info < (3, 12) or len(sys._current_frames()) == 1 and not has_other_threads():
+        return os.fork()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return os.fork()
@@ -37,12 +41,19 @@ def serve(channel: Channel) -> Assignment:
     sys.stderr.flush()
     # The collector would touch, and so copy, every page.
     gc.freeze()
-    # A fork seeds `random` anew, which would undo a seed that the project set at import.
     random_state = random.getstate()
-    while True:
-        if (child := os.fork()) == 0:
-            os.setpgid(0, 0)
-            random.setstate(random_state)
-            return channel.receive_assignment_in_fork()
-        _, status = os.waitpid(child, 0)
-        channel.fork_exited(os.waitstatus_to_exitcode(status))
+    while not (assignment := fork_once(channel, random_state)):
+        pass
+    return assignment
+
+
+def fork_once(channel: Channel, random_state: tuple[Any, ...]) -> Assignment | None:
+    """Gives an assignment in the child, and `None` in this process when the child has ended."""
+    if (child := _fork()) == 0:
+        os.setpgid(0, 0)
+        # A fork seeds `random` anew, which would undo a seed that the project has set.
+        random.setstate(random_state)
+        return channel.receive_assignment_in_fork()
+    _, status = os.waitpid(child, 0)
+    channel.fork_exited(child, os.waitstatus_to_exitcode(status))
+    return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 import pytest
@@ -14,7 +15,9 @@ from ..start_up import StartUp
 from ..state import State, number_of
 from ..stopping import Stopped
 from ..unpatched import __builtins__  # noqa: F401
+from .borrowing import Borrowing
 from .calls import CallTracker
+from .ending import Ending, wait_for_threads
 from .stuck import StuckWatch
 from .swap import Swapper
 
@@ -33,7 +36,7 @@ class Run:
         self._channel, self._loader = start_up.channel, start_up.loader
         self._guard, self._stopping = start_up.hooks.guard, start_up.stopping
         self._calls = calls if assignment["tracks_calls"] else None
-        self._session: pytest.Session | None = None
+        self._tear_down: Callable[[], None] | None = None
         #: While plugins report on a test, a program that starts is theirs and not the mutant's.
         self.is_reporting = False
         self._is_swapped = False
@@ -42,11 +45,14 @@ class Run:
         self._writes: list[int] = []
         self._test: str | None = None
         self._failure: str | None = None
+        #: Whether the test's teardown takes wider fixtures with it than it would in the whole suite.
+        self._is_leaving_early = False
         overlays = {self._mutant["file"]: self._mutant["text"]} if self._mutant else {}
         self._loader.overlays.update(overlays)
         children.instruct(overlays=overlays)
         if self._mutant:
             self._loader.on_syntax_error = lambda error: self.finish("not-built", summary(error))
+            self._loader.on_overlay = children.mark_loaded
             self._guard.has_mutant = True
         start_up.hooks.on_activity = self._on_activity
         self._stopping.end_at_once = lambda: self.finish("fault", "stopped")
@@ -70,6 +76,7 @@ class Run:
             self._is_swapped = definition is not None and swapper.swap(self._mutant["file"], definition)
             if not self._is_swapped:
                 self._channel.end_needing_reload()
+            self._loader.show_overlay(self._mutant["file"])
 
     def start_before_import(self) -> None:
         if self._mutant and self._mutant["file"] in self._loader.loaded:
@@ -77,7 +84,10 @@ class Run:
         if self._calls:
             self._calls.start()
 
-    def run_tests(self, items: dict[str, pytest.Item], session: pytest.Session, state: State | None) -> None:
+    def run_tests(
+        self, items: dict[str, pytest.Item], order: dict[str, pytest.Item], session: pytest.Session, state: State | None
+    ) -> None:
+        """`order` gives the test that follows each in the whole suite."""
         skip = set(self._assignment["skip"])
         ids = (
             self._assignment["tests"]
@@ -89,7 +99,11 @@ class Run:
         stuck = self._watch_loops()
         if self._calls:
             self._calls.start()
-        self._session, self._stopping.has_fixtures = session, True
+        borrowing = Borrowing(items[ids[0]]) if self._assignment["borrows"] else None
+        if borrowing:
+            session.config.pluginmanager.register(borrowing)
+        self._tear_down = lambda: borrowing.tear_down(session) if borrowing else tear_down_all(session)
+        self._stopping.has_fixtures = True
         for index, test in enumerate(ids):
             if stuck:
                 stuck.start()
@@ -98,6 +112,8 @@ class Run:
             self._test, self._ran = test, self._ran + 1
             self._channel.test_starts(test)
             following = items[ids[index + 1]] if index + 1 < len(ids) else None
+            self._is_leaving_early = not borrowing and following is not order.get(test)
+            following = borrowing.following if borrowing else following
             session.config.hook.pytest_runtest_protocol(item=items[test], nextitem=following)
             if self._is_stuck:
                 self.finish("out-of-cpu")
@@ -105,15 +121,25 @@ class Run:
                 self.finish("failed", self._failure)
             if self._stopping.is_asked:
                 self.finish("fault", "stopped")
-        self._test, self._session, self._stopping.has_fixtures = None, None, False
-        self._channel.test_starts(None)
+        self._test, self._stopping.has_fixtures = None, False
+        self._tear_down = self._tear_down if borrowing else None
+        self._channel.ending_starts()
         if state and self._mutant:
             self._writes = [*map(number_of, state.changes())]
 
+    def end(self, ending: Ending | None) -> NoReturn:
+        """All its tests have passed."""
+        if self._assignment["checks_ending"]:
+            if failure := ending and ending.finish_session():
+                self.finish("failed", failure)
+            wait_for_threads()
+        self.finish("passed")
+
     def _watch_loops(self) -> StuckWatch | None:
-        """Only a swapped mutant is watched, so that `--isolate` stays a check on this."""
-        mutant, limit = self._mutant, self._assignment["test_cpu_seconds"]
-        if not (mutant and self._is_swapped and limit and mutant["definition"] and mutant["definition"]["loops"]):
+        """Only a swapped mutant and its control are watched, so that `--isolate` stays a check on this."""
+        mutant = self._mutant if self._is_swapped else self._assignment["watched"]
+        limit = self._assignment["test_cpu_seconds"]
+        if not (mutant and limit and mutant["definition"] and mutant["definition"]["loops"]):
             return None
 
         def is_mutated(path: str) -> bool:
@@ -128,24 +154,25 @@ class Run:
     def see(self, report: pytest.TestReport) -> None:
         if report.failed and self._failure is None:
             self._failure = printable(str(report.longrepr), 500)
+            if report.when == "teardown" and self._is_leaving_early:
+                # By hand, later tests would run before that fixture is torn down, so this is no kill by this test.
+                self._test = None
 
     def finish(self, end: End, detail: str = "") -> NoReturn:
         """Tears down whatever is still set up, and reports. A failure of that teardown changes nothing."""
-        session, self._session = self._session, None
+        tear_down, self._tear_down = self._tear_down, None
         try:
-            if session:
-                tear_down_all(session)
+            if tear_down:
+                tear_down()
         finally:
             self._channel.end_run(self._report(end, detail))
 
     def _report(self, end: End, detail: str) -> RunReport:
-        file = self._mutant["file"] if self._mutant else ""
         report: RunReport = {
             "end": end,
             "test": self._test,
             "detail": printable(detail),
             "ran": self._ran,
-            "loaded": self._is_swapped or file in self._loader.loaded or ("loaded", file) in children.notes(),
             "writes": self._writes,
         }
         return {**report, **self._calls.report()} if self._calls else report

@@ -9,14 +9,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from os.path import basename
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
+from typing import Any
 
 from ..loading.loader import Loader
 from ..protocol import Definition
+from ..state import identity
 
 #: A definition: its file, its first line and its name.
 Key = tuple[str, int, str]
 
 _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
+_HAS_INSTANCES = inspect.CO_NESTED | inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -27,19 +30,36 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
 
 
 class Swapper:
-    """An index of the live functions of the targets, made once before forking."""
+    """An index of the live functions of the targets, made before forking."""
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
-        self._holders: dict[Key, list[tuple[FunctionType, CodeType]]] = defaultdict(list)
+        #: For each definition, the functions that hold its code, with that code.
+        self._holders: dict[Key, dict[FunctionType, CodeType]] = defaultdict(dict)
         self._out_of_reach: set[Key] = set()
+        self._has_tests_behind = False
         #: Whether a generator or a coroutine of a target exists.
         self.has_suspended = False
-        modules = (module for modules in loader.loaded.values() for module in modules)
-        loaded = {id(code) for module in modules for code in codes_in(module)}
+        self._codes_seen = self._count_codes()
+        self._index(gc.get_objects())
+
+    def follow_tests(self) -> None:
+        """Tests have run since the index was made. They may have imported targets, and made closures."""
+        self._has_tests_behind = True
+        if self._codes_seen != (count := self._count_codes()):
+            self._codes_seen = count
+            self._index(gc.get_objects())
+
+    def _count_codes(self) -> int:
+        return sum(len(self._loader.loaded.get(file, ())) for file in self._loader.targets)
+
+    def _index(self, things: list[Any], only: str | None = None) -> None:
+        loader = self._loader
+        modules = (module for file in ([only] if only else loader.targets) for module in loader.loaded.get(file, ()))
+        loaded = {identity(code) for module in modules for code in codes_in(module)}
         names = {basename(path) for path in loader.spellings}
         files: dict[str, str] = {}
-        for thing in gc.get_objects():
+        for thing in things:
             kind = type(thing)
             if kind is not FunctionType and kind not in _SUSPENDED:
                 continue
@@ -52,21 +72,32 @@ class Swapper:
             for code in codes_in(outer):
                 key = (file, code.co_firstlineno, code.co_name)
                 # A generator that exists keeps its code, and a decorator may have rebuilt a function's.
-                if kind is FunctionType and id(outer) in loaded:
-                    self._holders[key].append((thing, code))
+                if kind is FunctionType and identity(outer) in loaded:
+                    self._holders[key][thing] = code
                 else:
                     self._out_of_reach.add(key)
+
+    def _index_newer(self, key: Key) -> None:
+        """Adds the closures and generators that tests have made of one definition, or of those around it."""
+        holders = self._holders.get(key, {})
+        outer = [code for function in holders for code in codes_in(function.__code__)]
+        codes = [code for code in outer if any(inner in holders.values() for inner in codes_in(code))]
+        # Only a function inside another, and a generator, can come to have more holders.
+        if any(code.co_flags & _HAS_INSTANCES for code in codes):
+            self._index(gc.get_referrers(*codes, *holders), only=key[0])
 
     def swap(self, file: str, definition: Definition) -> bool:
         """Swaps the mutated definition in, or changes nothing and answers False."""
         key = (file, definition["line"], definition["name"])
+        if self._has_tests_behind:
+            self._index_newer(key)
         holders = self._holders.get(key)
         if not holders or key in self._out_of_reach:
             return False
-        new = _compile(definition, holders[0][1])
+        new = _compile(definition, next(iter(holders.values())))
         if new is None:
             return False
-        for function, old in holders:
+        for function, old in holders.items():
             function.__code__ = _replaced(function.__code__, old, new)
         return True
 

@@ -1,7 +1,8 @@
 """Finds out whether this process has threads that Python did not start. A fork would lose them."""
 
-import os
 import sys
+
+from ..unpatched import __builtins__, os  # noqa: F401
 
 _CLONE_THREAD = 0x10000
 #: macOS's `proc_pidinfo`: which record to ask for, its size, and where it holds the number of threads.
@@ -21,11 +22,11 @@ def has_other_threads() -> bool | None:
 
 
 def _by_proc() -> bool:
-    for thread in os.listdir("/proc/self/task"):
+    for thread in set(os.listdir("/proc/self/task")) - {str(os.getpid())}:
         try:
             with open(f"/proc/self/task/{thread}/comm", "rb") as stream:
                 # jemalloc starts its background thread again after a fork.
-                if int(thread) != os.getpid() and b"jemalloc" not in stream.read():
+                if b"jemalloc" not in stream.read():
                     return True
         except (FileNotFoundError, ProcessLookupError):
             continue

@@ -1,6 +1,7 @@
 //! Sees a worker through its runs: holds each to its limits, guards the user's files, and stops it gently.
 
-use std::collections::BTreeSet;
+mod leading;
+
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -12,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::guard::Guard;
-use super::{Event, Group, Watch, Worker, entries};
+use super::temporary::Temporary;
+use super::{Event, Group, Watch, Worker};
 use crate::undo::Folders;
 use crate::{Cancel, End, Limits, Result, Run, RunReport, Suite, os};
 
@@ -57,13 +59,12 @@ impl Supervisor {
         temporary: PathBuf,
         settings: &impl Serialize,
     ) -> Result<Supervised> {
-        let _ = fs::remove_dir_all(&temporary);
-        fs::create_dir_all(&temporary)?;
         command.env("TMPDIR", &temporary);
+        let temporary = Temporary::create(temporary)?;
         let mut worker = Worker::spawn(command)?;
         worker.send(settings)?;
-        let (shared, temporary) = (self.0.clone(), Temporary { folder: temporary, own: None });
-        Ok(Supervised { worker, fork: None, is_alive: true, leaves_files: false, temporary, shared })
+        let (fork, leader, shared) = (None, None, self.0.clone());
+        Ok(Supervised { worker, fork, leader, is_alive: true, leaves_files: false, temporary, shared })
     }
 
     /// The files that the tests have changed on the real code, for [`Baseline::files_written`](crate::Baseline).
@@ -91,9 +92,13 @@ struct Common {
     /// With `test`: the test that starts now, or none after the last.
     #[serde(default)]
     id: Option<String>,
-    /// With `forked`: the fork that waits for the next assignment, and leads a process group.
+    /// With `forked`: the fork that waits for the next assignment, and heads a process group. With `exited`:
+    /// the fork that has ended.
     #[serde(default)]
     pid: u32,
+    /// With `forked`: the process that made it.
+    #[serde(default)]
+    parent: u32,
     /// With `exited`: how that fork ended.
     #[serde(default)]
     code: i32,
@@ -103,6 +108,8 @@ struct Common {
 #[serde(rename_all = "lowercase")]
 enum CommonEvent {
     Test,
+    /// The tests are over, and the runner is ending.
+    Ending,
     Forked,
     Exited,
     #[serde(other)]
@@ -135,19 +142,14 @@ pub struct Supervised {
     worker: Worker,
     /// The fork that will take the next assignment, if the worker does not do so itself.
     fork: Option<Group>,
+    /// The fork that has stayed to go through the suite. While there is one, all forks are made from it.
+    leader: Option<Group>,
     is_alive: bool,
     /// Whether the last run asked for its files to be left for the next.
     leaves_files: bool,
     temporary: Temporary,
     /// Declared after the processes, so that files are put back after they have ended.
     shared: Arc<Shared>,
-}
-
-/// A worker's temporary folder.
-struct Temporary {
-    folder: PathBuf,
-    /// What was there before its first assignment.
-    own: Option<BTreeSet<PathBuf>>,
 }
 
 impl Supervised {
@@ -174,12 +176,16 @@ impl Supervised {
             match common.event {
                 CommonEvent::Forked => {
                     self.fork = Some(Group::adopt(common.pid));
+                    // If the leader has died, the worker goes back to making forks itself.
+                    if self.leader.as_ref().is_some_and(|leader| leader.leader() != common.parent) {
+                        return Ok(Readiness::Silent(End::Crashed));
+                    }
                     return Ok(Readiness::Forked);
                 }
                 // After the first assignment, these are the last words of the fork before.
-                CommonEvent::Own if self.temporary.own.is_some() => {}
+                CommonEvent::Own if self.temporary.is_used() => {}
                 CommonEvent::Own => return Ok(Readiness::Said(serde_json::from_str(line.get())?)),
-                CommonEvent::Test | CommonEvent::Exited => {}
+                CommonEvent::Test | CommonEvent::Ending | CommonEvent::Exited => {}
             }
         }
     }
@@ -187,13 +193,13 @@ impl Supervised {
     /// Gives it `assignment`, and sees that to its end under the limits and the rules of `run`.
     /// Then undoes what the tests did to the user's files.
     pub fn work<T: DeserializeOwned>(&mut self, assignment: &impl Serialize, run: &Run) -> Result<Answer<T>> {
-        self.clear_temporary_folder();
-        self.shared.guard.begin(run);
-        let answer = self.worker.send(assignment).and_then(|()| self.follow(&run.limits));
-        let _ = fs::remove_file(self.stop_file());
+        if self.leader.is_none() && !self.leaves_files {
+            self.temporary.reset(self.fork.is_some());
+        }
+        let answer = self.assign(assignment, run);
         let has_answered = matches!(answer, Ok(Answer::Said(_) | Answer::Stopped(_, Some(_))));
         match self.fork.take() {
-            Some(fork) if self.shared.guard.has_changes() => fork.kill_and_wait(),
+            Some(fork) if self.leader.is_some() || self.shared.guard.has_changes() => fork.kill_and_wait(),
             Some(fork) => drop(fork),
             None if !has_answered && !self.is_closing() => self.kill(),
             None => {}
@@ -203,6 +209,18 @@ impl Supervised {
             self.shared.undo();
         }
         answer
+    }
+
+    fn assign<T: DeserializeOwned>(&mut self, assignment: &impl Serialize, run: &Run) -> Result<Answer<T>> {
+        self.shared.guard.begin(run);
+        let answer = self.worker.send(assignment).and_then(|()| self.follow(&run.limits));
+        let _ = fs::remove_file(self.stop_file());
+        answer
+    }
+
+    /// The fork that has the assignment, unless the worker has it itself.
+    fn assignee(&self) -> Option<&Group> {
+        self.fork.as_ref().or(self.leader.as_ref())
     }
 
     /// Kills it with all that it has started.
@@ -231,7 +249,7 @@ impl Supervised {
     }
 
     fn follow<T: DeserializeOwned>(&mut self, limits: &Limits) -> Result<Answer<T>> {
-        let process = self.fork.as_ref().map_or(self.worker.id(), Group::leader);
+        let process = self.assignee().map_or(self.worker.id(), Group::leader);
         let (mut watch, mut report) = (Watch::new(process, limits), RunReport::default());
         let mut last_words = None;
         (report.end, report.detail) = loop {
@@ -247,12 +265,15 @@ impl Supervised {
                 None => continue,
                 Some(Event::Message(line)) => line,
                 // A fork's end is announced, so this silence is the worker's own fault.
-                Some(_) if self.fork.is_some() => break (End::Fault, self.output()),
+                Some(_) if self.assignee().is_some() => break (End::Fault, self.output()),
                 Some(_) => break (End::Crashed, "the process ended".into()),
             };
             let common: Common = serde_json::from_str(line.get())?;
             match common.event {
                 CommonEvent::Test => watch.follow(common.id, &mut report),
+                CommonEvent::Ending => watch.follow_ending(&mut report),
+                // This is the end of the leader's last fork.
+                CommonEvent::Exited if common.pid != process => {}
                 CommonEvent::Exited => {
                     break (End::Crashed, format!("the process ended with {}", common.code));
                 }
@@ -275,38 +296,30 @@ impl Supervised {
     /// Tells the run to stop, and waits while it tears its fixtures down. Gives its last message.
     fn stop<T: DeserializeOwned>(&mut self, manner: &str, watch: &mut Watch) -> Result<Option<T>> {
         fs::write(self.stop_file(), manner)?;
-        self.fork.as_ref().unwrap_or(self.worker.group()).warn();
+        self.assignee().unwrap_or(self.worker.group()).warn();
+        self.last_words(|| watch.is_far_past_memory())
+    }
+
+    /// Waits a short while for the end of an assignment, unless `is_hopeless`.
+    fn last_words<T: DeserializeOwned>(&mut self, is_hopeless: impl Fn() -> bool) -> Result<Option<T>> {
         let started = Instant::now();
-        while started.elapsed() < TEARDOWN_TIME
-            && !self.shared.cancel.is_urgent()
-            && !watch.is_far_past_memory()
-        {
+        while started.elapsed() < TEARDOWN_TIME && !self.shared.cancel.is_urgent() && !is_hopeless() {
             let line: Box<RawValue> = match self.worker.poll()? {
                 None => continue,
                 Some(Event::Message(line)) => line,
                 Some(_) => break,
             };
-            match serde_json::from_str::<Common>(line.get())?.event {
+            let common: Common = serde_json::from_str(line.get())?;
+            match common.event {
                 CommonEvent::Own => return Ok(serde_json::from_str(line.get()).ok()),
-                CommonEvent::Test => {}
-                CommonEvent::Exited | CommonEvent::Forked => break,
+                CommonEvent::Exited if self.assignee().map(Group::leader) == Some(common.pid) => break,
+                CommonEvent::Test | CommonEvent::Ending | CommonEvent::Exited => {}
+                CommonEvent::Forked => break,
             }
         }
-        if self.fork.is_none() {
+        if self.assignee().is_none() {
             self.kill();
         }
         Ok(None)
-    }
-
-    /// What the last run left in the temporary folder must not trip the next.
-    fn clear_temporary_folder(&mut self) {
-        let Temporary { folder, own } = &mut self.temporary;
-        let own = own.get_or_insert_with(|| entries(folder).collect());
-        for entry in entries(folder).filter(|entry| !self.leaves_files && !own.contains(entry)) {
-            // A worker that takes the assignments itself may have made a folder for its own use.
-            if fs::remove_file(&entry).is_err() && self.fork.is_some() {
-                let _ = fs::remove_dir_all(&entry);
-            }
-        }
     }
 }

@@ -1,5 +1,8 @@
 //! A session: a worker that has collected the tests, and slower ones for the mutants that it cannot take.
 
+mod leading;
+mod lines;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -9,11 +12,11 @@ use sm_sdk::operators::TIMING_TEST;
 use sm_sdk::process::{self, Answer, Readiness, Supervised, Supervisor, real_path};
 use sm_sdk::syntax::Tree;
 use sm_sdk::{
-    Baseline, BaselineRequest, Cancel, Edit, End, Error, Limits, Lines, Overlay, Result, Run, RunReport,
-    Session, Start, Suite, Visit,
+    Baseline, BaselineRequest, Cancel, Edit, End, Error, Lead, Limits, Overlay, Result, Run, RunReport,
+    Session, Start, Suite,
 };
 
-use super::protocol::{Assignment, Message, Mutant, Settings};
+use super::protocol::{Assignment, Message, Mutant, Settings, Watched};
 use super::worker_files::{PACKAGE, SCRIPTS};
 use super::{definition, environment};
 use crate::syntax::parse_tree;
@@ -132,24 +135,49 @@ impl PytestSession {
         Ok(Assignment::Run {
             tests: run.tests.as_deref(),
             skip: &run.skip,
-            mutant: run.overlay.as_ref().map(|overlay| self.mutant(overlay)).transpose()?,
+            mutant: run.overlay.as_ref().map(|overlay| self.mutant(overlay)).transpose()?.map(Box::new),
             narrows: self.narrows,
             tracks_calls: run.trace,
             test_cpu_seconds: run.limits.test_cpu_seconds,
+            borrows: run.lead == Lead::Borrow,
+            checks_ending: run.checks_ending,
+            watched: run.control_for.as_ref().map(|overlay| self.place_of(overlay)).transpose()?.map(Box::new),
         })
     }
 
-    fn mutant(&mut self, Overlay { path, edits, .. }: &Overlay) -> Result<Mutant> {
+    fn mutant(&mut self, overlay: &Overlay) -> Result<Mutant> {
+        let mutated = Edit::apply(&overlay.edits, self.suite.module(&overlay.path)?)?;
+        let text = process::stash(&self.suite.scratch, "mutant", &mutated)?;
+        Ok(Mutant { place: self.place_of(overlay)?, text })
+    }
+
+    fn place_of(&mut self, Overlay { path, edits, .. }: &Overlay) -> Result<Watched> {
         let text = self.suite.module(path)?;
         let (_, tree) = match self.parsed.take().filter(|(parsed, _)| parsed == path) {
             Some(parsed) => self.parsed.insert(parsed),
             None => self.parsed.insert((path.clone(), parse_tree(path, text)?)),
         };
-        Ok(Mutant {
-            file: real_path(&self.suite.project.root, path),
-            text: process::stash(&self.suite.scratch, "mutant", &Edit::apply(edits, text)?)?,
-            definition: definition::around(tree, text, edits),
-        })
+        let file = real_path(&self.suite.project.root, path);
+        Ok(Watched { file, definition: definition::around(tree, text, edits) })
+    }
+
+    /// Starts `run` in the warmest way that it and the project allow.
+    fn run_tests(&mut self, run: &Run) -> Result<RunReport> {
+        let assignment = self.assignment(run)?;
+        for start in [Start::Warm, Start::Reload].into_iter().filter(|&start| start >= run.start) {
+            let report = match (start, run.lead) {
+                (Start::Warm, Lead::Fork | Lead::Borrow) => self.run_from_leader(&assignment, run)?,
+                _ => self.run_forked(start, &assignment, run)?,
+            };
+            if let Some(mut report) = report {
+                if start == Start::Reload && report.end == End::NotSelected && self.narrows {
+                    return self.run_unnarrowed(run);
+                }
+                self.translate(&mut report, run);
+                return Ok(RunReport { start, ..report });
+            }
+        }
+        Ok(RunReport { start: Start::Fresh, entered: None, ..self.run_fresh(&assignment, run)? })
     }
 
     /// Runs `assignment` in a fork, or gives `None` if it needs a colder start.
@@ -188,7 +216,7 @@ impl PytestSession {
     /// Tells a test that a mutant has taken away from one that narrowing cannot find.
     fn run_unnarrowed(&mut self, run: &Run) -> Result<RunReport> {
         self.narrows = false;
-        let report = self.run(run)?;
+        let report = self.run_tests(run)?;
         self.narrows = report.end == End::NotSelected;
         Ok(report)
     }
@@ -202,37 +230,6 @@ impl PytestSession {
             failure => Err(self.refusal(failure, &worker)),
         }
     }
-
-    /// The worker knows modules by real path, and numbers the lines of the mutated text.
-    fn translate(&self, report: &mut RunReport, run: &Run) -> Option<()> {
-        let shift = run.overlay.as_ref().and_then(|overlay| {
-            let text = self.suite.module(&overlay.path).ok()?;
-            let lost: usize =
-                overlay.edits.iter().map(|edit| text[edit.span.range()].matches('\n').count()).sum();
-            (lost > 0).then(|| (&overlay.path, Lines::new(text).number(overlay.edits[0].span.start), lost))
-        });
-        // A module that was loaded before its mutant came has the old numbers, so a line may be either.
-        let lines = |path: &String, line: usize| {
-            let moved = shift.filter(|&(edited_path, edited, _)| path == edited_path && line > edited);
-            std::iter::once(line).chain(moved.map(|(_, _, lost)| line + lost))
-        };
-        let (mut entered, mut visits) = (BTreeMap::new(), Vec::new());
-        for (file, first_lines) in report.entered.take()? {
-            let path = self.paths.get(Path::new(&file))?;
-            entered
-                .insert(path.clone(), first_lines.into_iter().flat_map(|line| lines(path, line)).collect());
-        }
-        for visit in &report.visits {
-            let path = self.paths.get(Path::new(&visit.path))?;
-            visits.extend(lines(path, visit.line).map(|line| Visit {
-                path: path.clone(),
-                line,
-                ..visit.clone()
-            }));
-        }
-        (report.entered, report.visits) = (Some(entered), visits);
-        Some(())
-    }
 }
 
 /// `None` if the run needs a colder start.
@@ -244,8 +241,8 @@ fn into_report(answer: Answer<Message>) -> Option<RunReport> {
             Some(RunReport { detail: "the worker spoke out of turn".into(), ..Default::default() })
         }
         Answer::Stopped(report, Some(Message::Done { report: last })) => {
-            let RunReport { entered, visits, unseen, loaded, .. } = last;
-            Some(RunReport { entered, visits, unseen, loaded, ..*report })
+            let RunReport { entered, visits, unseen, .. } = last;
+            Some(RunReport { entered, visits, unseen, ..*report })
         }
         Answer::Stopped(report, _) => Some(*report),
     }
@@ -285,16 +282,17 @@ impl Session for PytestSession {
     }
 
     fn run(&mut self, run: &Run) -> Result<RunReport> {
-        let assignment = self.assignment(run)?;
-        for start in [Start::Warm, Start::Reload].into_iter().filter(|&start| start >= run.start) {
-            if let Some(mut report) = self.run_forked(start, &assignment, run)? {
-                if start == Start::Reload && report.end == End::NotSelected && self.narrows {
-                    return self.run_unnarrowed(run);
-                }
-                self.translate(&mut report, run);
-                return Ok(RunReport { start, ..report });
+        match run.lead {
+            Lead::Advance => return self.advance(run),
+            Lead::Dismiss => {
+                self.dismiss();
+                return Ok(RunReport { end: End::Passed, ..Default::default() });
             }
+            _ => {}
         }
-        Ok(RunReport { start: Start::Fresh, entered: None, ..self.run_fresh(&assignment, run)? })
+        let report = self.run_tests(run);
+        // The worker and its children leave this file as they load the mutant.
+        let loaded = std::fs::remove_file(self.suite.scratch.join("loaded")).is_ok();
+        Ok(RunReport { loaded, ..report? }.discounted_unless_loaded(run))
     }
 }

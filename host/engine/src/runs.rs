@@ -1,0 +1,238 @@
+//! Makes runs that can be believed: it repeats what may be chance, and holds each failure against a control.
+
+use std::sync::Mutex;
+use std::time::Instant;
+
+use sm_sdk::{Baseline, End, Held, Lead, Overlay, Run, RunReport, Start};
+
+use crate::controls::{Control, Controls};
+use crate::flaky::Flakiness;
+use crate::locks::{Isolation, Locks};
+use crate::repeats::{Ending, repeat_with};
+use crate::threads::lock;
+use crate::{Batch, Events, Interrupted, Options, Runner, Schedule};
+
+/// How many times as long a run may take when it is repeated.
+const PATIENCE: f64 = 2.0;
+
+/// Where a run begins, and how far it goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Setting {
+    pub start: Start,
+    pub lead: Lead,
+    /// How many of the suite's tests the leader has run. It is 0 without a leader.
+    pub position: usize,
+    pub checks_ending: bool,
+}
+
+/// Some tests to run.
+#[derive(Clone, Copy)]
+pub struct Attempt<'a> {
+    pub code: Code<'a>,
+    pub setting: Setting,
+    pub batch: &'a Batch,
+}
+
+#[derive(Clone, Copy)]
+pub enum Code<'a> {
+    Mutant(&'a Overlay),
+    Real,
+    /// The real code, watched as this mutant was.
+    RealInPlaceOf(&'a Overlay),
+}
+
+/// It is shared by all the runners.
+pub struct Runs<'a> {
+    pub schedule: Schedule<'a>,
+    pub options: Options<'a>,
+    pub baseline: &'a Baseline,
+    pub events: &'a dyn Events,
+    pub flakiness: Flakiness,
+    /// Whether runs should report the functions that they enter, so that their outcomes can be reused.
+    tracks_calls: bool,
+    controls: Mutex<Controls>,
+    locks: Locks,
+}
+
+impl<'a> Runs<'a> {
+    pub fn new(
+        baseline: &'a Baseline,
+        options: Options<'a>,
+        events: &'a dyn Events,
+        tracks_calls: bool,
+    ) -> Self {
+        let schedule = Schedule::new(baseline, options.allowance);
+        let (controls, locks, flakiness) = Default::default();
+        Self { schedule, options, baseline, events, flakiness, tracks_calls, controls, locks }
+    }
+
+    pub fn known_control(&self, setting: Setting, batch: &Batch) -> Option<Control> {
+        lock(&self.controls).known(setting, batch)
+    }
+
+    /// Runs what had run when `attempt` ended as `killed`, the same way, with no mutant, unless that has been done.
+    pub fn control(
+        &self,
+        runner: &mut dyn Runner,
+        attempt: Attempt<'_>,
+        killed: &RunReport,
+    ) -> Result<Control, Interrupted> {
+        let batch = self.tests_behind(attempt.batch, killed);
+        let checks_ending = attempt.setting.checks_ending && killed.test.is_none();
+        let setting = Setting { checks_ending, ..attempt.setting };
+        let code = match attempt.code {
+            Code::Mutant(overlay) if killed.end == End::OutOfCpu => Code::RealInPlaceOf(overlay),
+            _ => Code::Real,
+        };
+        let stands_alone = !killed.shared_process && self.is_self_contained(setting, &batch);
+        let may_be_known = stands_alone && matches!(code, Code::Real);
+        if let Some(known) = self.known_control(setting, &batch).filter(|_| may_be_known) {
+            return Ok(known);
+        }
+        let report = self.run_until_believed(runner, Attempt { code, setting, batch: &batch })?;
+        let failing = self.schedule.failing_test(&report);
+        let control = if report.end == End::Passed {
+            Control::Passed
+        } else {
+            let test = failing.map_or("", |test| &self.schedule.test(test).name);
+            let how = report.detail.lines().next().unwrap_or("did not end");
+            let is_after_tests = report.test.is_none() && report.ran > 0;
+            Control::Failed { how: format!("{test} {how}").trim().to_owned(), is_after_tests }
+        };
+        // The baseline passed this very run. A copy of a leader is not the same process, and may fail for that.
+        let repeats_baseline = |&test: &usize| {
+            setting.lead == Lead::None && stands_alone && self.has_whole_history(0, &batch, test)
+        };
+        if let Some(test) = failing.filter(repeats_baseline).filter(|_| report.end == End::Failed) {
+            self.flakiness.note(test);
+        }
+        lock(&self.controls).note(setting, batch, control.clone());
+        Ok(control)
+    }
+
+    /// Whether a run of `batch` from `position` reaches `test` through all that comes before it in the suite.
+    pub fn has_whole_history(&self, position: usize, batch: &Batch, test: usize) -> bool {
+        let (ran, flaky) = (self.schedule.indexes(batch), self.flakiness.tests());
+        self.schedule.test(test).group.is_some()
+            || (position..test).all(|earlier| ran.binary_search(&earlier).is_ok() || flaky.contains(&earlier))
+    }
+
+    /// Whether nothing that another run has left can change how this one goes.
+    fn is_self_contained(&self, setting: Setting, batch: &Batch) -> bool {
+        !self.schedule.is_exclusive(batch) && self.schedule.held_at(setting.position) == Held::Nothing
+    }
+
+    /// The part of `batch` that had run when `killed` ended, where that can be told.
+    fn tests_behind(&self, batch: &Batch, killed: &RunReport) -> Batch {
+        let failed_at_load =
+            killed.ran == 0 && killed.start == Start::Reload && matches!(batch, Batch::AllBut(_));
+        match self.schedule.failing_test(killed) {
+            Some(last) if !self.options.isolate && self.schedule.test(last).group.is_none() => {
+                Batch::Only(self.schedule.indexes(batch).into_iter().filter(|&test| test <= last).collect())
+            }
+            None if failed_at_load => Batch::Only(Vec::new()),
+            _ => batch.clone(),
+        }
+    }
+
+    /// Repeats the failure of `test` until that test has earned trust. Says whether it failed each time.
+    pub fn fails_again(
+        &self,
+        runner: &mut dyn Runner,
+        attempt: Attempt<'_>,
+        test: usize,
+    ) -> Result<bool, Interrupted> {
+        for _ in 0..self.flakiness.repeats_wanted(test, self.schedule.test(test)) {
+            let report = self.run_until_believed(runner, attempt)?;
+            if self.schedule.failing_test(&report) != Some(test) {
+                if self.got_past(attempt, test, &report) {
+                    self.flakiness.note(test);
+                }
+                return Ok(false);
+            }
+            self.flakiness.note_repeat(test);
+        }
+        Ok(true)
+    }
+
+    /// Whether `report` shows that `test` passed, in a run that nothing else could have changed.
+    fn got_past(&self, attempt: Attempt<'_>, test: usize, report: &RunReport) -> bool {
+        let is_past = report.end == End::Passed || self.schedule.failing_test(report) > Some(test);
+        is_past && self.schedule.held_at(attempt.setting.position) == Held::Nothing
+    }
+
+    pub fn run_until_believed(
+        &self,
+        runner: &mut dyn Runner,
+        attempt: Attempt<'_>,
+    ) -> Result<RunReport, Interrupted> {
+        let mut isolation = self.isolation_for(attempt);
+        let mut ends: Vec<(End, Option<String>)> = Vec::new();
+        let mut failed_alone = None;
+        loop {
+            let run = self.request(attempt, isolation, if ends.is_empty() { 1.0 } else { PATIENCE });
+            let (report, had_company) = self.make(runner, &run, isolation)?;
+            if let Some(test) = failed_alone.filter(|&test| self.got_past(attempt, test, &report)) {
+                self.flakiness.note(test);
+            }
+            let test = self.schedule.failing_test(&report);
+            let ending = Ending {
+                end: report.end,
+                times_before: ends
+                    .iter()
+                    .filter(|(end, test)| (end, test) == (&report.end, &report.test))
+                    .count(),
+                isolation,
+                had_company,
+                is_by_chancy_test: run.overlay.is_some()
+                    && test.is_some_and(|test| self.schedule.suffers_from_load(test)),
+                is_crowded: self.options.is_crowded,
+            };
+            let Some(needed) = repeat_with(ending) else { return Ok(report) };
+            failed_alone = test.filter(|_| isolation == Isolation::Everything && report.end == End::Failed);
+            isolation = needed;
+            ends.push((report.end, report.test));
+        }
+    }
+
+    /// Makes one run. Also tells whether another used the shared files and ports meanwhile.
+    pub fn make(
+        &self,
+        runner: &mut dyn Runner,
+        run: &Run,
+        isolation: Isolation,
+    ) -> Result<(RunReport, bool), Interrupted> {
+        let (report, had_company) = self.locks.hold(isolation, || {
+            let started = Instant::now();
+            runner.run(run.clone()).inspect(|report| self.events.run_ended(run, report, started.elapsed()))
+        });
+        Ok((report?, had_company))
+    }
+
+    pub fn isolation_for(&self, attempt: Attempt<'_>) -> Isolation {
+        let is_holding = self.schedule.held_at(attempt.setting.position) == Held::Shared;
+        if is_holding || self.schedule.is_exclusive(attempt.batch) { Isolation::Resources } else { Isolation::None }
+    }
+
+    pub fn request(&self, attempt: Attempt<'_>, isolation: Isolation, patience: f64) -> Run {
+        let Setting { start, lead, checks_ending, .. } = attempt.setting;
+        let mut run = Run {
+            start,
+            lead,
+            checks_ending,
+            // A control bears the cost of this too.
+            trace: self.tracks_calls && lead != Lead::Advance,
+            may_write: self.baseline.files_written.clone(),
+            shares_nothing: isolation == Isolation::None,
+            ..self.schedule.request(attempt.batch, patience)
+        };
+        match attempt.code {
+            Code::Mutant(overlay) => run.overlay = Some(overlay.clone()),
+            Code::RealInPlaceOf(overlay) => run.control_for = Some(overlay.clone()),
+            Code::Real => {}
+        }
+        // A program that the suite starts only once is started by whichever test comes first.
+        run.may_start_processes |= isolation > Isolation::None && self.schedule.starts_processes(&Batch::ALL);
+        run
+    }
+}

@@ -1,0 +1,81 @@
+//! A worker's [leader](crate::Lead): a fork that stays, and keeps the files that its tests leave.
+
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::{Answer, Group, Readiness, Supervised};
+use crate::{Error, Result, Run};
+
+impl Supervised {
+    /// Whether a fork has stayed as the leader.
+    pub fn has_leader(&self) -> bool {
+        self.leader.is_some()
+    }
+
+    /// Gives `assignment` to the leader, or to the fork that is [ready](Self::ready), which becomes the leader.
+    /// It stays if it answers by itself. So do its changes to the user's files, if `run` leaves files.
+    pub fn lead<T: DeserializeOwned>(&mut self, assignment: &impl Serialize, run: &Run) -> Result<Answer<T>> {
+        if self.leader.is_none() {
+            self.temporary.reset(true);
+            self.leader = self.fork.take();
+        }
+        self.shared.guard.resume_leader();
+        let answer = self.assign(assignment, run);
+        if !matches!(answer, Ok(Answer::Said(_))) {
+            self.end_leader();
+            return answer;
+        }
+        if !run.leaves_files {
+            self.shared.undo();
+        }
+        self.shared.guard.pause_leader();
+        self.temporary.keep_for_leader();
+        answer
+    }
+
+    /// Has the leader fork, by sending it `request`, and lets that fork [`work`](Self::work) on `assignment`.
+    /// Then puts files back as the leader had them. If that fails the leader is lost, and must be dismissed.
+    pub fn work_from_leader<T: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+        assignment: &impl Serialize,
+        run: &Run,
+    ) -> Result<(Answer<T>, std::io::Result<()>)> {
+        self.worker.send(request)?;
+        if !matches!(self.ready::<IgnoredAny>(run.limits.wall_seconds)?, Readiness::Forked) {
+            return Err(Error::fault("the leader did not fork"));
+        }
+        let answer = self.work(assignment, run)?;
+        Ok((answer, self.temporary.restore_for_leader().and_then(|()| self.shared.guard.restore_for_leader())))
+    }
+
+    /// Sends the leader `request`, gives it a short while to tear its fixtures down, and undoes its changes.
+    /// Says whether it answered. If not, the worker is of no further use.
+    pub fn dismiss(&mut self, request: &impl Serialize) -> bool {
+        if self.leader.is_none() {
+            return true;
+        }
+        self.fork = None;
+        self.shared.guard.begin(&Run::default());
+        self.shared.guard.resume_leader();
+        let answer = self.worker.send(request).and_then(|()| self.last_words::<IgnoredAny>(|| false));
+        self.end_leader();
+        matches!(answer, Ok(Some(_)))
+    }
+
+    /// The leader must have its own journal.
+    fn end_leader(&mut self) {
+        self.leader.take().into_iter().for_each(Group::kill_and_wait);
+        self.shared.undo();
+        self.shared.guard.pause_leader();
+    }
+}
+
+impl Drop for Supervised {
+    fn drop(&mut self) {
+        if self.leader.is_some() {
+            self.shared.guard.resume_leader();
+            self.end_leader();
+        }
+    }
+}
