@@ -68,7 +68,7 @@ class Coordinator {
    * @param {import("./protocol.js").MeasureAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
-  async #measure({ modules }) {
+  async #measure({ modules, seed }) {
     const { settings, files } = this.project;
     const instrumenter = modules.length > 0 ? findInstrumenter(settings) : undefined;
     if (modules.length > 0 && !instrumenter) return { event: "problem", problem: "no-instrumenter", detail: "" };
@@ -78,9 +78,10 @@ class Coordinator {
     for (const project of new Set(files.map((file) => file.project))) {
       if (this.#isStopping) break;
       const own = files.filter((file) => file.project === project);
-      const ran = await this.workers.runAnew(own, { measures: true });
-      results.push(...own.map(({ file }, index) => ({ project, file, ...ran.reports[index] })));
-      unhandled.push(...ran.unhandled);
+      const anew = await this.workers.runAnew(own, { measures: true, seed });
+      const reports = new Map(anew.ran.map(({ file, report }) => [file, report]));
+      results.push(...own.map((one) => ({ project, file: one.file, sharesModules: one.sharesModules, ...reports.get(one) })));
+      unhandled.push(...anew.unhandled);
     }
     return {
       event: "measured",
@@ -124,7 +125,7 @@ class Coordinator {
    */
   async #findObstacle(assignment) {
     const file = this.#find(assignment.file);
-    if (!file?.workerKind) return { event: "obstacle", obstacle: "its pool or its version of vitest" };
+    if (!file?.workerKind) return { event: "obstacle", obstacle: "its pool, `isolate: false` or its version of vitest" };
     this.#serve({});
     const counts = new Set();
     for (let round = 0; round < 2 && !this.#isStopping; round += 1) {
@@ -140,31 +141,46 @@ class Coordinator {
    * @param {import("./protocol.js").RunAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
-  async #run({ files, stays, mutant }) {
+  async #run({ files: names, stays, mutant, seed }) {
     this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {});
-    const purpose = { mutant: mutant ?? undefined };
     /** @type {import("./protocol.js").RunReport} */
-    const report = { end: "passed", test: null, detail: "", ran: 0, loaded: false };
+    const report = { end: "passed", test: null, detail: "", ran: 0 };
+    const missing = names?.find((name) => !this.#find(name));
+    if (missing) Object.assign(report, { end: "not-selected", detail: missing[1] });
+    const files = missing ? [] : (names?.flatMap((name) => this.#find(name) ?? []) ?? this.project.files);
     /** @type {string[] | undefined} */
     let evaluated = stays ? [] : undefined;
-    for (const [index, file] of (files?.map((name) => this.#find(name)) ?? this.project.files).entries()) {
-      if (!file) Object.assign(report, { end: "not-selected", detail: files?.[index][1] });
-      if (!file || this.#isStopping) break;
-      const anew = stays ? undefined : await this.workers.runAnew([file], purpose);
-      const ran = anew?.reports[0] ?? (await this.workers.runWarm(file, purpose));
-      const error = ran.error ?? anew?.unhandled[0];
+    for await (const { file, report: ran } of this.#runInTurn(files, { mutant: mutant ?? undefined, seed, stays })) {
       report.ran += ran.ran ?? 0;
-      report.loaded ||= ran.loaded ?? false;
       // `vi.resetModules` makes vitest forget what was loaded.
       const isKnown = !fs.readFileSync(file.absolute, "utf8").includes("resetModules");
       evaluated = ran.evaluated && isKnown ? evaluated?.concat(ran.evaluated) : undefined;
-      if (error || ran.isCrashed) {
+      if (ran.error || ran.isCrashed) {
         report.end = ran.isFault ? "fault" : ran.isCrashed ? "crashed" : "failed";
-        Object.assign(report, { test: idOf(file, ran.path), detail: error?.message ?? "its worker ended" });
+        Object.assign(report, { test: idOf(file, ran.path), detail: ran.error?.message ?? "its worker ended" });
         break;
       }
     }
     return { event: "done", report, evaluated, memory: residentBytes() };
+  }
+
+  /**
+   * Gives the report of each file, and runs no more than it takes to give the next.
+   * @param {TestFile[]} files
+   * @param {import("./protocol.js").Purpose} purpose
+   */
+  async *#runInTurn(files, purpose) {
+    for (const file of files) {
+      const together = file.sharesModules ? files.filter(({ project }) => project === file.project) : [file];
+      if (this.#isStopping || together[0] !== file) continue;
+      if (purpose.stays) {
+        yield { file, report: await this.workers.runWarm(file, purpose) };
+        continue;
+      }
+      const { ran, unhandled } = await this.workers.runAnew(together, purpose);
+      yield* ran;
+      if (unhandled.length > 0) yield { file, report: { error: unhandled[0] } };
+    }
   }
 }
 

@@ -13,18 +13,19 @@ import * as compat from "./compat/server.mjs";
  * @property {string} project
  * @property {string} file From the root.
  * @property {string} absolute
+ * @property {boolean} sharesModules Whether it runs in one worker with the other files of its project.
  * @property {string | undefined} workerKind Files of one kind can share a worker. Those of none cannot.
  */
 
 const ENV_FILES = [".env", ".env.local", ".env.test", ".env.test.local"];
-const NOT_SHARED =
-  "this project sets `isolate: false`, and sm isolates each test file; a mutant that one file hides from another may count as killed";
+const SHARED = "this project sets `isolate: false`, so each mutant meets all its test files in turn, which is slower";
 
 export class Project {
   /** @type {Map<string, string>} Texts that are served in place of files. */
   #served = new Map();
   #calls;
-  #sharesModules = false;
+  /** The projects that set `isolate: false`. */
+  #sharing = new Set();
   /** @type {TestFile[]} */
   files = [];
 
@@ -58,6 +59,9 @@ export class Project {
     };
     const vitest = await createVitest("test", options, { cacheDir: join(settings.scratch, "vite"), logLevel: "error" });
     const project = new Project(vitest, settings);
+    const isSharing = (/** @type {any} */ one) => compat.sharesModules(one.config, vitest.config, settings.major);
+    project.#sharing = new Set(vitest.projects.filter(isSharing));
+    compat.setIsolation(vitest.config, true, settings.major);
     vitest.projects.forEach((/** @type {any} */ one, /** @type {number} */ index) => project.#adjust(one, index));
     await project.#calls.start();
     await project.#list();
@@ -71,7 +75,7 @@ export class Project {
     const isKnown = compat.KNOWN_MAJORS.includes(major);
     return [
       ...(isKnown ? [] : [`sm does not know vitest ${major}, so each run gets a new worker, which is slower`]),
-      ...(this.#sharesModules ? [NOT_SHARED] : []),
+      ...(this.files.some((file) => file.sharesModules) ? [SHARED] : []),
     ];
   }
 
@@ -80,14 +84,9 @@ export class Project {
    * @param {number} index
    */
   #adjust(project, index) {
-    const { scratch, measures } = this.settings;
-    const isolations = [project.config, ...Object.values(project.config.poolOptions ?? {})];
-    this.#sharesModules ||= isolations.some((options) => options.isolate === false);
+    const { scratch, measures, major } = this.settings;
+    compat.setIsolation(project.config, !this.#sharing.has(project), major);
     for (const config of new Set([project.config, this.vitest.config])) {
-      config.isolate = true;
-      for (const pool of Object.values(config.poolOptions ?? {})) {
-        Object.assign(pool, { isolate: true, singleFork: false, singleThread: false });
-      }
       config.sequence.shuffle = false;
       config.includeTaskLocation = measures;
       if (config.snapshotOptions?.updateSnapshot === "all") config.snapshotOptions.updateSnapshot = "new";
@@ -106,8 +105,10 @@ export class Project {
       if (tests.length > 0 && !tests.some((place) => `${absolute}/`.startsWith(`${place}/`))) continue;
       const { config } = project;
       if (config.browser?.enabled) throw Object.assign(new Error("browser mode"), { problem: "browser" });
-      const workerKind = this.#workerKind(config, absolute);
-      this.files.push({ spec, project: config.name ?? "", file: relative(root, absolute), absolute, workerKind });
+      const isShared = this.#sharing.has(project);
+      const workerKind = isShared ? undefined : this.#workerKind(config, absolute);
+      const file = relative(root, absolute);
+      this.files.push({ spec, project: config.name ?? "", file, absolute, sharesModules: isShared, workerKind });
     }
     const key = (/** @type {TestFile} */ file) => `${file.project}\0${file.file}`;
     this.files.sort((one, other) => (key(one) < key(other) ? -1 : 1));
@@ -139,8 +140,8 @@ export class Project {
   }
 
   /**
-   * Runs files as vitest does, each in a new worker.
-   * @param {TestFile[]} files
+   * Runs files as vitest does: each in a new worker or, if they share modules, all in one.
+   * @param {TestFile[]} files They are of one project.
    * @returns {Promise<any[]>} The errors that nothing handled.
    */
   async run(files) {

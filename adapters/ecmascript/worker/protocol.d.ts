@@ -39,18 +39,24 @@ export interface Mutant {
 /** The name of a vitest project, and a test file in it. */
 export type FileName = [project: string, file: string];
 
-export type MeasureAssignment = { assignment: "measure"; modules: ModuleText[] };
+export type MeasureAssignment = { assignment: "measure"; modules: ModuleText[]; seed: string };
 export type ObstacleAssignment = { assignment: "find-obstacle"; file: FileName };
-export type RunAssignment = { assignment: "run"; files: FileName[] | null; stays: boolean; mutant: Mutant | null };
+export interface RunAssignment {
+  assignment: "run";
+  files: FileName[] | null;
+  stays: boolean;
+  mutant: Mutant | null;
+  /** For `Math.random`, unless that is left to chance. */
+  seed: string | null;
+}
 export type Assignment = MeasureAssignment | ObstacleAssignment | RunAssignment;
 
-/** The SDK's `RunReport`. */
+/** The SDK's `RunReport`. The adapter finds out by itself whether the mutant was loaded. */
 export interface RunReport {
   end: "passed" | "failed" | "crashed" | "not-selected" | "fault";
   test: string | null;
   detail: string;
   ran: number;
-  loaded: boolean;
 }
 
 /** The statements and the functions of each module that ran, by Istanbul's indexes. */
@@ -73,7 +79,7 @@ export interface Thrown {
 
 export interface Measurement {
   maps: Record<string, ModuleMap | { unreadable: string }>;
-  results: (FileReport & { project: string; file: string })[];
+  results: (FileReport & { project: string; file: string; sharesModules: boolean })[];
   unhandled: Thrown[];
   atLoad: Hits;
   isSerial: boolean;
@@ -99,6 +105,7 @@ export interface Purpose {
   mutant?: Mutant;
   /** Whether the worker should wait for another file afterwards. */
   stays?: boolean;
+  seed?: string | null;
 }
 
 /** What the coordinator tells a test worker. */
@@ -108,6 +115,8 @@ export interface FileAssignment extends Purpose {
   skip: string[];
   sealed: string[];
   hasCandidates: boolean;
+  /** Whether a file before it has failed, so that its own tests need not run. */
+  isNeedless: boolean;
 }
 
 export interface TestResult {
@@ -128,7 +137,6 @@ export interface FileReport {
   /** The test that failed. */
   path?: number[];
   ran?: number;
-  loaded?: boolean;
   isCrashed?: boolean;
   isFault?: boolean;
   // From a worker that stays.

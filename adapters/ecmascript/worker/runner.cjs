@@ -3,6 +3,7 @@
 
 const { connect } = require("node:net");
 const { setImmediate: nextTurn } = require("node:timers/promises");
+const { Chance } = require("./chance.cjs");
 const { Channel } = require("./channel.cjs");
 const { Modules, obstacleToStaying, queueFile, switchOffSnapshotWrites } = require("./compat/modules.cjs");
 const { ask } = require("./guard.cjs");
@@ -29,6 +30,12 @@ const { Stopping } = require("./stopping.cjs");
 const MAX_GROWTH_BYTES = 200 << 20;
 const UNDO = ["resetConfig", "useRealTimers", "restoreAllMocks", "unstubAllGlobals", "unstubAllEnvs"];
 const now = process.hrtime.bigint;
+
+// A worker whose files share their modules may make a runner for each file. These are the same for all.
+/** @type {{chance: Chance, stopping: Stopping} | undefined} */
+let ofProcess;
+/** @type {FileRun} */
+let run;
 
 /** The run of one test file. */
 class FileRun {
@@ -73,36 +80,31 @@ class FileRun {
 /**
  * Notes what the tests share, and holds a mutant to the guard's answers.
  * @param {string} scratch
- * @param {() => FileRun} current
  */
-function guard(scratch, current) {
+function guard(scratch) {
   const check = (/** @type {string} */ verb, file = "", source = "") => {
-    current().isExclusive = true;
-    if (ask(scratch, verb, file, source) || !current().assignment.mutant) return;
+    run.isExclusive = true;
+    if (ask(scratch, verb, file, source) || !run.assignment.mutant) return;
     throw Object.assign(new Error(`sm does not let this mutant do that: ${verb} ${file}`), { code: "EACCES" });
   };
   watch([scratch], {
     onChange: check,
-    onRead: (file) => void (current().assignment.measures && current().read.add(file)),
+    onRead: (file) => void (run.assignment.measures && run.read.add(file)),
     onSocket: () => check("port"),
     onProcess() {
-      current().startsProcesses = true;
+      run.startsProcesses = true;
       check("process");
     },
   });
 }
 
-/**
- * A proposed test could tell a mutant by `toString`, which proves nothing about what it does.
- * @param {() => FileRun} current
- */
-function watchSourceReading(current) {
+/** A proposed test could tell a mutant by `toString`, which proves nothing about what it does. */
+function watchSourceReading() {
   const spell = Function.prototype.toString;
   // oxlint-disable-next-line no-extend-native
   Function.prototype.toString = function () {
     const frames = new Error().stack?.split("\n").slice(2);
     const caller = frames?.find((frame) => frame.includes("/"));
-    const run = current();
     run.hasReadSource ||= Boolean(run.assignment.mutant && caller?.includes(run.assignment.absolute));
     return spell.call(this);
   };
@@ -113,11 +115,9 @@ function watchSourceReading(current) {
  * @param {Tools} tools
  */
 function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
+  const { chance, stopping } = (ofProcess ??= { chance: new Chance(), stopping: new Stopping(scratch) });
   /** @type {Channel<FileAssignment, import("./protocol.js").FromWorker>} */
-  const coordinator = new Channel(connect(`${scratch}/socket`));
-  const stopping = new Stopping(scratch);
-  /** @type {FileRun} */
-  let run;
+  let coordinator;
   /** @type {{modules: Modules, residue: Residue, memory: number} | undefined} */
   let stay;
   let isLooping = false;
@@ -125,18 +125,26 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
   class Runner extends Base {
     /** @param {string[]} paths */
     async onBeforeCollect(paths) {
-      if (!run) await this.smFirstAssignment(paths[0]);
+      if (!stay) await this.smGreet(paths[0]);
+      chance.restart(run.assignment.seed ?? null, run.assignment.file);
       return super.onBeforeCollect?.(paths);
     }
 
-    /** @param {string} file */
-    async smFirstAssignment(file) {
+    /**
+     * Asks what to do with a file that vitest has given to this worker.
+     * @param {string} file
+     */
+    async smGreet(file) {
+      const isFirst = !run;
+      coordinator = new Channel(connect(`${scratch}/socket`));
       await coordinator.send({ event: "hello", file });
       run = new FileRun((await coordinator.receive()) ?? process.exit(1));
       this.config.includeTaskLocation = run.assignment.measures;
       switchOffSnapshotWrites(this.config);
-      guard(scratch, () => run);
-      if (run.assignment.hasCandidates) watchSourceReading(() => run);
+      if (!isFirst) return;
+      chance.install();
+      guard(scratch);
+      if (run.assignment.hasCandidates) watchSourceReading();
       if (run.assignment.stays && !obstacleToStaying()) {
         const modules = new Modules((error) => void (run.unhandled ??= error));
         modules.serve(run.assignment.mutant);
@@ -161,11 +169,13 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
       const isLeftOut = run.assignment.skip.includes(
         JSON.stringify([test.file.projectName ?? "", run.assignment.file, path]),
       );
-      if (isLeftOut || (run.failedTest && !run.assignment.measures) || stopping.isAsked()) test.mode = "skip";
+      const isNeedless = run.assignment.isNeedless || (run.failedTest && !run.assignment.measures);
+      if (isLeftOut || isNeedless || stopping.isAsked()) test.mode = "skip";
       if (test.mode === "run" || test.mode === "queued") {
         run.ran += 1;
         run.takeCoverage(null);
         run.sealed?.watch(test);
+        chance.restart(run.assignment.seed ?? null, [run.assignment.file, path]);
         void coordinator.send({ event: "test", path });
       }
       return super.onBeforeRunTask?.(test);
@@ -219,8 +229,7 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
       }
       const isUnhandled = run.unhandled && !this.config.dangerouslyIgnoreUnhandledErrors;
       const error = firstError(file) ?? (isUnhandled ? describeError(run.unhandled) : undefined);
-      const loaded = run.assignment.mutant !== undefined && stopping.stamp === run.assignment.mutant.stamp;
-      await coordinator.send({ event: "done", error, path: run.failedTest, ran: run.ran, loaded, ...report });
+      await coordinator.send({ event: "done", error, path: run.failedTest, ran: run.ran, ...report });
     }
   }
 

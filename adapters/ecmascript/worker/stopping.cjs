@@ -1,7 +1,7 @@
 // Ends a test early when the adapter asks, in such a way that its hooks and fixtures are still torn down.
 "use strict";
 
-const { existsSync, statSync } = require("node:fs");
+const { existsSync, statSync, writeFileSync } = require("node:fs");
 const { setInterval } = require("node:timers");
 
 const LOOK_MILLISECONDS = 25;
@@ -28,6 +28,8 @@ class Stopping {
       __sm_ran__: {
         configurable: true,
         set: (stamp) => {
+          // This word that the mutant is in place gets to the adapter even if the worker then hangs.
+          if (stamp !== this.stamp) writeFileSync(`${scratch}/loaded-${stamp}`, "");
           this.stamp = stamp;
           this.#step();
         },

@@ -38,14 +38,16 @@ export class Workers {
    * @param {Worker} worker
    * @param {TestFile} file
    * @param {Purpose} purpose
+   * @param {boolean} isNeedless
    * @returns {Promise<FileReport>}
    */
-  async #runFile(worker, file, purpose) {
+  async #runFile(worker, file, purpose, isNeedless = false) {
     const { skip, sealed, candidates } = this.#project.settings;
     void worker.send({
       ...purpose,
       skip,
       sealed,
+      isNeedless,
       hasCandidates: Object.keys(candidates).length > 0,
       file: file.file,
       absolute: file.absolute,
@@ -60,7 +62,7 @@ export class Workers {
   }
 
   /**
-   * Runs each of `files`, which are of one project, in a new worker.
+   * Runs `files`, which are of one project, each in a new worker or, if they share modules, all in one.
    * @param {TestFile[]} files
    * @param {Purpose} purpose
    */
@@ -68,14 +70,22 @@ export class Workers {
     await this.dismiss();
     /** @type {Map<TestFile, Promise<FileReport>>} */
     const reports = new Map();
+    let hasFailed = false;
+    const runFile = async (/** @type {Worker} */ worker, /** @type {TestFile} */ file) => {
+      const report = await this.#runFile(worker, file, purpose, hasFailed && !purpose.measures);
+      hasFailed ||= Boolean(report.error);
+      return report;
+    };
     this.#onHello = (worker, absolute) => {
       const file = files.find((one) => one.absolute === absolute);
-      if (file) reports.set(file, this.#runFile(worker, file, purpose));
+      if (file) reports.set(file, runFile(worker, file));
     };
     const unhandled = (await this.#project.run(files)).map(describeError);
     /** @type {FileReport} */
     const noWorker = { isFault: true, error: unhandled[0] ?? describeError("its worker did not start") };
-    return { reports: await Promise.all(files.map((file) => reports.get(file) ?? noWorker)), unhandled };
+    const inOrder = [...new Set([...reports.keys(), ...files])];
+    const ran = await Promise.all(inOrder.map(async (file) => ({ file, report: await (reports.get(file) ?? noWorker) })));
+    return { ran, unhandled };
   }
 
   /**

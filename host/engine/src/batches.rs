@@ -83,7 +83,8 @@ impl Schedule<'_> {
     /// anyway, or if no leader could confirm another kill, and the likeliest killer comes soon enough.
     fn is_best_in_order(&self, reach: &Reach, likely: &[usize], hints: &Hints<'_>) -> bool {
         let is_run = |test: &&usize| reach.tests.contains(test) || reach.users.contains(test);
-        let comes_soon = |&test: &usize| self.seconds(&Batch::Only((0..test).collect())) <= self.startup_seconds();
+        let comes_soon =
+            |&test: &usize| self.seconds(&Batch::Only((0..test).collect())) <= self.startup_seconds();
         (reach.at_load || !hints.has_leader) && likely.iter().find(is_run).is_none_or(comes_soon)
     }
 
@@ -118,7 +119,9 @@ impl Schedule<'_> {
         };
         // A kill by the leader's next test needs no other run.
         let next = hints.position;
-        if likely.contains(&next) && self.test(next).seconds <= 2.0 * self.test(lead).seconds + CONFIRM_SECONDS {
+        if likely.contains(&next)
+            && self.test(next).seconds <= 2.0 * self.test(lead).seconds + CONFIRM_SECONDS
+        {
             lead = next;
         }
         // The lead runs first, so that one control serves every kill by it.

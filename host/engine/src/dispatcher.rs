@@ -110,7 +110,9 @@ impl<'a> Dispatcher<'a> {
         let new = &flaky - &std::mem::replace(known, flaky.clone());
         new.iter().for_each(|&test| self.reuse.keep_flaky(&self.runs.schedule.test(test).id));
         let outcomes = lock(&self.outcomes);
-        (0..outcomes.len()).filter(|&index| outcomes[index].1.is_some_and(|test| new.contains(&test))).collect()
+        (0..outcomes.len())
+            .filter(|&index| outcomes[index].1.is_some_and(|test| new.contains(&test)))
+            .collect()
     }
 
     /// What survived before will most likely do so again, and may spare the other mutants of its cell. Then come
@@ -130,7 +132,9 @@ impl<'a> Dispatcher<'a> {
         let mutation = &self.mutations[task.0];
         let (round, position) = match task.1 {
             Step::Explore => (now, self.first_position(mutation)),
-            Step::Confirm(test, _) if self.runs.schedule.held_at(test) == Held::Shared => (Round::Alone, test),
+            Step::Confirm(test, _) if self.runs.schedule.held_at(test) == Held::Shared => {
+                (Round::Alone, test)
+            }
             Step::Confirm(test, _) => (now, test),
             Step::Whole | Step::Fresh => (Round::WithoutLeaders, 0),
         };

@@ -109,7 +109,8 @@ impl<'a> Judge<'a> {
         test: usize,
         mut suspect: Judgement,
     ) -> Result<Progress, Interrupted> {
-        let setting = Setting { start: Start::Warm, lead: Lead::Borrow, position: test, checks_ending: false };
+        let setting =
+            Setting { start: Start::Warm, lead: Lead::Borrow, position: test, checks_ending: false };
         let batch = [Batch::Only(vec![test])];
         if matches!(self.runs.known_control(setting, &batch[0]), Some(Control::Failed { .. })) {
             return Ok(Progress::Next(Step::Whole));
@@ -126,7 +127,11 @@ impl<'a> Judge<'a> {
     }
 
     /// The last resort. There must be no leader.
-    pub fn try_fresh(&self, leader: &mut Leader<'_>, mutation: &Mutation<'_>) -> Result<Judgement, Interrupted> {
+    pub fn try_fresh(
+        &self,
+        leader: &mut Leader<'_>,
+        mutation: &Mutation<'_>,
+    ) -> Result<Judgement, Interrupted> {
         let setting = Setting { start: Start::Fresh, ..setting_for(mutation, 0) };
         Ok(match self.try_batches(leader, mutation, setting, &[Batch::ALL])? {
             Finding::Certain(judgement) | Finding::Doubtful(judgement) => judgement,
@@ -173,7 +178,8 @@ impl<'a> Judge<'a> {
         if setting.position != leader.position {
             return Ok(doubt("its leader was lost"));
         }
-        let (flaky, trusts_endings) = (self.runs.flakiness.tests(), self.trusts_endings.load(Ordering::Relaxed));
+        let (flaky, trusts_endings) =
+            (self.runs.flakiness.tests(), self.trusts_endings.load(Ordering::Relaxed));
         let setting = Setting { checks_ending: setting.checks_ending && trusts_endings, ..setting };
         let mut runs = Vec::new();
         for batch in batches.iter().filter_map(|batch| self.runs.schedule.without(&flaky, batch)) {
@@ -241,7 +247,8 @@ impl<'a> Judge<'a> {
         let (runs, killer) = (self.runs, self.runs.schedule.failing_test(&report));
         if report.start != attempt.setting.start {
             // The adapter could not use the warm process, nor the leader in it.
-            attempt.setting = Setting { start: report.start, lead: Lead::None, position: 0, ..attempt.setting };
+            attempt.setting =
+                Setting { start: report.start, lead: Lead::None, position: 0, ..attempt.setting };
         }
         let name = killer.map(|test| runs.schedule.test(test).name.clone()).or(report.test.clone());
         let is_exact = match killer {
@@ -281,7 +288,12 @@ impl<'a> Judge<'a> {
 /// Code that runs at load can be mutated only in a process that has not loaded it yet.
 fn setting_for(mutation: &Mutation<'_>, position: usize) -> Setting {
     let start = if mutation.reach.at_load { Start::Reload } else { Start::Warm };
-    Setting { start, lead: if position == 0 { Lead::None } else { Lead::Fork }, position, checks_ending: true }
+    Setting {
+        start,
+        lead: if position == 0 { Lead::None } else { Lead::Fork },
+        position,
+        checks_ending: true,
+    }
 }
 
 fn unknown(reason: impl Into<String>) -> Judgement {

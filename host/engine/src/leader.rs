@@ -59,8 +59,12 @@ impl<'a> Leaders<'a> {
         let stop = (leader.position + 1..goal).find(is_stop).unwrap_or(goal);
 
         let batch = Batch::Only((leader.position..stop).collect());
-        let setting =
-            Setting { start: Start::Warm, lead: Lead::Advance, position: leader.position, checks_ending: false };
+        let setting = Setting {
+            start: Start::Warm,
+            lead: Lead::Advance,
+            position: leader.position,
+            checks_ending: false,
+        };
         let attempt = Attempt { code: Code::Real, setting, batch: &batch };
         let isolation = self.runs.isolation_for(attempt);
         let run = Run { leaves_files, ..self.runs.request(attempt, isolation, PATIENCE) };

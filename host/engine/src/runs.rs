@@ -211,7 +211,11 @@ impl<'a> Runs<'a> {
 
     pub fn isolation_for(&self, attempt: Attempt<'_>) -> Isolation {
         let is_holding = self.schedule.held_at(attempt.setting.position) == Held::Shared;
-        if is_holding || self.schedule.is_exclusive(attempt.batch) { Isolation::Resources } else { Isolation::None }
+        if is_holding || self.schedule.is_exclusive(attempt.batch) {
+            Isolation::Resources
+        } else {
+            Isolation::None
+        }
     }
 
     pub fn request(&self, attempt: Attempt<'_>, isolation: Isolation, patience: f64) -> Run {

@@ -102,7 +102,8 @@ impl<'a> Schedule<'a> {
 
     /// `batch` without those of `unwanted` that have no group. `None` if nothing is left.
     pub(crate) fn without(&self, unwanted: &BTreeSet<usize>, batch: &Batch) -> Option<Batch> {
-        let unwanted: BTreeSet<_> = unwanted.iter().copied().filter(|&test| self.test(test).group.is_none()).collect();
+        let unwanted: BTreeSet<_> =
+            unwanted.iter().copied().filter(|&test| self.test(test).group.is_none()).collect();
         match batch {
             Batch::AllBut(others) => {
                 Some(Batch::AllBut((&unwanted | &others.iter().copied().collect()).into_iter().collect()))

@@ -181,6 +181,10 @@ impl RunReport {
         if !is_stopped || self.loaded || run.overlay.is_none() {
             return self;
         }
-        Self { end: End::Fault, detail: "the tests crashed or hung before the mutant was loaded".into(), ..self }
+        Self {
+            end: End::Fault,
+            detail: "the tests crashed or hung before the mutant was loaded".into(),
+            ..self
+        }
     }
 }

@@ -42,3 +42,10 @@ pub fn find_program(name: impl AsRef<Path>) -> Option<PathBuf> {
         |file: &PathBuf| file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
     std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&name)).find(is_executable)
 }
+
+/// A seed for the tests' random numbers, which is the same for all the sessions of one command.
+pub fn seed() -> &'static str {
+    static SEED: std::sync::LazyLock<String> =
+        std::sync::LazyLock::new(|| format!("{:?}", std::time::SystemTime::now()));
+    &SEED
+}

@@ -122,7 +122,8 @@ mod tests {
     fn whatever_a_fork_did_is_put_back_and_an_open_file_stays_the_same_file() {
         let folder = tempfile::tempdir().unwrap();
         let at = |name: &str| folder.path().join(name);
-        crate::process::unpack(folder.path(), &[("changed", "1"), ("gone/inner", "2"), ("kind", "3")]).unwrap();
+        crate::process::unpack(folder.path(), &[("changed", "1"), ("gone/inner", "2"), ("kind", "3")])
+            .unwrap();
         std::os::unix::fs::symlink("changed", at("link")).unwrap();
         let open = File::open(at("changed")).unwrap();
         let mut snapshot = Snapshot::default();
@@ -135,7 +136,8 @@ mod tests {
             .unwrap();
         snapshot.restore(&tree(folder.path()), |_, _| Ok(())).unwrap();
 
-        let texts = ["changed", "gone/inner", "kind", "link"].map(|name| fs::read_to_string(at(name)).unwrap());
+        let texts =
+            ["changed", "gone/inner", "kind", "link"].map(|name| fs::read_to_string(at(name)).unwrap());
         assert_eq!(texts, ["1", "2", "3", "1"]);
         assert_eq!(io::read_to_string(open).unwrap(), "1");
         assert!(!at("new").exists());

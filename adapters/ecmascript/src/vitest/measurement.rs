@@ -61,6 +61,7 @@ struct FileResult {
     project: String,
     file: String,
     error: Option<Thrown>,
+    shares_modules: bool,
     is_crashed: bool,
     is_exclusive: bool,
     starts_processes: bool,
@@ -250,7 +251,7 @@ impl FileResult {
                 tags: test.tags.iter().cloned().chain(mentioned.map(String::from)).collect(),
                 seconds: test.seconds + shared_seconds,
                 detected: Vec::from_iter(is_timed.then(|| TIMING_TEST.to_owned())),
-                group: Some(json!([self.project, self.file]).to_string()),
+                group: Some(json!([self.project, (!self.shares_modules).then_some(&self.file)]).to_string()),
                 starts_processes: self.starts_processes,
                 exclusive: is_serial || self.is_exclusive,
                 ..Default::default()

@@ -18,6 +18,7 @@ macro_rules! embedded {
 
 /// The worker's files, which are built into the adapter.
 const WORKER: &[(&str, &str)] = embedded!(
+    "chance.cjs"
     "channel.cjs"
     "compat/hooks.mjs"
     "compat/instrumenters.mjs"

@@ -228,7 +228,7 @@ impl Session for VitestSession {
         self.get_ready(request.wall_seconds)?;
         let startup_seconds = self.opened.elapsed().as_secs_f64();
         let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
-        match self.ask(&Assignment::Measure { modules }, &run)? {
+        match self.ask(&Assignment::Measure { modules, seed: process::seed() }, &run)? {
             Answer::Said(Message::Measured(measurement)) => {
                 let mut baseline = measurement.into_baseline(&self.suite, request, &fillers)?;
                 baseline.tools.push(format!("vitest@{}", self.vitest.version));
@@ -262,15 +262,18 @@ impl Session for VitestSession {
             // The old one goes first, since its global set-up may hold a port.
             self.coordinator.process.close();
         }
+        let stamp = mutant.as_ref().map_or(0, |mutant| mutant.stamp);
+        // Tests that use a server may leave names there that they have made of random numbers.
+        let seed = run.shares_nothing.then(process::seed);
         let (mut report, evaluated, memory) =
-            match self.ask(&Assignment::Run { files: files.as_deref(), stays, mutant }, run)? {
+            match self.ask(&Assignment::Run { files: files.as_deref(), stays, mutant, seed }, run)? {
                 Answer::Said(Message::Done { report, evaluated, memory }) => (report, evaluated, memory),
-                Answer::Stopped(report, Some(Message::Done { report: last, memory, .. })) => {
-                    (RunReport { loaded: last.loaded, ..*report }, None, memory)
-                }
+                Answer::Stopped(report, Some(Message::Done { memory, .. })) => (*report, None, memory),
                 Answer::Stopped(report, _) => (*report, None, u64::MAX),
                 Answer::Said(_) => return Err(Error::fault("vitest spoke out of turn")),
             };
+        // A test worker leaves this file as it meets the mutant.
+        let loaded = std::fs::remove_file(self.suite.scratch.join(format!("loaded-{stamp}"))).is_ok();
         let Coordinator { process, least_memory, .. } = &mut self.coordinator;
         *least_memory = memory.min(*least_memory);
         if matches!(report.end, End::Crashed | End::Fault) {
@@ -282,6 +285,7 @@ impl Session for VitestSession {
             report.detail = format!("in a new worker, because of {obstacle}");
         }
         let entered = evaluated.map(|files| self.entered(&files));
-        Ok(RunReport { start, shared_process: stays, entered, ..report })
+        Ok(RunReport { start, shared_process: stays, entered, loaded, ..report }
+            .discounted_unless_loaded(run))
     }
 }

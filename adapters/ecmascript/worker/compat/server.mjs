@@ -70,6 +70,36 @@ export function forget(project, file) {
 }
 
 /**
+ * Whether a project's files share their modules. Before vitest 4, each pool has a setting, and so has the root.
+ * @param {any} config
+ * @param {any} root
+ * @param {number} major
+ */
+export function sharesModules(config, root, major) {
+  const isolates = (/** @type {any} */ one) => one.poolOptions?.[config.pool]?.isolate ?? one.isolate;
+  const settings = major < 4 ? [isolates(config), isolates(root)] : [config.isolate];
+  return !String(config.pool).startsWith("vm") && settings.includes(false);
+}
+
+/**
+ * Gives each file a worker of its own, or else gives them all the same one.
+ * @param {any} config
+ * @param {boolean} isolate
+ * @param {number} major
+ */
+export function setIsolation(config, isolate, major) {
+  config.isolate = isolate;
+  if (major >= 4 && !isolate) config.maxWorkers = 1;
+  if (major >= 4) return;
+  const { forks, threads } = config.poolOptions ?? {};
+  config.poolOptions = {
+    ...config.poolOptions,
+    forks: { ...forks, isolate, singleFork: !isolate },
+    threads: { ...threads, isolate, singleThread: !isolate },
+  };
+}
+
+/**
  * The source of a module that extends vitest's runner, or the project's own, with `runner.cjs`.
  * @param {import("../protocol.js").Settings} settings
  * @param {string | undefined} own The project's runner.

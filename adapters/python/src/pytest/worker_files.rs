@@ -11,6 +11,7 @@ pub const SCRIPTS: &[(&str, &str)] = embedded!("start.py" "site/sitecustomize.py
 pub const PACKAGE: &[(&str, &str)] = embedded!(
     "sm_worker/__init__.py"
     "sm_worker/baseline/__init__.py"
+    "sm_worker/baseline/compiled.py"
     "sm_worker/baseline/copies.py"
     "sm_worker/baseline/counting.py"
     "sm_worker/baseline/declared.py"

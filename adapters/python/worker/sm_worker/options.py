@@ -45,7 +45,7 @@ _OFF: dict[str, object] = {
 }
 
 
-def switch_off(options: Namespace) -> None:
+def switch_off(options: Namespace, seed: str) -> None:
     for name, value in _OFF.items():
         if hasattr(options, name):
             setattr(options, name, value)
@@ -53,3 +53,5 @@ def switch_off(options: Namespace) -> None:
         options.randomly_seed = 0
     if getattr(options, "inline_snapshot", None):
         options.inline_snapshot = "short-report"
+    if getattr(options, "hypothesis_seed", "") is None:
+        options.hypothesis_seed = seed

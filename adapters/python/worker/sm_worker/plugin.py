@@ -60,7 +60,7 @@ class Plugin:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
-        options.switch_off(early_config.known_args_namespace)
+        options.switch_off(early_config.known_args_namespace, self._start_up.settings["seed"])
         self._start_up.watch_threads()
         yield
 
@@ -85,7 +85,8 @@ class Plugin:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
-        options.switch_off(config.option)
+        options.switch_off(config.option, self._start_up.settings["seed"])
+        pytest_internals.switch_off_rerun_server()
         yield
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -179,6 +180,7 @@ class Plugin:
             self._measure(assignment, items, session, at_load, swapper)
         assert swapper is not None
         start_up.hooks.on_read = None
+        start_up.hooks.listen_for_code_taken(None)
         if assignment["assignment"] == "advance":
             self._leader = Leader(start_up, items, session, (self._state, swapper, self._calls))
             assignment = self._leader.lead(assignment)

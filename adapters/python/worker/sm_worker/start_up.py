@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 
 from . import children
+from .baseline.compiled import Compiled
 from .baseline.lines import LOAD, Lines, Recorder
 from .guard.asking import Guard
 from .guard.hooks import Hooks
@@ -24,6 +25,7 @@ class StartUp:
         self.loader = Loader(settings)
         self.loader.overlays.update(settings["candidates"])
         self.hooks = Hooks(Guard(settings["scratch"]), children.private_folders(settings))
+        self.compiled = Compiled(self.loader)
         self.stopping = Stopping(settings["scratch"])
         #: Whether loading the project takes a file or a port, which forks would then share.
         self.is_shared = False
@@ -41,6 +43,7 @@ class StartUp:
         self.loader.on_own = self.reach_project
         if self.mode == "warm" and self.settings["measures"]:
             self.hooks.on_read = self._read.add
+            self.hooks.listen_for_code_taken(self.compiled.hear_code_taken)
             self.loader.on_target = lambda _file: self._record(is_main_thread_too=True)
         children.prepare(self.settings)
         if self.mode != "fresh":

@@ -46,7 +46,10 @@ impl Supervised {
             return Err(Error::fault("the leader did not fork"));
         }
         let answer = self.work(assignment, run)?;
-        Ok((answer, self.temporary.restore_for_leader().and_then(|()| self.shared.guard.restore_for_leader())))
+        Ok((
+            answer,
+            self.temporary.restore_for_leader().and_then(|()| self.shared.guard.restore_for_leader()),
+        ))
     }
 
     /// Sends the leader `request`, gives it a short while to tear its fixtures down, and undoes its changes.

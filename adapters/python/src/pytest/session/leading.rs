@@ -27,9 +27,14 @@ impl PytestSession {
     }
 
     /// Runs `assignment` in a fork of the leader, or gives `None` if it needs a colder start.
-    pub(super) fn run_from_leader(&mut self, assignment: &Assignment<'_>, run: &Run) -> Result<Option<RunReport>> {
+    pub(super) fn run_from_leader(
+        &mut self,
+        assignment: &Assignment<'_>,
+        run: &Run,
+    ) -> Result<Option<RunReport>> {
         let worker = self.warm_worker().filter(|worker| worker.has_leader());
-        let worker = worker.ok_or_else(|| Error::fault("what a fork did to the leader's files could not be undone"))?;
+        let worker = worker
+            .ok_or_else(|| Error::fault("what a fork did to the leader's files could not be undone"))?;
         let (report, is_leader_whole) = match worker.work_from_leader(&Assignment::Fork, assignment, run) {
             Ok((answer, restored)) => (Ok(into_report(answer)), restored.is_ok()),
             Err(error) => (Err(error), false),
@@ -38,7 +43,9 @@ impl PytestSession {
             self.dismiss();
         }
         Ok(match report? {
-            None if run.lead == Lead::Borrow => Some(RunReport { end: End::NotSelected, ..Default::default() }),
+            None if run.lead == Lead::Borrow => {
+                Some(RunReport { end: End::NotSelected, ..Default::default() })
+            }
             report => report,
         })
     }

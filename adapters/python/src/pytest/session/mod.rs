@@ -5,8 +5,7 @@ mod lines;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use sm_sdk::operators::TIMING_TEST;
 use sm_sdk::process::{self, Answer, Readiness, Supervised, Supervisor, real_path};
@@ -20,9 +19,6 @@ use super::protocol::{Assignment, Message, Mutant, Settings, Watched};
 use super::worker_files::{PACKAGE, SCRIPTS};
 use super::{definition, environment};
 use crate::syntax::parse_tree;
-
-/// For `random`. It differs between commands, as tests may count on that to make new names.
-static SEED: LazyLock<String> = LazyLock::new(|| format!("{:?}", SystemTime::now()));
 
 pub struct PytestSession {
     suite: Suite,
@@ -71,7 +67,9 @@ impl PytestSession {
         let mut command = project.command(&self.python);
         command
             .arg(scratch.join("start.py"))
-            .env("HYPOTHESIS_STORAGE_DIRECTORY", temporary.join("hypothesis"));
+            .env("HYPOTHESIS_STORAGE_DIRECTORY", temporary.join("hypothesis"))
+            // numba would serve the code from before the mutant.
+            .env("NUMBA_CACHE_DIR", temporary.join("numba"));
         // Every worker must collect the same tests in the same order.
         if std::env::var_os("PYTHONHASHSEED").is_none() && !project.env.contains_key("PYTHONHASHSEED") {
             command.env("PYTHONHASHSEED", "0");
@@ -103,7 +101,7 @@ impl PytestSession {
             candidates,
             skip: &self.suite.skip,
             sealed: self.suite.sealed.iter().map(|path| real_path(&project.root, path)).collect(),
-            seed: &SEED,
+            seed: process::seed(),
             arguments,
         })
     }
@@ -141,7 +139,12 @@ impl PytestSession {
             test_cpu_seconds: run.limits.test_cpu_seconds,
             borrows: run.lead == Lead::Borrow,
             checks_ending: run.checks_ending,
-            watched: run.control_for.as_ref().map(|overlay| self.place_of(overlay)).transpose()?.map(Box::new),
+            watched: run
+                .control_for
+                .as_ref()
+                .map(|overlay| self.place_of(overlay))
+                .transpose()?
+                .map(Box::new),
         })
     }
 

@@ -61,9 +61,11 @@ def measurement(
         for file in loader.targets:
             ran: set[int] = set().union(*(numbers for lines in counted for numbers in lines.get(file, {}).values()))
             contexts = [pair for lines in recorded for pair in lines.get(file, {}).items()]
+            compiled = start_up.compiled.lines[file]
+            contexts += [(LOAD, sorted(compiled))] if compiled else []
             module: MeasuredModule = {
                 **counter.count(file, ran),
-                "ran": sorted(ran),
+                "ran": sorted(ran | compiled),
                 "contexts": [{**_credit(name, credits), "lines": numbers} for name, numbers in contexts],
                 "other_copy": None if contexts else other_copy(file, loader),
             }

@@ -1,5 +1,6 @@
-"""The private parts of pytest that the worker uses, but for its rewriting of asserts."""
+"""The private parts of pytest and its plugins that the worker uses, but for the rewriting of asserts."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -72,6 +73,13 @@ def silence_terminal(config: pytest.Config) -> None:
         for implementation in getattr(config.hook, hook).get_hookimpls():
             if implementation.plugin is terminal:
                 implementation.function = lambda *_arguments: None
+
+
+def switch_off_rerun_server() -> None:
+    """Beside xdist, pytest-rerunfailures starts a thread to serve xdist's workers, even when there are none."""
+    plugin: Any = sys.modules.get("pytest_rerunfailures")
+    if hasattr(plugin, "HAS_PYTEST_HANDLECRASHITEM"):
+        plugin.HAS_PYTEST_HANDLECRASHITEM = False
 
 
 def fixtures_used(item: pytest.Item) -> list[object] | None:

@@ -73,19 +73,34 @@ class Hooks:
         self.on_read: Callable[[str], None] | None = None
         self.on_activity: Callable[[Activity], None] = lambda _activity: None
         self._private = (*(os.path.join(folder, "") for folder in private_folders), "/dev/", "/proc/")
+        self._events = set(_EVENTS)
+        self._on_code_taken: Callable[[Any], None] = lambda _function: None
         self._has_own_port = False
         self._connecting_to = ""
 
     def install(self) -> None:
+        events = self._events
+
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in _EVENTS:
+            if event in events:
                 self.see(event, arguments)
 
         sys.addaudithook(hook)
 
+    def listen_for_code_taken(self, listener: Callable[[Any], None] | None) -> None:
+        """It is given each function whose `__code__` is read. The event is frequent, so `None` stops that."""
+        if listener:
+            self._on_code_taken = listener
+            self._events.add("object.__getattr__")
+        else:
+            self._events.discard("object.__getattr__")
+
     def see(self, event: str, arguments: tuple[Any, ...]) -> None:
         """An error here stops the call, so that a fault of the hook never lets a change through."""
-        if event == "open":
+        if event == "object.__getattr__":
+            if arguments[1] == "__code__":
+                self._on_code_taken(arguments[0])
+        elif event == "open":
             self._open(_text(arguments[0]), arguments[2])
         elif event in _ENTRY_EVENTS:
             verb, places = _ENTRY_EVENTS[event]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import FrameType
 from typing import TYPE_CHECKING, NoReturn
 
 import pytest
@@ -14,7 +15,7 @@ from ..protocol import End, RunAssignment, RunReport, printable
 from ..start_up import StartUp
 from ..state import State, number_of
 from ..stopping import Stopped
-from ..unpatched import __builtins__  # noqa: F401
+from ..unpatched import Unpatched, __builtins__  # noqa: F401
 from .borrowing import Borrowing
 from .calls import CallTracker
 from .ending import Ending, wait_for_threads
@@ -58,12 +59,26 @@ class Run:
         self._stopping.end_at_once = lambda: self.finish("fault", "stopped")
 
     def _on_activity(self, activity: Activity) -> None:
-        if self._mutant and activity == "process" and self._test and not self.is_reporting:
+        if self._mutant and activity == "process" and self._test and self._may_be_mutants_doing():
             self._guard.ask("process")
         if self._mutant and activity == "socket":
             self._guard.ask("port")
         if self._calls:
             self._calls.hear(activity)
+
+    def _may_be_mutants_doing(self) -> bool:
+        """Plugins act by themselves too: Hypothesis starts git to explain a failure."""
+        if self.is_reporting:
+            return False
+        frame: FrameType | None = Unpatched.getframe()
+        packages = set()
+        while frame:
+            if self._loader.has_loaded(str(frame.f_globals.get("__file__"))):
+                return True
+            packages.add(str(frame.f_globals.get("__name__")).partition(".")[0])
+            frame = frame.f_back
+        # Another thread, or an event loop, may be doing what the project has asked for earlier.
+        return "_pytest" not in packages or not packages.isdisjoint(("asyncio", "trio", "twisted"))
 
     def hear_fork(self) -> None:
         if self._calls:
