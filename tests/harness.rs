@@ -70,6 +70,7 @@ pub fn hold_to(ran: Ran, step: &Step) -> Ran {
         match line.split_once(' ').unwrap_or_default() {
             ("exit", _) => {}
             ("stderr", text) => ran = ran.says(text),
+            ("quiet", text) => assert!(!ran.stderr.contains(text), "{}", ran.stderr),
             ("covered_lines", count) => {
                 assert_eq!(ran.json()["line_coverage"]["covered_lines"].to_string(), count)
             }

@@ -1,7 +1,8 @@
 //! A `.case` file: a small project, one `sm` command, and what must come of it.
 //!
-//! Prose comes first. Then a line `$ sm ...`, and its expectations: `node/level = verdict`, `exit N`,
-//! `stderr TEXT`, `covered_lines N` and `sha256 HASH`. A line `edit FILE: OLD => NEW` changes a file, and the
+//! Prose comes first, and perhaps `pip: PACKAGES`. Then a line `$ sm ...`, and its expectations:
+//! `node/level = verdict`, `exit N`, `stderr TEXT`, `quiet TEXT` (which must not be said), `covered_lines N` and
+//! `sha256 HASH`. A line `edit FILE: OLD => NEW` changes a file, and the
 //! expectations after it hold when the command is run again with the cache. Last come the project's files,
 //! each after a line `-- path --`, or `-- path (bom crlf latin-1) --` with any of those.
 
@@ -34,7 +35,10 @@ impl Case {
                 None => parts.last_mut().unwrap().1 += &format!("{line}\n"),
             }
         }
-        let project = Project::new(&[]);
+        let mut project = Project::new(&[]);
+        if let Some(packages) = parts[0].1.lines().find_map(|line| line.strip_prefix("pip: ")) {
+            project.python = Some(tools::python(&packages.replace(' ', "-"), &format!("pytest coverage {packages}")));
+        }
         for (title, text) in &parts[1..] {
             let (path, flags) = title.split_once(" (").unwrap_or((title, ""));
             project.write(path, encode(text, flags));

@@ -23,6 +23,8 @@ pub struct Project {
     pub root: PathBuf,
     /// Beside the project, and not in it.
     pub outside: PathBuf,
+    /// Its virtual environment, if that is not [`tools::pytest`].
+    pub python: Option<PathBuf>,
     _folder: TempDir,
 }
 
@@ -30,7 +32,7 @@ impl Project {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let outside = folder.path().canonicalize().unwrap();
-        let project = Self { root: outside.join("project"), outside, _folder: folder };
+        let project = Self { root: outside.join("project"), outside, python: None, _folder: folder };
         std::fs::create_dir(&project.root).unwrap();
         files.iter().for_each(|(path, text)| project.write(path, text));
         project
@@ -73,7 +75,7 @@ impl Project {
         command
             .env("XDG_DATA_HOME", self.outside.join("data"))
             .env("XDG_CACHE_HOME", tools::folder().join("cache"));
-        command.current_dir(&self.root).env("VIRTUAL_ENV", tools::pytest()).stdin(Stdio::null());
+        command.current_dir(&self.root).env("VIRTUAL_ENV", self.python.clone().unwrap_or_else(tools::pytest)).stdin(Stdio::null());
         command
     }
 

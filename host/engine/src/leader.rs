@@ -71,7 +71,9 @@ impl<'a> Leaders<'a> {
         let (report, had_company) = self.runs.make(leader.runner, &run, isolation)?;
 
         let failing = schedule.failing_test(&report);
-        let is_by_chance = report.end == End::Failed && !leader.is_disturbed && !had_company;
+        // What an exclusive test finds on a server may be another run's doing.
+        let is_by_chance = report.end == End::Failed
+            && !(leader.is_disturbed || had_company || failing.is_some_and(|test| schedule.test(test).exclusive));
         leader.position = stop;
         match failing.filter(|&test| may_stop(test + 1)) {
             _ if report.end == End::Passed => {}

@@ -25,6 +25,8 @@ pub struct Settings<'a> {
     pub skip: &'a [String],
     pub sealed: Vec<PathBuf>,
     pub seed: &'static str,
+    /// Whether `random` gets the seed too.
+    pub seeds_random: bool,
     pub arguments: Vec<String>,
 }
 

@@ -49,8 +49,10 @@ class Plugin:
         self._narrowing: Narrowing | None = None
         self._sealed = SealedTests(start_up.settings["sealed"]) if start_up.settings["sealed"] else None
         #: Other plugins, to be registered with this one.
-        self.helpers: list[object] = [chance := Chance(start_up.settings["seed"]), *filter(None, [self._sealed])]
-        chance.install()
+        self.helpers: list[object] = [*filter(None, [self._sealed])]
+        if start_up.settings["seeds_random"]:
+            self.helpers.append(chance := Chance(start_up.settings["seed"]))
+            chance.install()
         if start_up.mode == "reload":
             start_up.before_project = self._fork_before_the_project
 

@@ -36,6 +36,7 @@ class Settings(LoaderSettings):
     sealed: list[str]
     #: The same for all the workers of one command.
     seed: str
+    seeds_random: bool
     arguments: list[str]
 
 

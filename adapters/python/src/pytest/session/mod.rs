@@ -62,6 +62,10 @@ impl PytestSession {
     }
 
     fn spawn(&self, start: Start) -> Result<Supervised> {
+        self.spawn_with(start, true)
+    }
+
+    fn spawn_with(&self, start: Start, seeds_random: bool) -> Result<Supervised> {
         let Suite { project, scratch, .. } = &self.suite;
         let temporary = scratch.join(format!("t{}", start as u8));
         let mut command = project.command(&self.python);
@@ -74,7 +78,7 @@ impl PytestSession {
         if std::env::var_os("PYTHONHASHSEED").is_none() && !project.env.contains_key("PYTHONHASHSEED") {
             command.env("PYTHONHASHSEED", "0");
         }
-        let settings = self.settings(start, &temporary)?;
+        let settings = Settings { seeds_random, ..self.settings(start, &temporary)? };
         self.supervisor.spawn(command, temporary, &settings)
     }
 
@@ -102,6 +106,7 @@ impl PytestSession {
             skip: &self.suite.skip,
             sealed: self.suite.sealed.iter().map(|path| real_path(&project.root, path)).collect(),
             seed: process::seed(),
+            seeds_random: true,
             arguments,
         })
     }
@@ -225,7 +230,8 @@ impl PytestSession {
     }
 
     fn run_fresh(&self, assignment: &Assignment<'_>, run: &Run) -> Result<RunReport> {
-        let mut worker = self.spawn(Start::Fresh)?;
+        // Tests may draw names for what they keep on a server, where the same names would be taken already.
+        let mut worker = self.spawn_with(Start::Fresh, run.shares_nothing)?;
         match worker.ready(run.limits.wall_seconds)? {
             Readiness::Said(Message::CannotFork) => {
                 Ok(into_report(worker.work(assignment, run)?).unwrap_or_default())
