@@ -70,7 +70,8 @@ fn a_flaky_test_is_named_and_proves_nothing_then_or_later() {
         open('../runs', 'a').write('x')\n        assert os.path.getsize('../runs') % 2\n\
         def test_steady():\n    calc.add(1, 2)\n";
     let project = Project::new(&[ADD, ("test_calc.py", test), ("../runs", "")]);
-    let ran = project.sm("map --json --jobs 1").exits(0).says("1 flaky test").says("test_calc.py::test_moody");
+    let ran =
+        project.sm("map --json --jobs 1").exits(0).says("1 flaky test").says("test_calc.py::test_moody");
     assert_eq!(ran.cells()["add/behavioral"], "gap-unasserted");
     std::fs::remove_file(project.outside.join("runs")).unwrap();
     assert_eq!(project.sm("map --json -vv").exits(0).cells(), ran.cells());

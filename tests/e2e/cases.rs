@@ -37,7 +37,7 @@ cases! {
         patched_os process_state project_options red_suite relative_files runaway scripts shared_state_selected
         shared_state signal_ends_loop slow_mutants started_generator test_classes windows_file;
     history:
-        after_the_last_test compiled_again left_between_covering_tests left_by_earlier_tests plugins shared_modules
+        after_the_last_test changing_names compiled_again left_between_covering_tests left_by_earlier_tests plugins shared_modules
         wide_fixtures;
     ecmascript:
         component decorator_after_export edits_reach_importers files_are_put_back five_levels_ts function_forms

@@ -37,7 +37,8 @@ impl Case {
         }
         let mut project = Project::new(&[]);
         if let Some(packages) = parts[0].1.lines().find_map(|line| line.strip_prefix("pip: ")) {
-            project.python = Some(tools::python(&packages.replace(' ', "-"), &format!("pytest coverage {packages}")));
+            project.python =
+                Some(tools::python(&packages.replace(' ', "-"), &format!("pytest coverage {packages}")));
         }
         for (title, text) in &parts[1..] {
             let (path, flags) = title.split_once(" (").unwrap_or((title, ""));

@@ -75,7 +75,10 @@ impl Project {
         command
             .env("XDG_DATA_HOME", self.outside.join("data"))
             .env("XDG_CACHE_HOME", tools::folder().join("cache"));
-        command.current_dir(&self.root).env("VIRTUAL_ENV", self.python.clone().unwrap_or_else(tools::pytest)).stdin(Stdio::null());
+        command
+            .current_dir(&self.root)
+            .env("VIRTUAL_ENV", self.python.clone().unwrap_or_else(tools::pytest))
+            .stdin(Stdio::null());
         command
     }
 

@@ -9,6 +9,8 @@ use crate::{Batch, Schedule};
 /// A try is a short run of tests that are likely to kill. The first may take this long, which is less than it
 /// costs to start a warm run.
 const FIRST_TRY_SECONDS: f64 = 0.004;
+/// If each run must load the project, the first try may add this share to that.
+const SHARE_OF_LOADING: f64 = 0.15;
 /// About what it costs to confirm a kill.
 const CONFIRM_SECONDS: f64 = 0.02;
 /// Each try may take this many times as long as the one before.
@@ -53,7 +55,8 @@ impl Schedule<'_> {
             return self.in_parts(Batch::ALL);
         }
         let parts = self.in_parts(self.from(hints.position, &affected));
-        let mut batches = self.tries(likely, hints, self.seconds(&parts[0]));
+        let first_seconds = if reach.at_load { self.startup_seconds() * SHARE_OF_LOADING } else { 0.0 };
+        let mut batches = self.tries(likely, hints, first_seconds.max(FIRST_TRY_SECONDS), &parts[0]);
         batches.extend(parts);
         batches
     }
@@ -108,8 +111,15 @@ impl Schedule<'_> {
         likely
     }
 
-    /// The tries, which grow in length for as long as they are short beside the `full_seconds` of the run after them.
-    fn tries(&self, mut likely: Vec<usize>, hints: &Hints<'_>, full_seconds: f64) -> Vec<Batch> {
+    /// The tries, which grow in length for as long as they are short beside the `full` run after them.
+    fn tries(
+        &self,
+        mut likely: Vec<usize>,
+        hints: &Hints<'_>,
+        first_seconds: f64,
+        full: &Batch,
+    ) -> Vec<Batch> {
+        let full_seconds = self.seconds(full);
         let is_good_lead = |&test: &usize| {
             hints.killers.contains(&test)
                 || self.test(test).seconds <= FIRST_TRY_SECONDS && (hints.has_control)(test)
@@ -125,15 +135,15 @@ impl Schedule<'_> {
             lead = next;
         }
         // The lead runs first, so that one control serves every kill by it.
-        let first = self.take(&mut likely, lead, FIRST_TRY_SECONDS, |test| test > lead);
-        let mut spent = self.seconds(&first) + FIRST_TRY_SECONDS;
+        let first = self.take(&mut likely, lead, first_seconds, |test| test > lead);
+        let mut spent = self.seconds(&first) + first_seconds;
         if spent > full_seconds && !(hints.killers.contains(&lead) && self.seconds(&first) > full_seconds) {
             return Vec::new();
         }
         let (mut tries, mut budget) = (vec![first], spent * GROWTH);
         while let Some(&next) = likely.first() {
             let batch = self.take(&mut likely, next, budget, |_| true);
-            spent += self.seconds(&batch) + FIRST_TRY_SECONDS;
+            spent += self.seconds(&batch) + first_seconds;
             if spent > SHARE_OF_TRIES * full_seconds {
                 break;
             }
@@ -236,7 +246,7 @@ mod tests {
 
     #[test]
     fn a_killer_goes_first_and_every_affected_test_goes_last() {
-        assert_eq!(batches(&baseline(), &run_by([0, 2, 3, 5]), &[3], 0), [only([3]), only([0, 2, 3, 5])]);
+        assert_eq!(batches(&baseline(), &run_by([1, 2, 3, 5]), &[3], 0), [only([3]), only([1, 2, 3, 5])]);
     }
 
     #[test]
@@ -244,7 +254,12 @@ mod tests {
         let mut baseline = baseline();
         baseline.tests[1].seconds = 0.002;
         baseline.tests[4].seconds = 0.003;
-        assert_eq!(batches(&baseline, &run_by(0..6), &[], 4)[0], only([4]));
+        assert_eq!(batches(&baseline, &run_by(1..6), &[], 4)[0], only([4]));
+    }
+
+    #[test]
+    fn the_leaders_next_test_goes_before_a_killer() {
+        assert_eq!(batches(&baseline(), &run_by(0..6), &[3], 3)[0], only([0]));
     }
 
     #[test]

@@ -24,6 +24,8 @@ pub struct Judge<'a> {
     leaders: &'a Leaders<'a>,
     /// Whether the real code has always got through what comes after the last test.
     trusts_endings: AtomicBool,
+    /// Whether the user has been told why a fresh process was needed.
+    has_named_a_cause: AtomicBool,
 }
 
 pub struct Judgement {
@@ -62,7 +64,12 @@ enum Finding {
 
 impl<'a> Judge<'a> {
     pub fn new(runs: &'a Runs<'a>, leaders: &'a Leaders<'a>) -> Self {
-        Self { runs, leaders, trusts_endings: AtomicBool::new(true) }
+        Self {
+            runs,
+            leaders,
+            trusts_endings: AtomicBool::new(true),
+            has_named_a_cause: AtomicBool::new(false),
+        }
     }
 
     /// Tries `batches` from where the leader stands. If they cannot tell, it tries all the rest of the suite.
@@ -76,6 +83,7 @@ impl<'a> Judge<'a> {
         let setting = setting_for(mutation, position);
         let rest = [schedule.from(position, &Batch::ALL)];
         let batches = Vec::from_iter(batches.iter().map(|batch| schedule.from(position, batch)));
+        let mut cause = "what other tests leave may hide it".to_owned();
         match self.try_with_leaks(leader, mutation, setting, &batches)? {
             Finding::Certain(judgement) => return Ok(Progress::Done(judgement)),
             Finding::Suspect(judgement @ Judgement { killer: Some(test), .. }) => {
@@ -91,12 +99,19 @@ impl<'a> Judge<'a> {
                     return Ok(Progress::Next(Step::Confirm(test, judgement)));
                 }
             }
-            Finding::Suspect(_) | Finding::Doubtful(_) => {}
+            Finding::Doubtful(Judgement { outcome: Outcome::Unknown { reason }, .. }) => cause = reason,
+            Finding::Suspect(_) | Finding::Doubtful(_) => cause.clear(),
         }
         if batches != rest
             && let Finding::Certain(judgement) = self.try_batches(leader, mutation, setting, &rest)?
         {
             return Ok(Progress::Done(judgement));
+        }
+        if position == 0 && !cause.is_empty() && !self.has_named_a_cause.swap(true, Ordering::Relaxed) {
+            let path = &mutation.overlay.path;
+            self.runs.events.slowed(&format!(
+                "some mutants take a slower way, in a fresh process. For one in {path}, {cause}"
+            ));
         }
         Ok(Progress::Next(if position == 0 { Step::Fresh } else { Step::Whole }))
     }
@@ -182,7 +197,8 @@ impl<'a> Judge<'a> {
             (self.runs.flakiness.tests(), self.trusts_endings.load(Ordering::Relaxed));
         let setting = Setting { checks_ending: setting.checks_ending && trusts_endings, ..setting };
         let mut runs = Vec::new();
-        for batch in batches.iter().filter_map(|batch| self.runs.schedule.without(&flaky, batch)) {
+        let left_out = self.runs.left_out();
+        for batch in batches.iter().filter_map(|batch| self.runs.schedule.without(&left_out, batch)) {
             let attempt = Attempt { code: Code::Mutant(&mutation.overlay), setting, batch: &batch };
             let report = self.runs.run_until_believed(leader.runner, attempt)?;
             if report.end == End::Passed {
@@ -190,7 +206,7 @@ impl<'a> Judge<'a> {
                 continue;
             }
             let finding = self.explain_failure(leader, attempt, report)?;
-            // What has just turned out to prove nothing is left out of another try.
+            // What has just turned out to prove nothing counts for nothing in another try.
             let has_learned = self.runs.flakiness.tests() != flaky
                 || self.trusts_endings.load(Ordering::Relaxed) != trusts_endings;
             return match finding {
@@ -279,7 +295,7 @@ impl<'a> Judge<'a> {
     fn is_whole(&self, attempt: Attempt<'_>) -> bool {
         let schedule = &self.runs.schedule;
         let rest = schedule.from(attempt.setting.position, &Batch::ALL);
-        let rest = schedule.without(&self.runs.flakiness.tests(), &rest);
+        let rest = schedule.without(&self.runs.left_out(), &rest);
         schedule.tests(attempt.batch).iter().all(|test| test.group.is_some())
             || rest.is_some_and(|rest| schedule.indexes(&rest) == schedule.indexes(attempt.batch))
     }

@@ -73,7 +73,9 @@ impl<'a> Leaders<'a> {
         let failing = schedule.failing_test(&report);
         // What an exclusive test finds on a server may be another run's doing.
         let is_by_chance = report.end == End::Failed
-            && !(leader.is_disturbed || had_company || failing.is_some_and(|test| schedule.test(test).exclusive));
+            && !(leader.is_disturbed
+                || had_company
+                || failing.is_some_and(|test| schedule.test(test).exclusive));
         leader.position = stop;
         match failing.filter(|&test| may_stop(test + 1)) {
             _ if report.end == End::Passed => {}

@@ -1,5 +1,6 @@
 //! Makes runs that can be believed: it repeats what may be chance, and holds each failure against a control.
 
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -103,18 +104,25 @@ impl<'a> Runs<'a> {
         let repeats_baseline = |&test: &usize| {
             setting.lead == Lead::None && stands_alone && self.has_whole_history(0, &batch, test)
         };
-        if let Some(test) = failing.filter(repeats_baseline).filter(|_| report.end == End::Failed) {
-            self.flakiness.note(test);
+        let flaky = failing.filter(repeats_baseline).filter(|_| report.end == End::Failed);
+        flaky.into_iter().for_each(|test| self.flakiness.note(test));
+        // The same run will go another way now that this test counts for nothing.
+        if !failing.is_some_and(|test| self.baseline.offers_leader && self.flakiness.has(test)) {
+            lock(&self.controls).note(setting, batch, control.clone());
         }
-        lock(&self.controls).note(setting, batch, control.clone());
         Ok(control)
     }
 
     /// Whether a run of `batch` from `position` reaches `test` through all that comes before it in the suite.
     pub fn has_whole_history(&self, position: usize, batch: &Batch, test: usize) -> bool {
-        let (ran, flaky) = (self.schedule.indexes(batch), self.flakiness.tests());
+        let (ran, flaky) = (self.schedule.indexes(batch), self.left_out());
         self.schedule.test(test).group.is_some()
             || (position..test).all(|earlier| ran.binary_search(&earlier).is_ok() || flaky.contains(&earlier))
+    }
+
+    /// The flaky tests that the adapter cannot tolerate, and that no run includes.
+    pub fn left_out(&self) -> BTreeSet<usize> {
+        if self.baseline.offers_leader { BTreeSet::new() } else { self.flakiness.tests() }
     }
 
     /// Whether nothing that another run has left can change how this one goes.
@@ -226,6 +234,12 @@ impl<'a> Runs<'a> {
             checks_ending,
             // A control bears the cost of this too.
             trace: self.tracks_calls && lead != Lead::Advance,
+            tolerate: self
+                .flakiness
+                .tests()
+                .into_iter()
+                .map(|test| self.schedule.test(test).id.clone())
+                .collect(),
             may_write: self.baseline.files_written.clone(),
             shares_nothing: isolation == Isolation::None,
             ..self.schedule.request(attempt.batch, patience)

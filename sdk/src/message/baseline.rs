@@ -65,7 +65,8 @@ messages! {
         /// Files that the tests were seen to change. They come back in [`Run::may_write`](crate::Run::may_write).
         pub files_written: Vec<PathBuf>,
         /// Whether runs may use a [leader](crate::Lead). Without one, a kill by a test that has no
-        /// [group](Test::group) is checked by running all the tests before it too.
+        /// [group](Test::group) is checked by running all the tests before it too. An adapter that offers
+        /// one must honour [`Run::tolerate`](crate::Run::tolerate); for others, flaky tests are left out.
         pub offers_leader: bool,
     }
 

@@ -78,6 +78,8 @@ messages! {
         pub tests: Option<Vec<String>>,
         /// The ids of tests to leave out of the whole selection. They are [exclusive](crate::Test::exclusive) or flaky.
         pub skip: Vec<String>,
+        /// The ids of flaky tests. They run for what they leave behind, and the run goes on if they fail.
+        pub tolerate: Vec<String>,
         /// The mutant, or `None` for a control run.
         pub overlay: Option<Overlay>,
         /// How much start-up may be reused.

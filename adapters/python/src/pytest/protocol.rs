@@ -41,6 +41,7 @@ pub enum Assignment<'a> {
     Run {
         tests: Option<&'a [String]>,
         skip: &'a [String],
+        tolerate: &'a [String],
         mutant: Option<Box<Mutant>>,
         narrows: bool,
         tracks_calls: bool,

@@ -55,4 +55,5 @@ pub const PACKAGE: &[(&str, &str)] = embedded!(
     "sm_worker/state.py"
     "sm_worker/stopping.py"
     "sm_worker/unpatched.py"
+    "sm_worker/watchlist.py"
 );

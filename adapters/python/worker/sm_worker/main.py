@@ -37,8 +37,7 @@ def main() -> None:
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     try:
         status = int(pytest.main(arguments, [plugin, start_up.stopping, *plugin.helpers]))
-    except GeneratorExit:
-        # Mutants raise this, and pytest lets it through when it comes from a `conftest.py`.
+    except (GeneratorExit, Exception):  # noqa: BLE001 - by hand, Python would print it and exit with 1.
         traceback.print_exc()
         status = 1
     plugin.end(status)

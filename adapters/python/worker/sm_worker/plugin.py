@@ -106,6 +106,7 @@ class Plugin:
         if self._run:
             self._run.is_reporting = False
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self._run:
             self._run.see(report)
@@ -117,7 +118,7 @@ class Plugin:
         items = self._by_id(session.items)
         pytest_internals.silence_terminal(session.config)
         self._start_up.restore_collector()
-        if self._start_up.mode == "reload":
+        if self._start_up.mode == "reload" and self._run and self._run.leaves_tests_out:
             self._state = State(self._start_up.loader)
         order = dict(zip(items, [*items.values()][1:], strict=False))
         # A hook that stops what loading has started must not do so in one fork of many.
@@ -151,12 +152,14 @@ class Plugin:
         self._run.finish("passed" if status in (0, 5) else "failed", f"pytest exited with {status}")
 
     def _by_id(self, items: list[pytest.Item]) -> dict[str, pytest.Item]:
-        """A test's id is its node id after a count, since two tests can have one node id."""
+        """A test's id is a count and its node id, without its parameters: those may hold the time, or an address."""
         seen: Counter[str] = Counter()
         found = {}
         for item in items:
-            seen[item.nodeid] += 1
-            found[printable(f"{seen[item.nodeid]}:{item.nodeid}", None)] = item
+            case = getattr(item, "callspec", None)
+            name = item.nodeid.removesuffix(f"[{case.id}]") if case else item.nodeid
+            seen[name] += 1
+            found[printable(f"{seen[name]}:{name}", None)] = item
         skip = set(self._start_up.settings["skip"])
         return {test: item for test, item in found.items() if test not in skip}
 

@@ -75,6 +75,8 @@ class RunAssignment(TypedDict):
     #: `None` is all the tests but those in `skip`.
     tests: list[str] | None
     skip: list[str]
+    #: Flaky tests, whose failures do not count.
+    tolerate: list[str]
     mutant: Mutant | None
     #: Whether pytest may be kept from collecting the other tests.
     narrows: bool

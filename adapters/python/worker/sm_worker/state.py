@@ -7,10 +7,8 @@ import decimal
 import io
 import logging
 from binascii import crc32
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from gc import get_referents
-from itertools import chain
 from types import (
     BuiltinFunctionType,
     CodeType,
@@ -25,15 +23,16 @@ from weakref import WeakKeyDictionary
 
 from .loading.loader import Loader, module_namespaces
 from .unpatched import __builtins__, os  # noqa: F401
-
-#: Tells objects apart as `id` does, without the audit event that makes `id` slow here.
-identity = object.__hash__
+from .watchlist import Watchlist, identity
 
 #: The names of the state that any test may read.
 OF_THE_PROCESS = frozenset({"<folder>", "<environment>", "<logging>", "<decimal>"})
 
 _MAX_DEPTH = 6
 _MAX_HOLDERS_UNDER_ONE_NAME = 500
+#: Each holder costs time after each test. Past this many in all, only the nearest few under a name are watched.
+_MANY_HOLDERS = 2000
+_FEW_HOLDERS_UNDER_ONE_NAME = 20
 _OPAQUE = frozenset(
     {str, bytes, int, float, bool, type(None), ModuleType, CodeType, FrameType, TracebackType, GeneratorType}
     | {BuiltinFunctionType}
@@ -46,11 +45,6 @@ _class_module = vars(type)["__module__"].__get__
 def number_of(name: str) -> int:
     """What the host knows a piece of state by."""
     return crc32(os.fsencode(name))
-
-
-def _fingerprint(holders: Iterable[object]) -> int:
-    """A hash of which objects these hold. It calls none of their code, and keeps none of them alive."""
-    return hash(tuple(map(identity, get_referents(*holders))))
 
 
 def _is_noise(name: object) -> bool:
@@ -74,16 +68,8 @@ def _is_passed_over(thing: Any) -> bool:
     return _module_of(kind).partition(".")[0] in _TOOLS
 
 
-@dataclass
-class _Contents:
-    """What can be reached from one value."""
-
-    holders: list[object]
-    classes: list[type]
-    fingerprint: int
-
-
-def _look_under(value: object) -> _Contents:
+def _look_under(value: object, most: int) -> tuple[list[object], list[type]]:
+    """The holders and the classes that can be reached from `value`."""
     holders: list[object] = []
     classes: list[type] = []
     seen: set[int] = set()
@@ -103,58 +89,30 @@ def _look_under(value: object) -> _Contents:
                 below += get_referents(thing)
                 if kind is not tuple and kind is not frozenset:
                     holders.append(thing)
-                    if len(holders) == _MAX_HOLDERS_UNDER_ONE_NAME:
-                        return _Contents(holders, classes, _fingerprint(holders))
+                    if len(holders) == most:
+                        return holders, classes
         layer = below
-    return _Contents(holders, classes, _fingerprint(holders))
+    return holders, classes
 
 
-class _Scope:
-    """One module's globals, or one fixture's value, and the containers that can be reached from there."""
+@dataclass(eq=False)
+class _Namespace:
+    """A module's globals, a class's attributes, or one fixture's value under its name."""
 
-    def __init__(self, namespace: dict[str, Any]) -> None:
-        self._namespace = namespace
-        #: The module's own, and then those of its classes, each with the identities of its values.
-        self._namespaces: list[tuple[dict[str, Any], dict[str, int]]] = [(namespace, {})]
-        #: What lies under each name, by its namespace's index.
-        self._named: dict[tuple[int, str], _Contents] = {}
-        self.holders: list[object] = []
-        self._print: int | None = None
-        self._spaces_print: int | None = None
-        self.changes({})
+    names: dict[str, Any]
+    module: str | None
+    #: The identity of each name's value, as last seen.
+    seen: dict[str, int] = field(default_factory=dict)
 
-    def changes(self, looked_under: dict[int, _Contents]) -> set[str]:
-        """The names that lead to a change. `looked_under` is shared by the scopes, as their values often are."""
-        if _fingerprint(self.holders) == self._print:
-            return set()
-        changed = {key for key, old in self._named.items() if _fingerprint(old.holders) != old.fingerprint}
-        known = len(self._namespaces)
-        is_rebound = _fingerprint(space for space, _ in self._namespaces) != self._spaces_print
-        # Looking under a name may add a class's namespace to this list.
-        for index, (space, old) in enumerate(self._namespaces):
-            if is_rebound or index >= known:
-                now = dict(zip(space, map(identity, space.values()), strict=False))
-                changed.update((index, name) for name, _ in now.items() ^ old.items() if not _is_noise(name))
-                self._namespaces[index] = (space, now)
-            for key in [key for key in changed if key[0] == index]:
-                self._watch(key, space.get(key[1]), looked_under)
-        self.holders = [space for space, _ in self._namespaces]
-        self._spaces_print = _fingerprint(self.holders)
-        self.holders += chain.from_iterable(contents.holders for contents in self._named.values())
-        self._print = _fingerprint(self.holders)
-        return {name for index, name in changed if index < known}
 
-    def _watch(self, key: tuple[int, str], value: object, looked_under: dict[int, _Contents]) -> None:
-        if identity(value) not in looked_under:
-            looked_under[identity(value)] = _look_under(value)
-        contents = self._named[key] = looked_under[identity(value)]
-        if not contents.holders:
-            del self._named[key]
-        for kind in contents.classes:
-            if _module_of(kind) == self._namespace.get("__name__"):
-                attributes = get_referents(vars(type)["__dict__"].__get__(kind))[0]
-                if not any(attributes is known for known, _ in self._namespaces):
-                    self._namespaces.append((attributes, {}))
+@dataclass(eq=False)
+class _Value:
+    """An object that has a name, and what lay under it when last seen."""
+
+    thing: object
+    holders: set[int] = field(default_factory=set)
+    classes: list[type] = field(default_factory=list)
+    names: set[tuple[_Namespace, str]] = field(default_factory=set)
 
 
 class State:
@@ -162,41 +120,82 @@ class State:
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
-        self._modules: dict[str, _Scope] = {}
-        self._fixtures: dict[object, _Scope] = {}
-        self._holders: list[object] | None = None
-        self._print = 0
+        self._watchlist: Watchlist[_Namespace | _Value] = Watchlist()
+        #: These two are kept by the identity of the dictionary, and of the object.
+        self._namespaces: dict[int, _Namespace] = {}
+        self._values: dict[int, _Value] = {}
+        self._fixtures: dict[object, _Namespace] = {}
         self._files_seen = 0
         self._process = _process_state()
         self.changes()
 
     def watch_fixture(self, key: object, name: str, value: object) -> None:
-        self._fixtures[key] = _Scope({name: value})
-        self._holders = None
+        self.forget_fixture(key)
+        self._fixtures[key] = _Namespace({name: value}, None)
+        self._follow_names(self._fixtures[key])
 
     def forget_fixture(self, key: object) -> None:
-        self._fixtures.pop(key, None)
-        self._holders = None
+        if namespace := self._fixtures.pop(key, None):
+            namespace.names.clear()
+            self._follow_names(namespace)
 
     def changes(self) -> set[str]:
         """The names of what has changed since the last call."""
         names: set[str] = set()
-        if self._holders is None or _fingerprint(self._holders) != self._print:
-            scopes = (*self._modules.values(), *self._fixtures.values())
-            looked_under: dict[int, _Contents] = {}
-            names.update(*(scope.changes(looked_under) for scope in scopes))
-            # Most tests change nothing, which one look at all of it shows.
-            self._holders = [*{identity(holder): holder for scope in scopes for holder in scope.holders}.values()]
-            self._print = _fingerprint(self._holders)
+        owners = self._watchlist.owners_of_changed()
+        for value in [owner for owner in owners if isinstance(owner, _Value)]:
+            names.update(name for _, name in value.names)
+            self._look_again(value)
+        for namespace in [owner for owner in owners if isinstance(owner, _Namespace)]:
+            names |= self._follow_names(namespace)
         before, self._process = self._process, _process_state()
         names.update(name for name in OF_THE_PROCESS if before[name] != self._process[name])
         if len(self._loader.loaded) != self._files_seen:
             self._files_seen = len(self._loader.loaded)
-            for file, namespace in module_namespaces():
-                if file not in self._modules and self._loader.has_loaded(file):
-                    self._modules[file] = _Scope(namespace)
-                    self._holders = None
+            for file, space in module_namespaces():
+                if self._loader.has_loaded(file):
+                    self._watch(space, space.get("__name__"))
         return names
+
+    def _watch(self, names: dict[str, Any], module: str | None) -> None:
+        if identity(names) not in self._namespaces:
+            namespace = self._namespaces[identity(names)] = _Namespace(names, module)
+            self._watchlist.add(namespace, [names])
+            self._follow_names(namespace)
+
+    def _follow_names(self, namespace: _Namespace) -> set[str]:
+        """Gives the names that have been bound anew, and watches their values from now on."""
+        names = namespace.names.copy()
+        before, namespace.seen = namespace.seen, dict(zip(names, map(identity, names.values()), strict=True))
+        changed = {name for name, _ in namespace.seen.items() ^ before.items() if not _is_noise(name)}
+        for name in sorted(changed):
+            if (old := self._values.get(before.get(name, 0))) is not None:
+                old.names.discard((namespace, name))
+                if not old.names:
+                    self._watchlist.remove(old, self._values.pop(before[name]).holders)
+            if type(names.get(name)) not in _OPAQUE:
+                if (value := self._values.get(namespace.seen[name])) is None:
+                    value = self._values[namespace.seen[name]] = _Value(names[name])
+                    self._look_again(value)
+                value.names.add((namespace, name))
+                self._watch_classes(value, namespace)
+        return changed
+
+    def _look_again(self, value: _Value) -> None:
+        has_room = len(self._watchlist) - len(value.holders) < _MANY_HOLDERS
+        most = _MAX_HOLDERS_UNDER_ONE_NAME if has_room else _FEW_HOLDERS_UNDER_ONE_NAME
+        holders, value.classes = _look_under(value.thing, most)
+        before, value.holders = value.holders, set(map(identity, holders))
+        self._watchlist.remove(value, before - value.holders)
+        self._watchlist.add(value, (holder for holder in holders if identity(holder) not in before))
+        for namespace, _ in list(value.names):
+            self._watch_classes(value, namespace)
+
+    def _watch_classes(self, value: _Value, namespace: _Namespace) -> None:
+        """A class is watched by the module that defines it."""
+        for kind in value.classes:
+            if _module_of(kind) == namespace.module:
+                self._watch(get_referents(vars(type)["__dict__"].__get__(kind))[0], namespace.module)
 
 
 def _process_state() -> dict[str, object]:

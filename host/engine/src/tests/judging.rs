@@ -1,7 +1,7 @@
 //! What counts as a kill and as a survival, and when the engine steps back to a slower way.
 
 use sm_model::{Outcome, Shard};
-use sm_sdk::{End, Run, RunReport};
+use sm_sdk::{End, Held, Lead, Run, RunReport};
 
 use super::{Memory, Scene};
 
@@ -15,7 +15,8 @@ fn ending(end: End, run: &Run) -> RunReport {
     RunReport { end, test, ran: 1, loaded: run.overlay.is_some(), start: run.start, ..Default::default() }
 }
 
-/// The outcomes when `script` answers each run, and a line for each run such as `mutant Warm [1]`.
+/// The outcomes when `script` answers each run, and a line for each run such as `mutant Fork [1]`.
+/// The leader passes every test.
 fn judged(
     scene: &Scene,
     mut script: impl FnMut(&Run) -> RunReport + Send,
@@ -23,7 +24,16 @@ fn judged(
     let mut log = Vec::new();
     let runner = |run: &Run| {
         let kind = if run.overlay.is_some() { "mutant" } else { "control" };
-        log.push(format!("{kind} {:?} {:?}", run.start, scene.tests_of(run)));
+        let tests = scene.tests_of(run);
+        match run.lead {
+            Lead::Dismiss => return ending(End::Passed, run),
+            Lead::Advance => {
+                log.push(format!("leader {tests:?}"));
+                return ending(End::Passed, run);
+            }
+            Lead::None => log.push(format!("{kind} {:?} {tests:?}", run.start)),
+            lead => log.push(format!("{kind} {lead:?} {tests:?}")),
+        }
         script(run)
     };
     (scene.outcomes(&mut [runner], &Memory::default()), log)
@@ -44,13 +54,44 @@ fn reason(outcomes: &[Option<Outcome>]) -> &str {
 }
 
 #[test]
-fn a_kill_needs_a_control_of_the_same_tests() {
+fn a_kill_is_found_in_a_copy_of_the_leader_and_needs_a_repeat_and_a_control() {
     let (outcomes, log) = judged(&scene(), mutants_end(End::Failed));
     assert_eq!(
         outcomes,
         [Some(Outcome::Killed { test: Some("t1".into()), end: End::Failed, detail: "".into() })]
     );
-    assert_eq!(log, ["mutant Warm [1]", "control Warm [1]"]);
+    assert_eq!(log, ["leader [0]", "mutant Fork [1]", "mutant Fork [1]", "control Fork [1]"]);
+}
+
+#[test]
+fn a_test_that_ran_without_all_before_it_must_fail_in_a_copy_of_the_leader_too() {
+    let mut scene = scene();
+    scene.baseline.tests[0].held = Held::Private;
+    scene.baseline.tests[0].seconds = 1.0;
+    let (outcomes, log) = judged(&scene, mutants_end(End::Failed));
+    assert!(is_killed(&outcomes[0]));
+    assert_eq!(
+        log,
+        ["mutant Warm [1]", "control Warm [1]", "leader [0]", "mutant Borrow [1]", "control Borrow [1]"]
+    );
+    let fails_only_alone = |run: &Run| {
+        let is_alone = run.lead == Lead::None && scene.tests_of(run) == [1];
+        mutants_end(if is_alone { End::Failed } else { End::Passed })(run)
+    };
+    let (outcomes, log) = judged(&scene, fails_only_alone);
+    assert_eq!((&outcomes[0], &**log.last().unwrap()), (&Some(Outcome::Survived), "mutant Warm [0, 1, 2]"));
+}
+
+#[test]
+fn a_test_that_fails_only_now_and_then_loses_the_kills_that_it_has_made() {
+    let mut scene = Scene::new("def f\n  a + b + c\n", &[&[], &[0]]);
+    scene.baseline.tests[1].uses_chance = true;
+    let mut runs = 0;
+    let fails_four_times = |run: &Run| {
+        runs += usize::from(run.overlay.is_some());
+        mutants_end(if runs <= 4 && run.tolerate.is_empty() { End::Failed } else { End::Passed })(run)
+    };
+    assert_eq!(judged(&scene, fails_four_times).0, [Some(Outcome::Survived), Some(Outcome::Survived)]);
 }
 
 #[test]
@@ -66,10 +107,10 @@ fn one_control_serves_many_kills_unless_they_shared_a_process_or_a_resource() {
 
 #[test]
 fn a_failed_control_leads_to_the_whole_suite_then_to_a_fresh_process_and_then_to_no_signal() {
-    let (outcomes, log) = judged(&scene(), |run| ending(End::Failed, run));
+    let (outcomes, log) = judged(&scene(), |run| ending(End::OutOfMemory, run));
     assert!(reason(&outcomes).starts_with("the tests fail without its mutant too: t1"));
-    let mutant_runs: Vec<_> = log.iter().filter(|line| line.starts_with("mutant")).collect();
-    assert_eq!(mutant_runs, ["mutant Warm [1]", "mutant Warm [0, 1, 2]", "mutant Fresh [0, 1, 2]"]);
+    let runs: Vec<_> = log.iter().filter_map(|line| line.strip_prefix("mutant ")).collect();
+    assert_eq!(runs, ["Fork [1]", "Fork [1, 2]", "Warm [0, 1, 2]", "Fresh [0, 1, 2]"]);
 }
 
 #[test]
@@ -124,7 +165,7 @@ fn a_mutant_that_runs_at_load_starts_anew_and_meets_every_test() {
 fn isolation_takes_no_quicker_way() {
     let (outcomes, log) = judged(&Scene { isolate: true, ..scene() }, mutants_end(End::Failed));
     assert!(is_killed(&outcomes[0]));
-    assert_eq!(log, ["mutant Fresh [0, 1, 2]", "control Fresh [0, 1, 2]"]);
+    assert_eq!(log, ["mutant Fresh [0, 1, 2]", "mutant Fresh [0, 1, 2]", "control Fresh [0, 1, 2]"]);
 }
 
 #[test]

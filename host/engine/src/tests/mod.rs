@@ -72,7 +72,8 @@ impl Scene {
         let coverage =
             Coverage { reach: probes(&module).into_iter().map(reach).collect(), ..Default::default() };
         let tests = (0..calls.len()).map(test).collect();
-        let baseline = Baseline { tests, coverage: [("m".into(), coverage)].into(), ..Default::default() };
+        let coverage = [("m".into(), coverage)].into();
+        let baseline = Baseline { tests, coverage, offers_leader: true, ..Default::default() };
         Self { module, baseline, focus: Focus::default(), isolate: false }
     }
 

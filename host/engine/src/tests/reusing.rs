@@ -23,8 +23,10 @@ fn runs(text: &str, store: &Memory, tracks_calls: bool) -> Vec<String> {
             .iter()
             .enumerate()
             .flat_map(|(place, &test)| CALLS[test].iter().map(move |node| (place, node)));
+        let killer = mutated.filter(|node| [0, 3].contains(node) && tests.contains(node));
         RunReport {
-            end: if matches!(mutated, Some(0 | 3)) { End::Failed } else { End::Passed },
+            end: if killer.is_some() { End::Failed } else { End::Passed },
+            test: killer.map(|test| format!("t{test}")),
             ran: tests.len(),
             loaded: true,
             start: run.start,
@@ -35,6 +37,7 @@ fn runs(text: &str, store: &Memory, tracks_calls: bool) -> Vec<String> {
     };
     assert_eq!(scene.outcomes(&mut [runner], store).iter().flatten().count(), 3);
     log.sort();
+    log.dedup();
     log
 }
 

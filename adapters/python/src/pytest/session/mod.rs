@@ -138,6 +138,7 @@ impl PytestSession {
         Ok(Assignment::Run {
             tests: run.tests.as_deref(),
             skip: &run.skip,
+            tolerate: &run.tolerate,
             mutant: run.overlay.as_ref().map(|overlay| self.mutant(overlay)).transpose()?.map(Box::new),
             narrows: self.narrows,
             tracks_calls: run.trace,
@@ -184,6 +185,13 @@ impl PytestSession {
                 self.translate(&mut report, run);
                 return Ok(RunReport { start, ..report });
             }
+        }
+        if let Some(overlay) = run.overlay.as_ref().filter(|_| run.start < Start::Fresh)
+            && self.workers.get(&Start::Reload).is_some_and(Option::is_some)
+        {
+            let path = &overlay.path;
+            self.suite
+                .warn(&format!("pytest imports {path} as it starts, so some mutants take a slower way"));
         }
         Ok(RunReport { start: Start::Fresh, entered: None, ..self.run_fresh(&assignment, run)? })
     }

@@ -30,7 +30,10 @@ _KNOWS_FIXTURES = check(
 _FULL_RENDERERS = (_Node._repr_failure_py, _rewrite._call_reprcompare) if _CAN_SHORTEN else None
 
 
-def _short_failure(_node: object, excinfo: Any, *_more: object, **_options: object) -> str:
+def _short_failure(node: object, excinfo: Any, style: str | None = None, **_options: object) -> Any:
+    if style == "line" and _FULL_RENDERERS:
+        # pytest takes the reason why a module is skipped out of this.
+        return _FULL_RENDERERS[0](node, excinfo, style)
     return summary(excinfo.value)
 
 
@@ -59,7 +62,8 @@ def can_borrow() -> bool:
 
 def tear_down_to(session: pytest.Session, following: pytest.Item) -> None:
     """Tears down what `following` does not share with the last test."""
-    session._setupstate.teardown_exact(following)
+    if _CAN_TEAR_DOWN:
+        session._setupstate.teardown_exact(following)
 
 
 def finish_fixture(definition: Any, request: Any) -> None:

@@ -63,7 +63,10 @@ class Loader:
         if not os.path.isabs(path):
             return os.path.realpath(path)
         if path not in self._real_paths:
-            file = self._real_paths[path] = os.path.realpath(path)
+            folder, name = os.path.split(path)
+            is_plain = name.endswith(".py") and not os.path.islink(path)
+            file = os.path.join(self.real(folder), name) if is_plain else os.path.realpath(path)
+            self._real_paths[path] = file
             if file in self.targets:
                 self.spellings[path] = file
         return self._real_paths[path]

@@ -10,7 +10,7 @@ import pytest
 
 from .. import children
 from ..baseline.failure import summary
-from ..compat.pytest_internals import tear_down_all
+from ..compat.pytest_internals import tear_down_all, tear_down_to
 from ..protocol import End, RunAssignment, RunReport, printable
 from ..start_up import StartUp
 from ..state import State, number_of
@@ -40,6 +40,8 @@ class Run:
         self._tear_down: Callable[[], None] | None = None
         #: While plugins report on a test, a program that starts is theirs and not the mutant's.
         self.is_reporting = False
+        #: Whether it is a run of the suite but for some tests, which may need to meet what it leaves.
+        self.leaves_tests_out = bool(assignment["skip"])
         self._is_swapped = False
         self._is_stuck = False
         self._ran = 0
@@ -119,6 +121,8 @@ class Run:
             session.config.pluginmanager.register(borrowing)
         self._tear_down = lambda: borrowing.tear_down(session) if borrowing else tear_down_all(session)
         self._stopping.has_fixtures = True
+        if ids:
+            self._leave_for(items[ids[0]], session)
         for index, test in enumerate(ids):
             if stuck:
                 stuck.start()
@@ -141,6 +145,13 @@ class Run:
         self._channel.ending_starts()
         if state and self._mutant:
             self._writes = [*map(number_of, state.changes())]
+
+    def _leave_for(self, first: pytest.Item, session: pytest.Session) -> None:
+        """A leader has kept the fixtures that its own next test needs, which may not be this run's first."""
+        try:
+            tear_down_to(session, first)
+        except BaseException as error:  # noqa: BLE001 - pytest's own outcomes are no `Exception`.
+            self.finish("not-selected", f"{first.nodeid}, after {summary(error)},")
 
     def end(self, ending: Ending | None) -> NoReturn:
         """All its tests have passed."""
@@ -167,7 +178,11 @@ class Run:
         raise Stopped
 
     def see(self, report: pytest.TestReport) -> None:
-        if report.failed and self._failure is None:
+        if report.failed and self._test in self._assignment["tolerate"]:
+            # Or else pytest would exit with 1.
+            report.outcome = "skipped"
+            report.longrepr = (report.nodeid, 0, "flaky")
+        elif report.failed and self._failure is None:
             self._failure = printable(str(report.longrepr), 500)
             if report.when == "teardown" and self._is_leaving_early:
                 # By hand, later tests would run before that fixture is torn down, so this is no kill by this test.

@@ -11,8 +11,8 @@ from types import FrameType
 from typing import Any
 
 from ..protocol import Definition
-from ..state import identity
 from ..unpatched import __builtins__  # noqa: F401
+from ..watchlist import identity
 
 _INTERVAL_SECONDS = 0.004
 _SAMPLES = 12

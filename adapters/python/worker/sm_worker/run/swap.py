@@ -13,7 +13,7 @@ from typing import Any
 
 from ..loading.loader import Loader
 from ..protocol import Definition
-from ..state import identity
+from ..watchlist import identity
 
 #: A definition: its file, its first line and its name.
 Key = tuple[str, int, str]
