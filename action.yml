@@ -17,6 +17,9 @@ inputs:
   gate-complexity:
     description: Fail on any regression, or on a new gap at this complexity or more.
     default: ""
+  rubric:
+    description: A rubric's version, or the path of a rubric file. By default, that of sm.toml, or else 2.
+    default: ""
   token:
     description: For the comment. With one that cannot write, the result is in the job summary alone.
     default: ${{ github.token }}
@@ -38,6 +41,7 @@ runs:
         REVIEW_ROOT: ${{ inputs.working-directory }}
         REVIEW_FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
         REVIEW_GATE_COMPLEXITY: ${{ inputs.gate-complexity }}
+        REVIEW_RUBRIC: ${{ inputs.rubric }}
         REVIEW_TOKEN: ${{ inputs.token }}
         REVIEW_SM: ${{ inputs.sm }}
         REVIEW_PULL_REQUEST: ${{ github.event.pull_request.number }}

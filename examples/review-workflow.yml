@@ -17,4 +17,5 @@ jobs:
       - run: pip install -e . pytest coverage
       - uses: ./
         with:
+          rubric: "3"
           fail-on-regression: "true"

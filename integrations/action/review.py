@@ -24,6 +24,8 @@ def review(annotations: Path) -> subprocess.CompletedProcess[str]:
         flags.append("--fail-on-regression")
     if SETTINGS["GATE_COMPLEXITY"]:
         flags.append(f"--gate-complexity={SETTINGS['GATE_COMPLEXITY']}")
+    if SETTINGS["RUBRIC"]:
+        flags.append(f"--rubric={SETTINGS['RUBRIC']}")
     return subprocess.run(
         [sm, "review", *flags, "--", SETTINGS["BASE"]], stdout=subprocess.PIPE, encoding="utf-8", check=False
     )

@@ -5,14 +5,28 @@ use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
 
-const PUBLISHED: [&str; 2] = [include_str!("../v1.toml"), include_str!("../v2.toml")];
+const PUBLISHED: [&str; 3] =
+    [include_str!("../v1.toml"), include_str!("../v2.toml"), include_str!("../v3.toml")];
+
+/// The only numbers in tables are the length of a delay, and how often it comes.
+const LARGEST_NUMBER: f64 = 10.0;
 
 /// The levels to score, and the tables that their operators read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rubric {
     pub version: u32,
+    // A rubric's hash covers its fields, so those that version 2 lacks are written only when they are set.
+    /// What adapters are to do at every level. They declare these as they do operators.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    rules: Vec<String>,
+    /// Whether views show one survivor a line, each cell's share of proven sites, and what was not measured.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub concise: bool,
     pub levels: Vec<Level>,
+    /// By operator, what to do about a survivor. `$0` and `$1` stand for the mutant's subjects.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub advice: BTreeMap<String, String>,
     /// By operator.
     #[serde(default)]
     tables: BTreeMap<String, Table>,
@@ -28,9 +42,13 @@ pub struct Level {
     pub name: String,
     pub question: String,
     pub signal: Signal,
+    /// The most telling first.
     pub operators: Vec<String>,
     /// What a test must do to prove a cell at this level.
     pub obligation: String,
+    /// Whether a plan puts its gaps after others of the same rank.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ranks_last: bool,
 }
 
 /// How a level is measured.
@@ -41,16 +59,19 @@ pub enum Signal {
     Mutation,
     /// By finding a kind of test that runs it.
     Detection,
+    /// By slowing the code down, and running the tests of the kind that the level detects.
+    Delay,
 }
 
 /// The data of one operator.
 pub type Table = BTreeMap<String, Entry>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "a list of names, or a table from names to names")]
+#[serde(untagged, expecting = "a list of names, a table from names to names, or a number")]
 pub enum Entry {
     Names(Vec<String>),
     Pairs(BTreeMap<String, String>),
+    Number(f64),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,6 +81,12 @@ pub struct RubricError(String);
 impl Rubric {
     /// The version that applies when none is asked for.
     pub const DEFAULT_VERSION: u32 = 2;
+
+    pub const NEWEST_VERSION: u32 = PUBLISHED.len() as u32;
+
+    pub fn all_published() -> impl Iterator<Item = Self> {
+        (1..=Self::NEWEST_VERSION).filter_map(Self::published)
+    }
 
     /// The published rubric of this version.
     pub fn published(version: u32) -> Option<Self> {
@@ -96,7 +123,12 @@ impl Rubric {
             }
         }
         for (operator, table) in &self.tables {
-            for entry in table.values() {
+            for (key, entry) in table {
+                if matches!(entry, Entry::Number(number) if !(*number > 0.0 && *number <= LARGEST_NUMBER)) {
+                    return Err(format!(
+                        "`tables.{operator}.{key}` must be above 0, and at most {LARGEST_NUMBER}"
+                    ));
+                }
                 if let Entry::Pairs(pairs) = entry
                     && let Some((same, _)) = pairs.iter().find(|(from, to)| from == to)
                 {
@@ -113,9 +145,9 @@ impl Rubric {
             .then(|| sm_evidence::reference(&serde_json::json!(self)))
     }
 
-    /// The operators of all levels.
+    /// The operators of all levels, and the rules.
     pub fn operators(&self) -> BTreeSet<&str> {
-        self.levels.iter().flat_map(|level| &level.operators).map(String::as_str).collect()
+        self.levels.iter().flat_map(|level| &level.operators).chain(&self.rules).map(String::as_str).collect()
     }
 
     /// The table that `adapter` gets for `operator`.
@@ -161,7 +193,18 @@ mod tests {
         let (one, two) = (Rubric::published(1).unwrap(), Rubric::published(2).unwrap());
         assert_eq!((one.version, two.version, two.levels.len()), (1, 2, 5));
         assert_eq!(one.levels, two.levels[..4]);
-        assert_eq!((Rubric::published(0), Rubric::published(3)), (None, None));
+        assert_eq!((Rubric::published(0), Rubric::published(4)), (None, None));
+    }
+
+    #[test]
+    fn version_three_keeps_the_levels_and_has_advice_for_each_way_to_leave_a_gap() {
+        let (two, three) = (Rubric::published(2).unwrap(), Rubric::published(3).unwrap());
+        assert!(two.levels.iter().map(|level| &level.name).eq(three.levels.iter().map(|level| &level.name)));
+        let mutating = three.levels.iter().filter(|level| level.signal == Signal::Mutation);
+        assert_eq!(
+            BTreeSet::from_iter(mutating.flat_map(|level| &level.operators)),
+            three.advice.keys().collect()
+        );
     }
 
     #[test]
@@ -175,7 +218,7 @@ mod tests {
         let rubric = Rubric::published(2).unwrap();
         let has_console = |adapter| match &rubric.table("drop-emit", adapter)["receivers"] {
             Entry::Names(names) => names.contains(&"console".to_owned()),
-            Entry::Pairs(_) => false,
+            _ => false,
         };
         assert_eq!((has_console("ecmascript"), has_console("python")), (true, false));
     }

@@ -11,6 +11,7 @@
 pub mod abi;
 mod adapter;
 mod basics;
+pub mod conditions;
 mod error;
 mod message;
 pub mod neutral;

@@ -57,6 +57,11 @@ pub fn span(syntax: Syntax<'_>) -> Span {
     syntax.byte_range().into()
 }
 
+/// Whether `syntax` is what its parent holds in `field`.
+pub fn is_field(syntax: Syntax<'_>, field: &str) -> bool {
+    syntax.parent().and_then(|parent| parent.child_by_field_name(field)) == Some(syntax)
+}
+
 /// The children of `syntax`, tokens among them, without comments.
 pub fn children(syntax: Syntax<'_>) -> Vec<Syntax<'_>> {
     syntax.children(&mut syntax.walk()).filter(|child| !child.is_extra() || child.is_error()).collect()

@@ -28,7 +28,7 @@ impl Adapter for Ecmascript {
                 Language::new("typescript", &["ts"], &["ts", "mts", "cts"]),
                 Language::new("tsx", &[], &["tsx"]),
             ],
-            operators: sm_sdk::operators::VERSION_2.map(String::from).into(),
+            operators: sm_sdk::operators::VERSION_3.map(String::from).into(),
             root_markers: vec!["package.json".into()],
             foreign_folders: vec!["node_modules".into()],
             detects_sharing: true,

@@ -19,6 +19,8 @@ fn dialect(function: &'static str) -> Dialect {
         recover: "try {\n  risky(a);\n} catch {\n  total = $0;\n}",
         rethrow: "try {\n  risky(a);\n} catch (error) {\n  throw error;\n}",
         emit: "console.warn(\"$0\");",
+        record: "record($0);",
+        leave: "break;",
         test: "test(\"$0\", () => {\n  $body\n});",
         runs: "$0;",
         equals: "expect($0).toBe($1);",
@@ -27,6 +29,9 @@ fn dialect(function: &'static str) -> Dialect {
         fails_with: "expect(failureOf(() => $0).code).toBe($1);",
         logs: "const warn = vi.spyOn(console, \"warn\");\n$0;\n\
                expect(warn).toHaveBeenCalledWith(\"$1\");\nwarn.mockRestore();",
+        prompt: "const start = performance.now();\n$0;\nexpect(performance.now() - start).toBeLessThan(500);",
+        fails_somehow: "expect(() => $0).toThrow();",
+        records: "recorded.length = 0;\n$0;\nexpect(recorded.at(-1)).toBe($1);",
         ..Default::default()
     }
 }
@@ -60,12 +65,13 @@ pub fn project(request: &RenderRequest) -> Result<Rendered> {
     // Starting a worker costs more than running many tests, so programs share their test files.
     for (index, programs) in request.programs.chunks(8).enumerate() {
         let mut tests = "import { expect, test, vi } from \"vitest\";\n\
-            import { failureOf } from \"./support.mjs\";\n\
+            import { failureOf, recorded } from \"./support.mjs\";\n\
             test(\"loads\", () => expect(failureOf).toBeDefined());\n"
             .to_owned();
         for program in programs {
             let (name, function) = (&program.name, dialect.function(program, request.spread)?);
-            let module = format!("import {{ Failure, risky }} from \"./support.mjs\";\n\n{function}");
+            let module =
+                format!("import {{ Failure, capped, record, risky }} from \"./support.mjs\";\n\n{function}");
             rendered.modules.push(SourceFile::new(format!("{name}.{extension}"), module));
             tests +=
                 &format!("\nimport {{ {name} }} from \"./{name}.{extension}\";\n{}", dialect.tests(program)?);

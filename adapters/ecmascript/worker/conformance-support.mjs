@@ -13,6 +13,17 @@ export function risky(number) {
   if (number > 5) throw new Failure(0);
 }
 
+/** @param {number} number */
+export const capped = (number) => Math.min(number, 5);
+
+/** @type {number[]} */
+export const recorded = [];
+
+/** @param {number} number */
+export function record(number) {
+  recorded.push(number);
+}
+
 /**
  * The failure that `call` raises. Anything else that it throws goes on.
  * @param {() => unknown} call

@@ -80,7 +80,9 @@ class Coordinator {
       const own = files.filter((file) => file.project === project);
       const anew = await this.workers.runAnew(own, { measures: true, seed });
       const reports = new Map(anew.ran.map(({ file, report }) => [file, report]));
-      results.push(...own.map((one) => ({ project, file: one.file, sharesModules: one.sharesModules, ...reports.get(one) })));
+      for (const one of own) {
+        results.push({ project, file: one.file, sharesModules: one.sharesModules, ...reports.get(one) });
+      }
       unhandled.push(...anew.unhandled);
     }
     return {
@@ -141,7 +143,7 @@ class Coordinator {
    * @param {import("./protocol.js").RunAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
-  async #run({ files: names, stays, mutant, seed }) {
+  async #run({ files: names, only, stays, mutant, seed }) {
     this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {});
     /** @type {import("./protocol.js").RunReport} */
     const report = { end: "passed", test: null, detail: "", ran: 0 };
@@ -150,7 +152,8 @@ class Coordinator {
     const files = missing ? [] : (names?.flatMap((name) => this.#find(name) ?? []) ?? this.project.files);
     /** @type {string[] | undefined} */
     let evaluated = stays ? [] : undefined;
-    for await (const { file, report: ran } of this.#runInTurn(files, { mutant: mutant ?? undefined, seed, stays })) {
+    const purpose = { mutant: mutant ?? undefined, only, seed, stays };
+    for await (const { file, report: ran } of this.#runInTurn(files, purpose)) {
       report.ran += ran.ran ?? 0;
       // `vi.resetModules` makes vitest forget what was loaded.
       const isKnown = !fs.readFileSync(file.absolute, "utf8").includes("resetModules");

@@ -44,6 +44,8 @@ export type ObstacleAssignment = { assignment: "find-obstacle"; file: FileName }
 export interface RunAssignment {
   assignment: "run";
   files: FileName[] | null;
+  /** The ids of the tests to run, if not all that the files hold. */
+  only: string[] | null;
   stays: boolean;
   mutant: Mutant | null;
   /** For `Math.random`, unless that is left to chance. */
@@ -103,6 +105,7 @@ export type ToAdapter =
 export interface Purpose {
   measures?: boolean;
   mutant?: Mutant;
+  only?: string[] | null;
   /** Whether the worker should wait for another file afterwards. */
   stays?: boolean;
   seed?: string | null;

@@ -166,9 +166,8 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
     /** @param {any} test */
     async onBeforeRunTask(test) {
       const path = indexPath(test);
-      const isLeftOut = run.assignment.skip.includes(
-        JSON.stringify([test.file.projectName ?? "", run.assignment.file, path]),
-      );
+      const id = JSON.stringify([test.file.projectName ?? "", run.assignment.file, path]);
+      const isLeftOut = run.assignment.skip.includes(id) || run.assignment.only?.includes(id) === false;
       const isNeedless = run.assignment.isNeedless || (run.failedTest && !run.assignment.measures);
       if (isLeftOut || isNeedless || stopping.isAsked()) test.mode = "skip";
       if (test.mode === "run" || test.mode === "queued") {

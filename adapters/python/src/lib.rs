@@ -24,7 +24,7 @@ impl Adapter for Python {
             name: "python".into(),
             version: env!("CARGO_PKG_VERSION").into(),
             languages: vec![Language::new("python", &["py"], &["py"])],
-            operators: sm_sdk::operators::VERSION_2.map(String::from).into(),
+            operators: sm_sdk::operators::VERSION_3.map(String::from).into(),
             root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"]
                 .map(String::from)
                 .into(),

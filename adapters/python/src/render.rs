@@ -18,6 +18,8 @@ fn dialect() -> Dialect {
         recover: "try:\n    risky(a)\nexcept Failure:\n    total = $0",
         rethrow: "try:\n    risky(a)\nexcept Failure:\n    raise",
         emit: "logger.warning(\"$0\")",
+        record: "record($0)",
+        leave: "break",
         test: "def test_$0(caplog):\n    $body",
         runs: "$0",
         equals: "assert $0 == $1",
@@ -25,6 +27,9 @@ fn dialect() -> Dialect {
         fails: "with pytest.raises(Failure):\n    $0",
         fails_with: "with pytest.raises(Failure) as caught:\n    $0\nassert caught.value.code == $1",
         logs: "$0\nassert \"$1\" in caplog.messages",
+        prompt: "start = time.perf_counter()\n$0\nassert time.perf_counter() - start < 0.5",
+        fails_somehow: "with pytest.raises(Exception):\n    $0",
+        records: "recorded.clear()\n$0\nassert recorded[-1:] == [$1]",
         ..Default::default()
     }
 }
@@ -42,11 +47,11 @@ pub fn project(request: &RenderRequest) -> Result<Rendered> {
         let (name, function, tests) =
             (&program.name, dialect().function(program, request.spread)?, dialect().tests(program)?);
         let imports = format!(
-            "import time\n\nimport pytest\nfrom support import Failure\nfrom {name}_code import {name}\n"
+            "import time\n\nimport pytest\nfrom support import Failure, recorded\nfrom {name}_code import {name}\n"
         );
         rendered.modules.push(SourceFile::new(
             format!("{name}_code.py"),
-            format!("from support import Failure, logger, risky\n\n{function}"),
+            format!("from support import Failure, capped, logger, record, risky\n\n{function}"),
         ));
         rendered.tests.push(SourceFile::new(format!("test_{name}.py"), imports + &tests));
     }

@@ -3,6 +3,7 @@
 import logging
 
 logger = logging.getLogger("program")
+recorded: list[float] = []
 
 
 class Failure(Exception):
@@ -13,3 +14,11 @@ class Failure(Exception):
 def risky(number: float) -> None:
     if number > 5:
         raise Failure(0)
+
+
+def capped(number: float) -> float:
+    return min(number, 5)
+
+
+def record(number: float) -> None:
+    recorded.append(number)

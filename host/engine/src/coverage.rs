@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use sm_model::{Module, TestName};
+use sm_model::{Module, Site, TestName};
 use sm_rubric::{Level, Signal};
 use sm_sdk::{Baseline, Coverage, Reach, Span, Status};
 
 use crate::Options;
 
-/// The spans to ask about: each node from its header on, then each node's body, then each site.
+/// The spans to ask about: each node from its header on, then each node's body, each site, and each mutant that has a probe.
 pub fn probes(module: &Module) -> Vec<Span> {
     let nodes = module.nodes.iter().map(|node| &node.syntax);
     let from_header = nodes.clone().map(|node| Span { start: node.header.start, end: node.span.end });
-    from_header.chain(nodes.map(|node| node.body)).chain(module.sites.iter().map(|site| site.probe)).collect()
+    let of_mutants = module.sites.iter().flat_map(|site| &site.mutants).filter_map(|mutant| mutant.probe);
+    let of_sites = module.sites.iter().map(|site| site.probe);
+    from_header.chain(nodes.map(|node| node.body)).chain(of_sites).chain(of_mutants).collect()
 }
 
 /// The answers to [`probes`]: who ran each node, each node's body, and each site.
@@ -21,13 +23,27 @@ pub struct Reaches<'a> {
     nodes: &'a [Reach],
     pub bodies: &'a [Reach],
     pub sites: &'a [Reach],
+    mutants: &'a [Reach],
 }
 
 impl<'a> Reaches<'a> {
     pub fn new(module: &Module, coverage: &'a Coverage) -> Self {
         let (nodes, rest) = coverage.reach.split_at(module.nodes.len());
-        let (bodies, sites) = rest.split_at(module.nodes.len());
-        Self { nodes, bodies, sites }
+        let (bodies, rest) = rest.split_at(module.nodes.len());
+        let (sites, mutants) = rest.split_at(module.sites.len());
+        Self { nodes, bodies, sites, mutants }
+    }
+
+    /// For each mutant of each site, who could notice it.
+    pub fn of_mutants(&self, module: &Module) -> Vec<Vec<&'a Reach>> {
+        let mut probed = self.mutants.iter();
+        let of_site = |(site, of_site): (&Site, &'a Reach)| {
+            site.mutants
+                .iter()
+                .map(|mutant| mutant.probe.and_then(|_| probed.next()).unwrap_or(of_site))
+                .collect()
+        };
+        module.sites.iter().zip(self.sites).map(of_site).collect()
     }
 }
 
@@ -64,8 +80,14 @@ pub fn apply<'a>(module: &mut Module, baseline: &'a Baseline, options: Options<'
 
 /// A level with no mutants is met when a passing test of the kind that it detects has itself run the body.
 fn is_met(level: &Level, body: &Reach, baseline: &Baseline) -> bool {
-    let passing =
-        body.tests.iter().map(|&test| &baseline.tests[test]).filter(|test| test.status == Status::Passed);
-    level.signal == Signal::Detection
-        && passing.flat_map(|test| &test.detected).any(|kind| level.operators.contains(kind))
+    level.signal == Signal::Detection && !detected_tests(level, body, baseline).is_empty()
+}
+
+/// The passing tests of the kind that `level` detects, among those that themselves ran what `reach` describes.
+pub fn detected_tests(level: &Level, reach: &Reach, baseline: &Baseline) -> Vec<usize> {
+    let is_detected = |&index: &usize| {
+        let test = &baseline.tests[index];
+        test.status == Status::Passed && test.detected.iter().any(|kind| level.operators.contains(kind))
+    };
+    reach.tests.iter().copied().filter(is_detected).collect()
 }

@@ -16,7 +16,7 @@ use crate::queue::{Next, Queue};
 use crate::reuse::{Recall, Reuse};
 use crate::runs::Runs;
 use crate::threads::{lock, on_each};
-use crate::{Batch, Interrupted, Runner};
+use crate::{Batch, Interrupted, Runner, delays};
 
 /// The work comes in rounds, and no runner begins one before all have ended the last.
 #[derive(Clone, Copy, PartialEq)]
@@ -90,7 +90,11 @@ impl<'a> Dispatcher<'a> {
         let mut to_try = Vec::new();
         for (index, mutation) in self.mutations.iter().enumerate() {
             let killer = self.last_killer(mutation);
-            match self.reuse.recall(mutation, schedule, options.always_selects) {
+            // No test takes the way on which the mutant differs from the real code.
+            let is_unseen = !mutation.reach.ran && !options.isolate;
+            let known = is_unseen.then_some(Recall::Outcome(Outcome::Survived));
+            let killer = killer.filter(|_| !is_unseen);
+            match known.unwrap_or_else(|| self.reuse.recall(mutation, schedule, options.always_selects)) {
                 Recall::Outcome(outcome) if !killer.is_some_and(|test| flakiness.has(test)) => {
                     self.gaps.note(mutation, &outcome);
                     lock(&self.outcomes)[index] = (Some(outcome), killer);
@@ -123,8 +127,12 @@ impl<'a> Dispatcher<'a> {
             let syntax = &self.modules[mutation.module].nodes[mutation.node].syntax;
             (!self.reuse.survived_last(mutation), Reverse((syntax.loops, syntax.complexity)))
         });
-        let step = || if self.runs.options.isolate { Step::Fresh } else { Step::Explore };
-        indexes.into_iter().for_each(|index| self.enqueue(Round::SideBySide, (index, step())));
+        let step = |index: usize| match self.runs.options.isolate {
+            _ if !self.mutations[index].timing_tests.is_empty() => Step::Time,
+            true => Step::Fresh,
+            false => Step::Explore,
+        };
+        indexes.into_iter().for_each(|index| self.enqueue(Round::SideBySide, (index, step(index))));
     }
 
     /// Adds `task` to the first round that can do it, from `now` on.
@@ -136,7 +144,7 @@ impl<'a> Dispatcher<'a> {
                 (Round::Alone, test)
             }
             Step::Confirm(test, _) => (now, test),
-            Step::Whole | Step::Fresh => (Round::WithoutLeaders, 0),
+            Step::Whole | Step::Fresh | Step::Time => (Round::WithoutLeaders, 0),
         };
         let mut queue = lock(&self.queues[round as usize]);
         match task.1 {
@@ -202,6 +210,7 @@ impl<'a> Dispatcher<'a> {
             Step::Confirm(test, suspect) => self.judge.confirm(leader, mutation, test, suspect),
             Step::Whole => self.judge.explore(leader, mutation, vec![Batch::ALL]),
             Step::Fresh => self.judge.try_fresh(leader, mutation).map(Progress::Done),
+            Step::Time => delays::judge(self.runs, leader.runner, mutation).map(Progress::Done),
         }
     }
 

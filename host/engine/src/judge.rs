@@ -46,6 +46,8 @@ pub enum Step {
     Whole,
     /// Do so in a fresh process.
     Fresh,
+    /// Run its timing tests, for it is a delay.
+    Time,
 }
 
 pub enum Progress {
@@ -125,7 +127,7 @@ impl<'a> Judge<'a> {
         mut suspect: Judgement,
     ) -> Result<Progress, Interrupted> {
         let setting =
-            Setting { start: Start::Warm, lead: Lead::Borrow, position: test, checks_ending: false };
+            Setting { start: Start::Warm, lead: Lead::Borrow, position: test, ..Setting::default() };
         let batch = [Batch::Only(vec![test])];
         if matches!(self.runs.known_control(setting, &batch[0]), Some(Control::Failed { .. })) {
             return Ok(Progress::Next(Step::Whole));
@@ -309,6 +311,7 @@ fn setting_for(mutation: &Mutation<'_>, position: usize) -> Setting {
         lead: if position == 0 { Lead::None } else { Lead::Fork },
         position,
         checks_ending: true,
+        is_timed: false,
     }
 }
 

@@ -64,6 +64,7 @@ impl<'a> Leaders<'a> {
             lead: Lead::Advance,
             position: leader.position,
             checks_ending: false,
+            is_timed: false,
         };
         let attempt = Attempt { code: Code::Real, setting, batch: &batch };
         let isolation = self.runs.isolation_for(attempt);

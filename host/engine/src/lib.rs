@@ -8,10 +8,12 @@
 //! 3. `queue` hands those out in the suite's order, as each runner's `leader` reaches the first test that runs them.
 //! 4. For each, `schedule` knows the tests that it can affect, and `batches` sorts those into runs.
 //! 5. `judge` turns the runs into an outcome. `runs` makes them, with `repeats`, `controls`, `flaky` and `locks`.
+//!    `delays` does the same for a mutant that only slows its function down.
 
 mod batches;
 mod controls;
 mod coverage;
+mod delays;
 mod dispatcher;
 mod flaky;
 mod gaps;
@@ -69,7 +71,7 @@ pub fn try_mutants(
 ) -> Result<Vec<String>, Interrupted> {
     let reaches: Vec<_> =
         modules.iter_mut().map(|module| coverage::apply(module, baseline, options)).collect();
-    let mutations = mutation::list(modules, &reaches, options);
+    let mutations = mutation::list(modules, &reaches, baseline, options);
     let reuse = reuse::Reuse::open(store, modules, &reaches, baseline, options.prefix);
     let runs = runs::Runs::new(baseline, options, events, reuse.is_kept());
     let leaders = leader::Leaders::new(&runs);

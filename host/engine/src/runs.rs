@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use sm_sdk::{Baseline, End, Held, Lead, Overlay, Run, RunReport, Start};
+use sm_sdk::{Baseline, End, Held, Lead, Limits, Overlay, Run, RunReport, Start};
 
 use crate::controls::{Control, Controls};
 use crate::flaky::Flakiness;
@@ -15,6 +15,8 @@ use crate::{Batch, Events, Interrupted, Options, Runner, Schedule};
 
 /// How many times as long a run may take when it is repeated.
 const PATIENCE: f64 = 2.0;
+/// How much longer a run with a delay may take.
+const DELAY_SECONDS: f64 = 30.0;
 
 /// Where a run begins, and how far it goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +26,8 @@ pub struct Setting {
     /// How many of the suite's tests the leader has run. It is 0 without a leader.
     pub position: usize,
     pub checks_ending: bool,
+    /// Whether it is for a delay, and so has wider limits and none but the tests that are asked for.
+    pub is_timed: bool,
 }
 
 /// Some tests to run.
@@ -102,7 +106,10 @@ impl<'a> Runs<'a> {
         };
         // The baseline passed this very run. A copy of a leader is not the same process, and may fail for that.
         let repeats_baseline = |&test: &usize| {
-            setting.lead == Lead::None && stands_alone && self.has_whole_history(0, &batch, test)
+            setting.lead == Lead::None
+                && !setting.is_timed
+                && stands_alone
+                && self.has_whole_history(0, &batch, test)
         };
         let flaky = failing.filter(repeats_baseline).filter(|_| report.end == End::Failed);
         flaky.into_iter().for_each(|test| self.flakiness.note(test));
@@ -227,11 +234,12 @@ impl<'a> Runs<'a> {
     }
 
     pub fn request(&self, attempt: Attempt<'_>, isolation: Isolation, patience: f64) -> Run {
-        let Setting { start, lead, checks_ending, .. } = attempt.setting;
+        let Setting { start, lead, checks_ending, is_timed, .. } = attempt.setting;
         let mut run = Run {
             start,
             lead,
             checks_ending,
+            splits_groups: is_timed,
             // A control bears the cost of this too.
             trace: self.tracks_calls && lead != Lead::Advance,
             tolerate: self
@@ -244,6 +252,15 @@ impl<'a> Runs<'a> {
             shares_nothing: isolation == Isolation::None,
             ..self.schedule.request(attempt.batch, patience)
         };
+        if is_timed {
+            let Limits { cpu_seconds, wall_seconds, test_cpu_seconds, test_wall_seconds, .. } =
+                &mut run.limits;
+            for limit in
+                [cpu_seconds, wall_seconds, test_cpu_seconds, test_wall_seconds].into_iter().flatten()
+            {
+                *limit += DELAY_SECONDS;
+            }
+        }
         match attempt.code {
             Code::Mutant(overlay) => run.overlay = Some(overlay.clone()),
             Code::RealInPlaceOf(overlay) => run.control_for = Some(overlay.clone()),

@@ -25,13 +25,14 @@ impl<'a> Cell<'a> {
         (self.id(), self.level.name.clone())
     }
 
-    /// Its sites, with those that are ignored.
+    /// Its sites, with those that are ignored. A delay counts only if there was a timing test to try it on.
     pub fn all_sites(self) -> impl Iterator<Item = &'a Site> {
         self.node
             .sites
             .iter()
             .map(|&index| &self.module.sites[index])
             .filter(|site| site.level == self.level.name)
+            .filter(|site| !site.is_delay || site.mutants.iter().any(|mutant| mutant.outcome.is_some()))
     }
 
     pub fn sites(self) -> impl Iterator<Item = &'a Site> {
@@ -52,12 +53,18 @@ impl<'a> Cell<'a> {
         match self.level.signal {
             Signal::Detection => Verdict::of_detection(self.node.detected.contains(&self.level.name)),
             Signal::Mutation if self.node.syntax.unreadable => Verdict::NoSignal,
-            Signal::Mutation => Verdict::of_cell(self.sites().map(Site::verdict)),
+            Signal::Mutation | Signal::Delay => Verdict::of_cell(self.sites().map(Site::verdict)),
         }
+    }
+
+    /// How many of its sites are proven, if views are to say so: under a concise rubric, when not all are.
+    pub fn share(&self) -> Option<Share> {
+        let share = Share::among(self.sites().map(Site::verdict));
+        (self.module.is_concise && share.proven < share.applicable).then_some(share)
     }
 }
 
-/// How many of some cells are proven, of those that apply.
+/// How many of some cells or sites are proven, of those that apply.
 #[derive(Clone, Copy, Default, serde::Serialize)]
 pub struct Share {
     pub proven: u64,
@@ -66,7 +73,11 @@ pub struct Share {
 
 impl Share {
     pub fn of<'a>(cells: impl Iterator<Item = Cell<'a>>) -> Self {
-        cells.map(|cell| cell.verdict()).fold(Self::default(), |share, verdict| Self {
+        Self::among(cells.map(|cell| cell.verdict()))
+    }
+
+    fn among(verdicts: impl Iterator<Item = Verdict>) -> Self {
+        verdicts.fold(Self::default(), |share, verdict| Self {
             proven: share.proven + u64::from(verdict == Verdict::Proven),
             applicable: share.applicable + u64::from(verdict != Verdict::NotApplicable),
         })
@@ -78,5 +89,11 @@ impl Share {
             (1_000_000 * self.proven).checked_div(self.applicable).unwrap_or(u64::MAX),
             std::cmp::Reverse(self.applicable),
         )
+    }
+}
+
+impl std::fmt::Display for Share {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} of {}", self.proven, self.applicable)
     }
 }

@@ -1,12 +1,13 @@
 //! Sites that the user leaves out, by a comment or in `sm.toml`.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use globset::Glob;
 use sm_rubric::Rubric;
 use sm_sdk::{Lines, Span};
 
-use crate::Module;
+use crate::{Module, Site};
 
 const NO_REASON: &str = "no reason given";
 
@@ -17,6 +18,7 @@ pub struct IgnoreRule<'a> {
     pub path: Option<&'a str>,
     /// A pattern for a node's name, or for its whole id.
     pub node: Option<&'a str>,
+    /// Levels, or single operators.
     pub levels: &'a [String],
     pub reason: &'a str,
 }
@@ -82,11 +84,12 @@ fn directive(comment: &str) -> Option<(Vec<String>, String)> {
     Some((levels, reason.trim().trim_end_matches("*/").trim_matches([' ', '-', ':']).to_owned()))
 }
 
-/// A level that only another published rubric has is no mistake.
+/// A level or an operator that only another published rubric has is no mistake.
 fn check_levels(rubric: &Rubric, levels: &[String], line: Option<usize>) -> Result<(), IgnoreError> {
-    let newest = Rubric::published(Rubric::DEFAULT_VERSION);
-    let all = rubric.levels.iter().chain(newest.iter().flat_map(|newest| &newest.levels));
-    let known: Vec<_> = all.map(|level| level.name.clone()).collect();
+    static PUBLISHED: LazyLock<Vec<Rubric>> = LazyLock::new(|| Rubric::all_published().collect());
+    let all = std::iter::once(rubric).chain(&*PUBLISHED).flat_map(|rubric| &rubric.levels);
+    let known: Vec<_> =
+        all.flat_map(|level| std::iter::once(&level.name).chain(&level.operators)).cloned().collect();
     match levels.iter().find(|level| !known.contains(level)) {
         Some(level) => Err(IgnoreError::UnknownLevel { level: level.clone(), known, line }),
         None => Ok(()),
@@ -114,10 +117,26 @@ fn subject(module: &Module, lines: &Lines, comment: Span) -> Span {
     module.nodes.iter().map(|node| &node.syntax).find(has_header_there).map_or(line, |node| node.span)
 }
 
-fn leave_out(module: &mut Module, levels: &[String], reason: &str, is_meant: impl Fn(Span) -> bool) {
-    for site in module.sites.iter_mut().filter(|site| is_meant(site.span)) {
-        if levels.is_empty() || levels.contains(&site.level) {
-            site.ignored.get_or_insert_with(|| if reason.is_empty() { NO_REASON } else { reason }.to_owned());
+/// `names` are levels and operators. With none, all are meant.
+fn leave_out(module: &mut Module, names: &[String], reason: &str, is_meant: impl Fn(Span) -> bool) {
+    let ignored = Some(if reason.is_empty() { NO_REASON } else { reason }.to_owned());
+    for index in 0..module.sites.len() {
+        let site = &mut module.sites[index];
+        if !is_meant(site.span) || site.is_delay || site.ignored.is_some() {
+            continue;
+        }
+        let (named, others): (Vec<_>, Vec<_>) =
+            site.mutants.iter().cloned().partition(|mutant| names.contains(&mutant.operator));
+        if names.is_empty() || names.contains(&site.level) || !named.is_empty() && others.is_empty() {
+            site.ignored = ignored.clone();
+        } else if !named.is_empty() {
+            // The site's other operators still count, so the named ones become a site of their own.
+            site.mutants = others;
+            let apart = Site { mutants: named, ignored: ignored.clone(), ..site.clone() };
+            for node in module.nodes.iter_mut().filter(|node| node.sites.contains(&index)) {
+                node.sites.push(module.sites.len());
+            }
+            module.sites.push(apart);
         }
     }
 }
@@ -148,6 +167,23 @@ mod tests {
         for (text, expected) in cases {
             assert_eq!(ignored(text, &[]).unwrap(), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn a_comment_may_name_one_operator_of_a_site() {
+        let mut module = sample::module("def f\n  return a + b # sm: ignore[swap-operator]\n");
+        let other = module.sites[0].mutants[0].clone();
+        module.sites[1].mutants.push(other);
+        module.ignore(&sample::rubric(), &[]).unwrap();
+        let sites = module.nodes[0].sites.iter().map(|&index| &module.sites[index]);
+        assert_eq!(
+            Vec::from_iter(sites.map(|site| (
+                &*site.mutants[0].operator,
+                site.mutants.len(),
+                site.ignored.is_some()
+            ))),
+            [("return-nothing", 1, false), ("return-nothing", 1, false), ("swap-operator", 1, true)]
+        );
     }
 
     #[test]

@@ -28,6 +28,8 @@ impl Module {
             nodes: named(parsed.nodes),
             sites: Vec::new(),
             tests: Vec::new(),
+            is_concise: rubric.concise,
+            statements: if rubric.concise { parsed.statements } else { Vec::new() },
         };
         add_sites(&mut module, &parsed.sites, rubric);
         Some(module)
@@ -49,6 +51,7 @@ fn is_consistent(module: &sm_sdk::Module) -> bool {
         site.node < module.nodes.len()
             && fits(site.span)
             && fits(site.probe)
+            && site.mutants.iter().filter_map(|mutant| mutant.probe).all(fits)
             && edits.all(|edit: &Edit| fits(edit.span))
     };
     module.nodes.iter().enumerate().all(node_fits)
@@ -69,7 +72,7 @@ fn named(nodes: Vec<sm_sdk::Node>) -> Vec<Node> {
 fn add_sites(module: &mut Module, parsed: &[sm_sdk::Site], rubric: &Rubric) {
     let mut groups: BTreeMap<_, Vec<&sm_sdk::Site>> = BTreeMap::new();
     for (order, level) in
-        rubric.levels.iter().enumerate().filter(|(_, level)| level.signal == Signal::Mutation)
+        rubric.levels.iter().enumerate().filter(|(_, level)| level.signal != Signal::Detection)
     {
         for site in parsed.iter().filter(|site| level.operators.contains(&site.operator)) {
             if !module.nodes[site.node].syntax.unreadable {
@@ -90,17 +93,43 @@ fn add_sites(module: &mut Module, parsed: &[sm_sdk::Site], rubric: &Rubric) {
             probe: group[0].probe,
             ran: false,
             vacuous: group.iter().any(|site| site.vacuous),
+            is_tentative: group.iter().all(|site| site.tentative),
+            is_delay: rubric.levels[order].signal == Signal::Delay,
             ignored: None,
-            mutants: group.iter().flat_map(|site| untried_mutants(site)).collect(),
+            mutants: group.iter().flat_map(|site| untried_mutants(site, &module.text, rubric)).collect(),
             tests: Vec::new(),
         });
     }
 }
 
-fn untried_mutants(site: &sm_sdk::Site) -> impl Iterator<Item = Mutant> {
-    let untried =
-        |edits: &Vec<Edit>| Mutant { operator: site.operator.clone(), edits: edits.clone(), outcome: None };
-    site.mutants.iter().map(move |mutant| untried(&mutant.edits))
+fn untried_mutants(site: &sm_sdk::Site, text: &str, rubric: &Rubric) -> Vec<Mutant> {
+    let untried = |mutant: &sm_sdk::Mutant| {
+        let subject =
+            |index: usize| mutant.subjects.get(index).map_or(&text[site.span.range()], String::as_str);
+        Mutant {
+            operator: site.operator.clone(),
+            edits: mutant.edits.clone(),
+            description: mutant.description.clone(),
+            advice: rubric
+                .advice
+                .get(&site.operator)
+                .map(|advice| filled(advice, [0, 1].map(subject)))
+                .unwrap_or_default(),
+            probe: mutant.probe,
+            outcome: None,
+        }
+    };
+    site.mutants.iter().map(untried).collect()
+}
+
+/// `advice` with the subjects in place of `$0` and `$1`, each on one short line.
+fn filled(advice: &str, subjects: [&str; 2]) -> String {
+    const MOST_LETTERS: usize = 60;
+    let [first, second] = subjects.map(|subject| {
+        let line = sm_sdk::syntax::one_line(subject);
+        line.char_indices().nth(MOST_LETTERS).map_or(line.clone(), |(end, _)| format!("{}…", &line[..end]))
+    });
+    advice.split("$0").map(|part| part.replace("$1", &second)).collect::<Vec<_>>().join(&first)
 }
 
 #[cfg(test)]
@@ -115,6 +144,12 @@ mod tests {
         let parsed =
             sm_sdk::Module { text: "é".into(), comments: vec![(0..1).into()], ..Default::default() };
         assert!(Module::from_parsed("m".into(), "toy".into(), parsed, &sample::rubric()).is_none());
+    }
+
+    #[test]
+    fn advice_takes_its_subjects_as_plain_text() {
+        assert_eq!(filled("`$0` is $1", ["a +\n  $1", "$0"]), "`a + $1` is $0");
+        assert_eq!(filled("$0", [&"é".repeat(61), ""]), "é".repeat(60) + "…");
     }
 
     #[test]

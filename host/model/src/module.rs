@@ -22,6 +22,19 @@ pub struct Module {
     pub sites: Vec<Site>,
     /// The tests that ran any of it. Nodes and sites refer to them by index.
     pub tests: Vec<TestName>,
+    /// Whether its rubric is [concise](sm_rubric::Rubric::concise).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_concise: bool,
+    /// Where its statements start, if its rubric is concise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<usize>,
+}
+
+/// How many statements no mutant was made for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Unmeasured {
+    pub outside_functions: usize,
+    pub in_functions_with_no_site: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +66,46 @@ pub struct Change {
     pub line: usize,
     pub before: String,
     pub after: String,
+    /// What a test must do to notice it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub advice: String,
+    /// How many more mutants of this cell and line survived, and are not shown.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub others: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+impl Unmeasured {
+    /// Functions that `--diff` left out do not count.
+    pub fn of<'a>(modules: impl IntoIterator<Item = &'a Module>) -> Self {
+        let mut all = Self::default();
+        for module in modules {
+            for offset in &module.statements {
+                match module.nodes.iter().rfind(|node| node.syntax.span.range().contains(offset)) {
+                    None => all.outside_functions += 1,
+                    Some(node) => {
+                        let has_no_site = node.sites.iter().all(|&site| module.sites[site].is_delay);
+                        all.in_functions_with_no_site += usize::from(node.is_selected && has_no_site);
+                    }
+                }
+            }
+        }
+        all
+    }
+}
+
+impl std::fmt::Display for Unmeasured {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { outside_functions: outside, in_functions_with_no_site: inside } = self;
+        let plural = if *outside == 1 { "" } else { "s" };
+        write!(
+            f,
+            "Not measured: {outside} statement{plural} outside any function, and {inside} in functions with no site."
+        )
+    }
 }
 
 impl TestName {
@@ -138,13 +191,21 @@ impl Module {
     pub fn change(&self, mutant: &Mutant) -> Change {
         let edited = mutant.span();
         let lines = self.whole_lines(edited);
-        let after = Edit::apply_within(&mutant.edits, &self.text, lines).unwrap_or_default();
+        let in_words = [Edit::replace(edited, format!("<{}>", mutant.description))];
+        let edits = if mutant.description.is_empty() { &mutant.edits[..] } else { &in_words };
+        let after = Edit::apply_within(edits, &self.text, lines).unwrap_or_default();
         let before = &self.text[lines.range()];
         let indent = &before[..before.len() - before.trim_start().len()];
         let dedent = |text: &str| {
             text.lines().map(|line| line.strip_prefix(indent).unwrap_or(line)).collect::<Vec<_>>().join("\n")
         };
-        Change { line: self.line(edited.start), before: dedent(before), after: dedent(&after) }
+        Change {
+            line: self.line(edited.start),
+            before: dedent(before),
+            after: dedent(&after),
+            advice: mutant.advice.clone(),
+            others: 0,
+        }
     }
 
     pub fn test_names(&self, tests: &[usize]) -> Vec<&str> {

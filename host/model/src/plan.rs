@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use sm_evidence::reference;
 use sm_rubric::Verdict;
 
-use crate::{Cell, Change, Map, Module, Survey};
+use crate::{Cell, Change, Finding, Flaw, Map, Module, Share, Survey, Unmeasured};
 
 const ACCEPTANCE: &str = "A proposed test is accepted when the suite with it is green on the real code, each \
     time it runs; when its cell goes from a gap to proven; and when no proven cell drops. It is read as if \
@@ -23,6 +23,8 @@ pub struct Plan {
     pub items: Vec<Item>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff_base: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unmeasured: Option<Unmeasured>,
 }
 
 #[derive(Serialize)]
@@ -35,12 +37,17 @@ pub struct Item {
     pub deficit: usize,
     /// How many of the node's levels are not `n/a`.
     pub applicable: usize,
+    /// How many of the cell's sites are proven.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sites: Option<Share>,
     pub signature: String,
     pub stub: String,
     #[serde(flatten)]
     pub remains: Remains,
     #[serde(skip)]
     pub obligation: String,
+    #[serde(skip)]
+    ranks_last: bool,
 }
 
 /// What keeps a cell from being proven.
@@ -64,17 +71,20 @@ pub struct Unproven {
 impl Remains {
     pub fn of(cell: Cell<'_>) -> Self {
         let (module, mut remains) = (cell.module, Self::default());
-        for site in cell.sites() {
-            remains.survivors.extend(site.survivors().map(|mutant| module.change(mutant)));
-            if site.verdict() == Verdict::GapUnasserted {
-                remains.tests.extend(module.test_names(&site.tests).into_iter().map(String::from));
+        for site in cell.sites().filter(|site| site.verdict() == Verdict::GapUnasserted) {
+            remains.tests.extend(module.test_names(&site.tests).into_iter().map(String::from));
+        }
+        for Finding { site, line, flaw, .. } in cell.findings(|_| true) {
+            match flaw {
+                Flaw::Survivor(_, change) => remains.survivors.push(change),
+                Flaw::Shortfall(why) => {
+                    remains.unproven.push(Unproven {
+                        line,
+                        source: module.excerpt(site.span).to_owned(),
+                        why,
+                    });
+                }
             }
-            let unproven = |why| Unproven {
-                line: module.line(site.span.start),
-                source: module.excerpt(site.span).to_owned(),
-                why,
-            };
-            remains.unproven.extend(site.shortfall().map(unproven));
         }
         remains.unproven.dedup_by(|later, first| (later.line, &later.why) == (first.line, &first.why));
         remains
@@ -101,6 +111,8 @@ impl Plan {
                     deficit: verdicts().filter(|verdict| verdict.is_gap()).count(),
                     applicable: verdicts().filter(|verdict| *verdict != Verdict::NotApplicable).count(),
                     signature: cell.node.syntax.signature.clone(),
+                    sites: cell.share(),
+                    ranks_last: cell.level.ranks_last,
                     stub,
                     remains: Remains::of(*cell),
                     obligation: cell.level.obligation.clone(),
@@ -112,6 +124,7 @@ impl Plan {
                 Reverse(item.complexity),
                 Reverse(item.deficit),
                 item.verdict,
+                item.ranks_last,
                 item.node_id.clone(),
                 item.level.clone(),
             )
@@ -122,6 +135,7 @@ impl Plan {
             source_evidence_ref: map.reference(),
             items,
             diff_base: survey.diff_base.clone(),
+            unmeasured: survey.unmeasured(),
         })
     }
 

@@ -18,6 +18,12 @@ pub struct Site {
     pub ran: bool,
     /// Whether the code already is what its operator would make of it, so that no test could tell.
     pub vacuous: bool,
+    /// Whether it is no site after all if none of its mutants builds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_tentative: bool,
+    /// Whether its mutant only slows the code down. It is then proven or it does not apply, and is never a gap.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_delay: bool,
     /// The reason, if the user asked to leave it out.
     pub ignored: Option<String>,
     pub mutants: Vec<Mutant>,
@@ -30,6 +36,15 @@ pub struct Site {
 pub struct Mutant {
     pub operator: String,
     pub edits: Vec<Edit>,
+    /// Words to show in place of the edits, if those are ugly.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// What to do if it survives.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub advice: String,
+    /// What coverage is asked about, to know the tests that could notice it, where that is not its site's probe.
+    #[serde(skip)]
+    pub probe: Option<Span>,
     /// None if it was not tried.
     pub outcome: Option<Outcome>,
 }
@@ -66,6 +81,10 @@ impl Outcome {
 
 impl Site {
     pub fn verdict(&self) -> Verdict {
+        let are_all = |fate| self.mutants.iter().all(|mutant| mutant.fate() == fate);
+        if self.is_delay && !are_all(Fate::Killed) || self.is_tentative && are_all(Fate::NotBuilt) {
+            return Verdict::NotApplicable;
+        }
         Verdict::of_site(
             self.ran,
             self.mutants.iter().map(Mutant::fate).chain(self.vacuous.then_some(Fate::Survived)),
@@ -73,7 +92,7 @@ impl Site {
     }
 
     pub fn survivors(&self) -> impl Iterator<Item = &Mutant> {
-        self.mutants.iter().filter(|mutant| mutant.fate() == Fate::Survived)
+        self.mutants.iter().filter(|mutant| mutant.fate() == Fate::Survived && !self.is_delay)
     }
 
     /// What is wrong with it, unless it is proven or has a surviving edit to show.

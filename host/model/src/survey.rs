@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use sm_rubric::{Rubric, Verdict};
 
-use crate::{Cell, Module, Mutant, TestName};
+use crate::{Cell, Module, Mutant, TestName, Unmeasured};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Survey {
@@ -101,6 +101,11 @@ impl Survey {
         let mut by_cause: BTreeMap<_, Vec<_>> = BTreeMap::new();
         self.left_out.iter().for_each(|file| by_cause.entry(file.cause).or_default().push(file));
         by_cause
+    }
+
+    /// `None` under a rubric whose views do not say so.
+    pub fn unmeasured(&self) -> Option<Unmeasured> {
+        self.rubric.concise.then(|| Unmeasured::of(&self.modules))
     }
 
     pub fn mutants(&self) -> impl Iterator<Item = &Mutant> {

@@ -58,12 +58,12 @@ struct Results {
 }
 
 impl Results {
-    fn give(&self, survey: &Survey, reports: &Wanted, root: &Path) -> Result<Status> {
+    fn give(&self, survey: &Survey, reports: &Wanted, root: &Path, is_rubric_chosen: bool) -> Result<Status> {
         let map = sm_model::Map::of(survey);
         if self.json {
             print_json(&map.document)?
         } else {
-            output::print(&output::terminal::table::render(survey))?
+            output::print(&output::terminal::table::render(survey, is_rubric_chosen))?
         }
         reports.write(survey, &map, root)?;
         Ok(Status::gate(
@@ -84,7 +84,7 @@ impl Map {
         if let Some(shard) = self.shard {
             return print_json(&shard::ShardFile::new(shard, survey)).map(|()| Status::Done);
         }
-        let status = self.results.give(&survey, &reports, &context.root)?;
+        let status = self.results.give(&survey, &reports, &context.root, context.config.rubric.is_some())?;
         match self.audit {
             Some(size) if !audit::agrees(context, &selection, &survey, size.get())? => Ok(Status::gate(true)),
             _ => Ok(status),
@@ -99,6 +99,7 @@ impl Merge {
             &shard::merge(&self.shards)?,
             &reports,
             &std::env::current_dir().unwrap_or_default(),
+            true,
         )
     }
 }

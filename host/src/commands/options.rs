@@ -61,7 +61,7 @@ pub struct Running {
     /// The language, or an adapter's name [default: by each file's extension]
     #[arg(long)]
     pub lang: Option<String>,
-    /// A rubric's version, or the path of a rubric file [default: 2]
+    /// A rubric's version, or the path of a rubric file; 3 is the strongest [default: 2]
     #[arg(long)]
     pub rubric: Option<String>,
     /// How many workers to run [default: one for each core]
@@ -80,12 +80,8 @@ pub struct Running {
 
 impl Running {
     pub fn context(&self, globals: &Globals) -> Result<Context> {
-        let rubric = self.rubric.as_ref().map(|name| match RubricChoice::Named(name.clone()).version() {
-            Some(version) => json!(version),
-            None => json!(
-                std::path::absolute(self.place.locate(name.as_ref())).unwrap_or_default().to_string_lossy()
-            ),
-        });
+        let rubric = self.rubric.clone().map(RubricChoice::Named);
+        let rubric = rubric.map(|rubric| json!(rubric.counted_from(self.place.cwd.as_deref())));
         let flags = [
             ("lang", self.lang.as_ref().map(|lang| json!(lang))),
             ("rubric", rubric),

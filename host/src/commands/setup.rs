@@ -150,7 +150,7 @@ impl Doctor {
 pub struct PrintRubric {
     /// Its version
     #[arg(default_value_t = Rubric::DEFAULT_VERSION)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=Rubric::DEFAULT_VERSION as i64))]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=Rubric::NEWEST_VERSION as i64))]
     number: u32,
 }
 

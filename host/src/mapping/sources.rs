@@ -4,6 +4,7 @@ use serde_json::json;
 use sm_model::{Focus, IgnoreError, LeftOut, Module};
 use sm_rubric::Rubric;
 use sm_sdk::abi::Request;
+use sm_sdk::operators::{DROP_EMIT, SKIP_NOISE};
 use sm_sdk::{Operators, ParseRequest};
 
 use crate::error::{Error, Kind, Result, nearest};
@@ -45,10 +46,19 @@ pub fn operators(rubric: &Rubric, adapter: &Adapter) -> Result<Operators> {
         if !known.iter().any(|own| own == operator) {
             let message =
                 format!("the rubric asks for the operator `{operator}`, which the {name} adapter lacks");
-            let hint = format!("it knows {}; choose another rubric, or a newer adapter", known.join(", "));
+            let serves =
+                |rubric: &Rubric| rubric.operators().iter().all(|name| known.iter().any(|own| own == name));
+            let other = Rubric::all_published().filter(serves).last();
+            let other = other
+                .map_or("choose another rubric".into(), |other| format!("pass `--rubric {}`", other.version));
+            let hint = format!("it knows {}; {other}, or get a newer adapter", known.join(", "));
             return Err(Error::input(message).hint(hint));
         }
-        Ok((operator.to_owned(), json!(rubric.table(operator, name))))
+        let mut table = rubric.table(operator, name);
+        if operator == SKIP_NOISE {
+            table.extend(rubric.table(DROP_EMIT, name));
+        }
+        Ok((operator.to_owned(), json!(table)))
     };
     rubric.operators().into_iter().map(with_table).collect()
 }

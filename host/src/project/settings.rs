@@ -42,7 +42,8 @@ pub struct Config {
     #[serde(deserialize_with = "one_or_many")]
     pub exclude: Vec<String>,
     pub lang: Option<String>,
-    pub rubric: RubricChoice,
+    /// Without one, the default version applies.
+    pub rubric: Option<RubricChoice>,
     /// Zero means one for each core.
     pub jobs: u16,
     pub isolate: bool,
@@ -65,7 +66,7 @@ pub struct Config {
     pub file: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(untagged, expecting = "a rubric's version, or the path of a rubric file")]
 pub enum RubricChoice {
     Version(u32),
@@ -118,7 +119,7 @@ impl Default for Config {
             tests: Vec::new(),
             exclude: Vec::new(),
             lang: None,
-            rubric: RubricChoice::Version(Rubric::DEFAULT_VERSION),
+            rubric: None,
             jobs: 0,
             isolate: false,
             skip_failing: false,
@@ -204,7 +205,8 @@ impl Config {
 
     /// The chosen rubric, with this project's additions.
     pub fn read_rubric(&self, root: &Path) -> Result<Rubric> {
-        let mut rubric = match (self.rubric.version(), &self.rubric) {
+        let choice = self.rubric.as_ref().unwrap_or(&RubricChoice::Version(Rubric::DEFAULT_VERSION));
+        let mut rubric = match (choice.version(), choice) {
             (None, RubricChoice::Named(path)) => {
                 let file = self.folder(root).join(path);
                 Rubric::parse(&files::read_text(&file)?).map_err(|error| {
@@ -214,19 +216,16 @@ impl Config {
             }
             (version, _) => version.and_then(Rubric::published).ok_or_else(|| {
                 Error::input(format!("there is no rubric version {}", version.unwrap_or_default())).hint(
-                    format!("choose one from 1 to {}, or the path of a rubric file", Rubric::DEFAULT_VERSION),
+                    format!("choose one from 1 to {}, or the path of a rubric file", Rubric::NEWEST_VERSION),
                 )
             })?,
         };
         for (operator, additions) in &self.tables {
-            let known = Rubric::published(Rubric::DEFAULT_VERSION)
-                .filter(|_| !rubric.operators().contains(&**operator));
-            if let Some(known) = known.filter(|known| !known.operators().contains(&**operator)) {
+            let published: Vec<_> = Rubric::all_published().collect();
+            let known: Vec<_> = published.iter().chain([&rubric]).flat_map(Rubric::operators).collect();
+            if !known.contains(&&**operator) {
                 return Err(Error::input(format!("{FILE_NAME}: `tables.{operator}` names no operator"))
-                    .hint(format!(
-                        "did you mean `{}`?",
-                        nearest(operator, known.operators()).unwrap_or_default()
-                    )));
+                    .hint(format!("did you mean `{}`?", nearest(operator, known).unwrap_or_default())));
             }
             rubric
                 .extend(operator, additions.clone())
@@ -237,6 +236,18 @@ impl Config {
 }
 
 impl RubricChoice {
+    /// The same choice, with a path counted from `folder` or the current one, and not from that of `sm.toml`.
+    pub fn counted_from(self, folder: Option<&Path>) -> Self {
+        match (self.version(), self) {
+            (None, Self::Named(path)) => {
+                let file =
+                    std::path::absolute(folder.unwrap_or(Path::new("")).join(path)).unwrap_or_default();
+                Self::Named(file.to_string_lossy().into_owned())
+            }
+            (version, choice) => version.map_or(choice, Self::Version),
+        }
+    }
+
     /// `2`, `"2"` and `"v2"` all name version 2.
     pub fn version(&self) -> Option<u32> {
         match self {
@@ -251,8 +262,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_example_holds_the_defaults() {
-        assert_eq!(Config::parse(Path::new(FILE_NAME), EXAMPLE).unwrap(), Config::default());
+    fn the_example_holds_the_defaults_and_the_newest_rubric() {
+        let rubric = Some(RubricChoice::Version(Rubric::NEWEST_VERSION));
+        assert_eq!(
+            Config::parse(Path::new(FILE_NAME), EXAMPLE).unwrap(),
+            Config { rubric, ..Config::default() }
+        );
     }
 
     #[test]

@@ -23,6 +23,8 @@ messages! {
         pub level: String,
         /// The sites that are not proven, each as its kind and its span.
         pub sites: Vec<(String, Span)>,
+        /// What the test still has to do, in sentences, for comments in the stub.
+        pub advice: Vec<String>,
     }
 
     /// Asks for proposed tests to be joined to a test file.

@@ -101,6 +101,8 @@ messages! {
         pub lead: Lead,
         /// Whether a failure or a hang after the last test counts, as it does in a run by hand.
         pub checks_ending: bool,
+        /// Whether to leave out the other tests of the [groups](crate::Test::group) that `tests` are in, if that can be done.
+        pub splits_groups: bool,
         /// For a control, the mutant that it is for, if that was stopped at a limit. The control must be
         /// watched as the mutant was.
         pub control_for: Option<Overlay>,

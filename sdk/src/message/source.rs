@@ -92,6 +92,20 @@ impl Operators {
         list.into_iter().flatten().filter_map(Value::as_str)
     }
 
+    /// Whether that list has a pattern for `name`, which may be dotted. A pattern stands for the whole name or for
+    /// its last parts, and may begin or end with `*`. One with no dot is held against the last part alone.
+    pub fn lists(&self, operator: &str, list: &str, name: &str) -> bool {
+        let tails = || std::iter::once(name).chain(name.match_indices('.').map(|(dot, _)| &name[dot + 1..]));
+        self.names(operator, list).any(|pattern| {
+            tails().any(|tail| pattern.contains('.') == tail.contains('.') && fits(pattern, tail))
+        })
+    }
+
+    /// The number called `key` in the table of `operator`.
+    pub fn number(&self, operator: &str, key: &str) -> Option<f64> {
+        self.0.get(operator)?[key].as_f64()
+    }
+
     /// What the table of [`SWAP_OPERATOR`](crate::operators::SWAP_OPERATOR) turns `from` into.
     pub fn swap(&self, from: &str) -> Option<&str> {
         self.0.get(crate::operators::SWAP_OPERATOR)?["swaps"][from].as_str()
@@ -100,8 +114,19 @@ impl Operators {
     /// Whether calling `method` on a receiver whose last name is `receiver` is an emit.
     pub fn is_emit(&self, receiver: &str, method: &str) -> bool {
         let plain = |name: &str| name.trim_start_matches(['_', '#']).to_lowercase();
-        self.names(crate::operators::DROP_EMIT, "receivers").any(|name| plain(name) == plain(receiver))
-            && self.names(crate::operators::DROP_EMIT, "methods").any(|name| name == method)
+        // The rule against noise gets these lists too, so that emits are known where they are no sites.
+        [crate::operators::DROP_EMIT, crate::operators::SKIP_NOISE].into_iter().any(|table| {
+            self.names(table, "receivers").any(|name| fits(&plain(name), &plain(receiver)))
+                && self.names(table, "methods").any(|name| name == method)
+        })
+    }
+}
+
+fn fits(pattern: &str, name: &str) -> bool {
+    match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
+        (Some(end), _) => name.ends_with(end),
+        (_, Some(start)) => name.starts_with(start),
+        _ => pattern == name,
     }
 }
 
@@ -136,6 +161,8 @@ messages! {
         pub comments: Vec<Span>,
         /// The first place that the grammar cannot read, if there is one.
         pub syntax_error: Option<Span>,
+        /// Where each statement starts, but for imports and bare declarations. Views count those that no site is near.
+        pub statements: Vec<usize>,
     }
 
     /// A function.
@@ -179,6 +206,8 @@ messages! {
         /// Whether the code already is what the operator would make of it, as an empty handler is. No test
         /// can tell the two apart, so the site is a gap.
         pub vacuous: bool,
+        /// Whether only the compiler can tell if the operator applies. If no mutant builds, it is no site.
+        pub tentative: bool,
         /// The ways to break it.
         pub mutants: Vec<Mutant>,
     }
@@ -187,6 +216,29 @@ messages! {
     pub struct Mutant {
         /// The edits, which do not overlap.
         pub edits: Vec<Edit>,
+        /// Words to show in place of all that the edits span, if they are too ugly to read.
+        pub description: String,
+        /// What `$0` and `$1` stand for in the rubric's advice. Without them, `$0` is the site's text.
+        pub subjects: Vec<String>,
+        /// Code that every test which could notice the mutant runs, where that is not the site's probe.
+        /// If nothing ran it, the mutant survives with no run.
+        pub probe: Option<Span>,
+    }
+}
+
+impl Mutant {
+    /// A mutant with these edits and [`subjects`](Self::subjects).
+    pub fn new(edits: Vec<Edit>, subjects: &[&str]) -> Self {
+        Self {
+            edits,
+            subjects: subjects.iter().map(|&subject| subject.to_owned()).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// A mutant that is shown as its [`description`](Self::description).
+    pub fn in_words(edits: Vec<Edit>, description: &str) -> Self {
+        Self { edits, description: description.to_owned(), ..Self::default() }
     }
 }
 
@@ -211,9 +263,14 @@ impl Node {
 impl Site {
     /// A site of `operator` in `node`, with one mutant for each list of edits.
     pub fn new(node: usize, operator: &str, kind: &str, span: Span, mutants: Vec<Vec<Edit>>) -> Self {
-        let mutants = mutants.into_iter().map(|edits| Mutant { edits, _more: () }).collect();
+        let mutants = mutants.into_iter().map(|edits| Mutant::new(edits, &[])).collect();
         let (operator, kind) = (operator.to_owned(), kind.to_owned());
         Self { node, operator, kind, span, probe: span, mutants, ..Self::default() }
+    }
+
+    /// A site of `operator` in `node`, with one mutant.
+    pub fn of(node: usize, operator: &str, kind: &str, span: Span, mutant: Mutant) -> Self {
+        Self { mutants: vec![mutant], ..Self::new(node, operator, kind, span, Vec::new()) }
     }
 }
 

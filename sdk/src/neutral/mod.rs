@@ -2,6 +2,8 @@
 //!
 //! A program is one function of two numbers, `a` and `b`, with one local, `total`, which starts as `a`.
 //! All numbers are 64-bit floats. Rendering must add no site of its own to the function's module.
+//!
+//! Only an adapter that knows rubric 3 is asked for `Capped`, `Record`, `Break`, `Prompt`, `FailsSomehow` and `Records`.
 
 mod printer;
 
@@ -32,6 +34,8 @@ pub enum Expression {
     Binary(Box<Expression>, String, Box<Expression>),
     /// Conditions joined by `and` or by `or`.
     Chain(String, Vec<Expression>),
+    /// A call of `capped`, which gives its argument but no more than 5. The argument is never a constant.
+    Capped(Box<Expression>),
 }
 
 /// One statement.
@@ -57,6 +61,10 @@ pub enum Statement {
     Rethrow,
     /// Logs this word.
     Emit(String),
+    /// Calls `record` with a value, which that keeps where tests can see it.
+    Record(Expression),
+    /// Leaves the loop.
+    Break,
 }
 
 /// The name under which an adapter can declare that its language lacks [`Statement::Raise`].
@@ -98,4 +106,10 @@ pub enum Expectation {
     FailsWith(u8),
     /// That this word is logged.
     Logs(String),
+    /// That the call takes under half a second, by a clock that makes this a timing test.
+    Prompt,
+    /// That an error of any type is raised.
+    FailsSomehow,
+    /// That the last value that the call records is this.
+    Records(f64),
 }

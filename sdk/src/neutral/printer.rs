@@ -31,6 +31,10 @@ pub struct Dialect {
     pub rethrow: &'static str,
     /// [`Statement::Emit`].
     pub emit: &'static str,
+    /// [`Statement::Record`].
+    pub record: &'static str,
+    /// [`Statement::Break`].
+    pub leave: &'static str,
     /// A test, with a name that is its own as `$0`.
     pub test: &'static str,
     /// [`Expectation::Runs`]. Here and below, `$0` is the call and `$1` the value.
@@ -45,6 +49,12 @@ pub struct Dialect {
     pub fails_with: &'static str,
     /// [`Expectation::Logs`].
     pub logs: &'static str,
+    /// [`Expectation::Prompt`].
+    pub prompt: &'static str,
+    /// [`Expectation::FailsSomehow`].
+    pub fails_somehow: &'static str,
+    /// [`Expectation::Records`].
+    pub records: &'static str,
     #[doc(hidden)]
     pub _more: (),
 }
@@ -80,6 +90,9 @@ impl Dialect {
                 Expectation::Fails => (self.fails, String::new()),
                 Expectation::FailsWith(code) => (self.fails_with, code.to_string()),
                 Expectation::Logs(word) => (self.logs, word.clone()),
+                Expectation::Prompt => (self.prompt, String::new()),
+                Expectation::FailsSomehow => (self.fails_somehow, String::new()),
+                Expectation::Records(value) => (self.records, format!("{value:?}")),
             };
             let body = fill(template, &[&format!("{}({a}, {b})", program.name), &value], "")?;
             Ok(format!("\n{}", fill(self.test, &[&format!("{}_{index}", program.name)], &body)?))
@@ -103,6 +116,8 @@ impl Dialect {
                 Statement::Raise(code) => (self.raise, code.to_string(), &[]),
                 Statement::Recover(fallback) => (self.recover, value(fallback), &[]),
                 Statement::Emit(word) => (self.emit, word.clone(), &[]),
+                Statement::Record(expression) => (self.record, value(expression), &[]),
+                Statement::Break => (self.leave, String::new(), &[]),
             };
             let comment = if spread { format!("{}\n", self.comment) } else { String::new() };
             Ok(comment + &fill(template, &[&part], &self.block(body, spread)?)?)
@@ -114,6 +129,7 @@ impl Dialect {
         let (operator, operands): (_, Vec<&Expression>) = match expression {
             Expression::Variable(name) => return name.clone(),
             Expression::Number(number) => return number.to_string(),
+            Expression::Capped(argument) => return format!("capped({})", self.expression(argument, spread)),
             Expression::Binary(left, operator, right) => (operator, vec![left, right]),
             Expression::Chain(operator, operands) => (operator, operands.iter().collect()),
         };

@@ -1,5 +1,6 @@
 //! Benchmarks on real projects. Each prints a Markdown table.
 
+mod corpus;
 mod python;
 mod repositories;
 mod vitest;
@@ -15,6 +16,8 @@ use sm_tests::Project;
 pub enum Part {
     /// The first map of five modules, against one plain pytest run
     Modules,
+    /// The first map of one module in each of ten projects, against their whole suites
+    Corpus,
     /// Mutants a second, against mutmut
     Mutmut,
     /// Verifying five proposals, against a first map
@@ -33,6 +36,7 @@ pub fn run(part: Part) {
     LazyLock::force(&SM);
     match part {
         Part::Modules => python::modules(),
+        Part::Corpus => corpus::run(),
         Part::Mutmut => python::against_mutmut(),
         Part::Verify => python::verify(),
         Part::Repositories => repositories::real(),
@@ -50,10 +54,10 @@ struct Timed {
 }
 
 impl Timed {
-    /// The numbers in the last line of a map: cells proven, gaps, no-signal, mutants killed, and survivors.
+    /// The numbers in a map's totals: cells proven, gaps, no-signal, mutants killed, and survivors.
     fn totals(&self) -> [f64; 5] {
-        let numbers: Vec<f64> =
-            self.stdout.lines().last().unwrap().split(' ').filter_map(|word| word.parse().ok()).collect();
+        let totals = self.stdout.lines().rfind(|line| line.ends_with(" survived.")).unwrap();
+        let numbers: Vec<f64> = totals.split(' ').filter_map(|word| word.parse().ok()).collect();
         numbers.try_into().unwrap()
     }
 

@@ -1,29 +1,66 @@
 //! The operators, one in each file. `docs/architecture.md` says how to add one.
 
+mod change_result;
+mod delay;
+mod drop_await;
+mod drop_decorator;
+mod drop_effect;
 mod drop_emit;
+mod drop_fallback;
+mod drop_jump;
+mod drop_keyword;
+mod drop_optional;
+mod drop_raise;
 mod empty_handler;
+mod force_condition;
+mod mute_emit;
 mod nudge_constant;
+mod nudge_value;
+mod raise_again;
 mod return_nothing;
+mod shift_boundary;
+mod swap_error;
 mod swap_operator;
 mod swap_raised_type;
+mod unwrap_call;
 
-use sm_sdk::syntax::{Syntax, span};
-use sm_sdk::{Edit, Site, Span};
+use sm_sdk::syntax::{Syntax, ancestors, span};
+use sm_sdk::{Edit, Mutant, Site, Span, operators};
 
-use crate::syntax::nodes::Place;
+use crate::syntax::is_in_block;
+use crate::syntax::nodes::{Place, SiteFinder};
+use crate::syntax::noise::Noise;
 
-/// Each gives the sites that it finds at one place, and not those under it.
-const ALL: [fn(&Place<'_>) -> Vec<Site>; 6] = [
-    return_nothing::sites,
-    swap_operator::sites,
-    swap_raised_type::sites,
-    nudge_constant::sites,
-    empty_handler::sites,
-    drop_emit::sites,
+/// Each gives the sites of one operator at one place, and not those under it.
+const ALL: [(&str, SiteFinder); 23] = [
+    (operators::CHANGE_RESULT, change_result::sites),
+    (operators::DELAY, delay::sites),
+    (operators::DROP_AWAIT, drop_await::sites),
+    (operators::DROP_DECORATOR, drop_decorator::sites),
+    (operators::DROP_EFFECT, drop_effect::sites),
+    (operators::DROP_EMIT, drop_emit::sites),
+    (operators::DROP_FALLBACK, drop_fallback::sites),
+    (operators::DROP_JUMP, drop_jump::sites),
+    (operators::DROP_KEYWORD, drop_keyword::sites),
+    (operators::DROP_OPTIONAL, drop_optional::sites),
+    (operators::DROP_RAISE, drop_raise::sites),
+    (operators::EMPTY_HANDLER, empty_handler::sites),
+    (operators::FORCE_CONDITION, force_condition::sites),
+    (operators::MUTE_EMIT, mute_emit::sites),
+    (operators::NUDGE_CONSTANT, nudge_constant::sites),
+    (operators::NUDGE_VALUE, nudge_value::sites),
+    (operators::RAISE_AGAIN, raise_again::sites),
+    (operators::RETURN_NOTHING, return_nothing::sites),
+    (operators::SHIFT_BOUNDARY, shift_boundary::sites),
+    (operators::SWAP_ERROR, swap_error::sites),
+    (operators::SWAP_OPERATOR, swap_operator::sites),
+    (operators::SWAP_RAISED_TYPE, swap_raised_type::sites),
+    (operators::UNWRAP_CALL, unwrap_call::sites),
 ];
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
-    ALL.iter().flat_map(|sites| sites(place)).collect()
+    let wanted = ALL.iter().filter(|(operator, _)| place.operators.has(operator));
+    wanted.flat_map(|(_, sites)| sites(place)).collect()
 }
 
 /// What the operators share.
@@ -33,6 +70,41 @@ impl<'a> Place<'a> {
         let start = self.syntax.start_byte();
         let probe = Span { start, end: start + 1 };
         Site { probe, ..Site::new(self.node, operator, kind, span(self.syntax), mutants) }
+    }
+
+    /// A site that is `part` of what is at this place.
+    fn site_at(&self, operator: &str, kind: &str, part: Span, mut mutant: Mutant) -> Site {
+        if let Some(first) = mutant.edits.iter_mut().min_by_key(|edit| edit.span) {
+            self.keep_apart(first);
+        }
+        Site {
+            probe: (part.start..part.start + 1).into(),
+            ..Site::of(self.node, operator, kind, part, mutant)
+        }
+    }
+
+    /// A line that starts with a bracket continues the one before, unless that ends in a semicolon.
+    fn keep_apart(&self, edit: &mut Edit) {
+        let outward = std::iter::once(self.syntax).chain(ancestors(self.syntax));
+        let statement = outward
+            .take_while(|outer| outer.start_byte() == edit.span.start)
+            .find(|outer| outer.kind() == "expression_statement");
+        let follows_an_open_line = |statement: Syntax<'_>| {
+            is_in_block(statement)
+                && statement.prev_named_sibling().is_some_and(|earlier| !self.source(earlier).ends_with(';'))
+        };
+        let start = edit.text.chars().chain(self.text[edit.span.end..].chars()).next();
+        if matches!(start, Some('(' | '[' | '`')) && statement.is_some_and(follows_an_open_line) {
+            edit.text.insert(0, ';');
+        }
+    }
+
+    fn source(&self, syntax: Syntax<'_>) -> &'a str {
+        &self.text[syntax.byte_range()]
+    }
+
+    fn noise(&self) -> Noise<'a> {
+        Noise { text: self.text, operators: self.operators }
     }
 
     fn throw_site(&self, operator: &str, mutants: Vec<Vec<Edit>>) -> Site {

@@ -25,7 +25,7 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
 }
 
 /// `None` if `value` is nothing already.
-fn mutants(value: Syntax<'_>, text: &str) -> Option<Vec<Vec<Edit>>> {
+pub fn mutants(value: Syntax<'_>, text: &str) -> Option<Vec<Vec<Edit>>> {
     let is_joined = text[..value.start_byte()].ends_with(char::is_alphabetic);
     // Without its own semicolon, `null` could run on into the next line where the old value could not.
     let runs_on = text[value.end_byte()..].trim_start().starts_with(['(', '[', '`']);

@@ -1,14 +1,20 @@
 //! One arithmetic, comparison or logical operator becomes another, and the grouping around it stays.
 
-use sm_sdk::operators::SWAP_OPERATOR;
+use sm_sdk::operators::{FORCE_CONDITION, SWAP_OPERATOR};
 use sm_sdk::syntax::{Chain, Syntax, ancestors, bracket, span};
 use sm_sdk::{Edit, Operators, Site, Span};
 
 use super::Place;
+use super::force_condition::CONDITIONS;
 use crate::syntax::is_in_block;
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
     if place.syntax.kind() != "binary_expression" {
+        return Vec::new();
+    }
+    let operator = place.syntax.child_by_field_name("operator").map_or("", |operator| operator.kind());
+    let is_logic = !matches!(operator, "+" | "-" | "*" | "/" | "%" | "**");
+    if is_logic && place.operators.has(FORCE_CONDITION) && CONDITIONS.is_forced(place.syntax, place.text) {
         return Vec::new();
     }
     let site = |(span, edits)| Site::new(place.node, SWAP_OPERATOR, "operator", span, vec![edits]);

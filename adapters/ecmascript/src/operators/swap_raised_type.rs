@@ -18,13 +18,18 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
 fn mutant(throw: Syntax<'_>, text: &str) -> Option<Vec<Edit>> {
     let value = *named_children(throw).first()?;
     let thrown = unwrapped(value);
-    let has_caught_it = |outer: Syntax<'_>| {
-        let caught = outer.child_by_field_name("parameter").filter(|_| outer.kind() == "catch_clause");
-        caught.is_some_and(|name| text[name.byte_range()] == text[thrown.byte_range()])
-    };
     let is_swappable =
         matches!(thrown.kind(), "new_expression" | "call_expression" | "member_expression" | "identifier");
-    (is_swappable && !ancestors(throw).any(has_caught_it)).then(|| {
+    (is_swappable && !is_rethrow(throw, text)).then(|| {
         vec![Edit::insert(value.start_byte(), "{ message: ("), Edit::insert(value.end_byte(), ").message }")]
     })
+}
+
+/// Whether `throw` throws what a handler around it has caught.
+pub fn is_rethrow(throw: Syntax<'_>, text: &str) -> bool {
+    let thrown = named_children(throw).first().map(|&value| &text[unwrapped(value).byte_range()]);
+    let handlers = ancestors(throw).filter(|outer| outer.kind() == "catch_clause");
+    handlers
+        .filter_map(|handler| handler.child_by_field_name("parameter"))
+        .any(|name| Some(&text[name.byte_range()]) == thrown)
 }

@@ -1,9 +1,11 @@
 //! The language: from a file's text to its tree and its nodes. Nothing here knows of a test runner.
 
+pub mod calls;
 pub mod functions;
 mod mask;
 pub mod misread;
 pub mod nodes;
+pub mod noise;
 
 use sm_sdk::Result;
 use sm_sdk::syntax::{Syntax, Tree, count_errors};

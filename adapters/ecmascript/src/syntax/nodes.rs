@@ -1,10 +1,12 @@
 //! Finds the functions of a module, and what each of them owns.
 
+use sm_sdk::operators::NAME_CALLBACKS;
 use sm_sdk::syntax::{self, Syntax, children, span};
 use sm_sdk::{Module, Node, Operators, Site};
 
 use super::functions::{binding, is_class, is_function};
-use super::holds_no_sites;
+use super::noise::Noise;
+use super::{calls, holds_no_sites};
 
 /// One piece of syntax inside a node.
 pub struct Place<'a> {
@@ -19,7 +21,7 @@ pub struct Place<'a> {
     pub is_in_callback: bool,
 }
 
-type SiteFinder = fn(&Place<'_>) -> Vec<Site>;
+pub type SiteFinder = fn(&Place<'_>) -> Vec<Site>;
 
 /// The nodes alone.
 pub fn list(root: Syntax<'_>, text: &str) -> Vec<Node> {
@@ -28,27 +30,25 @@ pub fn list(root: Syntax<'_>, text: &str) -> Vec<Node> {
 
 /// `sites_at` is asked about each place in a node.
 pub fn read(root: Syntax<'_>, text: &str, operators: &Operators, sites_at: SiteFinder) -> Module {
-    let mut reader = Reader { text, operators, sites_at, nodes: Vec::new(), sites: Vec::new() };
-    reader.visit(root, Scope { prefix: "", function: None, is_owned: false, is_in_callback: false });
-    Module {
+    let module = Module {
         text: text.to_owned(),
         comments: syntax::comments(root),
         syntax_error: syntax::first_error(root),
-        nodes: reader.nodes,
-        sites: reader.sites,
         ..Default::default()
-    }
+    };
+    let mut reader = Reader { text, operators, sites_at, module };
+    reader.visit(root, Scope::default());
+    reader.module
 }
 
 struct Reader<'a> {
     text: &'a str,
     operators: &'a Operators,
     sites_at: SiteFinder,
-    nodes: Vec<Node>,
-    sites: Vec<Site>,
+    module: Module,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Scope<'a> {
     prefix: &'a str,
     /// The nearest node around.
@@ -57,6 +57,7 @@ struct Scope<'a> {
     is_owned: bool,
     /// Inside an anonymous function, whose returns are not the node's.
     is_in_callback: bool,
+    is_noise: bool,
 }
 
 impl Reader<'_> {
@@ -65,13 +66,17 @@ impl Reader<'_> {
             return;
         }
         let bound = (is_function(syntax) || is_class(syntax)).then(|| binding(syntax, self.text)).flatten();
+        let is_loose = is_function(syntax) && scope.function.is_none() && self.operators.has(NAME_CALLBACKS);
+        let bound = bound.or_else(|| is_loose.then(|| (calls::callback_name(syntax, self.text), syntax)));
+        self.module.statements.extend(does_something(syntax).then(|| syntax.start_byte()));
+        let is_noise = scope.is_noise || Noise { text: self.text, operators: self.operators }.covers(syntax);
         let prefix = bound.as_ref().map(|(name, _)| format!("{}{name}.", scope.prefix));
-        let mut inner = Scope { prefix: prefix.as_deref().unwrap_or(scope.prefix), ..scope };
+        let mut inner = Scope { prefix: prefix.as_deref().unwrap_or(scope.prefix), is_noise, ..scope };
         match bound {
             _ if is_class(syntax) => inner.is_owned = false,
             Some((name, holder)) => {
                 inner = Scope {
-                    function: Some(self.nodes.len()),
+                    function: Some(self.module.nodes.len()),
                     is_owned: true,
                     is_in_callback: false,
                     ..inner
@@ -81,10 +86,18 @@ impl Reader<'_> {
             None => inner.is_in_callback |= is_function(syntax),
         }
         if let Some(node) = inner.function.filter(|_| inner.is_owned) {
-            self.nodes[node].complexity += u32::from(is_decision(syntax));
-            self.nodes[node].loops |= matches!(syntax.kind(), "while_statement" | "do_statement");
+            self.module.nodes[node].complexity += u32::from(is_decision(syntax));
+            self.module.nodes[node].loops |= matches!(syntax.kind(), "while_statement" | "do_statement");
             let (text, operators, is_in_callback) = (self.text, self.operators, inner.is_in_callback);
-            self.sites.extend((self.sites_at)(&Place { syntax, text, operators, node, is_in_callback }));
+            if !is_noise {
+                self.module.sites.extend((self.sites_at)(&Place {
+                    syntax,
+                    text,
+                    operators,
+                    node,
+                    is_in_callback,
+                }));
+            }
         }
         for child in children(syntax) {
             self.visit(child, inner);
@@ -103,7 +116,7 @@ impl Reader<'_> {
         let parameters = &self.text[after_name.map_or(body.start, |first| first.start_byte())..body.start];
         let parameters = syntax::one_line(parameters.trim_end().trim_end_matches("=>"));
         let is_bare = function.child_by_field_name("parameter").is_some();
-        self.nodes.push(Node {
+        self.module.nodes.push(Node {
             qualname: format!("{}{name}", scope.prefix),
             span: (decorators.last().unwrap_or(holder).start_byte()..holder.end_byte()).into(),
             header: (holder.start_byte()..body.start).into(),
@@ -115,6 +128,16 @@ impl Reader<'_> {
             unreadable: function.has_error(),
             ..Default::default()
         });
+    }
+}
+
+/// Whether `syntax` is a statement other than an import or an export, or gives a variable or a field a value.
+fn does_something(syntax: Syntax<'_>) -> bool {
+    match syntax.kind() {
+        "export_statement" | "variable_declarator" | "field_definition" | "public_field_definition" => syntax
+            .child_by_field_name("value")
+            .is_some_and(|value| !is_function(value) && value.kind() != "identifier"),
+        kind => kind.ends_with("_statement") && kind != "empty_statement",
     }
 }
 

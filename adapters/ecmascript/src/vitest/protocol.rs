@@ -32,9 +32,20 @@ pub struct Settings<'a> {
 #[derive(Serialize)]
 #[serde(tag = "assignment", rename_all = "kebab-case")]
 pub enum Assignment<'a> {
-    Measure { modules: Vec<ModuleText>, seed: &'a str },
-    FindObstacle { file: &'a TestFile },
-    Run { files: Option<&'a [TestFile]>, stays: bool, mutant: Option<Mutant>, seed: Option<&'a str> },
+    Measure {
+        modules: Vec<ModuleText>,
+        seed: &'a str,
+    },
+    FindObstacle {
+        file: &'a TestFile,
+    },
+    Run {
+        files: Option<&'a [TestFile]>,
+        only: Option<&'a [String]>,
+        stays: bool,
+        mutant: Option<Mutant>,
+        seed: Option<&'a str>,
+    },
 }
 
 #[derive(Serialize)]

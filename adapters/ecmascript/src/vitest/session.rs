@@ -265,8 +265,9 @@ impl Session for VitestSession {
         let stamp = mutant.as_ref().map_or(0, |mutant| mutant.stamp);
         // Tests that use a server may leave names there that they have made of random numbers.
         let seed = run.shares_nothing.then(process::seed);
+        let only = run.tests.as_deref().filter(|_| run.splits_groups);
         let (mut report, evaluated, memory) =
-            match self.ask(&Assignment::Run { files: files.as_deref(), stays, mutant, seed }, run)? {
+            match self.ask(&Assignment::Run { files: files.as_deref(), only, stays, mutant, seed }, run)? {
                 Answer::Said(Message::Done { report, evaluated, memory }) => (report, evaluated, memory),
                 Answer::Stopped(report, Some(Message::Done { memory, .. })) => (*report, None, memory),
                 Answer::Stopped(report, _) => (*report, None, u64::MAX),

@@ -16,7 +16,8 @@ pub fn write(tree: &Tree, module: &Module, gap: &Gap) -> Result<String> {
     let function = at(outermost.body).and_then(|body| ancestors(body).find(|outer| is_function(*outer)));
     let call = Call::of(function.ok_or_else(|| Error::fault("the node is no function"))?, outermost, text);
 
-    let mut body = Vec::from_iter(
+    let mut body = Vec::from_iter(gap.advice.iter().map(|advice| format!("// {advice}")));
+    body.extend(
         node.parent
             .map(|_| format!("// {} is nested, so reach it through {}.", node.qualname, outermost.qualname)),
     );
@@ -28,7 +29,12 @@ pub fn write(tree: &Tree, module: &Module, gap: &Gap) -> Result<String> {
         };
         let spelled = |syntax: Syntax<'_>| &text[syntax.byte_range()];
         let lines = match kind.as_str() {
-            "raise" => vec![call.throws(inside("constructor").map_or("<ERROR_TYPE>", spelled))],
+            "raise" => match inside("constructor").map_or("<ERROR_TYPE>", spelled) {
+                // Where a mutant throws an `Error` too, only the message can tell the two apart.
+                "Error" if !gap.advice.is_empty() => vec![call.throws("<MESSAGE>")],
+                thrown => vec![call.throws(thrown)],
+            },
+            "effect" => vec![format!("{};", call.value()), "expect(<STATE>).toEqual(<EXPECTED>);".into()],
             "emit" => {
                 let (receiver, method) = inside("function")
                     .and_then(|callee| spelled(callee).rsplit_once('.'))
@@ -68,7 +74,7 @@ struct Call {
 
 impl Call {
     fn of(function: Syntax<'_>, node: &Node, text: &str) -> Self {
-        let (name, holder) = binding(function, text).unwrap_or((node.qualname.clone(), function));
+        let (name, holder) = binding(function, text).unwrap_or((format!("<{}>", node.qualname), function));
         let has = |keyword: &str| {
             [function, holder].into_iter().flat_map(children).any(|token| token.kind() == keyword)
         };

@@ -1,30 +1,62 @@
 //! The operators, one in each file. `docs/architecture.md` says how to add one.
 
+mod change_result;
+mod delay;
+mod drop_await;
+mod drop_decorator;
+mod drop_effect;
 mod drop_emit;
+mod drop_jump;
+mod drop_keyword;
+mod drop_raise;
 mod empty_handler;
+mod force_condition;
+mod mute_emit;
 mod nudge_constant;
+mod nudge_value;
+mod raise_again;
 mod return_nothing;
+mod shift_boundary;
+mod swap_error;
 mod swap_operator;
 mod swap_raised_type;
+mod unwrap_call;
 
 use sm_sdk::syntax::{Syntax, children, span};
-use sm_sdk::{Edit, Site, Span};
+use sm_sdk::{Edit, Mutant, Site, Span, operators};
 pub use swap_raised_type::raised_type;
 
-use crate::syntax::nodes::{Place, block_span};
+use crate::syntax::nodes::{Place, SiteFinder, block_span};
+use crate::syntax::noise::Noise;
 
-/// Each gives the sites that it finds at one place, and not those under it.
-const ALL: [fn(&Place<'_>) -> Vec<Site>; 6] = [
-    return_nothing::sites,
-    swap_operator::sites,
-    swap_raised_type::sites,
-    nudge_constant::sites,
-    empty_handler::sites,
-    drop_emit::sites,
+/// Each gives the sites of one operator at one place, and not those under it.
+const ALL: [(&str, SiteFinder); 21] = [
+    (operators::CHANGE_RESULT, change_result::sites),
+    (operators::DELAY, delay::sites),
+    (operators::DROP_AWAIT, drop_await::sites),
+    (operators::DROP_DECORATOR, drop_decorator::sites),
+    (operators::DROP_EFFECT, drop_effect::sites),
+    (operators::DROP_EMIT, drop_emit::sites),
+    (operators::DROP_JUMP, drop_jump::sites),
+    (operators::DROP_KEYWORD, drop_keyword::sites),
+    (operators::DROP_RAISE, drop_raise::sites),
+    (operators::EMPTY_HANDLER, empty_handler::sites),
+    (operators::FORCE_CONDITION, force_condition::sites),
+    (operators::MUTE_EMIT, mute_emit::sites),
+    (operators::NUDGE_CONSTANT, nudge_constant::sites),
+    (operators::NUDGE_VALUE, nudge_value::sites),
+    (operators::RAISE_AGAIN, raise_again::sites),
+    (operators::RETURN_NOTHING, return_nothing::sites),
+    (operators::SHIFT_BOUNDARY, shift_boundary::sites),
+    (operators::SWAP_ERROR, swap_error::sites),
+    (operators::SWAP_OPERATOR, swap_operator::sites),
+    (operators::SWAP_RAISED_TYPE, swap_raised_type::sites),
+    (operators::UNWRAP_CALL, unwrap_call::sites),
 ];
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
-    ALL.iter().flat_map(|sites| sites(place)).collect()
+    let wanted = ALL.iter().filter(|(operator, _)| place.operators.has(operator));
+    wanted.flat_map(|(_, sites)| sites(place)).collect()
 }
 
 /// What the operators share.
@@ -32,6 +64,25 @@ impl Place<'_> {
     /// A site that is the whole statement.
     fn site(&self, operator: &str, kind: &str, mutants: Vec<Vec<Edit>>) -> Site {
         Site::new(self.node, operator, kind, self.statement, mutants)
+    }
+
+    /// A site that is `part` of the statement.
+    fn site_at(&self, operator: &str, kind: &str, part: Span, mutant: Mutant) -> Site {
+        Site { probe: self.statement, ..Site::of(self.node, operator, kind, part, mutant) }
+    }
+
+    /// A site in a function's header. That runs early and once, so the site counts as run only when the body has.
+    fn header_site(&self, operator: &str, kind: &str, part: Span, mutant: Mutant) -> Site {
+        let mutant = Mutant { probe: Some(self.statement), ..mutant };
+        Site { probe: self.body, ..self.site_at(operator, kind, part, mutant) }
+    }
+
+    fn source(&self, syntax: Syntax<'_>) -> &str {
+        &self.text[syntax.byte_range()]
+    }
+
+    fn noise(&self) -> Noise<'_> {
+        Noise { text: self.text, operators: self.operators }
     }
 
     fn raise_site(&self, operator: &str, mutants: Vec<Vec<Edit>>) -> Site {

@@ -1,10 +1,11 @@
 //! One number, boolean or `None` in a `raise` or in a handler is changed.
 
-use sm_sdk::operators::NUDGE_CONSTANT;
-use sm_sdk::syntax::{Syntax, descendants, plus_one, span};
+use sm_sdk::operators::{NUDGE_CONSTANT, SKIP_NOISE};
+use sm_sdk::syntax::{Syntax, descendants, is_field, plus_one, span};
 use sm_sdk::{Edit, Site};
 
 use super::Place;
+use crate::syntax::noise::is_text;
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
     match place.handler_body() {
@@ -21,15 +22,25 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
 
 /// One mutant for each constant at or under `place`.
 pub fn mutants(place: &Place<'_>) -> Vec<Vec<Edit>> {
-    let nudge = |constant: Syntax<'_>| {
-        let changed = match constant.kind() {
-            "integer" | "float" => plus_one(&place.text[constant.byte_range()]),
-            "true" => "False".into(),
-            "false" => "True".into(),
-            "none" => "0".into(),
-            _ => return None,
-        };
-        Some(vec![Edit::replace(span(constant), changed)])
+    let is_noise = |inner: Syntax<'_>| match inner.parent().map(|parent| parent.kind()) {
+        _ if !place.operators.has(SKIP_NOISE) || inner == place.syntax => false,
+        // What an error carries is noise to the other operators alone.
+        Some("raise_statement") => is_field(inner, "cause"),
+        _ => is_text(inner) || place.noise().covers(inner),
     };
-    descendants(place.syntax, |_| true).into_iter().filter_map(nudge).collect()
+    let nudge = |constant: Syntax<'_>| {
+        let changed = if constant.kind() == "none" { "0".into() } else { nudged(constant, place.text)? };
+        (!is_noise(constant)).then(|| vec![Edit::replace(span(constant), changed)])
+    };
+    descendants(place.syntax, |inner| !is_noise(inner)).into_iter().filter_map(nudge).collect()
+}
+
+/// `None` unless `constant` is a number or a boolean.
+pub fn nudged(constant: Syntax<'_>, text: &str) -> Option<String> {
+    match constant.kind() {
+        "integer" | "float" => Some(plus_one(&text[constant.byte_range()])),
+        "true" => Some("False".into()),
+        "false" => Some("True".into()),
+        _ => None,
+    }
 }

@@ -1,13 +1,18 @@
 //! One arithmetic, comparison or boolean operator becomes another, and the grouping around it stays.
 
-use sm_sdk::operators::SWAP_OPERATOR;
+use sm_sdk::operators::{FORCE_CONDITION, SWAP_OPERATOR};
 use sm_sdk::syntax::{Chain, Syntax, bracket, children, one_line, span};
 use sm_sdk::{Edit, Operators, Site, Span};
 
 use super::Place;
+use super::force_condition::CONDITIONS;
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
     if !matches!(place.syntax.kind(), "binary_operator" | "boolean_operator" | "comparison_operator") {
+        return Vec::new();
+    }
+    let is_logic = place.syntax.kind() != "binary_operator";
+    if is_logic && place.operators.has(FORCE_CONDITION) && CONDITIONS.is_forced(place.syntax, place.text) {
         return Vec::new();
     }
     let site = |(span, edits)| Site { span, ..place.site(SWAP_OPERATOR, "operator", vec![edits]) };

@@ -21,18 +21,32 @@ pub struct Definition {
     loops: Vec<(usize, usize)>,
     /// The names that those loops use.
     loop_names: BTreeSet<String>,
+    /// If the mutant is a new default, the parameter and the literal.
+    default: Option<(String, String)>,
 }
 
-/// The innermost function whose body holds all of `edits`.
+/// The innermost function whose body holds all of `edits`, or else the one to which they give a new default.
 pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
     let start = edits.iter().map(|edit| edit.span.start).min()?;
     let edited = Span { start, end: edits.iter().map(|edit| edit.span.end).max()? };
     let name = |scope: Syntax<'_>| Some(text[scope.child_by_field_name("name")?.byte_range()].to_owned());
-    let function = ancestors(tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1)?)
-        .find(|outer| {
-            outer.kind() == "function_definition"
-                && outer.child_by_field_name("body").is_some_and(|body| span(body).contains(edited))
-        })?;
+    let token = tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1)?;
+    let mut functions = ancestors(token).filter(|outer| outer.kind() == "function_definition");
+    let holder = ancestors(token).find(|outer| {
+        outer.kind() == "function_definition"
+            && outer.child_by_field_name("body").is_some_and(|body| span(body).contains(edited))
+    });
+    let (function, default) = match (holder, edits) {
+        (Some(holder), _) => (holder, None),
+        (None, [edit]) if edit.span == span(token) => {
+            let parameter = token.parent().filter(|parent| parent.kind().ends_with("default_parameter"))?;
+            let function = functions
+                .next()
+                .filter(|function| parameter.parent() == function.child_by_field_name("parameters"))?;
+            (function, Some((name(parameter)?, edit.text.clone())))
+        }
+        (None, _) => return None,
+    };
     let whole =
         function.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(function);
     let lines = Lines::new(text);
@@ -61,6 +75,7 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
         text: Edit::apply_within(edits, text, from_line_start.into())?,
         indent: before_body.trim().is_empty().then(|| before_body.to_owned()),
         scopes,
+        default,
         loop_names: names.map(|name| text[name.byte_range()].to_owned()).collect(),
         loops: loops.iter().map(|found| lines.numbers(span(*found)).into_inner()).collect(),
     })

@@ -37,6 +37,7 @@ pub enum Assignment<'a> {
         timing_operator: &'a str,
         timing_arguments: Vec<&'a str>,
         timing_probes: Vec<&'a str>,
+        follows_processes: bool,
     },
     Run {
         tests: Option<&'a [String]>,

@@ -12,11 +12,11 @@ pub fn write(tree: &Tree, module: &Module, gap: &Gap) -> Result<String> {
     let is_function = |outer: &Syntax<'_>| outer.kind() == "function_definition";
     // A nested function is reached through the outermost one around it.
     let function = at(node.header).and_then(|keyword| ancestors(keyword).filter(is_function).last());
-    let function = function.ok_or_else(|| Error::fault("the node is no function"))?;
-    let call = Call::of(function, text);
+    let lambda = || Call { statement: "<THE LAMBDA>(<ARGUMENTS>)".into(), observed: None };
+    let call = function.map_or_else(lambda, |function| Call::of(function, text));
 
-    let mut body = Vec::new();
-    if node.parent.is_some() {
+    let mut body = Vec::from_iter(gap.advice.iter().map(|advice| format!("# {advice}")));
+    if let Some(function) = function.filter(|_| node.parent.is_some()) {
         body.push(format!("# {} is nested, so reach it through {}.", node.qualname, name(function, text)));
     }
     let mut fixtures = "";
@@ -27,6 +27,13 @@ pub fn write(tree: &Tree, module: &Module, gap: &Gap) -> Result<String> {
                 let raised = raised.map(|name| &text[name.byte_range()]).filter(|name| names_a_type(name));
                 vec![
                     format!("with pytest.raises({}):", raised.unwrap_or("<ERROR_TYPE>")),
+                    format!("    {}", call.statement),
+                ]
+            }
+            "effect" => vec![call.statement.clone(), "assert <STATE> == <EXPECTED>".into()],
+            "emit" if text[span.range()].starts_with("warn") => {
+                vec![
+                    "with pytest.warns(<CATEGORY>, match=<MESSAGE>):".into(),
                     format!("    {}", call.statement),
                 ]
             }
@@ -52,7 +59,8 @@ pub fn write(tree: &Tree, module: &Module, gap: &Gap) -> Result<String> {
     }
     let test = node
         .qualname
-        .split('.')
+        .split(|letter: char| letter.is_ascii_punctuation() && letter != '_' || letter == ' ')
+        .filter(|part| !part.is_empty())
         .map(|part| part.trim_matches('_').to_lowercase())
         .collect::<Vec<_>>()
         .join("_");

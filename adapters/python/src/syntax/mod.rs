@@ -1,8 +1,10 @@
 //! The language: from a file's bytes to its tree and its nodes. Nothing here knows of pytest.
 
+pub mod calls;
 pub mod encoding;
 mod mask;
 pub mod nodes;
+pub mod noise;
 
 use sm_sdk::Result;
 use sm_sdk::syntax::{Syntax, Tree, count_errors, named_children};
@@ -25,5 +27,35 @@ pub fn unbracketed(syntax: Syntax<'_>) -> Syntax<'_> {
     match named_children(syntax)[..] {
         [inner] if syntax.kind() == "parenthesized_expression" => unbracketed(inner),
         _ => syntax,
+    }
+}
+
+/// The statements of a block, without its docstring.
+pub fn statements(block: Syntax<'_>) -> Vec<Syntax<'_>> {
+    named_children(block).into_iter().skip_while(|statement| is_docstring(*statement)).collect()
+}
+
+pub fn is_docstring(statement: Syntax<'_>) -> bool {
+    statement.kind() == "expression_statement"
+        && statement
+            .named_child(0)
+            .is_some_and(|value| matches!(value.kind(), "string" | "concatenated_string"))
+}
+
+/// Whether `syntax` is a value that is written out, and not one that is worked out.
+pub fn is_literal(syntax: Syntax<'_>) -> bool {
+    match syntax.kind() {
+        "unary_operator" => named_children(syntax).into_iter().all(is_literal),
+        "list" | "tuple" | "dictionary" => syntax.named_child_count() == 0,
+        "string"
+        | "concatenated_string"
+        | "integer"
+        | "float"
+        | "true"
+        | "false"
+        | "none"
+        | "ellipsis"
+        | "lambda" => true,
+        _ => false,
     }
 }

@@ -1,7 +1,11 @@
 //! Finds the functions of a module, and what each of them owns.
 
-use sm_sdk::syntax::{self, Syntax, children, span};
+use sm_sdk::operators::NAME_CALLBACKS;
+use sm_sdk::syntax::{self, Syntax, ancestors, children, named_children, span};
 use sm_sdk::{Module, Node, Operators, Site, Span};
+
+use super::noise::Noise;
+use super::{calls, is_docstring};
 
 /// One piece of syntax inside a function.
 pub struct Place<'a> {
@@ -14,9 +18,11 @@ pub struct Place<'a> {
     pub node: usize,
     /// The simple statement, or the header, that it is in. Coverage is asked about this.
     pub statement: Span,
+    /// The function's body.
+    pub body: Span,
 }
 
-type SiteFinder = fn(&Place<'_>) -> Vec<Site>;
+pub type SiteFinder = fn(&Place<'_>) -> Vec<Site>;
 
 /// The nodes alone.
 pub fn list(root: Syntax<'_>, text: &str) -> Vec<Node> {
@@ -25,24 +31,22 @@ pub fn list(root: Syntax<'_>, text: &str) -> Vec<Node> {
 
 /// `sites_at` is asked about each place in a node.
 pub fn read(root: Syntax<'_>, text: &str, operators: &Operators, sites_at: SiteFinder) -> Module {
-    let mut reader = Reader { text, operators, sites_at, nodes: Vec::new(), sites: Vec::new() };
-    reader.visit(root, &Scope { prefix: "", function: None, is_owned: false }, span(root));
-    Module {
+    let module = Module {
         text: text.to_owned(),
-        nodes: reader.nodes,
-        sites: reader.sites,
         comments: syntax::comments(root),
         syntax_error: syntax::first_error(root),
         ..Default::default()
-    }
+    };
+    let mut reader = Reader { text, operators, sites_at, module };
+    reader.visit(root, &Scope { prefix: "", function: None, is_owned: false, is_noise: false }, span(root));
+    reader.module
 }
 
 struct Reader<'a> {
     text: &'a str,
     operators: &'a Operators,
     sites_at: SiteFinder,
-    nodes: Vec<Node>,
-    sites: Vec<Site>,
+    module: Module,
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +56,7 @@ struct Scope<'a> {
     function: Option<usize>,
     /// False inside a class, whose body belongs to no function.
     is_owned: bool,
+    is_noise: bool,
 }
 
 impl Reader<'_> {
@@ -68,15 +73,56 @@ impl Reader<'_> {
         let starts_statement = kind.ends_with("_statement")
             || matches!(kind, "elif_clause" | "except_clause" | "except_group_clause" | "case_clause");
         let statement = if starts_statement { header(syntax) } else { statement };
+        self.module.statements.extend(does_something(syntax, self.text).then(|| syntax.start_byte()));
+        let mut scope = Scope { is_noise: scope.is_noise || self.is_noise(syntax), ..*scope };
+        let is_callback = kind == "lambda" && syntax.is_named() && scope.function.is_none();
+        if is_callback && self.operators.has(NAME_CALLBACKS) {
+            scope = Scope { function: Some(self.add_lambda(syntax, &scope)), is_owned: true, ..scope };
+        }
         if let Some(node) = scope.function.filter(|_| scope.is_owned) {
-            self.nodes[node].complexity += u32::from(is_decision(syntax));
-            self.nodes[node].loops |= kind == "while_statement";
-            let (text, operators) = (self.text, self.operators);
-            self.sites.extend((self.sites_at)(&Place { syntax, text, operators, node, statement }));
+            self.module.nodes[node].complexity += u32::from(is_decision(syntax));
+            self.module.nodes[node].loops |= kind == "while_statement";
+            self.add_sites(syntax, &scope, statement);
         }
         for child in children(syntax) {
-            self.visit(child, scope, statement);
+            self.visit(child, &scope, statement);
         }
+    }
+
+    fn is_noise(&self, syntax: Syntax<'_>) -> bool {
+        Noise { text: self.text, operators: self.operators }.covers(syntax)
+    }
+
+    fn add_sites(&mut self, syntax: Syntax<'_>, scope: &Scope<'_>, statement: Span) {
+        if let Some(node) = scope.function.filter(|_| scope.is_owned && !scope.is_noise) {
+            let (text, operators, body) = (self.text, self.operators, self.module.nodes[node].body);
+            self.module.sites.extend((self.sites_at)(&Place {
+                syntax,
+                text,
+                operators,
+                node,
+                statement,
+                body,
+            }));
+        }
+    }
+
+    /// Gives the index of the new node.
+    fn add_lambda(&mut self, lambda: Syntax<'_>, scope: &Scope<'_>) -> usize {
+        let body = span(lambda.child_by_field_name("body").unwrap_or(lambda));
+        let header = Span { start: lambda.start_byte(), end: body.start };
+        self.module.nodes.push(Node {
+            qualname: format!("{}{}", scope.prefix, lambda_name(lambda, self.text)),
+            span: span(lambda),
+            header,
+            body,
+            signature: syntax::one_line(self.text[header.range()].trim_end().trim_end_matches(':')),
+            complexity: 1,
+            shape_hash: syntax::shape_hash(lambda, None, self.text),
+            unreadable: lambda.has_error(),
+            ..Default::default()
+        });
+        self.module.nodes.len() - 1
     }
 
     fn visit_definition(&mut self, whole: Syntax<'_>, definition: Syntax<'_>, scope: &Scope<'_>) {
@@ -84,13 +130,14 @@ impl Reader<'_> {
         let qualname = format!("{}{}", scope.prefix, name.map_or("", |name| &self.text[name.byte_range()]));
         let prefix = format!("{qualname}.");
         let header = header(definition);
-        let mut inner = Scope { prefix: &prefix, function: scope.function, is_owned: false };
+        let is_noise = scope.is_noise || self.is_noise(definition);
+        let mut inner = Scope { prefix: &prefix, function: scope.function, is_owned: false, is_noise };
         if definition.kind() == "function_definition" {
-            inner = Scope { function: Some(self.nodes.len()), is_owned: true, ..inner };
+            inner = Scope { function: Some(self.module.nodes.len()), is_owned: true, ..inner };
             let from_name = name.map_or(header.start, |name| name.start_byte())..header.end;
             let end = last_token(definition).end_byte();
             let body = definition.child_by_field_name("body").and_then(block_span);
-            self.nodes.push(Node {
+            self.module.nodes.push(Node {
                 qualname,
                 span: (whole.start_byte()..end).into(),
                 header,
@@ -103,9 +150,11 @@ impl Reader<'_> {
                 ..Default::default()
             });
         }
+        let statement = (whole.start_byte()..header.end).into();
+        self.add_sites(definition, &inner, statement);
         let decorators = children(whole).into_iter().filter(|child| child.kind() == "decorator");
         for child in decorators.chain(children(definition)) {
-            self.visit(child, &inner, (whole.start_byte()..header.end).into());
+            self.visit(child, &inner, statement);
         }
     }
 
@@ -116,8 +165,46 @@ impl Reader<'_> {
                 let header = (pair[0].start_byte()..pair[1].end_byte()).into();
                 let name = &self.text[pair[1].byte_range()];
                 let node = Node::unreadable(&format!("{}{name}", scope.prefix), header, header);
-                self.nodes.push(Node { parent: scope.function, ..node });
+                self.module.nodes.push(Node { parent: scope.function, ..node });
             }
+        }
+    }
+}
+
+/// A lambda is named for the variable, the key or the call that takes it. A call also gives its first string.
+fn lambda_name(lambda: Syntax<'_>, text: &str) -> String {
+    let content = |string: Syntax<'_>| {
+        let content = named_children(string).into_iter().find(|part| part.kind() == "string_content");
+        content
+            .filter(|_| string.kind() == "string")
+            .map(|content| syntax::one_line(&text[content.byte_range()]))
+    };
+    let name = |holder: Syntax<'_>| match holder.kind() {
+        "assignment" => Some(calls::name(holder.child_by_field_name("left")?, text)),
+        "pair" => content(holder.child_by_field_name("key")?),
+        "call" => {
+            let first_string =
+                named_children(holder.child_by_field_name("arguments")?).into_iter().find_map(content);
+            Some(format!("{}({})", calls::name(holder, text), first_string.unwrap_or_default()))
+        }
+        _ => None,
+    };
+    ancestors(lambda).find_map(name).filter(|name| !name.is_empty()).unwrap_or("lambda".into())
+}
+
+/// Whether `syntax` is a statement, other than an import, a docstring or a bare declaration.
+fn does_something(syntax: Syntax<'_>, text: &str) -> bool {
+    let is_bare =
+        |value: Syntax<'_>| value.kind() == "assignment" && value.child_by_field_name("right").is_none();
+    match syntax.kind().strip_suffix("_statement") {
+        None
+        | Some("import" | "import_from" | "future_import" | "pass" | "global" | "nonlocal" | "type_alias") => {
+            false
+        }
+        _ => {
+            !is_docstring(syntax)
+                && &text[syntax.byte_range()] != "..."
+                && !syntax.named_child(0).is_some_and(is_bare)
         }
     }
 }

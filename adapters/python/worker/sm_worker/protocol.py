@@ -46,6 +46,8 @@ class BaselineAssignment(TypedDict):
     timing_operator: str
     timing_arguments: list[str]
     timing_probes: list[str]
+    #: Whether a line has run if a child process ran it, even where the project's own coverage would not count it.
+    follows_processes: bool
 
 
 class Definition(TypedDict):
@@ -58,6 +60,7 @@ class Definition(TypedDict):
     scopes: list[tuple[str, str]]
     loops: list[tuple[int, int]]
     loop_names: list[str]
+    default: tuple[str, str] | None
 
 
 class Watched(TypedDict):

@@ -34,7 +34,7 @@ fn file(module: &Module) -> Value {
         json!({ "line": line, "column": column })
     };
     let mut mutants = Vec::new();
-    for site in module.sites.iter().filter(|site| module.nodes[site.node].is_selected) {
+    for site in module.sites.iter().filter(|site| module.nodes[site.node].is_selected && !site.is_delay) {
         for mutant in &site.mutants {
             let (status, killer) = match &mutant.outcome {
                 _ if site.ignored.is_some() => ("Ignored", None),

@@ -14,14 +14,18 @@ pub fn render(survey: &Survey) -> Value {
                 _ => None,
             };
             let outcome = json!(mutant.outcome)["outcome"].as_str().unwrap_or("not-tried").to_owned();
-            json!({
+            let mut described = json!({
                 "operator": mutant.operator,
                 "line": change.line,
                 "before": change.before,
                 "after": change.after,
                 "outcome": outcome,
                 "killed_by": killer,
-            })
+            });
+            if mutant.outcome == Some(Outcome::Survived) && !change.advice.is_empty() {
+                described["advice"] = json!(change.advice);
+            }
+            described
         };
         let site = |site: &Site| {
             json!({

@@ -9,7 +9,7 @@ use sm_rubric::Verdict;
 
 use crate::error::{Error, Result};
 use crate::output::text::{percent, some_of};
-use sm_model::{Cell, Module, Share, Survey};
+use sm_model::{Cell, Change, Finding, Flaw, Module, Share, Survey};
 
 pub fn render(survey: &Survey) -> Result<String> {
     let mut modules: Vec<_> = survey.modules.iter().collect();
@@ -24,6 +24,7 @@ pub fn render(survey: &Survey) -> Result<String> {
         "title": sm_model::Map::of(survey).subject(),
         "rubric": survey.rubric,
         "left_out": crate::output::terminal::table::left_out(survey),
+        "unmeasured": survey.unmeasured().map(|unmeasured| unmeasured.to_string()),
         "verdicts": Verdict::ALL.map(counted),
         "modules": Vec::from_iter(modules.into_iter().map(|one| module(survey, one))),
         "style": include_str!("page.css"),
@@ -45,29 +46,34 @@ fn describe(verdict: Verdict) -> Value {
 /// What to say beside each line of a module, by the number of the line.
 fn notes(survey: &Survey, module: &Module) -> BTreeMap<usize, Vec<Value>> {
     let mut notes: BTreeMap<usize, Vec<Value>> = BTreeMap::new();
-    for (cell, site) in survey
-        .cells_of(module)
-        .flat_map(|cell| cell.all_sites().filter(move |site| cell.owns(site)).map(move |site| (cell, site)))
-    {
-        let verdict = describe(if site.ignored.is_some() { Verdict::NotApplicable } else { site.verdict() });
-        let mut note = |line, text: String, edit: Value| {
-            let note = json!({ "verdict": verdict, "level": cell.level.name, "text": text, "edit": edit });
+    for cell in survey.cells_of(module) {
+        let mut note = |line, verdict, text: String, edit: Value| {
+            let note =
+                json!({ "verdict": describe(verdict), "level": cell.level.name, "text": text, "edit": edit });
             let of_line = notes.entry(line).or_default();
             if !of_line.contains(&note) {
                 of_line.push(note);
             }
         };
-        for change in site.survivors().map(|mutant| module.change(mutant)) {
-            note(
-                change.line,
-                "no test noticed this edit".into(),
-                json!({ "after": change.after, "tests": some_of(&module.test_names(&site.tests), 5) }),
-            );
+        for Finding { site, line, flaw, .. } in cell.findings(|site| cell.owns(site)) {
+            match flaw {
+                Flaw::Survivor(_, Change { after, advice, .. }) => {
+                    let tests = some_of(&module.test_names(&site.tests), 5);
+                    let edit = json!({ "after": after, "advice": advice, "tests": tests });
+                    note(line, site.verdict(), "no test noticed this edit".into(), edit);
+                }
+                Flaw::Shortfall(why) => note(line, site.verdict(), why, Value::Null),
+            }
         }
-        if let Some(why) =
-            site.ignored.as_ref().map(|reason| format!("ignored: {reason}")).or_else(|| site.shortfall())
-        {
-            note(module.line(site.span.start), why, Value::Null);
+        for site in cell.all_sites().filter(|site| cell.owns(site)) {
+            if let Some(reason) = &site.ignored {
+                note(
+                    module.line(site.span.start),
+                    Verdict::NotApplicable,
+                    format!("ignored: {reason}"),
+                    Value::Null,
+                );
+            }
         }
     }
     notes
@@ -76,7 +82,12 @@ fn notes(survey: &Survey, module: &Module) -> BTreeMap<usize, Vec<Value>> {
 fn module(survey: &Survey, module: &Module) -> Value {
     let mut notes = notes(survey, module);
     let node = |node: &sm_model::Node| {
-        let cells = survey.rubric.levels.iter().map(|level| describe(Cell { module, node, level }.verdict()));
+        let cells = survey.rubric.levels.iter().map(|level| {
+            let cell = Cell { module, node, level };
+            let mut described = describe(cell.verdict());
+            described["share"] = json!(cell.share().map(|share| share.to_string()));
+            described
+        });
         json!({
             "name": node.name,
             "line": module.line(node.syntax.header.start),

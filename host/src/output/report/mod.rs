@@ -9,7 +9,7 @@ pub mod sarif;
 use sm_rubric::Verdict;
 use sm_sdk::{Lines, Span};
 
-use sm_model::{Cell, Module, Survey};
+use sm_model::{Cell, Finding, Flaw, Module, Survey};
 
 /// One surviving edit, or one other site that is a gap.
 struct ShownGap<'a> {
@@ -24,19 +24,20 @@ struct ShownGap<'a> {
 fn shown_gaps(survey: &Survey) -> Vec<ShownGap<'_>> {
     let mut all = Vec::new();
     for cell in survey.cells() {
-        for site in cell.gaps().filter(|site| cell.owns(site)) {
-            let survivors = site.survivors().map(|mutant| {
-                (mutant.span(), format!("no test noticed `{}`", cell.module.change(mutant).after.trim()))
-            });
-            for (index, (span, what)) in
-                survivors.chain(site.shortfall().map(|why| (site.span, why))).enumerate()
-            {
-                let (message, id) = (
-                    format!("{}: {what}", cell.node.name),
-                    format!("{}/{index}", cell.module.site_id(cell.node, site)),
-                );
-                all.push(ShownGap { cell, verdict: site.verdict(), span, message, id });
-            }
+        for Finding { site, ordinal, flaw, .. } in
+            cell.findings(|site| site.verdict().is_gap() && cell.owns(site))
+        {
+            let (span, what) = match flaw {
+                Flaw::Survivor(mutant, change) => {
+                    let advice =
+                        if change.advice.is_empty() { change.advice } else { format!(". {}", change.advice) };
+                    (mutant.span(), format!("no test noticed `{}`{advice}", change.after.trim()))
+                }
+                Flaw::Shortfall(why) => (site.span, why),
+            };
+            let message = format!("{}: {what}", cell.node.name);
+            let id = format!("{}/{ordinal}", cell.module.site_id(cell.node, site));
+            all.push(ShownGap { cell, verdict: site.verdict(), span, message, id });
         }
     }
     all

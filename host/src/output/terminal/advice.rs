@@ -3,7 +3,7 @@
 use serde_json::Value;
 use sm_rubric::Verdict;
 
-use super::table::diff;
+use super::table::{advice, diff};
 use crate::output::text::{BOLD, DIM, GREEN, RED, count, mark, plain, plain_lines, some_of, styled};
 use sm_model::Verification;
 use sm_model::{Outcome, Survey};
@@ -19,7 +19,7 @@ fn remains(remains: &Remains) -> String {
     let mut text: String = remains
         .survivors
         .iter()
-        .map(|change| format!("  line {}: no test noticed\n{}", change.line, diff(change)))
+        .map(|change| format!("  line {}: no test noticed\n{}{}", change.line, diff(change), advice(change)))
         .collect();
     text.extend(
         remains.unproven.iter().map(|site| {
@@ -36,8 +36,9 @@ fn remains(remains: &Remains) -> String {
 }
 
 pub fn plan(plan: &Plan, is_brief: bool) -> String {
+    let unmeasured = plan.unmeasured.map(|unmeasured| format!("{unmeasured}\n")).unwrap_or_default();
     if plan.items.is_empty() {
-        return "There is no gap to close.\n".into();
+        return unmeasured + "There is no gap to close.\n";
     }
     let mut text = String::new();
     for (index, item) in plan.items.iter().enumerate() {
@@ -47,7 +48,7 @@ pub fn plan(plan: &Plan, is_brief: bool) -> String {
             item.complexity,
             item.deficit,
             count(item.applicable, "level")
-        );
+        ) + &item.sites.map(|share| format!(", {share} sites proven")).unwrap_or_default();
         text += &format!("{title}  {} {}  {}\n", mark(item.verdict), item.verdict, styled(DIM, factors));
         if is_brief {
             text += &format!("  {}\n  {} {}\n", plain(&item.signature), item.why(), plain(&item.obligation));
@@ -55,7 +56,7 @@ pub fn plan(plan: &Plan, is_brief: bool) -> String {
         text += &format!("{}\n{}\n", remains(&item.remains), indented(&item.stub));
     }
     text + &format!(
-        "{}. Complete a stub, and `sm verify` checks that it closes its gap.\n",
+        "{unmeasured}{}. Complete a stub, and `sm verify` checks that it closes its gap.\n",
         count(plan.items.len(), "gap")
     )
 }
@@ -139,7 +140,9 @@ pub fn explanation(survey: &Survey) -> String {
                     ),
                     other => plain(&other.to_string()),
                 };
-                text += &format!("{place} {said}\n{}", diff(&module.change(mutant)));
+                let change = module.change(mutant);
+                text += &format!("{place} {said}\n{}", diff(&change));
+                text.extend((*outcome == Outcome::Survived).then(|| advice(&change)));
             }
         }
         text.push('\n');

@@ -1,16 +1,17 @@
 //! A map for people: the grid, and under it what to do about each gap.
 
-use sm_rubric::{Fate, Signal, Verdict};
+use sm_rubric::{Fate, Rubric, Signal, Verdict};
 
 use crate::output::text::{BOLD, DIM, GREEN, RED, columns, count, mark, percent, plain, styled};
-use sm_model::{Cell, Change, Module, Share, Survey};
+use sm_model::{Cell, Change, Finding, Flaw, Module, Share, Survey};
 
 const LINES_OF_A_CHANGE: usize = 6;
 const LETTERS_OF_A_LINE: usize = 200;
 /// A project map with more findings than this lists the first ones alone.
 const FINDINGS_OF_A_PROJECT: usize = 10;
 
-pub fn render(survey: &Survey) -> String {
+/// `is_rubric_chosen` is false if the user has left the rubric to the default.
+pub fn render(survey: &Survey, is_rubric_chosen: bool) -> String {
     let mut text = match &survey.modules[..] {
         [] if survey.left_out.is_empty() => return "No function has changed.\n".to_owned(),
         [] => return left_out(survey) + "\n",
@@ -34,7 +35,15 @@ pub fn render(survey: &Survey) -> String {
     if !ignored.is_empty() {
         text += &format!("\n{ignored}");
     }
-    text += &format!("\n{}", totals(survey));
+    text.push('\n');
+    if !is_rubric_chosen {
+        let (used, newest) = (survey.rubric.version, Rubric::NEWEST_VERSION);
+        text += &format!(
+            "This is rubric {used}. Version {newest} is stronger: pass `--rubric {newest}`, or run `sm init`.\n"
+        );
+    }
+    text.extend(survey.unmeasured().map(|unmeasured| format!("{unmeasured}\n")));
+    text += &totals(survey);
     if survey.left_out.is_empty() { text } else { text + &left_out(survey) + "\n" }
 }
 
@@ -58,7 +67,9 @@ fn grid(survey: &Survey, module: &Module) -> String {
     for node in module.selected() {
         let cells = survey.rubric.levels.iter().map(|level| {
             let cell = Cell { module, node, level };
-            mark(cell.verdict()) + if cell.all_sites().any(|site| site.ignored.is_some()) { "*" } else { "" }
+            let star = if cell.all_sites().any(|site| site.ignored.is_some()) { "*" } else { "" };
+            let share = cell.share().map(|share| styled(DIM, format!(" {share}")));
+            mark(cell.verdict()) + star + &share.unwrap_or_default()
         });
         rows.push([plain(&node.name), node.syntax.complexity.to_string()].into_iter().chain(cells).collect());
     }
@@ -109,19 +120,16 @@ fn findings(cell: Cell<'_>) -> Vec<String> {
         let line = cell.module.line(cell.node.syntax.header.start);
         return vec![format!("{} {}: sm cannot read this function\n", mark(Verdict::NoSignal), place(line))];
     }
-    let mut findings = Vec::new();
-    for site in cell.sites().filter(|site| cell.owns(site)) {
-        let (mark, changes) =
-            (mark(site.verdict()), site.survivors().map(|mutant| cell.module.change(mutant)));
-        findings.extend(
-            changes
-                .map(|change| format!("{mark} {}: no test noticed\n{}", place(change.line), diff(&change))),
-        );
-        if let Some(why) = site.shortfall() {
-            let (line, excerpt) = (cell.module.line(site.span.start), clip(cell.module.excerpt(site.span)));
-            findings.push(format!("{mark} {}: {}\n      {excerpt}\n", place(line), plain(&why)));
-        }
-    }
+    let describe = |Finding { site, line, flaw, .. }| {
+        let what = match flaw {
+            Flaw::Survivor(_, change) => format!("no test noticed\n{}{}", diff(&change), advice(&change)),
+            Flaw::Shortfall(why) => {
+                format!("{}\n      {}\n", plain(&why), clip(cell.module.excerpt(site.span)))
+            }
+        };
+        format!("{} {}: {what}", mark(site.verdict()), place(line))
+    };
+    let mut findings: Vec<_> = cell.findings(|site| cell.owns(site)).into_iter().map(describe).collect();
     findings.dedup();
     findings
 }
@@ -165,12 +173,22 @@ pub fn diff(change: &Change) -> String {
     side(&change.before, '-', RED) + &side(&change.after, '+', GREEN)
 }
 
+/// What to do about a survivor, on a line of its own, if the rubric says.
+pub fn advice(change: &Change) -> String {
+    let others = match change.others {
+        0 => String::new(),
+        others => styled(DIM, format!(" ({others} more on this line)")),
+    };
+    if change.advice.is_empty() { String::new() } else { format!("    {}{others}\n", plain(&change.advice)) }
+}
+
 fn totals(survey: &Survey) -> String {
     let verdicts: Vec<_> = survey.cells().map(|cell| cell.verdict()).collect();
     let cells = |is_meant: fn(Verdict) -> bool| verdicts.iter().filter(|verdict| is_meant(**verdict)).count();
-    let mutants = |fate| survey.mutants().filter(|mutant| mutant.fate() == fate).count();
-    let ignored =
-        survey.modules.iter().flat_map(|module| &module.sites).filter(|site| site.ignored.is_some()).count();
+    let sites = || survey.modules.iter().flat_map(|module| &module.sites).filter(|site| !site.is_delay);
+    let mutants =
+        |fate| sites().flat_map(|site| &site.mutants).filter(|mutant| mutant.fate() == fate).count();
+    let ignored = sites().filter(|site| site.ignored.is_some()).count();
     format!(
         "{} proven, {}, {} no-signal{}. {} killed, {} survived.\n",
         count(cells(|verdict| verdict == Verdict::Proven), "cell"),

@@ -17,6 +17,7 @@ use crate::output::Console;
 use crate::output::report::explanation;
 use crate::project::context::Context;
 use crate::project::scope::Selection;
+use crate::project::settings::RubricChoice;
 use crate::seal::score;
 use crate::system::files;
 use crate::system::interrupt::Interrupt;
@@ -57,6 +58,8 @@ struct Engine<More> {
     cwd: Option<PathBuf>,
     /// By default, each file's extension tells.
     language: Option<String>,
+    /// A rubric's version, or the path of a rubric file. 3 is the strongest. By default, that of sm.toml, or else 2.
+    rubric: Option<RubricChoice>,
     #[serde(flatten)]
     more: More,
 }
@@ -114,8 +117,11 @@ fn read<T: DeserializeOwned>(arguments: Value) -> Result<T> {
 
 impl Call {
     fn open<More: DeserializeOwned>(self) -> Result<(Context, Selection, More)> {
-        let Engine { module, tests, cwd, language, more } = read(self.arguments)?;
-        let flags = language.map_or(json!({}), |lang| json!({ "lang": lang }));
+        let Engine { module, tests, cwd, language, rubric, more } = read(self.arguments)?;
+        let mut flags = language.map_or(json!({}), |lang| json!({ "lang": lang }));
+        if let Some(rubric) = rubric {
+            flags["rubric"] = json!(rubric.counted_from(cwd.as_deref()));
+        }
         let [paths, tests] = [module, tests].map(|paths| match paths {
             Some(Paths::One(path)) => vec![path],
             Some(Paths::Many(paths)) => paths,

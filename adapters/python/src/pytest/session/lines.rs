@@ -12,14 +12,15 @@ impl PytestSession {
     pub(super) fn translate(&self, report: &mut RunReport, run: &Run) -> Option<()> {
         let shift = run.overlay.as_ref().and_then(|overlay| {
             let text = self.suite.module(&overlay.path).ok()?;
-            let lost: usize =
-                overlay.edits.iter().map(|edit| text[edit.span.range()].matches('\n').count()).sum();
-            (lost > 0).then(|| (&overlay.path, Lines::new(text).number(overlay.edits[0].span.start), lost))
+            let breaks = |text: &str| text.matches('\n').count().cast_signed();
+            let lost: isize =
+                overlay.edits.iter().map(|edit| breaks(&text[edit.span.range()]) - breaks(&edit.text)).sum();
+            (lost != 0).then(|| (&overlay.path, Lines::new(text).number(overlay.edits[0].span.start), lost))
         });
         // A module that was loaded before its mutant came has the old numbers, so a line may be either.
         let lines = |path: &String, line: usize| {
             let moved = shift.filter(|&(edited_path, edited, _)| path == edited_path && line > edited);
-            std::iter::once(line).chain(moved.map(|(_, _, lost)| line + lost))
+            std::iter::once(line).chain(moved.map(|(_, _, lost)| line.saturating_add_signed(lost)))
         };
         let (mut entered, mut visits) = (BTreeMap::new(), Vec::new());
         for (file, first_lines) in report.entered.take()? {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use sm_sdk::operators::TIMING_TEST;
+use sm_sdk::operators::{FOLLOW_PROCESSES, TIMING_TEST};
 use sm_sdk::process::{self, Answer, Readiness, Supervised, Supervisor, real_path};
 use sm_sdk::syntax::Tree;
 use sm_sdk::{
@@ -286,6 +286,7 @@ impl Session for PytestSession {
             timing_operator: TIMING_TEST,
             timing_arguments: names("arguments"),
             timing_probes: names("probes"),
+            follows_processes: request.operators.has(FOLLOW_PROCESSES),
         };
         let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
         let measurement = match worker.work(&assignment, &run)? {

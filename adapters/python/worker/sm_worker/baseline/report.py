@@ -59,12 +59,12 @@ def measurement(
         counted = recorded if counter.measures_children() else recorded[:2]
         credits = _credits(tests)
         for file in loader.targets:
-            ran: set[int] = set().union(*(numbers for lines in counted for numbers in lines.get(file, {}).values()))
+            ran = _lines_of(file, recorded if assignment["follows_processes"] else counted)
             contexts = [pair for lines in recorded for pair in lines.get(file, {}).items()]
             compiled = start_up.compiled.lines[file]
             contexts += [(LOAD, sorted(compiled))] if compiled else []
             module: MeasuredModule = {
-                **counter.count(file, ran),
+                **counter.count(file, _lines_of(file, counted)),
                 "ran": sorted(ran | compiled),
                 "contexts": [{**_credit(name, credits), "lines": numbers} for name, numbers in contexts],
                 "other_copy": None if contexts else other_copy(file, loader),
@@ -82,6 +82,10 @@ def measurement(
         "offers_leader": False,
         "warnings": compat.warnings,
     }
+
+
+def _lines_of(file: str, recorded: list[Lines]) -> set[int]:
+    return {number for lines in recorded for numbers in lines.get(file, {}).values() for number in numbers}
 
 
 def _credits(tests: list[Observed]) -> dict[str, Credit]:

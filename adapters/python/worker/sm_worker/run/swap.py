@@ -1,7 +1,8 @@
-"""Puts a mutant into a process that has imported the module already, by replacing code objects."""
+"""Puts a mutant into a process that has imported the module already, by replacing code objects or defaults."""
 
 import __future__
 
+import ast
 import gc
 import inspect
 import warnings
@@ -94,12 +95,31 @@ class Swapper:
         holders = self._holders.get(key)
         if not holders or key in self._out_of_reach:
             return False
+        if default := definition["default"]:
+            return all(_set_default(function, *default) for function in holders)
         new = _compile(definition, next(iter(holders.values())))
         if new is None:
             return False
         for function, old in holders.items():
             function.__code__ = _replaced(function.__code__, old, new)
         return True
+
+
+def _set_default(function: FunctionType, parameter: str, literal: str) -> bool:
+    code, defaults = function.__code__, function.__defaults__ or ()
+    optional = code.co_varnames[code.co_argcount - len(defaults) : code.co_argcount]
+    try:
+        value = ast.literal_eval(literal)
+    except ValueError:
+        return False
+    if parameter in optional:
+        pairs = zip(optional, defaults, strict=True)
+        function.__defaults__ = tuple(value if name == parameter else old for name, old in pairs)
+    elif function.__kwdefaults__ and parameter in function.__kwdefaults__:
+        function.__kwdefaults__ = {**function.__kwdefaults__, parameter: value}
+    else:
+        return False
+    return True
 
 
 def _replaced(code: CodeType, old: CodeType, new: CodeType) -> CodeType:

@@ -1,0 +1,92 @@
+//! Code that nobody would write a test for, and that has no site under the rule `skip-noise`.
+
+use sm_sdk::Operators;
+use sm_sdk::operators::SKIP_NOISE;
+use sm_sdk::syntax::{Syntax, is_field, named_children};
+
+use super::calls;
+use super::functions::unwrapped;
+
+#[derive(Clone, Copy)]
+pub struct Noise<'a> {
+    pub text: &'a str,
+    pub operators: &'a Operators,
+}
+
+impl Noise<'_> {
+    /// Whether nothing at or under `syntax` is a site.
+    pub fn covers(self, syntax: Syntax<'_>) -> bool {
+        self.operators.has(SKIP_NOISE)
+            && syntax.is_named()
+            && (self.is_noise(syntax) || self.is_in_a_quiet_place(syntax))
+    }
+
+    /// Whether `statement` does nothing but emit, sleep, and put messages together.
+    pub fn is_idle(self, statement: Syntax<'_>) -> bool {
+        match statement.kind() {
+            "statement_block" | "else_clause" | "lexical_declaration" => {
+                named_children(statement).into_iter().all(|inner| self.is_idle(inner))
+            }
+            "if_statement" => {
+                named_children(statement).into_iter().skip(1).all(|branch| self.is_idle(branch))
+            }
+            _ => {
+                self.is_noise(statement)
+                    || calls::made_by(statement)
+                        .is_some_and(|call| calls::is_emit(call, self.text, self.operators))
+            }
+        }
+    }
+
+    fn is_noise(self, syntax: Syntax<'_>) -> bool {
+        let has_name = |field, list| {
+            let name = syntax.child_by_field_name(field).map(|name| calls::name(name, self.text));
+            name.is_some_and(|name| self.operators.lists(SKIP_NOISE, list, &name))
+        };
+        let is_message = |field| syntax.child_by_field_name(field).is_some_and(is_text);
+        match syntax.kind() {
+            "call_expression" => self.operators.lists(SKIP_NOISE, "calls", &calls::name(syntax, self.text)),
+            "pair" => has_name("key", "values"),
+            "variable_declarator" => has_name("name", "values") && is_message("value"),
+            // A field that happens to be called `message` is state like any other.
+            "assignment_expression" | "augmented_assignment_expression" => {
+                has_name("left", "values")
+                    && syntax.child(0).is_some_and(|target| target.kind() == "identifier")
+                    && is_message("right")
+            }
+            "expression_statement" => {
+                calls::made_by(syntax).or(syntax.named_child(0)).is_some_and(|value| self.is_noise(value))
+            }
+            "method_definition" | "function_declaration" => has_name("name", "functions"),
+            _ => false,
+        }
+    }
+
+    fn is_in_a_quiet_place(self, syntax: Syntax<'_>) -> bool {
+        let Some(parent) = syntax.parent() else { return false };
+        let mentions = |list| {
+            let condition =
+                parent.child_by_field_name("condition").map_or("", |found| &self.text[found.byte_range()]);
+            self.operators.names(SKIP_NOISE, list).any(|words| condition.contains(words))
+        };
+        match parent.kind() {
+            "decorator" | "throw_statement" => true,
+            "call_expression" => calls::is_emit(parent, self.text, self.operators),
+            "if_statement" | "ternary_expression" if is_field(syntax, "condition") => {
+                mentions("conditions") || mentions("blocks") || self.is_idle(parent)
+            }
+            "if_statement" => is_field(syntax, "consequence") && mentions("blocks"),
+            _ => false,
+        }
+    }
+}
+
+/// Whether `value` puts a text together: it is a string or a template, or a sum or a choice of those.
+pub fn is_text(value: Syntax<'_>) -> bool {
+    let value = unwrapped(value);
+    match value.kind() {
+        "string" | "template_string" => true,
+        "binary_expression" | "ternary_expression" => named_children(value).into_iter().any(is_text),
+        _ => false,
+    }
+}

@@ -1,0 +1,110 @@
+//! Ten projects from PyPI as they are, each in an environment of its own.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use sm_tests::{Project, Ran, tools};
+
+use super::python::download;
+use super::{SM, geometric_mean, heading, median_of_three, time};
+
+struct Sample {
+    package: &'static str,
+    module: &'static str,
+    /// The other packages that its tests need.
+    needs: &'static str,
+    /// The arguments that choose its tests. With none, that is the whole suite.
+    tests: &'static str,
+}
+
+const fn sample(package: &'static str, module: &'static str, needs: &'static str) -> Sample {
+    Sample { package, module, needs, tests: "" }
+}
+
+const SAMPLES: [Sample; 10] = [
+    Sample {
+        // That test fails with a later Werkzeug.
+        tests: "--deselect tests/test_reqctx.py::test_bad_environ_raises_bad_request",
+        ..sample("flask==3.1.3", "src/flask/config.py", "asgiref python-dotenv pytest<9")
+    },
+    sample("jinja2==3.1.6", "src/jinja2/utils.py", "trio"),
+    Sample {
+        tests: "tests/test_validators.py tests/test_make.py tests/test_funcs.py",
+        ..sample("attrs==26.1.0", "src/attr/validators.py", "cloudpickle hypothesis pympler")
+    },
+    sample("pyjwt==2.15.1", "jwt/api_jwt.py", "cryptography"),
+    sample("marshmallow==4.4.0", "src/marshmallow/validate.py", "simplejson tzdata"),
+    sample(
+        "structlog==26.1.0",
+        "src/structlog/processors.py",
+        "pytest-asyncio pytest-randomly simplejson time-machine",
+    ),
+    Sample {
+        tests: "--ds=tests.settings",
+        ..sample("django-filter==26.2", "django_filters/filters.py", "pytest-django djangorestframework pytz")
+    },
+    sample("tenacity==9.2.1", "tenacity/wait.py", "tornado typeguard"),
+    sample("python-dotenv==1.2.4", "src/dotenv/main.py", "click"),
+    sample("pluggy==1.7.0", "src/pluggy/_manager.py", "pytest-benchmark"),
+];
+
+impl Sample {
+    fn install(&self) -> Project {
+        let mut project = download(self.package);
+        let python =
+            tools::python(&format!("{}-tools", self.package), &format!("pytest coverage {}", self.needs));
+        Ran::of(project.command(python.join("bin/pip")).args(["install", "--quiet", "--editable", "."]))
+            .exits(0);
+        project.python = Some(python);
+        project
+    }
+
+    /// Some tests start the programs that the package installs.
+    fn command(&self, project: &Project, program: &str) -> Command {
+        let programs = project.python.as_ref().unwrap().join("bin");
+        let mut command = project.command(program);
+        command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
+        command.env("PYTEST_ADDOPTS", self.tests);
+        command
+    }
+
+    /// The seconds that a first map of `path` takes in all, and before its first mutant. Those run on one core.
+    fn first_map(&self, project: &Project, path: &str, rubric: u32) -> [f64; 2] {
+        let _ = std::fs::remove_dir_all(project.root.join(".sm"));
+        let mut command = self.command(project, SM.to_str().unwrap());
+        command.args(["map", path, "-v", "--rubric", &rubric.to_string()]);
+        let (started, mut serial) = (Instant::now(), 0.0);
+        let mut sm = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        for line in BufReader::new(sm.stderr.take().unwrap()).lines() {
+            if line.unwrap().contains(" to try, ") {
+                serial = started.elapsed().as_secs_f64();
+            }
+        }
+        assert!(sm.wait().unwrap().success(), "{command:?} failed");
+        [started.elapsed().as_secs_f64(), serial]
+    }
+}
+
+pub fn run() {
+    heading(
+        "Project | Plain pytest | First map | In plain runs | Serial | Under rubric 3 | Against rubric 2",
+    );
+    let ratios = SAMPLES.each_ref().map(|sample| {
+        let project = sample.install();
+        let plain =
+            median_of_three(|| time(sample.command(&project, "python").args(["-m", "pytest", "-q"]))).seconds;
+        let [[two, serial], [three, _]] =
+            [2, 3].map(|rubric| sample.first_map(&project, sample.module, rubric));
+        println!(
+            "| {} | {plain:.1} s | {two:.1} s | {:.1} | {:.0}% | {three:.1} s | {:.1} |",
+            sample.package.replace("==", " "),
+            two / plain,
+            100.0 * serial / two,
+            three / two
+        );
+        [two / plain, serial / two, three / two]
+    });
+    let [cost, serial, growth] = [0, 1, 2].map(|column| geometric_mean(&ratios.map(|row| row[column])));
+    println!("| geometric mean | | | {cost:.1} | {:.0}% | | {growth:.1} |", 100.0 * serial);
+}
