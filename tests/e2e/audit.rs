@@ -29,8 +29,8 @@ fn an_audit_fails_on_a_cached_outcome_that_no_longer_holds() {
 fn a_test_gets_the_same_random_numbers_in_each_run_of_one_command() {
     let test = "import random, calc\ndef test_add():\n    calc.add(1, 2)\n    print(random.random(), file=open('../log', 'a'))\n";
     let project = Project::new(&[ADD, ("test_calc.py", test), ("../log", "")]);
-    for line in ["map --no-cache", "map --no-cache --isolate"] {
-        project.sm(line).exits(0);
+    for _ in 0..2 {
+        project.sm("map --no-cache").exits(0);
     }
     let log = project.read("../log");
     let mut numbers: Vec<_> = log.lines().collect();

@@ -39,6 +39,8 @@ cases! {
     history:
         after_the_last_test changing_names compiled_again left_between_covering_tests left_by_earlier_tests plugins shared_modules
         wide_fixtures;
+    rubric3:
+        delays headers pairs_py pairs_ts process_pool;
     ecmascript:
         component decorator_after_export edits_reach_importers files_are_put_back five_levels_ts function_forms
         import_type_in_interface jsx_ampersand leaks_and_loops projects_and_mocks red_suite_js suite_shapes;

@@ -12,6 +12,7 @@ mod integrations;
 mod reference;
 mod released;
 mod repository;
+mod rubric_3;
 mod safety;
 mod seal;
 mod settings;

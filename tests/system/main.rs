@@ -94,6 +94,7 @@ fn an_adapter_that_was_built_from_the_last_release_still_serves() {
         case.project.write("sm.toml", format!("[adapters.python]\npath = {library:?}"));
         case.project.sm("adapters").prints(library.to_str().unwrap());
         check_case(&case, "", &[]);
+        case.project.sm("map --rubric 3").exits(2).says("--rubric 2");
     }
 }
 
@@ -121,7 +122,7 @@ fn the_oldest_python_and_a_new_one_keep_the_cache_alike() {
 fn the_go_adapter_conforms() {
     let library = build(&repository().join("examples/go-adapter"), "go");
     let ran = Project::new(&[]).sm(&format!("conformance \"{}\" --cases 4 --seed 1", library.display()));
-    ran.exits(0).prints("not applicable  construct:rethrow").prints("passed          generated-programs");
+    ran.exits(0).prints("not applicable  construct:rethrow").prints("passed          rubric-3:corpus");
 }
 
 #[test]

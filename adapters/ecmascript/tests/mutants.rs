@@ -1,39 +1,15 @@
 //! Lists mutants, and runs nothing.
 
-use sm_adapter_ecmascript::Ecmascript;
-use sm_sdk::{Adapter, Edit, Module, ParseRequest};
+mod common;
+
+use sm_sdk::Module;
 
 fn parse(source: &str) -> Module {
-    let (file, rubric) = (tempfile::NamedTempFile::new().unwrap(), sm_rubric::Rubric::published(2).unwrap());
-    std::fs::write(&file, source).unwrap();
-    let operators = rubric
-        .operators()
-        .into_iter()
-        .map(|name| (name.to_owned(), serde_json::json!(rubric.table(name, "ecmascript"))))
-        .collect();
-    Ecmascript
-        .parse(&ParseRequest {
-            file: file.path().into(),
-            path: "a.ts".into(),
-            operators,
-            ..Default::default()
-        })
-        .unwrap()
+    common::parse_under(2, source)
 }
 
-/// What becomes of a function's body. Every mutant must parse.
 fn mutants(body: &str) -> Vec<String> {
-    let (before, after) = ("function f() { ", " }");
-    let module = parse(&format!("{before}{body}{after}"));
-    let texts = module
-        .sites
-        .iter()
-        .flat_map(|site| &site.mutants)
-        .map(|mutant| Edit::apply(&mutant.edits, &module.text).unwrap());
-    texts
-        .inspect(|text| assert_eq!(parse(text).syntax_error, None, "{text}"))
-        .map(|text| text[before.len()..text.len() - after.len()].to_owned())
-        .collect()
+    common::mutants_of(2, body, |_| true)
 }
 
 #[test]

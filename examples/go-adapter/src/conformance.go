@@ -18,3 +18,14 @@ func risky(number float64) error {
 	}
 	return nil
 }
+
+var recorded []float64
+
+func record(number float64) { recorded = append(recorded, number) }
+
+func capped(number float64) float64 {
+	if number > 5 {
+		return 5
+	}
+	return number
+}

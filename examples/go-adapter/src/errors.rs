@@ -73,3 +73,41 @@ pub fn nudges(syntax: Syntax<'_>, text: &str) -> Vec<Vec<Edit>> {
     };
     descendants(syntax, |_| true).into_iter().filter_map(nudge).collect()
 }
+
+/// The zero value of a type.
+pub fn zero(kind: &str) -> String {
+    let can_be_nil = ["error", "any"].contains(&kind)
+        || ["*", "[]", "map[", "func("].iter().any(|start| kind.starts_with(start));
+    match kind {
+        "bool" => "false".to_owned(),
+        "string" => "\"\"".to_owned(),
+        _ if is_number(kind) => "0".to_owned(),
+        _ if can_be_nil => "nil".to_owned(),
+        _ => format!("*new({kind})"),
+    }
+}
+
+pub fn is_number(kind: &str) -> bool {
+    "byte rune int int32 int64 uint uint32 uint64 float32 float64".split(' ').any(|number| number == kind)
+}
+
+/// A plain error takes the place of `error`. The session gives each mutant's file what this names.
+pub fn swapped(error: Syntax<'_>) -> Vec<Edit> {
+    vec![Edit::replace(span(error), "anotherError{}")]
+}
+
+/// The `handler` of `check` passes its error on, unless it ends by returning one already.
+pub fn raised_again(check: Syntax<'_>, handler: Syntax<'_>, text: &str) -> Option<Edit> {
+    let error = &text[check.child_by_field_name("left")?.byte_range()];
+    let last = named_children(handler).pop().and_then(|list| named_children(list).pop());
+    if last.is_some_and(|last| last.kind() == "return_statement" && returned_error(last, text).is_some()) {
+        return None;
+    }
+    let statement = match result_types(check, text).split_last() {
+        Some((&"error", others)) if error.to_lowercase().ends_with("err") => {
+            format!("return {}{error}", others.iter().map(|kind| zero(kind) + ", ").collect::<String>())
+        }
+        _ => format!("panic({error})"),
+    };
+    Some(Edit::replace(span(handler), format!("{{ {statement} }}")))
+}

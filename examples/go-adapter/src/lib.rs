@@ -3,12 +3,15 @@
 //! It offers only fresh runs, and a package's tests always run together. That is a whole adapter.
 
 mod coverage;
+mod effects;
 mod errors;
+mod logic;
 mod nodes;
 mod render;
 mod session;
 mod sites;
 mod toolchain;
+mod unused;
 
 use sm_sdk::{
     Adapter, Cancel, Description, Diagnosis, Language, Layout, Module, ParseRequest, Project, RenderRequest,
@@ -29,7 +32,7 @@ impl Adapter for Go {
             name: "go".into(),
             version: env!("CARGO_PKG_VERSION").into(),
             languages: vec![Language::new("go", &["golang"], &["go"])],
-            operators: operators::VERSION_2.map(String::from).into(),
+            operators: operators::VERSION_3.map(String::from).into(),
             root_markers: vec!["go.mod".into()],
             // Passing an error on is a return like any other, and has a mutant.
             lacks: vec![neutral::RETHROW.into()],

@@ -3,7 +3,7 @@
 use sm_sdk::syntax::{self, Syntax, descendants, named_children, span};
 use sm_sdk::{Module, Node, Operators};
 
-use crate::sites;
+use crate::sites::{self, Place};
 
 pub fn read(root: Syntax<'_>, text: &str, operators: &Operators) -> Module {
     let mut module = Module {
@@ -27,9 +27,14 @@ pub fn read(root: Syntax<'_>, text: &str, operators: &Operators) -> Module {
             .unwrap_or_default();
         let receiver = in_receiver.into_iter().find(|inner| inner.kind() == "type_identifier");
         let owned = descendants(body, |_| true);
-        module
-            .sites
-            .extend(owned.iter().flat_map(|inner| sites::at(*inner, text, operators, module.nodes.len())));
+        module.sites.extend(owned.iter().flat_map(|inner| {
+            sites::at(Place { syntax: *inner, text, operators, node: module.nodes.len() })
+        }));
+        let statements = owned
+            .iter()
+            .filter(|inner| inner.kind() == "statement_list")
+            .flat_map(|list| named_children(*list));
+        module.statements.extend(statements.map(|statement| statement.start_byte()));
         module.nodes.push(Node {
             qualname: receiver
                 .into_iter()

@@ -16,6 +16,8 @@ fn dialect() -> Dialect {
         raise: "return 0, Failure{$0}",
         recover: "if err := risky(a); err != nil {\n\ttotal = $0\n}",
         emit: "logger.Print(\"$0\")",
+        record: "record($0)",
+        leave: "break",
         test: "func Test_$0(t *testing.T) {\n\t$body\n}",
         runs: "must($0)",
         equals: "require(t, must($0) == $1)",
@@ -23,6 +25,9 @@ fn dialect() -> Dialect {
         fails: "failureOf($0)",
         fails_with: "require(t, failureOf($0).Code == $1)",
         logs: "output.Reset()\nmust($0)\nrequire(t, strings.Contains(output.String(), \"$1\"))",
+        prompt: "start := time.Now()\nmust($0)\nrequire(t, time.Since(start) < time.Second/2)",
+        fails_somehow: "_, err := $0\nrequire(t, err != nil)",
+        records: "recorded = nil\nmust($0)\nrequire(t, recorded[len(recorded)-1] == $1)",
         ..Default::default()
     }
 }

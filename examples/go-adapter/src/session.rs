@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use sm_sdk::operators::TIMING_TEST;
 use sm_sdk::process::{self, Finished, real_path};
+use sm_sdk::syntax::{Syntax, named_children};
 use sm_sdk::{
     Baseline, BaselineRequest, Cancel, Edit, End, Error, Failure, Limits, Overlay, Result, Run, RunReport,
     Session, Status, Suite, Test,
@@ -13,9 +14,9 @@ use sm_sdk::{
 
 use crate::coverage::{Blocks, test_functions};
 use crate::toolchain::{self, Package};
-use crate::{parse_tree, sites};
+use crate::{parse_tree, unused};
 
-/// A binary that holds this text was built from the mutant.
+/// A binary that holds this text, which is in `mutant.go.txt`, was built from the mutant.
 const MARKER: &str = "shadow mirror laid a mutant over this file";
 
 pub struct GoSession {
@@ -52,7 +53,7 @@ impl GoSession {
         let names = listing
             .lines()
             .filter(|name| !name.contains(' ') && !self.suite.skip.contains(&id(package, name)));
-        Ok(format!("-test.run=^({})$", names.collect::<Vec<_>>().join("|")))
+        Ok(only(names))
     }
 
     /// The name by which a profile knows a module.
@@ -135,12 +136,14 @@ impl GoSession {
     /// Writes the mutant into the scratch folder, and gives the flag that lays it over its file.
     fn lay_over(&self, Overlay { path, edits, .. }: &Overlay) -> Result<String> {
         let text = self.suite.module(path)?;
-        let edits =
-            sites::keep_names_in_use(&parse_tree(path, text)?, text, edits).unwrap_or_else(|| edits.clone());
-        let mutated = format!(
-            "{}\nvar shadowMirrorMark string\n\nfunc init() {{ shadowMirrorMark = {MARKER:?} }}\n",
-            Edit::apply(&edits, text)?
-        );
+        let tree = parse_tree(path, text)?;
+        let edits = unused::keep_names_in_use(&tree, text, edits).unwrap_or_else(|| edits.clone());
+        let mutated = Edit::apply(&edits, text)?;
+        let top_level = named_children(tree.root_node());
+        let clause = top_level.iter().find(|top| top.kind() == "package_clause").map_or(0, Syntax::end_byte);
+        let (head, rest) = mutated.split_at(clause);
+        let mutated =
+            format!("{head}; import shadowMirrorTime \"time\"{rest}\n{}", include_str!("mutant.go.txt"));
         let (file, mutant) = (
             real_path(&self.suite.project.root, path),
             process::stash(&self.suite.scratch, "mutant.go", &mutated)?,
@@ -151,6 +154,10 @@ impl GoSession {
             process::stash(&self.suite.scratch, "overlay.json", &overlay.to_string())?.display()
         ))
     }
+}
+
+fn only<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    format!("-test.run=^({})$", names.collect::<Vec<_>>().join("|"))
 }
 
 fn id(package: &Package, test: &str) -> String {
@@ -241,12 +248,12 @@ impl Session for GoSession {
                 }
                 report.loaded |= String::from_utf8_lossy(&std::fs::read(&binary)?).contains(MARKER);
             }
-            let finished = self.execute(
-                package,
-                &binary,
-                &["-test.v", "-test.failfast", &self.selection(package, &binary)?],
-                &run.limits,
-            )?;
+            let selection = match run.tests.as_ref().filter(|_| run.splits_groups) {
+                Some(tests) => only(tests.iter().filter_map(|test| test.strip_prefix(&id(package, "")))),
+                None => self.selection(package, &binary)?,
+            };
+            let finished =
+                self.execute(package, &binary, &["-test.v", "-test.failfast", &selection], &run.limits)?;
             let results = toolchain::results(&finished.output);
             report.ran += results.len();
             if finished.end != End::Passed {

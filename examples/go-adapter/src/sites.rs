@@ -1,14 +1,46 @@
 //! The sites at one place in the tree, and their mutants.
 
 use sm_sdk::operators::{
-    DROP_EMIT, EMPTY_HANDLER, NUDGE_CONSTANT, RETURN_NOTHING, SWAP_OPERATOR, SWAP_RAISED_TYPE,
+    DROP_EMIT, EMPTY_HANDLER, MUTE_EMIT, NUDGE_CONSTANT, RAISE_AGAIN, RETURN_NOTHING, SWAP_ERROR,
+    SWAP_OPERATOR, SWAP_RAISED_TYPE,
 };
-use sm_sdk::syntax::{Chain, Syntax, Tree, ancestors, bracket, descendants, named_children, span};
-use sm_sdk::{Edit, Operators, Site, Span};
+use sm_sdk::syntax::{Chain, Syntax, ancestors, bracket, descendants, named_children, span};
+use sm_sdk::{Edit, Mutant, Operators, Site, Span};
 
-use crate::errors;
+use crate::{effects, errors, logic};
 
-pub fn at(syntax: Syntax<'_>, text: &str, operators: &Operators, node: usize) -> Vec<Site> {
+/// One piece of syntax in a function.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub syntax: Syntax<'a>,
+    pub text: &'a str,
+    pub operators: &'a Operators,
+    pub node: usize,
+}
+
+impl Place<'_> {
+    pub fn site(&self, operator: &str, kind: &str, part: Span, mutant: Mutant) -> Site {
+        Site { probe: statement_start(self.syntax), ..Site::of(self.node, operator, kind, part, mutant) }
+    }
+
+    /// A site whose one mutant has `text` in place of all of this syntax.
+    pub fn replaced(&self, operator: &str, kind: &str, text: &str) -> Site {
+        let whole = span(self.syntax);
+        self.site(operator, kind, whole, Mutant::new(vec![Edit::replace(whole, text)], &[]))
+    }
+}
+
+/// The host keeps the sites of the operators that its rubric names, and drops the others.
+pub fn at(place: Place<'_>) -> Vec<Site> {
+    if logic::is_noise(place) {
+        Vec::new()
+    } else {
+        [basic(place), effects::at(place), logic::at(place)].concat()
+    }
+}
+
+/// Those of version 2, and those of version 3 that share a site with one of them.
+fn basic(place @ Place { syntax, text, operators, node }: Place<'_>) -> Vec<Site> {
     let site = |operator, kind, mutants| Site {
         probe: statement_start(syntax),
         ..Site::new(node, operator, kind, span(syntax), mutants)
@@ -16,6 +48,7 @@ pub fn at(syntax: Syntax<'_>, text: &str, operators: &Operators, node: usize) ->
     let raise = |value: Syntax<'_>, other: &str| {
         vec![
             site(SWAP_RAISED_TYPE, "raise", vec![vec![Edit::replace(span(value), other)]]),
+            site(SWAP_ERROR, "raise", vec![errors::swapped(value)]),
             site(NUDGE_CONSTANT, "raise", errors::nudges(value, text)),
         ]
     };
@@ -26,9 +59,7 @@ pub fn at(syntax: Syntax<'_>, text: &str, operators: &Operators, node: usize) ->
                 return_zero(syntax, text).map(|edit| site(RETURN_NOTHING, "return", vec![vec![edit]])),
             ),
         },
-        "expression_statement" if is_emit(syntax, text, operators) => {
-            vec![site(DROP_EMIT, "emit", vec![vec![Edit::replace(span(syntax), "{}")]])]
-        }
+        "expression_statement" if is_emit(syntax, text, operators) => vec![silenced(place)],
         "expression_statement" => {
             errors::panic_value(syntax, text).map(|value| raise(value, "struct{}{}")).unwrap_or_default()
         }
@@ -44,8 +75,13 @@ pub fn at(syntax: Syntax<'_>, text: &str, operators: &Operators, node: usize) ->
                 }
                 _ => site(EMPTY_HANDLER, "except", vec![vec![Edit::replace(span(body), "{}")]]),
             };
-            vec![Site { probe: (body.start_byte() + 1..body.start_byte() + 2).into(), ..handler }]
+            let again = errors::raised_again(syntax, body, text);
+            let again = again.map(|edit| site(RAISE_AGAIN, "except", vec![vec![edit]]));
+            let handler = Some(handler).filter(|handler| !(handler.vacuous && operators.has(RAISE_AGAIN)));
+            let probe = (body.start_byte() + 1..body.start_byte() + 2).into();
+            handler.into_iter().chain(again).map(|site| Site { probe, ..site }).collect()
         }
+        "binary_expression" if logic::is_forced(place) => Vec::new(),
         "binary_expression" => Vec::from_iter(
             swap(syntax, operators)
                 .map(|(span, edits)| Site { span, ..site(SWAP_OPERATOR, "operator", vec![edits]) }),
@@ -67,25 +103,12 @@ fn statement_start(syntax: Syntax<'_>) -> Span {
 
 fn return_zero(statement: Syntax<'_>, text: &str) -> Option<Edit> {
     let values = *named_children(statement).first()?;
-    let zero = |kind: &str| match kind {
-        "bool" => "false".to_owned(),
-        "string" => "\"\"".to_owned(),
-        "byte" | "rune" | "int" | "int32" | "int64" | "uint" | "uint32" | "uint64" | "float32"
-        | "float64" => "0".to_owned(),
-        _ if kind == "error"
-            || kind == "any"
-            || ["*", "[]", "map[", "func("].iter().any(|start| kind.starts_with(start)) =>
-        {
-            "nil".to_owned()
-        }
-        _ => format!("*new({kind})"),
-    };
     let is_zero = |value: Syntax<'_>| {
         matches!(&text[value.byte_range()], "nil" | "false" | "0" | "\"\"")
             || text[value.byte_range()].ends_with("{}")
     };
     let is_own = !ancestors(statement).any(|outer| outer.kind() == "func_literal");
-    let zeros: Vec<_> = errors::result_types(statement, text).into_iter().map(zero).collect();
+    let zeros: Vec<_> = errors::result_types(statement, text).into_iter().map(errors::zero).collect();
     (is_own && !named_children(values).into_iter().all(is_zero))
         .then(|| Edit::replace(span(values), zeros.join(", ")))
 }
@@ -128,8 +151,8 @@ fn swap(expression: Syntax<'_>, operators: &Operators) -> Option<(Span, Vec<Edit
     Some((span(chain.tokens[0]), edits))
 }
 
-/// A call of `log.Print…`, or of a level of `slog` or of a logger, whose arguments call nothing.
-fn is_emit(statement: Syntax<'_>, text: &str, operators: &Operators) -> bool {
+/// A call of `log.Print…`, or of a level of `slog` or of a logger.
+pub fn is_emit(statement: Syntax<'_>, text: &str, operators: &Operators) -> bool {
     let check = || {
         let call = named_children(statement).pop()?;
         let callee = call.child_by_field_name("function")?;
@@ -141,39 +164,20 @@ fn is_emit(statement: Syntax<'_>, text: &str, operators: &Operators) -> bool {
             if receiver == "slog" { "log" } else { receiver },
             if level == "print" { "log" } else { &level },
         );
-        let arguments = descendants(call.child_by_field_name("arguments")?, |_| true);
-        Some(
-            (operators.is_emit(receiver, level) || operators.is_emit(receiver, method))
-                && !arguments.iter().any(|inner| inner.kind() == "call_expression"),
-        )
+        Some(operators.is_emit(receiver, level) || operators.is_emit(receiver, method))
     };
     check().unwrap_or(false)
 }
 
-/// Go refuses a variable or an import that is not used. So the code that a mutant takes out stays beside
-/// it, where it cannot run.
-pub fn keep_names_in_use(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Vec<Edit>> {
-    let [edit] = edits else { return None };
-    let edited = tree.root_node().named_descendant_for_byte_range(edit.span.start, edit.span.end)?;
-    let edited =
-        std::iter::once(edited).chain(ancestors(edited).take_while(|outer| span(*outer) == edit.span));
-    let edited = edited
-        .filter(|inner| inner.kind() != "statement_list")
-        .last()
-        .filter(|inner| span(*inner) == edit.span)?;
-    if edited.kind() == "block" {
-        return Some(vec![Edit::replace(edit.span, format!("{{ if false {} }}", &text[edit.span.range()]))]);
+/// Arguments that call something are still evaluated.
+fn silenced(place: Place<'_>) -> Site {
+    let mut calls =
+        descendants(place.syntax, |_| true).into_iter().filter(|inner| inner.kind() == "call_expression");
+    match (calls.next().and_then(|emit| emit.child_by_field_name("function")), calls.next()) {
+        (Some(callee), Some(_)) => {
+            let edits = vec![Edit::replace(span(callee), "func(...interface{}) {}")];
+            place.site(MUTE_EMIT, "emit", span(place.syntax), Mutant::in_words(edits, "emit nothing"))
+        }
+        _ => place.replaced(DROP_EMIT, "emit", "{}"),
     }
-    let statement = std::iter::once(edited)
-        .chain(ancestors(edited))
-        .find(|outer| outer.kind().ends_with("_statement"))?;
-    matches!(statement.kind(), "return_statement" | "expression_statement").then(|| {
-        vec![
-            Edit::insert(
-                statement.start_byte(),
-                format!("if false {{ {} }}; ", &text[statement.byte_range()]),
-            ),
-            edit.clone(),
-        ]
-    })
 }

@@ -24,6 +24,8 @@ pub struct Judge<'a> {
     leaders: &'a Leaders<'a>,
     /// Whether the real code has always got through what comes after the last test.
     trusts_endings: AtomicBool,
+    /// Whether every suspect so far has killed in the end. While so, only that last failure gets a control.
+    trusts_suspects: AtomicBool,
     /// Whether the user has been told why a fresh process was needed.
     has_named_a_cause: AtomicBool,
 }
@@ -70,6 +72,7 @@ impl<'a> Judge<'a> {
             runs,
             leaders,
             trusts_endings: AtomicBool::new(true),
+            trusts_suspects: AtomicBool::new(true),
             has_named_a_cause: AtomicBool::new(false),
         }
     }
@@ -139,7 +142,10 @@ impl<'a> Judge<'a> {
                 suspect.runs.extend(confirmed.runs);
                 Progress::Done(Judgement { runs: suspect.runs, ..confirmed })
             }
-            _ => Progress::Next(Step::Whole),
+            _ => {
+                self.trusts_suspects.store(false, Ordering::Relaxed);
+                Progress::Next(Step::Whole)
+            }
         })
     }
 
@@ -279,7 +285,10 @@ impl<'a> Judge<'a> {
                 return Ok(doubt(format!("{} fails only some of the time", name.unwrap_or_default())));
             }
         }
-        if let Control::Failed { how, is_after_tests } = runs.control(leader.runner, attempt, &report)? {
+        let needs_control = is_exact || killer.is_none() || !self.trusts_suspects.load(Ordering::Relaxed);
+        if needs_control
+            && let Control::Failed { how, is_after_tests } = runs.control(leader.runner, attempt, &report)?
+        {
             let is_in_ending = is_after_tests && killer.is_none() && attempt.setting.checks_ending;
             if is_in_ending && self.trusts_endings.swap(false, Ordering::Relaxed) {
                 runs.events.slowed(&format!(

@@ -21,7 +21,7 @@ pub struct Conformance {
     /// A language, an adapter's name, or the path of its library [default: every installed adapter]
     #[arg(value_name = "NAME_OR_LIBRARY")]
     adapter: Option<String>,
-    /// How many programs to generate for each language
+    /// How many programs to generate for each language, with a third as many again for rubric 3
     #[arg(long, value_name = "N", default_value_t = 24)]
     cases: usize,
     /// The seed of the generator [default: a new one, which is shown]

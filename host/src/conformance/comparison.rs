@@ -1,5 +1,6 @@
 //! Holds an adapter's verdicts against Python's, and Python's against the evaluator's.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use proptest::strategy::{Strategy, ValueTree};
@@ -24,14 +25,19 @@ impl Examiner {
     /// The index of the first program whose cells differ, with the cells of each side.
     fn disagreement(&self, programs: &[Program], spread: bool) -> Result<Option<(usize, Vec<Cells>)>> {
         // A suite with no test cannot run, so one program that has tests comes along.
-        let programs = [programs, &programs::corpus()[..1]].concat();
+        let programs = [programs, &programs::corpus(self.version)[..1]].concat();
         let programs = &programs[..programs.len()
             - usize::from(programs[..programs.len() - 1].iter().any(|program| !program.tests.is_empty()))];
         let mut maps = Vec::new();
         for side in self.sides() {
-            maps.push(SampleProject::build(&self.context, side, programs, spread)?.map(&self.context)?);
+            maps.push(
+                SampleProject::build(&self.context, side, programs, spread)?
+                    .map(&self.context, self.version)?,
+            );
         }
-        maps.push(programs.iter().map(|program| expected(&self.context.rubric, program)).collect());
+        maps.push(
+            programs.iter().map(|program| expected(&self.context.rubric, program, self.version)).collect(),
+        );
         let cells = |index: usize| maps.iter().map(|map| map[index].clone()).collect::<Vec<_>>();
         Ok((0..programs.len())
             .map(|index| (index, cells(index)))
@@ -47,7 +53,7 @@ impl Examiner {
             .chain(["the evaluator".into()])
             .collect();
         let mut text = String::new();
-        for level in self.context.rubric.levels.iter().map(|level| &level.name) {
+        for level in cells.iter().flat_map(Cells::keys).collect::<BTreeSet<_>>() {
             if cells.iter().any(|one| one.get(level) != cells[0].get(level)) {
                 let said = names.iter().zip(cells).map(|(name, cells)| {
                     format!("{name} says {}", cells.get(level).map_or("nothing", |verdict| verdict.name()))
@@ -81,7 +87,7 @@ impl Examiner {
         let seed: Vec<u8> = self.seed.to_le_bytes().repeat(4);
         let config = Config { max_local_rejects: u32::MAX, ..Config::default() };
         let mut runner = TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, &seed));
-        let strategy = programs::generated(self.subject.adapter.description.lacks.clone());
+        let strategy = programs::generated(self.version, self.subject.adapter.description.lacks.clone());
         for first in (0..self.cases).step_by(BATCH) {
             let trees = (first..self.cases.min(first + BATCH)).map(|_| strategy.new_tree(&mut runner));
             let mut trees = trees

@@ -109,7 +109,7 @@ impl Examiner {
             self.context.walker.files(root, root).into_iter().map(stamped).collect()
         };
         let before = stamps();
-        sample.map(&self.context)?;
+        sample.map(&self.context, self.version)?;
         match before.symmetric_difference(&stamps()).next() {
             Some((_, path)) => Err(Error::input(format!("a run touched {path}"))),
             None => Ok(()),

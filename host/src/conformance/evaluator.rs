@@ -1,14 +1,14 @@
 //! Works out the right verdicts of a neutral program directly, with no adapter and no test runner.
-//! It has its own copy of the rubric's swaps, so that it is a second opinion.
 
 use std::collections::{BTreeMap, HashSet};
 
 use sm_rubric::{Fate, Verdict};
 use sm_sdk::neutral::{Check, Expectation, Expression, Program, Statement};
-use sm_sdk::operators::{DROP_EMIT, NUDGE_CONSTANT, RETURN_NOTHING, SWAP_OPERATOR, TIMING_TEST};
+use sm_sdk::operators::{DELAY, TIMING_TEST};
 
-const SWAPS: [(&str, &str); 6] =
-    [("+", "-"), ("*", "/"), ("==", "!="), ("<", ">="), (">", "<="), ("and", "or")];
+use super::Version;
+use super::mutants::{self, Mutant, Site};
+
 const FUEL: u32 = 10_000;
 
 /// Languages disagree about this program: it divides by zero, grows huge, or returns a zero value.
@@ -22,13 +22,8 @@ pub enum Exit {
     Failure(u8),
     OtherFailure,
     Hang,
-}
-
-#[derive(Clone)]
-enum Mutant {
-    Replace(Statement),
-    End(Exit),
-    Drop,
+    /// It ends a loop, and not the call.
+    Break,
 }
 
 /// One call of the function.
@@ -37,6 +32,7 @@ struct Call<'a> {
     variables: [f64; 3],
     fuel: u32,
     logged: Vec<String>,
+    recorded: Option<f64>,
     /// The statements that ran, by address.
     ran: HashSet<*const Statement>,
     handled: HashSet<*const Statement>,
@@ -49,7 +45,8 @@ impl<'a> Call<'a> {
         mutant: Option<(&'a Statement, &'a Mutant)>,
     ) -> Result<(Exit, Self), Unportable> {
         let (variables, ran, handled) = ([a, b, a].map(f64::from), HashSet::new(), HashSet::new());
-        let mut call = Self { mutant, variables, fuel: FUEL, logged: Vec::new(), ran, handled };
+        let mut call =
+            Self { mutant, variables, fuel: FUEL, logged: Vec::new(), recorded: None, ran, handled };
         Ok((call.block(body)?.ok_or(Unportable)?, call))
     }
 
@@ -75,7 +72,8 @@ impl<'a> Call<'a> {
             Statement::Assign(value) => self.variables[2] = self.value(value)?,
             Statement::If(condition, body) if self.value(condition)? != 0.0 => return self.block(body),
             Statement::Repeat(times, body) => {
-                return (0..*times).find_map(|_| self.block(body).transpose()).transpose();
+                let ending = (0..*times).find_map(|_| self.block(body).transpose()).transpose()?;
+                return Ok(ending.filter(|ending| *ending != Exit::Break));
             }
             Statement::While(condition, body) => {
                 while self.value(condition)? != 0.0 {
@@ -96,6 +94,8 @@ impl<'a> Call<'a> {
                 return Ok(Some(Exit::Failure(0)));
             }
             Statement::Emit(word) => self.logged.push(word.clone()),
+            Statement::Record(value) => self.recorded = Some(self.value(value)?),
+            Statement::Break => return Ok(Some(Exit::Break)),
             _ => {}
         }
         Ok(None)
@@ -108,6 +108,7 @@ impl<'a> Call<'a> {
                 self.variables[["a", "b"].iter().position(|known| known == name).unwrap_or(2)]
             }
             Expression::Number(number) => f64::from(*number),
+            Expression::Capped(argument) => self.value(argument)?.min(5.0),
             Expression::Chain(operator, operands) => {
                 let values = operands
                     .iter()
@@ -136,11 +137,19 @@ impl<'a> Call<'a> {
     }
 }
 
-/// How the real function ends, and what it logs.
-pub fn observe(body: &[Statement], arguments: [u8; 2]) -> Result<(Exit, Vec<String>), Unportable> {
+/// What a call of the real function does.
+pub struct Observation {
+    pub ending: Exit,
+    pub last_logged: Option<String>,
+    pub last_recorded: Option<f64>,
+}
+
+pub fn observe(body: &[Statement], arguments: [u8; 2]) -> Result<Observation, Unportable> {
     match Call::make(body, arguments, None)? {
         (Exit::Value(0.0) | Exit::Hang, _) => Err(Unportable),
-        (ending, call) => Ok((ending, call.logged)),
+        (ending, mut call) => {
+            Ok(Observation { ending, last_logged: call.logged.pop(), last_recorded: call.recorded })
+        }
     }
 }
 
@@ -152,76 +161,10 @@ fn passes(program: &Program, test: &Check, mutant: (&Statement, &Mutant)) -> Res
         Expectation::Fails => matches!(ending, Exit::Failure(_)),
         Expectation::FailsWith(code) => ending == Exit::Failure(*code),
         Expectation::Logs(word) => returns && call.logged.contains(word),
+        Expectation::FailsSomehow => !returns,
+        Expectation::Records(value) => returns && call.recorded == Some(*value),
         _ => returns,
     })
-}
-
-/// `expression`, with each of its operators swapped in turn.
-fn swapped(expression: &Expression) -> Vec<Expression> {
-    let swap = |operator: &str| {
-        let pair = SWAPS.iter().find(|pair| pair.0 == operator || pair.1 == operator);
-        pair.map_or(operator, |pair| if pair.0 == operator { pair.1 } else { pair.0 }).to_owned()
-    };
-    match expression {
-        Expression::Binary(left, operator, right) => {
-            let lefts = swapped(left)
-                .into_iter()
-                .map(|left| Expression::Binary(left.into(), operator.clone(), right.clone()));
-            let rights = swapped(right)
-                .into_iter()
-                .map(|right| Expression::Binary(left.clone(), operator.clone(), right.into()));
-            lefts
-                .chain(rights)
-                .chain([Expression::Binary(left.clone(), swap(operator), right.clone())])
-                .collect()
-        }
-        Expression::Chain(operator, operands) => {
-            let with = |index: usize, operand| {
-                let mut operands = operands.clone();
-                operands[index] = operand;
-                Expression::Chain(operator.clone(), operands)
-            };
-            let inner = operands.iter().enumerate().flat_map(|(index, operand)| {
-                swapped(operand).into_iter().map(move |operand| with(index, operand))
-            });
-            inner.chain([Expression::Chain(swap(operator), operands.clone())]).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-/// The sites of one statement, each as an operator of its level and its mutants.
-fn sites(statement: &Statement) -> Vec<(&'static str, Vec<Mutant>)> {
-    let swaps = |expression, rebuild: &dyn Fn(Expression) -> Statement| -> Vec<_> {
-        swapped(expression)
-            .into_iter()
-            .map(|one| (SWAP_OPERATOR, vec![Mutant::Replace(rebuild(one))]))
-            .collect()
-    };
-    match statement {
-        Statement::Assign(value) => swaps(value, &Statement::Assign),
-        Statement::If(condition, body) => {
-            swaps(condition, &|condition| Statement::If(condition, body.clone()))
-        }
-        Statement::While(condition, body) => {
-            swaps(condition, &|condition| Statement::While(condition, body.clone()))
-        }
-        Statement::Return(value) => {
-            [swaps(value, &Statement::Return), vec![(RETURN_NOTHING, vec![Mutant::End(Exit::Nothing)])]]
-                .concat()
-        }
-        Statement::Raise(code) => {
-            vec![(NUDGE_CONSTANT, [Exit::OtherFailure, Exit::Failure(code + 1)].map(Mutant::End).into())]
-        }
-        Statement::Recover(Expression::Number(number)) => {
-            vec![(NUDGE_CONSTANT, vec![Mutant::Replace(Statement::Recover(Expression::Number(number + 1)))])]
-        }
-        Statement::Recover(_) => vec![(NUDGE_CONSTANT, vec![Mutant::Drop])],
-        // The handler can be emptied, and the bare `raise` in it has no mutant.
-        Statement::Rethrow => vec![(NUDGE_CONSTANT, vec![Mutant::Drop]), (NUDGE_CONSTANT, Vec::new())],
-        Statement::Emit(_) => vec![(DROP_EMIT, vec![Mutant::Drop])],
-        _ => Vec::new(),
-    }
 }
 
 pub fn statements(block: &[Statement]) -> Vec<&Statement> {
@@ -234,30 +177,32 @@ pub fn statements(block: &[Statement]) -> Vec<&Statement> {
     block.iter().flat_map(with_inner).collect()
 }
 
-/// The verdict of each level that has sites, by one of the level's operators.
-pub fn verdicts(program: &Program) -> Result<BTreeMap<&'static str, Verdict>, Unportable> {
+/// The worst verdict of each operator that has sites. Under version 2, one operator stands for all of its level.
+pub fn verdicts(program: &Program, version: Version) -> Result<BTreeMap<&'static str, Verdict>, Unportable> {
     let calls = program
         .tests
         .iter()
         .map(|test| Ok(Call::make(&program.body, test.arguments, None)?.1))
         .collect::<Result<Vec<_>, _>>()?;
-    let is_timed = program.tests.iter().any(|test| test.expectation == Expectation::Quick);
-    let mut verdicts = BTreeMap::from([(TIMING_TEST, Verdict::of_detection(is_timed))]);
+    let expects = |expectation| program.tests.iter().any(|test| test.expectation == expectation);
+    let mut verdicts = BTreeMap::from_iter(match version {
+        Version::Two => Some((TIMING_TEST, Verdict::of_detection(expects(Expectation::Quick)))),
+        Version::Three => expects(Expectation::Prompt).then_some((DELAY, Verdict::Proven)),
+    });
     for statement in statements(&program.body) {
-        let is_handler = matches!(statement, Statement::Recover(_) | Statement::Rethrow);
-        let ran = calls.iter().any(|call| {
-            if is_handler { &call.handled } else { &call.ran }.contains(&std::ptr::from_ref(statement))
-        });
-        for (operator, mutations) in sites(statement) {
-            let fate = |mutation| {
+        for Site { operator, is_in_handler, mutants } in mutants::sites(statement, version) {
+            let ran = calls.iter().any(|call| {
+                if is_in_handler { &call.handled } else { &call.ran }.contains(&std::ptr::from_ref(statement))
+            });
+            let fate = |mutant| {
                 let results = program
                     .tests
                     .iter()
-                    .map(|test| passes(program, test, (statement, mutation)))
+                    .map(|test| passes(program, test, (statement, mutant)))
                     .collect::<Result<Vec<_>, _>>()?;
                 Ok(if results.contains(&false) { Fate::Killed } else { Fate::Survived })
             };
-            let verdict = Verdict::of_site(ran, mutations.iter().map(fate).collect::<Result<Vec<_>, _>>()?);
+            let verdict = Verdict::of_site(ran, mutants.iter().map(fate).collect::<Result<Vec<_>, _>>()?);
             verdicts.entry(operator).and_modify(|worst| *worst = verdict.min(*worst)).or_insert(verdict);
         }
     }

@@ -3,6 +3,7 @@
 mod comparison;
 mod contracts;
 mod evaluator;
+mod mutants;
 mod programs;
 mod sample_project;
 
@@ -15,10 +16,11 @@ use serde::Serialize;
 use sm_sdk::neutral::Program;
 
 use crate::error::Result;
+use crate::mapping::sources;
 use crate::output::Console;
 use crate::project::adapters::Registry;
 use crate::project::context::Context;
-use crate::project::settings::Config;
+use crate::project::settings::{Config, RubricChoice};
 use crate::system::interrupt::Interrupt;
 
 /// The language whose verdicts the others must equal. It is itself held against the evaluator.
@@ -49,7 +51,15 @@ pub struct Finding {
     pub detail: String,
 }
 
+/// A rubric that adapters are held to.
+#[derive(Clone, Copy, PartialEq)]
+enum Version {
+    Two = 2,
+    Three = 3,
+}
+
 struct Examiner {
+    version: Version,
     context: Context,
     subject: Subject,
     truth: Subject,
@@ -59,21 +69,37 @@ struct Examiner {
 
 type Check = fn(&Examiner) -> Result<()>;
 
-const CHECKS: [(&str, Check); 8] = [
-    ("mutants-parse-and-differ", Examiner::mutants_parse_and_differ),
-    ("ids-survive-reformatting", Examiner::ids_survive_reformatting),
-    ("every-test-can-be-selected", Examiner::every_test_can_be_selected),
-    ("corpus", |examiner| examiner.compare(&examiner.corpus(), false)),
-    ("continuation-lines", |examiner| examiner.compare(&examiner.corpus()[..5], true)),
-    (LOOP_CHECK, |examiner| examiner.compare(&programs::looping(), false)),
-    ("tree-is-untouched", Examiner::tree_is_untouched),
-    ("generated-programs", Examiner::compare_generated),
+const CHECKS: [(&str, Version, Check); 11] = [
+    ("mutants-parse-and-differ", Version::Two, Examiner::mutants_parse_and_differ),
+    ("ids-survive-reformatting", Version::Two, Examiner::ids_survive_reformatting),
+    ("every-test-can-be-selected", Version::Two, Examiner::every_test_can_be_selected),
+    ("corpus", Version::Two, |examiner| examiner.compare(&examiner.corpus(), false)),
+    ("continuation-lines", Version::Two, |examiner| examiner.compare(&examiner.corpus()[..5], true)),
+    (LOOP_CHECK, Version::Two, |examiner| examiner.compare(&programs::looping(), false)),
+    ("tree-is-untouched", Version::Two, Examiner::tree_is_untouched),
+    ("generated-programs", Version::Two, Examiner::compare_generated),
+    ("rubric-3:mutants-parse-and-differ", Version::Three, Examiner::mutants_parse_and_differ),
+    ("rubric-3:corpus", Version::Three, |examiner| examiner.compare(&examiner.corpus(), true)),
+    ("rubric-3:generated-programs", Version::Three, Examiner::compare_generated),
 ];
 const LOOP_CHECK: &str = "a-loop-is-stopped";
 
 impl Examiner {
     fn corpus(&self) -> Vec<Program> {
-        programs::corpus().into_iter().filter(|program| self.subject.has_all_of(program)).collect()
+        programs::corpus(self.version)
+            .into_iter()
+            .filter(|program| self.subject.has_all_of(program))
+            .collect()
+    }
+
+    /// Whether the adapter claims what the check called `name` needs.
+    fn applies(&self, name: &str) -> bool {
+        match self.version {
+            Version::Two => {
+                name != LOOP_CHECK || programs::looping().iter().all(|one| self.subject.has_all_of(one))
+            }
+            Version::Three => sources::operators(&self.context.rubric, &self.subject.adapter).is_ok(),
+        }
     }
 }
 
@@ -95,31 +121,30 @@ pub fn examine(
 ) -> Result<()> {
     // The adapter may hang, so checks run in a thread that can be left behind. `None` is a sign of life.
     let (sender, receiver) = channel::<Option<Result<()>>>();
-    let (pulse, config) =
-        (sender.clone(), Config { cache: false, jobs: outer.config.jobs, ..Config::default() });
-    let context = Context {
-        root: outer.root.clone(),
-        here: outer.here.clone(),
-        rubric: config.read_rubric(&outer.root)?,
-        config,
-        walker: outer.walker.clone(),
-        adapters: Registry::only(subject.adapter.clone()),
-        console: Console::quiet(Some(Box::new(move |_, _| drop(pulse.send(None))))),
-        interrupt: Interrupt::default(),
+    let examiner = |version: Version, cases| -> Result<_> {
+        let (pulse, rubric) = (sender.clone(), Some(RubricChoice::Version(version as u32)));
+        let config = Config { cache: false, jobs: outer.config.jobs, rubric, ..Config::default() };
+        let context = Context {
+            root: outer.root.clone(),
+            here: outer.here.clone(),
+            rubric: config.read_rubric(&outer.root)?,
+            config,
+            walker: outer.walker.clone(),
+            adapters: Registry::only(subject.adapter.clone()),
+            console: Console::quiet(Some(Box::new(move |_, _| drop(pulse.send(None))))),
+            interrupt: Interrupt::default(),
+        };
+        let (subject, truth, seed) = (subject.clone(), truth.clone(), settings.seed);
+        Ok(Arc::new(Examiner { version, context, subject, truth, cases, seed }))
     };
-    let examiner = Arc::new(Examiner {
-        context,
-        subject: subject.clone(),
-        truth: truth.clone(),
-        cases: settings.cases,
-        seed: settings.seed,
-    });
+    // A program has about three times as many mutants under version 3.
+    let (two, three) =
+        (examiner(Version::Two, settings.cases)?, examiner(Version::Three, settings.cases.div_ceil(3))?);
     let mut has_hung = false;
-    for (name, check) in CHECKS {
+    for (name, version, check) in CHECKS {
+        let examiner = if version == Version::Two { &two } else { &three };
         let mut finding = |status, detail| report(Finding { check: name.into(), status, detail });
-        if has_hung
-            || name == LOOP_CHECK && !programs::looping().iter().all(|program| subject.has_all_of(program))
-        {
+        if has_hung || !examiner.applies(name) {
             finding(if has_hung { Status::NotRun } else { Status::NotApplicable }, String::new())?;
             continue;
         }

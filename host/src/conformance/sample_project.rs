@@ -9,7 +9,7 @@ use sm_sdk::neutral::Program;
 use sm_sdk::{Project, RenderRequest, Rendered};
 use tempfile::TempDir;
 
-use super::evaluator;
+use super::{Version, evaluator};
 use crate::error::{Error, Result};
 use crate::mapping::job;
 use crate::project::adapters::Adapter;
@@ -26,7 +26,8 @@ pub struct Subject {
     pub language: String,
 }
 
-/// The verdicts of one program, by level.
+/// The verdicts of one program. Under version 2 they are by level. Version 3 has so many operators that one
+/// gap would hide the mistakes of a whole level, so there they are by operator.
 pub type Cells = BTreeMap<String, Verdict>;
 
 pub struct SampleProject {
@@ -92,13 +93,14 @@ impl SampleProject {
     }
 
     /// Really maps it, and gives the cells of each program in order.
-    pub fn map(&self, context: &Context) -> Result<Vec<Cells>> {
+    pub fn map(&self, context: &Context, version: Version) -> Result<Vec<Cells>> {
+        let cells_of = if version == Version::Two { by_level } else { by_operator };
         let survey = job::survey(context, &self.scope, &Focus::default())?;
         Ok(self.rendered.modules.iter().map(|file| cells_of(&survey, &file.path)).collect())
     }
 }
 
-fn cells_of(survey: &Survey, path: &str) -> Cells {
+fn by_level(survey: &Survey, path: &str) -> Cells {
     let modules = survey.modules.iter().filter(|module| module.path == path && module.nodes.len() == 1);
     modules
         .flat_map(|module| survey.cells_of(module))
@@ -106,9 +108,27 @@ fn cells_of(survey: &Survey, path: &str) -> Cells {
         .collect()
 }
 
+fn by_operator(survey: &Survey, path: &str) -> Cells {
+    let mut cells = Cells::new();
+    let sites = survey.modules.iter().filter(|module| module.path == path).flat_map(|module| &module.sites);
+    for site in sites.filter(|site| site.verdict() != Verdict::NotApplicable) {
+        for mutant in &site.mutants {
+            let verdict = Verdict::of_site(site.ran, [mutant.fate()]);
+            cells
+                .entry(mutant.operator.clone())
+                .and_modify(|worst| *worst = verdict.min(*worst))
+                .or_insert(verdict);
+        }
+    }
+    cells
+}
+
 /// The cells that the evaluator works out.
-pub fn expected(rubric: &Rubric, program: &Program) -> Cells {
-    let verdicts = evaluator::verdicts(program).unwrap_or_default();
+pub fn expected(rubric: &Rubric, program: &Program, version: Version) -> Cells {
+    let verdicts = evaluator::verdicts(program, version).unwrap_or_default();
+    if version == Version::Three {
+        return verdicts.into_iter().map(|(operator, verdict)| (operator.to_owned(), verdict)).collect();
+    }
     let verdict = |operators: &[String]| {
         Verdict::of_cell(operators.iter().filter_map(|operator| verdicts.get(operator.as_str()).copied()))
     };

@@ -31,26 +31,27 @@ use crate::syntax::noise::Noise;
 
 /// Each gives the sites of one operator at one place, and not those under it.
 const ALL: [(&str, SiteFinder); 21] = [
+    (operators::RETURN_NOTHING, return_nothing::sites),
+    (operators::SWAP_OPERATOR, swap_operator::sites),
+    (operators::SWAP_RAISED_TYPE, swap_raised_type::sites),
+    (operators::NUDGE_CONSTANT, nudge_constant::sites),
+    (operators::EMPTY_HANDLER, empty_handler::sites),
+    (operators::DROP_EMIT, drop_emit::sites),
+    // Mutants are numbered in this order, so those of released rubrics stay first.
     (operators::CHANGE_RESULT, change_result::sites),
     (operators::DELAY, delay::sites),
     (operators::DROP_AWAIT, drop_await::sites),
     (operators::DROP_DECORATOR, drop_decorator::sites),
     (operators::DROP_EFFECT, drop_effect::sites),
-    (operators::DROP_EMIT, drop_emit::sites),
     (operators::DROP_JUMP, drop_jump::sites),
     (operators::DROP_KEYWORD, drop_keyword::sites),
     (operators::DROP_RAISE, drop_raise::sites),
-    (operators::EMPTY_HANDLER, empty_handler::sites),
     (operators::FORCE_CONDITION, force_condition::sites),
     (operators::MUTE_EMIT, mute_emit::sites),
-    (operators::NUDGE_CONSTANT, nudge_constant::sites),
     (operators::NUDGE_VALUE, nudge_value::sites),
     (operators::RAISE_AGAIN, raise_again::sites),
-    (operators::RETURN_NOTHING, return_nothing::sites),
     (operators::SHIFT_BOUNDARY, shift_boundary::sites),
     (operators::SWAP_ERROR, swap_error::sites),
-    (operators::SWAP_OPERATOR, swap_operator::sites),
-    (operators::SWAP_RAISED_TYPE, swap_raised_type::sites),
     (operators::UNWRAP_CALL, unwrap_call::sites),
 ];
 

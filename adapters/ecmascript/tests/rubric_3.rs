@@ -1,0 +1,89 @@
+//! Lists the mutants that rubric 3 adds, and runs nothing.
+
+mod common;
+
+use common::{mutants_of, parse_under};
+
+/// Each body has just these mutants of `operator`.
+fn hold(operator: &str, table: &[(&str, &[&str])]) {
+    for (body, expected) in table {
+        assert_eq!(mutants_of(3, body, |name| name == operator), *expected, "{operator} in {body}");
+    }
+}
+
+#[test]
+fn effects_are_dropped_and_local_assignments_are_not() {
+    hold(
+        "drop-effect",
+        &[
+            ("db.commit();", &[";"]),
+            ("this.n = 1;", &[";"]),
+            ("n++;", &[";"]),
+            ("delete a.b;", &[";"]),
+            ("outer = 1;", &[";"]),
+            ("let n; n = 1;", &[]),
+            ("console.log(a);", &[]),
+        ],
+    );
+}
+
+#[test]
+fn no_forced_condition_implies_another() {
+    hold(
+        "force-condition",
+        &[
+            ("if (a) g();", &["if (a || true) g();", "if (a && false) g();"]),
+            (
+                "if (a && b) g();",
+                &["if ((a || true) && b) g();", "if (a && (b || true)) g();", "if (a && b && false) g();"],
+            ),
+            ("if (a ?? b) g();", &["if ((a ?? b) || true) g();", "if ((a ?? b) && false) g();"]),
+            ("while (a) g();", &["while (a && false) g();"]),
+            ("while (true) g();", &[]),
+        ],
+    );
+}
+
+#[test]
+fn nullish_guards_are_dropped() {
+    hold("drop-optional", &[("g(a?.b);", &["g(a.b);"]), ("g(a?.[0]);", &["g(a[0]);"])]);
+    hold("drop-fallback", &[("g(a ?? b);", &["g(a);"])]);
+}
+
+#[test]
+fn a_call_gives_way_to_what_it_works_on() {
+    hold(
+        "unwrap-call",
+        &[
+            ("const x = hash(a, b);", &["const x = a;"]),
+            ("const x = a.clone();", &["const x = a;"]),
+            ("const x = this.load();", &[]),
+            ("send(a);", &[]),
+        ],
+    );
+}
+
+#[test]
+fn errors_are_swapped_dropped_and_thrown_again() {
+    hold("swap-error", &[("throw new E(a);", &[r#"throw new Error("?");"#])]);
+    hold("drop-raise", &[("throw new E(a);", &[";"])]);
+    assert_eq!(mutants_of(3, "try { g(); } catch {}", |name| name == "raise-again").len(), 1);
+    hold("empty-handler", &[("try { g(); } catch {}", &[])]);
+}
+
+#[test]
+fn noise_has_no_mutant() {
+    for body in ["if (import.meta.vitest) g(1);", "sleep(2);", "let x: 1;", "if (a > 1) console.log(n + 1);"]
+    {
+        assert_eq!(mutants_of(3, body, |name| !["delay", "drop-emit"].contains(&name)), [""; 0], "{body}");
+    }
+}
+
+#[test]
+fn a_function_that_no_node_encloses_is_named_for_its_call() {
+    let source = "router.get('/admin', (a) => a.map((b) => b));\nrouter.use(() => 1);";
+    let names =
+        |version| Vec::from_iter(parse_under(version, source).nodes.into_iter().map(|node| node.qualname));
+    assert_eq!(names(3), ["router.get(/admin)", "router.use()"]);
+    assert_eq!(names(2), [""; 0]);
+}

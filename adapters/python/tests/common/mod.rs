@@ -1,0 +1,35 @@
+use sm_adapter_python::Python;
+use sm_sdk::{Adapter, Edit, Module, ParseRequest};
+
+pub fn parse_under(version: u32, source: &str) -> Module {
+    let (file, rubric) =
+        (tempfile::NamedTempFile::new().unwrap(), sm_rubric::Rubric::published(version).unwrap());
+    std::fs::write(&file, source).unwrap();
+    let table = |name: &str| (name.to_owned(), serde_json::json!(rubric.table(name, "python")));
+    let operators = rubric.operators().into_iter().map(table).collect();
+    Python
+        .parse(&ParseRequest {
+            file: file.path().into(),
+            path: "a.py".into(),
+            operators,
+            ..Default::default()
+        })
+        .unwrap()
+}
+
+/// What the operators that `is_wanted` make of a function's body. Every mutant must parse.
+pub fn mutants_of(version: u32, body: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+    let (before, after) = ("async def f():\n    ", "\n");
+    let module = parse_under(version, &format!("{before}{body}{after}"));
+    let mut bodies = Vec::new();
+    for site in &module.sites {
+        for mutant in &site.mutants {
+            let text = Edit::apply(&mutant.edits, &module.text).unwrap();
+            assert_eq!(parse_under(version, &text).syntax_error, None, "{text}");
+            bodies.extend(
+                is_wanted(&site.operator).then(|| text[before.len()..text.len() - after.len()].to_owned()),
+            );
+        }
+    }
+    bodies
+}

@@ -1,0 +1,116 @@
+//! Lists the mutants that rubric 3 adds, and runs nothing.
+
+mod common;
+
+use common::{mutants_of, parse_under};
+
+/// Each body has just these mutants of `operator`.
+fn hold(operator: &str, table: &[(&str, &[&str])]) {
+    for (body, expected) in table {
+        assert_eq!(mutants_of(3, body, |name| name == operator), *expected, "{operator} in {body}");
+    }
+}
+
+#[test]
+fn effects_are_dropped_and_local_assignments_are_not() {
+    hold(
+        "drop-effect",
+        &[
+            ("db.commit()", &["pass"]),
+            ("self.n = 1", &["pass"]),
+            ("n += 1", &["pass"]),
+            ("del d[k]", &["pass"]),
+            ("n = 1", &[]),
+            ("global n; n = 1", &["global n; pass"]),
+            ("a = self.b = c", &["a = c"]),
+            ("yield a", &["False and (yield a)"]),
+            ("logger.info(a)", &[]),
+        ],
+    );
+}
+
+#[test]
+fn no_forced_condition_implies_another() {
+    hold(
+        "force-condition",
+        &[
+            ("if a: g()", &["if a or True: g()", "if a and False: g()"]),
+            (
+                "if a and b: g()",
+                &["if (a or True) and b: g()", "if a and (b or True): g()", "if a and b and False: g()"],
+            ),
+            (
+                "if a or b: g()",
+                &["if a or b or True: g()", "if (a and False) or b: g()", "if a or (b and False): g()"],
+            ),
+            ("while a: g()", &["while a and False: g()"]),
+            ("while True: g()", &[]),
+            ("x = a or b", &["x = (a and False) or b", "x = a"]),
+        ],
+    );
+    hold("swap-operator", &[("if a == b: g()", &[]), ("x = a == b", &["x = a != b"])]);
+}
+
+#[test]
+fn boundaries_move_unless_either_side_will_do() {
+    hold(
+        "shift-boundary",
+        &[("x = a < b <= c", &["x = a <= b <= c", "x = a < b < c"]), ("x = a if a > b else b", &[])],
+    );
+}
+
+#[test]
+fn a_call_gives_way_to_what_it_works_on() {
+    hold(
+        "unwrap-call",
+        &[
+            ("x = hashed(a, b)", &["x = a"]),
+            ("x = a.strip()", &["x = a"]),
+            ("x = min(a, b + 1)", &["x = a", "x = (b + 1)"]),
+            ("x = self.load()", &[]),
+            ("x = cast(T, a)", &[]),
+            ("send(a)", &[]),
+        ],
+    );
+}
+
+#[test]
+fn keywords_jumps_and_awaits_are_dropped() {
+    hold("drop-keyword", &[("x = g(a, key=k, n=m)", &["x = g(a,  n=m)", "x = g(a, key=k, )"])]);
+    hold("drop-jump", &[("for a in b: break", &["for a in b: pass"]), ("for a in b: continue", &[])]);
+    hold("drop-await", &[("await g()", &["g()"]), ("x = await g()", &[])]);
+}
+
+#[test]
+fn errors_are_swapped_dropped_and_raised_again() {
+    hold("swap-error", &[("raise E(a) from b", &[r#"raise Exception("?") from b"#]), ("raise", &[])]);
+    hold("drop-raise", &[("raise", &["pass"])]);
+    let quiet = "try: g()\n    except E: pass";
+    hold(
+        "raise-again",
+        &[(quiet, &["try: g()\n    except E: raise"]), ("try: g()\n    except E: raise", &[])],
+    );
+    hold("empty-handler", &[(quiet, &[])]);
+}
+
+#[test]
+fn noise_has_no_mutant() {
+    for body in [
+        "if TYPE_CHECKING: g(1)",
+        "time.sleep(2)",
+        "x: Literal[1] = a",
+        "msg = 'a %d' % (n + 1)",
+        "assert a < 1",
+        "if a > 1: logger.debug('%s', n + 1)",
+    ] {
+        assert_eq!(mutants_of(3, body, |name| !["delay", "drop-emit"].contains(&name)), [""; 0], "{body}");
+    }
+    hold("mute-emit", &[("log.info(g())", &["(lambda *_, **__: None)(g())"])]);
+}
+
+#[test]
+fn only_a_decorator_that_does_something_is_dropped() {
+    let module = parse_under(3, "@staticmethod\n@login_required\n@functools.lru_cache(5)\ndef f(): g()\n");
+    let dropped = module.sites.iter().filter(|site| site.operator == "drop-decorator");
+    assert_eq!(Vec::from_iter(dropped.map(|site| &module.text[site.span.range()])), ["@login_required"]);
+}
