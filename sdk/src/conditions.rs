@@ -79,7 +79,20 @@ impl Conditions {
         let mutant = Mutant::new(edits, &[rest, if is_and { "true" } else { "false" }]);
         let parts = leading.iter().flat_map(|&operand| parts(unbracketed(operand), is_and));
         let forced = parts.filter_map(|(part, value)| self.force(part, value, None, text));
-        forced.chain([Forcing { span: span(last), mutant, differs_when: None }]).collect()
+        let dropped = Forcing { span: span(last), mutant, differs_when: None };
+        let is_used = syntax.parent().is_some_and(|outer| outer.kind() != "expression_statement");
+        let settled = (is_used && may_be_a_truth(last)).then(|| self.settle(syntax, !is_and, text));
+        forced.chain([dropped]).chain(settled).collect()
+    }
+
+    /// `True or a or b`. Without it, `return a or b` would need no test in which both are false.
+    fn settle(&self, chain: Syntax<'_>, value: bool, text: &str) -> Forcing {
+        let words = if value { self.always } else { self.never }.split_whitespace().rev();
+        let space = if text[..chain.start_byte()].ends_with(char::is_alphabetic) { " " } else { "" };
+        let start = words.fold(space.to_owned(), |start, word| start + word + " ");
+        let subjects = [&text[chain.byte_range()], if value { "false" } else { "true" }];
+        let mutant = Mutant::new(vec![Edit::insert(chain.start_byte(), start)], &subjects);
+        Forcing { span: span(chain), mutant, differs_when: None }
     }
 
     /// The decision that `expression` is a part of.
@@ -139,6 +152,49 @@ fn parts(condition: Syntax<'_>, value: bool) -> Vec<(Syntax<'_>, bool)> {
     // One false operand makes a whole `and` false, so only operands that have parts of their own say more.
     let finer: Vec<_> = of_operands.filter(|parts| is_and == value || parts.len() > 1).flatten().collect();
     if finer.is_empty() { vec![(condition, value)] } else { finer }
+}
+
+/// False for what is plainly a default, such as a literal.
+fn may_be_a_truth(operand: Syntax<'_>) -> bool {
+    const KINDS: [&str; 11] = [
+        "identifier",
+        "attribute",
+        "member",
+        "selector",
+        "subscript",
+        "call",
+        "comparison",
+        "binary",
+        "boolean",
+        "not",
+        "unary",
+    ];
+    KINDS.iter().any(|start| unbracketed(operand).kind().starts_with(start))
+}
+
+/// Whether each operand of `condition`, or else `condition` itself, holds one of `phrases` as whole words.
+pub fn is_all_about(condition: Syntax<'_>, phrases: &[&str], text: &str) -> bool {
+    let condition = unbracketed(condition);
+    if joiner(condition).is_some() {
+        return named_children(condition).into_iter().all(|operand| is_all_about(operand, phrases, text));
+    }
+    let (source, is_word) =
+        (&text[condition.byte_range()], |letter: char| letter.is_alphanumeric() || letter == '_');
+    let mut found = phrases.iter().flat_map(|phrase| source.match_indices(phrase));
+    found.any(|(at, phrase)| {
+        !source[..at].ends_with(is_word) && !source[at + phrase.len()..].starts_with(is_word)
+    })
+}
+
+/// Whether `condition` can hold only where one of `phrases` does.
+pub fn requires(condition: Syntax<'_>, phrases: &[&str], text: &str) -> bool {
+    let condition = unbracketed(condition);
+    let mut operands = named_children(condition).into_iter();
+    match joiner(condition) {
+        Some(true) => operands.any(|operand| requires(operand, phrases, text)),
+        Some(false) => operands.all(|operand| requires(operand, phrases, text)),
+        None => negated(condition).is_none() && is_all_about(condition, phrases, text),
+    }
 }
 
 fn operator(expression: Syntax<'_>) -> Option<&str> {

@@ -51,7 +51,7 @@ fn a_mixed_repository_is_mapped_with_no_arguments() {
 
     sm(&project, "init").exits(0);
     assert!(project.read("sm.toml").contains("root = \"web\""));
-    assert_eq!(sm(&project, "map --json").stdout, found.stdout);
+    assert_eq!(sm(&project, "map --rubric 2 --json").stdout, found.stdout);
     sm(&project, "init").exits(2).says("--force");
     sm(&project, "doctor").exits(0).prints("✓ vitest").prints("✓ pytest");
 }

@@ -27,7 +27,7 @@ fn each_view_names_the_missing_input_and_what_was_not_measured() {
         project
             .sm(&format!("{view} --rubric 3"))
             .prints(advice)
-            .prints("1 of 2")
+            .prints("0 of 1")
             .prints("1 statement outside");
     }
     project.sm("explain is_adult --rubric 3").prints(advice);
@@ -52,7 +52,7 @@ fn a_test_on_the_boundary_is_accepted() {
 #[test]
 fn one_operator_can_be_ignored_or_switched_off() {
     let project = project();
-    project.write("mine.toml", project.sm("rubric --rubric 3").stdout.replace("\"shift-boundary\", ", ""));
+    project.write("mine.toml", project.sm("rubric 3").stdout.replace("\"shift-boundary\", ", ""));
     project.sm("map --rubric mine.toml --fail-on-gap").exits(0);
     project.sm("map --rubric 3 --fail-on-gap").exits(1);
     project.edit("app.py", ">= limit", ">= limit  # sm: ignore[shift-boundary] ages are never equal");

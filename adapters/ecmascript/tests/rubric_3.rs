@@ -80,6 +80,24 @@ fn noise_has_no_mutant() {
 }
 
 #[test]
+fn what_only_looks_like_noise_has_mutants() {
+    for (body, operator) in [
+        ("if (__DEV__ && a) g();", "force-condition"),
+        ("g({ onMessage: (a) => { send(a); } });", "drop-effect"),
+        ("g({ description: clean(a) });", "unwrap-call"),
+        ("try { g(); } catch { return []; }", "empty-handler"),
+    ] {
+        assert!(!mutants_of(3, body, |name| name == operator).is_empty(), "{body}");
+    }
+}
+
+#[test]
+fn a_mutant_never_continues_the_line_before_it() {
+    let mutants = mutants_of(3, "const y = x\n// dump(y);\nconsole.log(g(y))", |name| name == "mute-emit");
+    assert!(mutants[0].contains("\n;("), "{mutants:?}");
+}
+
+#[test]
 fn a_function_that_no_node_encloses_is_named_for_its_call() {
     let source = "router.get('/admin', (a) => a.map((b) => b));\nrouter.use(() => 1);";
     let names =

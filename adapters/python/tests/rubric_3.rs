@@ -45,7 +45,12 @@ fn no_forced_condition_implies_another() {
             ),
             ("while a: g()", &["while a and False: g()"]),
             ("while True: g()", &[]),
-            ("x = a or b", &["x = (a and False) or b", "x = a"]),
+            ("x = a or b", &["x = (a and False) or b", "x = a", "x = True or a or b"]),
+            ("x = a or []", &["x = (a and False) or []", "x = a"]),
+            (
+                "if os.name and b: g()",
+                &["if os.name and (b or True): g()", "if os.name and b and False: g()"],
+            ),
         ],
     );
     hold("swap-operator", &[("if a == b: g()", &[]), ("x = a == b", &["x = a != b"])]);
@@ -106,6 +111,24 @@ fn noise_has_no_mutant() {
         assert_eq!(mutants_of(3, body, |name| !["delay", "drop-emit"].contains(&name)), [""; 0], "{body}");
     }
     hold("mute-emit", &[("log.info(g())", &["(lambda *_, **__: None)(g())"])]);
+}
+
+#[test]
+fn what_only_looks_like_noise_has_mutants() {
+    for (body, operator) in [
+        ("if pos.name == a: g()", "force-condition"),
+        ("if not TYPE_CHECKING: g()", "drop-effect"),
+        ("g(description=clean(a))", "unwrap-call"),
+        ("for a in b:\n        for c in a: g()\n        else: continue\n        g()", "drop-jump"),
+    ] {
+        assert!(!mutants_of(3, body, |name| name == operator).is_empty(), "{body}");
+    }
+}
+
+#[test]
+fn no_mutant_is_made_that_any_test_would_kill() {
+    let source = "from a import clock\n@contextmanager\ndef f():\n    x = clock.now()\n    yield\n";
+    assert!(parse_under(3, source).sites.iter().all(|site| site.operator == "delay"));
 }
 
 #[test]

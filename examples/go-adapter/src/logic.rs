@@ -29,7 +29,7 @@ pub fn is_forced(place: Place<'_>) -> bool {
 
 /// Whether this is in the arguments of an emit, or in the condition of a guard that only holds emits.
 pub fn is_noise(Place { syntax, text, operators, .. }: Place<'_>) -> bool {
-    let emits = |statement| is_emit(statement, text, operators);
+    let emits = |statement: Syntax<'_>| is_emit(statement, text, operators);
     let only_emits = |branch: Syntax<'_>| {
         let body = branch.child_by_field_name("consequence").map(named_children).unwrap_or_default();
         branch.child_by_field_name("alternative").is_none()

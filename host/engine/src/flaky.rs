@@ -37,6 +37,11 @@ impl Flakiness {
         *lock(&self.repeats).entry(test).or_default() += 1;
     }
 
+    /// A kill by `test` has failed to happen again, so it must earn its trust anew.
+    pub fn forget_repeats(&self, test: usize) {
+        lock(&self.repeats).remove(&test);
+    }
+
     /// How often a kill by `test`, which has this `index`, must be repeated before it counts.
     pub fn repeats_wanted(&self, index: usize, test: &Test) -> usize {
         let needed =

@@ -1,8 +1,8 @@
 //! Decides the outcome of one mutation.
 //!
 //! No kill counts without a control, and no survival without a load. A test that fails after only some of the tests
-//! before it is a suspect: what the others leave might have hidden the mutant. It kills if it fails in a copy of the
-//! leader too, which has run them all. Otherwise the whole suite decides.
+//! before it is a suspect: what the others leave might have hidden the mutant. It kills if it fails after the others
+//! that run the mutant, and in a copy of the leader too, which has run them all. Otherwise the whole suite decides.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,13 +10,11 @@ use sm_model::Outcome;
 use sm_sdk::{End, Held, Lead, RunReport, Start};
 
 use crate::controls::Control;
+use crate::history::fuller_history;
 use crate::leader::{Leader, Leaders};
 use crate::mutation::Mutation;
 use crate::runs::{Attempt, Code, Runs, Setting};
 use crate::{Batch, Interrupted};
-
-/// Running all the tests up to a suspect is quicker than asking the leader, if they take no longer than this.
-const SHORT_SPAN_SECONDS: f64 = 0.01;
 
 /// It is shared by all the runners.
 pub struct Judge<'a> {
@@ -24,8 +22,6 @@ pub struct Judge<'a> {
     leaders: &'a Leaders<'a>,
     /// Whether the real code has always got through what comes after the last test.
     trusts_endings: AtomicBool,
-    /// Whether every suspect so far has killed in the end. While so, only that last failure gets a control.
-    trusts_suspects: AtomicBool,
     /// Whether the user has been told why a fresh process was needed.
     has_named_a_cause: AtomicBool,
 }
@@ -72,7 +68,6 @@ impl<'a> Judge<'a> {
             runs,
             leaders,
             trusts_endings: AtomicBool::new(true),
-            trusts_suspects: AtomicBool::new(true),
             has_named_a_cause: AtomicBool::new(false),
         }
     }
@@ -89,17 +84,18 @@ impl<'a> Judge<'a> {
         let rest = [schedule.from(position, &Batch::ALL)];
         let batches = Vec::from_iter(batches.iter().map(|batch| schedule.from(position, batch)));
         let mut cause = "what other tests leave may hide it".to_owned();
-        match self.try_with_leaks(leader, mutation, setting, &batches)? {
+        let mut finding = self.try_with_leaks(leader, mutation, setting, &batches)?;
+        if let Finding::Suspect(suspect) = &finding
+            && let Some(fuller) = fuller_history(schedule, mutation, position, suspect)
+        {
+            finding = match self.try_batches(leader, mutation, setting, &[fuller])? {
+                Finding::Certain(Judgement { outcome: Outcome::Survived, .. }) => doubt(&cause),
+                finding => finding,
+            };
+        }
+        match finding {
             Finding::Certain(judgement) => return Ok(Progress::Done(judgement)),
             Finding::Suspect(judgement @ Judgement { killer: Some(test), .. }) => {
-                let span = [Batch::Only((position..=test).collect())];
-                if setting.start == Start::Warm
-                    && schedule.seconds(&span[0]) <= SHORT_SPAN_SECONDS
-                    && let Finding::Certain(exact) = self.try_batches(leader, mutation, setting, &span)?
-                    && exact.killer.is_some()
-                {
-                    return Ok(Progress::Done(exact));
-                }
                 if self.leaders.can_reach(test) && mutation.is_run_by(test) {
                     return Ok(Progress::Next(Step::Confirm(test, judgement)));
                 }
@@ -143,7 +139,7 @@ impl<'a> Judge<'a> {
                 Progress::Done(Judgement { runs: suspect.runs, ..confirmed })
             }
             _ => {
-                self.trusts_suspects.store(false, Ordering::Relaxed);
+                self.runs.flakiness.forget_repeats(test);
                 Progress::Next(Step::Whole)
             }
         })
@@ -285,11 +281,9 @@ impl<'a> Judge<'a> {
                 return Ok(doubt(format!("{} fails only some of the time", name.unwrap_or_default())));
             }
         }
-        let needs_control = is_exact || killer.is_none() || !self.trusts_suspects.load(Ordering::Relaxed);
-        if needs_control
-            && let Control::Failed { how, is_after_tests } = runs.control(leader.runner, attempt, &report)?
-        {
-            let is_in_ending = is_after_tests && killer.is_none() && attempt.setting.checks_ending;
+        if let Control::Failed { how, is_after_tests } = runs.control(leader.runner, attempt, &report)? {
+            let is_in_ending =
+                is_after_tests && killer.is_none() && is_exact && attempt.setting.checks_ending;
             if is_in_ending && self.trusts_endings.swap(false, Ordering::Relaxed) {
                 runs.events.slowed(&format!(
                     "what comes after the last test can kill no mutant, since it fails on the real code too: {how}"

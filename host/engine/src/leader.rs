@@ -80,11 +80,13 @@ impl<'a> Leaders<'a> {
         leader.position = stop;
         match failing.filter(|&test| may_stop(test + 1)) {
             _ if report.end == End::Passed => {}
-            Some(test) if is_by_chance || report.end == End::Failed && self.runs.flakiness.has(test) => {
-                if !schedule.suffers_from_load(test) {
-                    self.runs.flakiness.note(test);
-                }
+            Some(test) if report.end == End::Failed && self.runs.flakiness.has(test) => {
                 leader.position = test + 1;
+            }
+            // The test has left only a part of what it leaves when it passes, so the leader begins again.
+            Some(test) if is_by_chance && !schedule.suffers_from_load(test) => {
+                self.runs.flakiness.note(test);
+                self.dismiss(leader)?;
             }
             _ => {
                 let name = failing.map_or("", |test| &schedule.test(test).name);

@@ -8,6 +8,7 @@
 //! 3. `queue` hands those out in the suite's order, as each runner's `leader` reaches the first test that runs them.
 //! 4. For each, `schedule` knows the tests that it can affect, and `batches` sorts those into runs.
 //! 5. `judge` turns the runs into an outcome. `runs` makes them, with `repeats`, `controls`, `flaky` and `locks`.
+//!    `history` says what must have run before a test that kills.
 //!    `delays` does the same for a mutant that only slows its function down.
 
 mod batches;
@@ -17,6 +18,7 @@ mod delays;
 mod dispatcher;
 mod flaky;
 mod gaps;
+mod history;
 mod judge;
 mod leader;
 mod locks;

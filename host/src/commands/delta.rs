@@ -114,6 +114,10 @@ impl Review {
         annotated.iter().try_for_each(|file| {
             file.write(annotations::render(&review.concerns, &repository_prefix(&context.root)))
         })?;
-        self.results.give(&review.delta, receipt)
+        let status = self.results.give(&review.delta, receipt)?;
+        if let Some(unmeasured) = review.unmeasured.filter(|_| !self.results.json) {
+            output::print(&format!("\n{unmeasured}\n"))?;
+        }
+        Ok(status)
     }
 }

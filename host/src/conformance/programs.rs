@@ -134,7 +134,7 @@ fn corpus_of_version_3() -> Vec<Program> {
             &[([6, 9], Exact), ([5, 2], Exact), ([7, 7], Exact)],
         ),
         program("unlimited", vec![If(both(), vec![capped()])], &[([8, 2], Exact)]),
-        program("recorded", vec![Record(b())], &[([3, 4], Effects), ([3, 4], Prompt)]),
+        program("with_effect", vec![Record(b())], &[([3, 4], Effects), ([3, 4], Prompt)]),
         program("unrecorded", vec![Record(b())], &[([3, 4], Timed)]),
         program("stopped", vec![stopping()], &[([6, 1], Exact), ([5, 1], Exact)]),
         program("unstopped", vec![stopping()], &[([7, 1], Loose)]),

@@ -7,15 +7,14 @@ use crate::mapping::job;
 use crate::project::context::Context;
 use crate::project::git::Git;
 use crate::project::scope::{Scope, Selection};
-use sm_model::Delta;
-use sm_model::Focus;
-use sm_model::Map;
-use sm_model::Survey;
+use sm_model::{Delta, Focus, Map, Survey, Unmeasured};
 
 pub struct Review {
     pub delta: Delta,
     /// The working tree, with only the functions that changed or that got worse selected.
     pub concerns: Survey,
+    /// What no cell of the working tree measures.
+    pub unmeasured: Option<Unmeasured>,
 }
 
 /// Maps both sides whole, since a change to a test or a fixture can move any cell.
@@ -46,6 +45,7 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Re
     let delta = Delta::between(&Map::of(&before), &Map::of(&head), |gone, added| {
         old[&gone.node_id] == new[&added.node_id]
     });
+    let unmeasured = head.unmeasured();
     for module in &mut head.modules {
         let ids: Vec<_> = module.nodes.iter().map(|node| module.id(node)).collect();
         for (node, id) in module.nodes.iter_mut().zip(ids) {
@@ -54,5 +54,5 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Re
             node.is_selected = !is_renamed && (is_worse || old.get(&id) != new.get(&id));
         }
     }
-    Ok(Review { delta, concerns: head })
+    Ok(Review { delta, concerns: head, unmeasured })
 }

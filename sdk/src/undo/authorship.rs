@@ -35,6 +35,9 @@ pub(super) struct Authorship {
     handles: usize,
     saw_other: bool,
     is_in_doubt: bool,
+    /// Whether a handle has been taken for a reader's. While the tests run, it may be theirs, and a save may have
+    /// spent its permit.
+    pub has_unexplained_handle: bool,
     /// When a write was announced, until a handle is seen to open.
     awaits_open_since: Option<Instant>,
     /// These count for a database, in place of the permits.
@@ -119,7 +122,7 @@ impl Authorship {
     }
 
     pub fn take_strangers_for_readers(&mut self) {
-        self.handles = self.closes;
+        (self.handles, self.has_unexplained_handle) = (self.closes, true);
     }
 
     pub fn last_change(&self) -> Option<&Change> {

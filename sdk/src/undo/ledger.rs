@@ -89,7 +89,8 @@ impl Ledger {
     /// The announcement that `sm` needs to make `change` on the tests' behalf. `None` if the file may hold a save.
     pub fn for_own_change(&mut self, path: &Path, change: Change) -> Option<Change> {
         let stamp = self.look_at(path);
-        let entry = self.entries.get(path).filter(|entry| entry.author(stamp) != Author::Other)?;
+        let entry = self.entries.get(path).filter(|entry| !entry.authorship.has_unexplained_handle)?;
+        let entry = Some(entry).filter(|entry| entry.author(stamp) != Author::Other)?;
         Some(match entry.authorship.last_change() {
             Some(last @ (Change::Database | Change::LogOf(_))) if change == Change::Write => last.clone(),
             _ => change,

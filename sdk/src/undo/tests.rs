@@ -137,6 +137,16 @@ fn a_save_while_the_test_holds_the_file_open_stays() {
 }
 
 #[test]
+fn a_save_while_the_leader_holds_the_file_open_is_not_written_over() {
+    let mut scene = Scene::new();
+    scene.announce("write", "data", "");
+    let _handle = fs::File::options().write(true).open(scene.at("data")).unwrap();
+    assert_eq!(scene.ledger.for_own_change(&scene.at("data"), Change::Write), Some(Change::Write));
+    scene.user_saves_in_place("data");
+    assert_eq!(scene.ledger.for_own_change(&scene.at("data"), Change::Write), None);
+}
+
+#[test]
 fn a_save_that_a_test_then_overwrites_is_what_comes_back() {
     let mut scene = Scene::new();
     scene.test_writes("data", "dirty");

@@ -57,12 +57,16 @@ fn is_an_effect(place: &Place<'_>, value: Syntax<'_>) -> bool {
         .and_then(|function| function.child_by_field_name("return_type"));
     let is_void =
         |declared| matches!(place.source(declared).trim_start_matches([':', ' ']), "void" | "Promise<void>");
-    let is_listed = |call| place.operators.lists(CHANGE_RESULT, "effects", &calls::name(call, place.text));
+    let is_listed = |call| {
+        let lists = |list| place.operators.lists(CHANGE_RESULT, list, &calls::name(call, place.text));
+        lists("effects") && !lists("values")
+    };
+    let assigns = matches!(
+        value.kind(),
+        "assignment_expression" | "augmented_assignment_expression" | "update_expression"
+    );
     declared.is_some_and(is_void)
         || calls::made_by(value).is_some_and(is_listed)
-        || matches!(
-            value.kind(),
-            "assignment_expression" | "augmented_assignment_expression" | "update_expression"
-        )
+        || assigns && place.syntax.kind() == "arrow_function"
         || place.source(value).starts_with("void ")
 }

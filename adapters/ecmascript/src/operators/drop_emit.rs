@@ -25,5 +25,7 @@ pub fn can_go_whole(place: &Place<'_>, emit: Syntax<'_>) -> bool {
         matches!(inner.kind(), "call_expression" | "new_expression" | "await_expression")
     };
     let arguments = emit.child_by_field_name("arguments").map(|all| descendants(all, |_| true));
-    emit.parent() == Some(place.syntax) && !arguments.iter().flatten().any(is_effect)
+    let is_plain =
+        emit.child_by_field_name("function").is_some_and(|callee| callee.kind() == "member_expression");
+    is_plain && emit.parent() == Some(place.syntax) && !arguments.iter().flatten().any(is_effect)
 }

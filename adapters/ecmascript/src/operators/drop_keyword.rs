@@ -12,7 +12,7 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
             .syntax
             .parent()
             .filter(|object| object.parent().is_some_and(|all| all.kind() == "arguments"))?;
-        // Such a value may well be the default. Where it matters, nudging it shows that.
+        // Such a value may well be the default. A number or a boolean is nudged instead.
         let value = place.syntax.child_by_field_name("value").map_or("", |value| value.kind());
         let all = (!matches!(value, "true" | "false" | "number" | "null" | "undefined"))
             .then(|| children(object))?;

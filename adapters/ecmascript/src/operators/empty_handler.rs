@@ -10,10 +10,8 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
     let Some(body) = place.handler_body().filter(|_| nudge_constant::mutants(place).is_empty()) else {
         return Vec::new();
     };
-    let only_leaves = matches!(
-        place.source(body).trim_matches(|letter: char| !letter.is_alphabetic()),
-        "continue" | "break" | "return"
-    );
+    let only_leaves = matches!(named_children(body)[..], [only] if named_children(only).is_empty()
+        && matches!(only.kind(), "continue_statement" | "break_statement" | "return_statement"));
     // Throwing again is the way to break such a handler, where the rubric has that.
     if (only_leaves || place.noise().is_idle(body)) && place.operators.has(RAISE_AGAIN) {
         return Vec::new();

@@ -19,7 +19,12 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
         let site = place.site_at(FORCE_CONDITION, "condition", span, Mutant { probe, ..mutant });
         Site { probe: (place.syntax.start_byte()..place.syntax.start_byte() + 1).into(), ..site }
     };
-    CONDITIONS.forcings(place.syntax, place.text).into_iter().map(site).collect()
+    let is_noise = |Span { start, end }| {
+        let part = place.syntax.named_descendant_for_byte_range(start, end);
+        part.is_some_and(|part| place.noise().covers(part))
+    };
+    let forcings = CONDITIONS.forcings(place.syntax, place.text).into_iter();
+    forcings.filter(|forcing| !is_noise(forcing.span)).map(site).collect()
 }
 
 fn decision(syntax: Syntax<'_>, text: &str) -> Option<Decision> {

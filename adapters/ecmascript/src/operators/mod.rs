@@ -91,8 +91,12 @@ impl<'a> Place<'a> {
             .take_while(|outer| outer.start_byte() == edit.span.start)
             .find(|outer| outer.kind() == "expression_statement");
         let follows_an_open_line = |statement: Syntax<'_>| {
+            let mut earlier =
+                std::iter::successors(statement.prev_named_sibling(), Syntax::prev_named_sibling);
             is_in_block(statement)
-                && statement.prev_named_sibling().is_some_and(|earlier| !self.source(earlier).ends_with(';'))
+                && earlier
+                    .find(|earlier| !earlier.is_extra())
+                    .is_some_and(|earlier| !self.source(earlier).ends_with(';'))
         };
         let start = edit.text.chars().chain(self.text[edit.span.end..].chars()).next();
         if matches!(start, Some('(' | '[' | '`')) && statement.is_some_and(follows_an_open_line) {

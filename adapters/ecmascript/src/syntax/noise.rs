@@ -1,11 +1,12 @@
 //! Code that nobody would write a test for, and that has no site under the rule `skip-noise`.
 
 use sm_sdk::Operators;
+use sm_sdk::conditions::{is_all_about, requires};
 use sm_sdk::operators::SKIP_NOISE;
 use sm_sdk::syntax::{Syntax, is_field, named_children};
 
 use super::calls;
-use super::functions::unwrapped;
+use super::functions::{is_function, unwrapped};
 
 #[derive(Clone, Copy)]
 pub struct Noise<'a> {
@@ -46,7 +47,7 @@ impl Noise<'_> {
         let is_message = |field| syntax.child_by_field_name(field).is_some_and(is_text);
         match syntax.kind() {
             "call_expression" => self.operators.lists(SKIP_NOISE, "calls", &calls::name(syntax, self.text)),
-            "pair" => has_name("key", "values"),
+            "pair" => has_name("key", "values") && syntax.child_by_field_name("value").is_some_and(is_inert),
             "variable_declarator" => has_name("name", "values") && is_message("value"),
             // A field that happens to be called `message` is state like any other.
             "assignment_expression" | "augmented_assignment_expression" => {
@@ -64,20 +65,36 @@ impl Noise<'_> {
 
     fn is_in_a_quiet_place(self, syntax: Syntax<'_>) -> bool {
         let Some(parent) = syntax.parent() else { return false };
-        let mentions = |list| {
-            let condition =
-                parent.child_by_field_name("condition").map_or("", |found| &self.text[found.byte_range()]);
-            self.operators.names(SKIP_NOISE, list).any(|words| condition.contains(words))
+        let phrases = |list| Vec::from_iter(self.operators.names(SKIP_NOISE, list));
+        let is_about_the_build =
+            || is_all_about(syntax, &[phrases("conditions"), phrases("blocks")].concat(), self.text);
+        let is_never_taken = || {
+            parent
+                .child_by_field_name("condition")
+                .is_some_and(|condition| requires(condition, &phrases("blocks"), self.text))
         };
+        let is_logic = parent
+            .child_by_field_name("operator")
+            .is_some_and(|operator| matches!(operator.kind(), "&&" | "||"));
         match parent.kind() {
             "decorator" | "throw_statement" => true,
             "call_expression" => calls::is_emit(parent, self.text, self.operators),
             "if_statement" | "ternary_expression" if is_field(syntax, "condition") => {
-                mentions("conditions") || mentions("blocks") || self.is_idle(parent)
+                is_about_the_build() || is_never_taken() || self.is_idle(parent)
             }
-            "if_statement" => is_field(syntax, "consequence") && mentions("blocks"),
+            "if_statement" => is_field(syntax, "consequence") && is_never_taken(),
+            "binary_expression" if is_logic => is_about_the_build(),
             _ => false,
         }
+    }
+}
+
+/// False for a function, an object, and a call that works on anything but a text, as `t("…")` does.
+fn is_inert(value: Syntax<'_>) -> bool {
+    let value = unwrapped(value);
+    match calls::made_by(value).and_then(|call| call.child_by_field_name("arguments")) {
+        Some(arguments) => arguments.named_child(0).is_some_and(is_text),
+        None => !is_function(value) && value.kind() != "object",
     }
 }
 

@@ -21,6 +21,10 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
             dropped()
         }
         "augmented_assignment" => dropped(),
+        "yield" if is_in_context_manager(place) => {
+            let given = named_children(value).pop().filter(|given| given.kind() != "none");
+            Vec::from_iter(given.map(|given| site(place.statement, vec![Edit::replace(span(given), "None")])))
+        }
         // The function must stay a generator.
         "yield" => {
             let edits =
@@ -45,6 +49,15 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
         }
         _ => Vec::new(),
     }
+}
+
+/// One that did not yield would fail any test, whatever it asserts.
+fn is_in_context_manager(place: &Place<'_>) -> bool {
+    let function = ancestors(place.syntax).find(|outer| outer.kind() == "function_definition");
+    let beside = function.and_then(|function| function.parent()).map(named_children).unwrap_or_default();
+    beside
+        .into_iter()
+        .any(|one| one.kind() == "decorator" && place.source(one).trim_end().ends_with("contextmanager"))
 }
 
 /// An emit has a level of its own, and `super().__init__()` mostly reaches that of `object`.

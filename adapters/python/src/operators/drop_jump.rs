@@ -20,7 +20,12 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
 /// Whether its loop would go round again after `statement` anyway.
 fn ends_its_turn(statement: Syntax<'_>) -> bool {
     let outward = std::iter::once(statement).chain(ancestors(statement));
-    outward.take_while(|outer| !matches!(outer.kind(), "for_statement" | "while_statement")).all(|inner| {
+    let is_loop = |outer: Syntax<'_>| matches!(outer.kind(), "for_statement" | "while_statement");
+    outward.take_while(|outer| !is_loop(*outer)).all(|inner| {
+        // The `else` of an inner loop is not a part of that loop's turn, and more may follow it.
+        if inner.kind() == "else_clause" && inner.parent().is_some_and(is_loop) {
+            return false;
+        }
         let block = inner.parent().filter(|parent| parent.kind() == "block" && inner.kind() != "case_clause");
         block.is_none_or(|block| named_children(block).last() == Some(&inner))
     })

@@ -8,7 +8,7 @@ use super::Place;
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
     let site = || {
-        // Such a value may well be the default. Where it matters, nudging it shows that.
+        // Such a value may well be the default. A number or a boolean is nudged instead.
         let is_plain = matches!(
             place.syntax.child_by_field_name("value")?.kind(),
             "true" | "false" | "integer" | "float" | "none"

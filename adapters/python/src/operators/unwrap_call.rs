@@ -1,7 +1,7 @@
 //! `f(x)` becomes `x`, and so does `x.m()`, where the result is used.
 
 use sm_sdk::operators::{FORCE_CONDITION, UNWRAP_CALL};
-use sm_sdk::syntax::{Syntax, ancestors, descendants, named_children, span};
+use sm_sdk::syntax::{Syntax, ancestors, descendants, is_field, named_children, span};
 use sm_sdk::{Edit, Mutant, Site};
 
 use super::Place;
@@ -71,7 +71,8 @@ fn is_namespace(place: &Place<'_>, receiver: Syntax<'_>) -> bool {
     let first = name.split('.').next().unwrap_or_default();
     let is_imported = || {
         let top_level = ancestors(receiver).last().map(named_children).unwrap_or_default();
-        let imports = top_level.into_iter().filter(|statement| statement.kind() == "import_statement");
+        let imports = top_level.into_iter().filter(|statement| statement.kind().starts_with("import_"));
+        let imports = imports.flat_map(named_children).filter(|part| !is_field(*part, "module_name"));
         imports.flat_map(|import| descendants(import, |_| true)).any(|part| place.source(part) == first)
     };
     matches!(&*name, "self" | "cls") || first.starts_with(char::is_uppercase) || is_imported()

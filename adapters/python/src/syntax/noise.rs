@@ -1,6 +1,7 @@
 //! Code that nobody would write a test for, and that has no site under the rule `skip-noise`.
 
 use sm_sdk::Operators;
+use sm_sdk::conditions::{is_all_about, requires};
 use sm_sdk::operators::SKIP_NOISE;
 use sm_sdk::syntax::{Syntax, is_field, named_children};
 
@@ -37,7 +38,7 @@ impl Noise<'_> {
             "type" | "type_parameter" | "type_alias_statement" | "assert_statement" => true,
             "call" => has_name("function", "calls"),
             "keyword_argument" | "default_parameter" | "typed_default_parameter" => {
-                has_name("name", "values")
+                has_name("name", "values") && syntax.child_by_field_name("value").is_some_and(is_inert)
             }
             // A field that happens to be called `message` is state like any other.
             "assignment" | "augmented_assignment" => {
@@ -55,18 +56,22 @@ impl Noise<'_> {
 
     fn is_in_a_quiet_place(self, syntax: Syntax<'_>) -> bool {
         let Some(parent) = syntax.parent() else { return false };
-        let mentions = |list| {
-            let condition =
-                parent.child_by_field_name("condition").map_or("", |found| &self.text[found.byte_range()]);
-            self.operators.names(SKIP_NOISE, list).any(|words| condition.contains(words))
+        let phrases = |list| Vec::from_iter(self.operators.names(SKIP_NOISE, list));
+        let is_about_the_build =
+            || is_all_about(syntax, &[phrases("conditions"), phrases("blocks")].concat(), self.text);
+        let is_never_taken = || {
+            parent
+                .child_by_field_name("condition")
+                .is_some_and(|condition| requires(condition, &phrases("blocks"), self.text))
         };
         match parent.kind() {
             "decorator" | "raise_statement" => true,
             "call" => calls::is_emit(parent, self.text, self.operators),
             "if_statement" | "elif_clause" if is_field(syntax, "condition") => {
-                mentions("conditions") || mentions("blocks") || self.has_only_idle_branches(parent)
+                is_about_the_build() || is_never_taken() || self.has_only_idle_branches(parent)
             }
-            "if_statement" => is_field(syntax, "consequence") && mentions("blocks"),
+            "if_statement" => is_field(syntax, "consequence") && is_never_taken(),
+            "boolean_operator" => is_about_the_build(),
             _ => false,
         }
     }
@@ -93,6 +98,14 @@ impl Noise<'_> {
             matches!(source, "..." | "pass") || source.starts_with("raise NotImplementedError")
         })
     }
+}
+
+/// False for a function, and for a call that works on anything but a text, as `_("…")` does.
+fn is_inert(value: Syntax<'_>) -> bool {
+    let first_argument = value.child_by_field_name("arguments").and_then(|all| all.named_child(0));
+    is_text(value)
+        || first_argument.is_some_and(is_text)
+        || !matches!(value.kind(), "call" | "await" | "lambda")
 }
 
 /// Whether `value` puts a text together: it is a string, or one with `%`, `+` or `.format`.

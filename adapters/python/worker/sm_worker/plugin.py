@@ -121,9 +121,12 @@ class Plugin:
         if self._start_up.mode == "reload" and self._run and self._run.leaves_tests_out:
             self._state = State(self._start_up.loader)
         order = dict(zip(items, [*items.values()][1:], strict=False))
+        ending = Ending(session, self._start_up.loader)
         # A hook that stops what loading has started must not do so in one fork of many.
         if self._start_up.mode == "reload" or not self._start_up.has_started_a_process:
-            self._ending = Ending(session, self._start_up.loader)
+            self._ending = ending
+        elif ending.has_hooks():
+            compat.warnings.append("loading the tests starts a process, so pytest_sessionfinish can kill no mutant")
         run = self._run or self._serve(items, session)
         run.run_tests(items, order, session, self._state)
         if self._start_up.mode != "fresh":

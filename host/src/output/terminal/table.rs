@@ -39,7 +39,7 @@ pub fn render(survey: &Survey, is_rubric_chosen: bool) -> String {
     if !is_rubric_chosen {
         let (used, newest) = (survey.rubric.version, Rubric::NEWEST_VERSION);
         text += &format!(
-            "This is rubric {used}. Version {newest} is stronger: pass `--rubric {newest}`, or run `sm init`.\n"
+            "This is rubric {used}. Version {newest} is stronger: pass `--rubric {newest}`, or set `rubric = {newest}` in sm.toml.\n"
         );
     }
     text.extend(survey.unmeasured().map(|unmeasured| format!("{unmeasured}\n")));

@@ -1,10 +1,15 @@
 //! A worker's [leader](crate::Lead): a fork that stays, and keeps the files that its tests leave.
 
+use std::time::{Duration, Instant};
+
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{Answer, Group, Readiness, Supervised};
 use crate::{Error, Result, Run};
+
+/// How long a leader gets to tear its fixtures down. One may have a container to stop.
+const DISMISSAL_TIME: Duration = Duration::from_secs(60);
 
 impl Supervised {
     /// Whether a fork has stayed as the leader.
@@ -52,7 +57,7 @@ impl Supervised {
         ))
     }
 
-    /// Sends the leader `request`, gives it a short while to tear its fixtures down, and undoes its changes.
+    /// Sends the leader `request`, gives it time to tear its fixtures down, and undoes its changes.
     /// Says whether it answered. If not, the worker is of no further use.
     pub fn dismiss(&mut self, request: &impl Serialize) -> bool {
         if self.leader.is_none() {
@@ -61,7 +66,15 @@ impl Supervised {
         self.fork = None;
         self.shared.guard.begin(&Run::default());
         self.shared.guard.resume_leader();
-        let answer = self.worker.send(request).and_then(|()| self.last_words::<IgnoredAny>(|| false));
+        let started = Instant::now();
+        let answer =
+            self.worker.send(request).and_then(|()| self.last_words::<IgnoredAny>(DISMISSAL_TIME, || false));
+        if started.elapsed() >= DISMISSAL_TIME {
+            let seconds = DISMISSAL_TIME.as_secs();
+            self.shared.suite.warn(&format!(
+                "a fixture's teardown was stopped after {seconds} s, and may have left something behind"
+            ));
+        }
         self.end_leader();
         matches!(answer, Ok(Some(_)))
     }

@@ -297,13 +297,20 @@ impl Supervised {
     fn stop<T: DeserializeOwned>(&mut self, manner: &str, watch: &mut Watch) -> Result<Option<T>> {
         fs::write(self.stop_file(), manner)?;
         self.assignee().unwrap_or(self.worker.group()).warn();
-        self.last_words(|| watch.is_far_past_memory())
+        self.last_words(TEARDOWN_TIME, || watch.is_far_past_memory())
     }
 
-    /// Waits a short while for the end of an assignment, unless `is_hopeless`.
-    fn last_words<T: DeserializeOwned>(&mut self, is_hopeless: impl Fn() -> bool) -> Result<Option<T>> {
-        let started = Instant::now();
-        while started.elapsed() < TEARDOWN_TIME && !self.shared.cancel.is_urgent() && !is_hopeless() {
+    /// Waits for the end of an assignment, unless `is_hopeless`. Cancelling cuts `patience` short.
+    fn last_words<T: DeserializeOwned>(
+        &mut self,
+        patience: Duration,
+        is_hopeless: impl Fn() -> bool,
+    ) -> Result<Option<T>> {
+        let mut deadline = Instant::now() + patience;
+        while Instant::now() < deadline && !self.shared.cancel.is_urgent() && !is_hopeless() {
+            if self.shared.cancel.check().is_err() {
+                deadline = deadline.min(Instant::now() + TEARDOWN_TIME);
+            }
             let line: Box<RawValue> = match self.worker.poll()? {
                 None => continue,
                 Some(Event::Message(line)) => line,

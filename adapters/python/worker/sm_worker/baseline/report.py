@@ -70,6 +70,8 @@ def measurement(
                 "other_copy": None if contexts else other_copy(file, loader),
             }
             modules[file] = module
+    if loader.targets and uses_database_driver():
+        compat.warnings.append("the tests load a database driver, so mutants take turns, which is slower")
     _spread_exclusiveness(tests)
     _find_readers(tests, in_tests, Vocabulary(loader))
     return {

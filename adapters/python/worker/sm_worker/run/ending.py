@@ -19,6 +19,9 @@ class Ending:
         if len(others) < len(hooks):
             self._hook = session.config.pluginmanager.subset_hook_caller("pytest_sessionfinish", others)
 
+    def has_hooks(self) -> bool:
+        return self._hook is not None
+
     def finish_session(self) -> str | None:
         """Says how the hooks failed, if they did."""
         if self._hook is None:

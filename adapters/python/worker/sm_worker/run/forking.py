@@ -1,5 +1,7 @@
 """A process that only forks, so that each run starts from the same state."""
 
+import contextlib
+import fcntl
 import gc
 import random
 import sys
@@ -49,11 +51,25 @@ def serve(channel: Channel) -> Assignment:
 
 def fork_once(channel: Channel, random_state: tuple[Any, ...]) -> Assignment | None:
     """Gives an assignment in the child, and `None` in this process when the child has ended."""
+    offsets = _offsets_of_readers()
     if (child := _fork()) == 0:
         os.setpgid(0, 0)
         # A fork seeds `random` anew, which would undo a seed that the project has set.
         random.setstate(random_state)
         return channel.receive_assignment_in_fork()
     _, status = os.waitpid(child, 0)
+    for descriptor, offset in offsets.items():
+        os.lseek(descriptor, offset, os.SEEK_SET)
     channel.fork_exited(child, os.waitstatus_to_exitcode(status))
     return None
+
+
+def _offsets_of_readers() -> dict[int, int]:
+    """How far each file that is open for reading has been read. A fork that reads on moves that for this process."""
+    offsets = {}
+    with contextlib.suppress(OSError):
+        for descriptor in map(int, os.listdir("/dev/fd")):
+            with contextlib.suppress(OSError):
+                if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY:
+                    offsets[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
+    return offsets
