@@ -2,7 +2,6 @@ import sys
 from types import ModuleType, SimpleNamespace
 
 import pytest
-
 from sm_worker.state import State
 
 
