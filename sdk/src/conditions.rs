@@ -1,6 +1,6 @@
 //! Forced conditions and shifted boundaries, which are the same in every language that is spelled like C or Python.
 
-use crate::syntax::{Chain, Syntax, bracket, children, named_children, one_line, span};
+use crate::syntax::{Chain, Syntax, bracket, children, descendants, named_children, one_line, span};
 use crate::{Edit, Mutant, Span};
 
 /// What a condition decides.
@@ -156,7 +156,10 @@ fn parts(condition: Syntax<'_>, value: bool) -> Vec<(Syntax<'_>, bool)> {
 
 /// False for what is plainly a default, such as a literal.
 fn may_be_a_truth(operand: Syntax<'_>) -> bool {
-    const KINDS: [&str; 11] = [
+    const KINDS: [&str; 14] = [
+        "await",
+        "non_null",
+        "as_",
         "identifier",
         "attribute",
         "member",
@@ -173,16 +176,24 @@ fn may_be_a_truth(operand: Syntax<'_>) -> bool {
 }
 
 /// Whether each operand of `condition`, or else `condition` itself, holds one of `phrases` as whole words.
+/// A phrase does not count where it is only passed on: in an argument, a function, a collection or markup.
 pub fn is_all_about(condition: Syntax<'_>, phrases: &[&str], text: &str) -> bool {
+    const CARRIERS: [&str; 8] =
+        ["argument", "function", "lambda", "object", "dictionary", "array", "list", "jsx"];
     let condition = unbracketed(condition);
-    if joiner(condition).is_some() {
+    if joiner(condition).is_some() || negated(condition).is_some() {
         return named_children(condition).into_iter().all(|operand| is_all_about(operand, phrases, text));
     }
+    let is_carrier = |part: &Syntax<'_>| CARRIERS.iter().any(|kind| part.kind().contains(kind));
+    let mut carriers = descendants(condition, |part| !is_carrier(&part));
+    carriers.retain(is_carrier);
     let (source, is_word) =
         (&text[condition.byte_range()], |letter: char| letter.is_alphanumeric() || letter == '_');
     let mut found = phrases.iter().flat_map(|phrase| source.match_indices(phrase));
     found.any(|(at, phrase)| {
-        !source[..at].ends_with(is_word) && !source[at + phrase.len()..].starts_with(is_word)
+        !source[..at].ends_with(is_word)
+            && !source[at + phrase.len()..].starts_with(is_word)
+            && !carriers.iter().any(|carrier| carrier.byte_range().contains(&(condition.start_byte() + at)))
     })
 }
 

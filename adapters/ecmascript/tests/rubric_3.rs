@@ -80,11 +80,26 @@ fn noise_has_no_mutant() {
 }
 
 #[test]
+fn a_bound_is_noise_only_where_reading_past_it_changes_nothing() {
+    hold(
+        "shift-boundary",
+        &[
+            ("if (i < s.length && s[i] === '=') g();", &[]),
+            ("if (i < s.length && s[i] !== '=') g();", &["if (i <= s.length && s[i] !== '=') g();"]),
+            ("if (i < s.length && t[i] === '=') g();", &["if (i <= s.length && t[i] === '=') g();"]),
+        ],
+    );
+}
+
+#[test]
 fn what_only_looks_like_noise_has_mutants() {
     for (body, operator) in [
         ("if (__DEV__ && a) g();", "force-condition"),
         ("g({ onMessage: (a) => { send(a); } });", "drop-effect"),
         ("g({ description: clean(a) });", "unwrap-call"),
+        ("g({ onMessage: on ? (a) => { send(a); } : undefined });", "drop-effect"),
+        ("a && g(import.meta.env.API, n - 1);", "swap-operator"),
+        ("const x = DEFAULTS.clone();", "unwrap-call"),
         ("try { g(); } catch { return []; }", "empty-handler"),
     ] {
         assert!(!mutants_of(3, body, |name| name == operator).is_empty(), "{body}");

@@ -46,6 +46,7 @@ fn no_forced_condition_implies_another() {
             ("while a: g()", &["while a and False: g()"]),
             ("while True: g()", &[]),
             ("x = a or b", &["x = (a and False) or b", "x = a", "x = True or a or b"]),
+            ("x = a or await b", &["x = (a and False) or await b", "x = a", "x = True or a or await b"]),
             ("x = a or []", &["x = (a and False) or []", "x = a"]),
             (
                 "if os.name and b: g()",
@@ -119,6 +120,10 @@ fn what_only_looks_like_noise_has_mutants() {
         ("if pos.name == a: g()", "force-condition"),
         ("if not TYPE_CHECKING: g()", "drop-effect"),
         ("g(description=clean(a))", "unwrap-call"),
+        ("g(description=clean(a)[:9])", "unwrap-call"),
+        ("x = a or g(sys.platform, n - 1)", "swap-operator"),
+        ("if not (os.name and a): g()", "force-condition"),
+        ("x = DEFAULTS.copy()", "unwrap-call"),
         ("for a in b:\n        for c in a: g()\n        else: continue\n        g()", "drop-jump"),
     ] {
         assert!(!mutants_of(3, body, |name| name == operator).is_empty(), "{body}");
@@ -127,8 +132,15 @@ fn what_only_looks_like_noise_has_mutants() {
 
 #[test]
 fn no_mutant_is_made_that_any_test_would_kill() {
-    let source = "from a import clock\n@contextmanager\ndef f():\n    x = clock.now()\n    yield\n";
+    let source =
+        "from a import clock\n@contextmanager\ndef f():\n    x = clock.now()\n    yield\n    yield from x\n";
     assert!(parse_under(3, source).sites.iter().all(|site| site.operator == "delay"));
+}
+
+#[test]
+fn a_parameter_hides_an_import() {
+    let module = parse_under(3, "from os import path\ndef f(path: str):\n    x = path.strip()\n");
+    assert!(module.sites.iter().any(|site| site.operator == "unwrap-call"));
 }
 
 #[test]

@@ -78,11 +78,8 @@ impl<'a> Leaders<'a> {
                 || had_company
                 || failing.is_some_and(|test| schedule.test(test).exclusive));
         leader.position = stop;
-        match failing.filter(|&test| may_stop(test + 1)) {
+        match failing.filter(|&test| may_stop(test + 1) && !self.runs.flakiness.has(test)) {
             _ if report.end == End::Passed => {}
-            Some(test) if report.end == End::Failed && self.runs.flakiness.has(test) => {
-                leader.position = test + 1;
-            }
             // The test has left only a part of what it leaves when it passes, so the leader begins again.
             Some(test) if is_by_chance && !schedule.suffers_from_load(test) => {
                 self.runs.flakiness.note(test);

@@ -121,8 +121,10 @@ impl Authorship {
         self.handles > self.closes
     }
 
+    /// SQLite keeps a log open unannounced, and nobody saves one.
     pub fn take_strangers_for_readers(&mut self) {
-        (self.handles, self.has_unexplained_handle) = (self.closes, true);
+        self.handles = self.closes;
+        self.has_unexplained_handle |= !matches!(self.last_change(), Some(Change::LogOf(_)));
     }
 
     pub fn last_change(&self) -> Option<&Change> {
@@ -152,7 +154,7 @@ impl Authorship {
             Change::Arrive(..) if !last.is_open => Author::Other,
             // Most editors save by replacing the file, which shows even where no event does.
             Change::Write | Change::Touch | Change::Database if is_replaced => Author::Other,
-            _ if is_observed && self.has_stranger() => Author::ProbablyTests,
+            _ if is_observed && (self.has_stranger() || self.has_unexplained_handle) => Author::ProbablyTests,
             _ if is_observed => Author::Tests,
             _ if last.is_watched && last.stamp.is_some() => Author::Other,
             _ if now.is_some_and(|now| last.stamp.is_none_or(|earlier| earlier.inode == now.inode)) => {

@@ -147,6 +147,16 @@ fn a_save_while_the_leader_holds_the_file_open_is_not_written_over() {
 }
 
 #[test]
+fn a_save_that_one_test_overwrites_while_another_holds_the_file_open_is_kept() {
+    let mut scene = Scene::new();
+    scene.announce("write", "data", "");
+    let _handle = fs::File::options().write(true).open(scene.at("data")).unwrap();
+    scene.user_saves_in_place("data");
+    scene.test_writes("data", "dirty");
+    assert_eq!(scene.kept("data"), ["mine"]);
+}
+
+#[test]
 fn a_save_that_a_test_then_overwrites_is_what_comes_back() {
     let mut scene = Scene::new();
     scene.test_writes("data", "dirty");

@@ -22,6 +22,8 @@ const fn sample(package: &'static str, module: &'static str, needs: &'static str
     Sample { package, module, needs, tests: "" }
 }
 
+const MARSHMALLOW: Sample = sample("marshmallow==4.4.0", "src/marshmallow/validate.py", "simplejson tzdata");
+
 const SAMPLES: [Sample; 10] = [
     Sample {
         // That test fails with a later Werkzeug.
@@ -34,7 +36,7 @@ const SAMPLES: [Sample; 10] = [
         ..sample("attrs==26.1.0", "src/attr/validators.py", "cloudpickle hypothesis pympler")
     },
     sample("pyjwt==2.15.1", "jwt/api_jwt.py", "cryptography"),
-    sample("marshmallow==4.4.0", "src/marshmallow/validate.py", "simplejson tzdata"),
+    MARSHMALLOW,
     sample(
         "structlog==26.1.0",
         "src/structlog/processors.py",
@@ -69,6 +71,10 @@ impl Sample {
         command
     }
 
+    fn plain_pytest(&self, project: &Project) -> f64 {
+        median_of_three(|| time(self.command(project, "python").args(["-m", "pytest", "-q"]))).seconds
+    }
+
     /// The seconds that a first map of `path` takes in all, and before its first mutant. Those run on one core.
     fn first_map(&self, project: &Project, path: &str, rubric: u32) -> [f64; 2] {
         let _ = std::fs::remove_dir_all(project.root.join(".sm"));
@@ -92,8 +98,7 @@ pub fn run() {
     );
     let ratios = SAMPLES.each_ref().map(|sample| {
         let project = sample.install();
-        let plain =
-            median_of_three(|| time(sample.command(&project, "python").args(["-m", "pytest", "-q"]))).seconds;
+        let plain = sample.plain_pytest(&project);
         let [[two, serial], [three, _]] =
             [2, 3].map(|rubric| sample.first_map(&project, sample.module, rubric));
         println!(
@@ -107,4 +112,12 @@ pub fn run() {
     });
     let [cost, serial, growth] = [0, 1, 2].map(|column| geometric_mean(&ratios.map(|row| row[column])));
     println!("| geometric mean | | | {cost:.1} | {:.0}% | | {growth:.1} |", 100.0 * serial);
+}
+
+pub fn all_of_marshmallow() {
+    heading("Plain pytest | First map | In plain runs | Serial");
+    let project = MARSHMALLOW.install();
+    let (plain, [map, serial]) =
+        (MARSHMALLOW.plain_pytest(&project), MARSHMALLOW.first_map(&project, "src", 2));
+    println!("| {plain:.1} s | {map:.1} s | {:.1} | {:.0}% |", map / plain, 100.0 * serial / map);
 }

@@ -18,6 +18,8 @@ pub enum Part {
     Modules,
     /// The first map of one module in each of ten projects, against their whole suites
     Corpus,
+    /// The first map of all of marshmallow, where much runs at import
+    Marshmallow,
     /// Mutants a second, against mutmut
     Mutmut,
     /// Verifying five proposals, against a first map
@@ -37,6 +39,7 @@ pub fn run(part: Part) {
     match part {
         Part::Modules => python::modules(),
         Part::Corpus => corpus::run(),
+        Part::Marshmallow => corpus::all_of_marshmallow(),
         Part::Mutmut => python::against_mutmut(),
         Part::Verify => python::verify(),
         Part::Repositories => repositories::real(),

@@ -54,7 +54,9 @@ fn inputs<'a>(place: &Place<'a>, name: &str) -> Vec<Syntax<'a>> {
     }
     let receiver =
         place.syntax.child_by_field_name("function").and_then(|callee| callee.child_by_field_name("object"));
-    let receiver = receiver.filter(|receiver| !is_literal(*receiver) && !is_namespace(place, *receiver));
+    let is_copy = arguments.is_empty() && place.operators.lists(UNWRAP_CALL, "copies", name);
+    let receiver =
+        receiver.filter(|receiver| !is_literal(*receiver) && (is_copy || !is_namespace(place, *receiver)));
     receiver.into_iter().chain(arguments).collect()
 }
 

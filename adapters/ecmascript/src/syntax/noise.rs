@@ -83,18 +83,39 @@ impl Noise<'_> {
                 is_about_the_build() || is_never_taken() || self.is_idle(parent)
             }
             "if_statement" => is_field(syntax, "consequence") && is_never_taken(),
-            "binary_expression" if is_logic => is_about_the_build(),
+            "binary_expression" if is_logic => is_about_the_build() || self.is_needless_bound(syntax, parent),
             _ => false,
         }
     }
+
+    /// `i < s.length` before `&& s[i] === "="`. Reading past the end is no error, and finds nothing equal.
+    fn is_needless_bound(self, bound: Syntax<'_>, chain: Syntax<'_>) -> bool {
+        fn sides<'t>(expression: Syntax<'t>, operator: &str) -> Option<(Syntax<'t>, Syntax<'t>)> {
+            expression.child_by_field_name("operator").filter(|own| own.kind() == operator)?;
+            expression.child_by_field_name("left").zip(expression.child_by_field_name("right"))
+        }
+        let is_needless = || {
+            let (index, length) = sides(bound, "<")?;
+            let (read, value) = sides(sides(chain, "&&")?.1, "===")?;
+            let [index, length, read] = [index, length, read].map(|part| &self.text[part.byte_range()]);
+            let access = read.strip_prefix(length.strip_suffix(".length")?)?;
+            let accesses =
+                [format!("[{index}]"), format!(".charAt({index})"), format!(".charCodeAt({index})")];
+            Some(accesses.iter().any(|one| one == access) && matches!(value.kind(), "string" | "number"))
+        };
+        is_needless().unwrap_or(false)
+    }
 }
 
-/// False for a function, an object, and a call that works on anything but a text, as `t("…")` does.
+/// False if it holds a function, an object, or a call that works on anything but a text, as `t("…")` does.
 fn is_inert(value: Syntax<'_>) -> bool {
     let value = unwrapped(value);
     match calls::made_by(value).and_then(|call| call.child_by_field_name("arguments")) {
         Some(arguments) => arguments.named_child(0).is_some_and(is_text),
-        None => !is_function(value) && value.kind() != "object",
+        None if value.kind() == "template_string" => true,
+        None => {
+            !is_function(value) && value.kind() != "object" && named_children(value).into_iter().all(is_inert)
+        }
     }
 }
 

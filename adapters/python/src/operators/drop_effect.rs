@@ -22,8 +22,8 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
         }
         "augmented_assignment" => dropped(),
         "yield" if is_in_context_manager(place) => {
-            let given = named_children(value).pop().filter(|given| given.kind() != "none");
-            Vec::from_iter(given.map(|given| site(place.statement, vec![Edit::replace(span(given), "None")])))
+            let given = value.child(1).filter(|given| !matches!(given.kind(), "none" | "from"));
+            Vec::from_iter(given.map(|given| site(place.statement, vec![place.replace_word(given, "None")])))
         }
         // The function must stay a generator.
         "yield" => {

@@ -58,7 +58,9 @@ fn inputs<'a>(place: &Place<'a>, name: &str) -> Vec<Syntax<'a>> {
     }
     let receiver =
         place.syntax.child_by_field_name("function").and_then(|callee| callee.child_by_field_name("object"));
-    let receiver = receiver.filter(|receiver| !is_literal(*receiver) && !is_namespace(place, *receiver));
+    let is_copy = arguments.is_empty() && place.operators.lists(UNWRAP_CALL, "copies", name);
+    let receiver =
+        receiver.filter(|receiver| !is_literal(*receiver) && (is_copy || !is_namespace(place, *receiver)));
     receiver.into_iter().chain(arguments).collect()
 }
 
@@ -75,5 +77,13 @@ fn is_namespace(place: &Place<'_>, receiver: Syntax<'_>) -> bool {
         let imports = imports.flat_map(named_children).filter(|part| !is_field(*part, "module_name"));
         imports.flat_map(|import| descendants(import, |_| true)).any(|part| place.source(part) == first)
     };
-    matches!(&*name, "self" | "cls") || first.starts_with(char::is_uppercase) || is_imported()
+    let is_parameter = || {
+        let lists = ancestors(receiver).filter_map(|outer| outer.child_by_field_name("parameters"));
+        let mut names =
+            lists.flat_map(named_children).map(|parameter| parameter.named_child(0).unwrap_or(parameter));
+        names.any(|name| place.source(name) == first)
+    };
+    matches!(&*name, "self" | "cls")
+        || first.starts_with(char::is_uppercase)
+        || is_imported() && !is_parameter()
 }

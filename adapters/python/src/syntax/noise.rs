@@ -100,12 +100,13 @@ impl Noise<'_> {
     }
 }
 
-/// False for a function, and for a call that works on anything but a text, as `_("…")` does.
+/// False if it holds a function, or a call that works on anything but a text, as `_("…")` does.
 fn is_inert(value: Syntax<'_>) -> bool {
     let first_argument = value.child_by_field_name("arguments").and_then(|all| all.named_child(0));
     is_text(value)
         || first_argument.is_some_and(is_text)
         || !matches!(value.kind(), "call" | "await" | "lambda")
+            && named_children(value).into_iter().all(is_inert)
 }
 
 /// Whether `value` puts a text together: it is a string, or one with `%`, `+` or `.format`.

@@ -15,6 +15,9 @@ class Box:
 
 def count():
     yield 1
+
+def page(start=0, size=10, *, is_last=False):
+    return start, size, is_last
 """
 
 
@@ -25,8 +28,8 @@ def module(tmp_path):
     exec(code, names)
     loader = SimpleNamespace(loaded={file: [code]}, spellings={file: file}, targets={file}, real=str)
 
-    def swap(name, line, text, scopes=(), indent=None):
-        definition = {"name": name, "line": line, "text": text, "scopes": scopes, "indent": indent}
+    def swap(name, line, text, scopes=(), indent=None, default=None):
+        definition = {"name": name, "line": line, "text": text, "scopes": scopes, "indent": indent, "default": default}
         return Swapper(loader).swap(file, definition)
 
     return SimpleNamespace(swap=swap, **names)
@@ -54,3 +57,10 @@ def test_a_generator_that_exists_cannot_be_changed(module):
 def test_a_mutant_of_another_kind_or_with_bad_syntax_changes_nothing(module, text):
     assert not module.swap("count", 10, text)
     assert list(module.count()) == [1]
+
+
+def test_one_default_changes_and_the_others_stay(module):
+    assert module.swap("page", 13, "", default=("size", "11"))
+    assert module.swap("page", 13, "", default=("is_last", "True"))
+    assert not module.swap("page", 13, "", default=("absent", "1"))
+    assert module.page() == (0, 11, True)
