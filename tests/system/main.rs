@@ -114,7 +114,7 @@ fn the_oldest_python_and_a_new_one_keep_the_cache_alike() {
         let project = Project::new(&[("m.py", module), ("test_m.py", tests), ("sm.toml", &settings)]);
         assert_eq!(project.sm("map --json").cells()["scale/behavioral"], "gap-unasserted");
         project.edit("m.py", "return 1", "return 2");
-        assert_eq!(project.sm("map --json -v").says("and 2 known").cells()["scale/behavioral"], "proven");
+        assert_eq!(project.sm("map --json -v").says("and 1 known").cells()["scale/behavioral"], "proven");
     }
 }
 
