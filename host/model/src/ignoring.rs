@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use globset::Glob;
 use sm_rubric::Rubric;
+use sm_sdk::operators::DROP_DECORATOR;
 use sm_sdk::{Lines, Span};
 
 use crate::{Module, Site};
@@ -41,7 +42,14 @@ impl Module {
         for comment in self.comments.clone() {
             let Some((levels, reason)) = directive(&self.text[comment.range()]) else { continue };
             check_levels(rubric, &levels, Some(lines.number(comment.start)))?;
-            let subject = subject(self, &lines, comment);
+            let Some(line) = line_of_code(self, &lines, comment) else { continue };
+            // One decorator's excuse must not cover the others, such as the one that checks a login.
+            let is_for_one_decorator = levels == [DROP_DECORATOR]
+                && self.sites.iter().any(|site| {
+                    line.range().contains(&site.span.start)
+                        && site.mutants.iter().any(|mutant| mutant.operator == DROP_DECORATOR)
+                });
+            let subject = function_headed_by(self, line).filter(|_| !is_for_one_decorator).unwrap_or(line);
             leave_out(self, &levels, &reason, |site| subject.range().contains(&site.start));
         }
         for rule in rules {
@@ -96,9 +104,8 @@ fn check_levels(rubric: &Rubric, levels: &[String], line: Option<usize>) -> Resu
     }
 }
 
-/// What a comment speaks of: its own line, or the next line of code if it stands alone, or the function
-/// whose header is on that line.
-fn subject(module: &Module, lines: &Lines, comment: Span) -> Span {
+/// The line that a comment speaks of: its own, or the next line of code if it stands alone.
+fn line_of_code(module: &Module, lines: &Lines, comment: Span) -> Option<Span> {
     let line_span = |number| {
         Some(Span { start: lines.start(number)?, end: lines.start(number + 1).unwrap_or(module.text.len()) })
     };
@@ -110,11 +117,12 @@ fn subject(module: &Module, lines: &Lines, comment: Span) -> Span {
         };
         first < line.end && !module.comments.iter().any(fills_line)
     };
-    let Some(line) = (lines.number(comment.start)..).map_while(line_span).find(has_code) else {
-        return Span::default();
-    };
+    (lines.number(comment.start)..).map_while(line_span).find(has_code)
+}
+
+fn function_headed_by(module: &Module, line: Span) -> Option<Span> {
     let has_header_there = |node: &&sm_sdk::Node| node.span.start < line.end && line.start < node.header.end;
-    module.nodes.iter().map(|node| &node.syntax).find(has_header_there).map_or(line, |node| node.span)
+    module.nodes.iter().map(|node| &node.syntax).find(has_header_there).map(|node| node.span)
 }
 
 /// `names` are levels and operators. With none, all are meant.
