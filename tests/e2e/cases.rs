@@ -7,30 +7,12 @@ use crate::harness::{check_case, check_edits};
 /// With this variable, even a tiny suite is not run whole for each mutant, and so meets test selection.
 const SELECTING: &[(&str, &str)] = &[("SM_TEST_ALWAYS_SELECT", "1")];
 
-/// `--isolate` starts a process for each mutant. Without `SM_TEST_ALL_CASES`, only cases that begin so pay for that.
-const ISOLATED: [&str; 11] = [
-    "history/",
-    "python/child-",
-    "python/files-",
-    "python/five-",
-    "python/loading",
-    "python/mutant-",
-    "python/runaway",
-    "python/windows-",
-    "rubric3/delays",
-    "ecmascript/files-",
-    "ecmascript/five-",
-];
-
 fn check(name: &str) {
     let case = Case::open(name);
     let warm = check_case(&case, "--jobs 2", &[]);
     // With -vv every mutant is tried, and not only those that a verdict needs.
     assert_eq!(check_case(&case, "--jobs 1 -vv", SELECTING), warm);
-    if std::env::var_os("SM_TEST_ALL_CASES").is_some() || ISOLATED.iter().any(|start| name.starts_with(start))
-    {
-        assert_eq!(check_case(&case, "--isolate", &[]), warm);
-    }
+    assert_eq!(check_case(&case, "--isolate", &[]), warm);
     check_edits(&case, SELECTING);
 }
 
