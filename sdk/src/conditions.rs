@@ -85,7 +85,7 @@ impl Conditions {
         forced.chain([dropped]).chain(settled).collect()
     }
 
-    /// `True or a or b`. Without it, `return a or b` would need no test in which both are false.
+    /// Forces a whole chain, as in `True or a or b`. Without it, `return a or b` would need no test in which both are false.
     fn settle(&self, chain: Syntax<'_>, value: bool, text: &str) -> Forcing {
         let words = if value { self.always } else { self.never }.split_whitespace().rev();
         let space = if text[..chain.start_byte()].ends_with(char::is_alphabetic) { " " } else { "" };
@@ -154,7 +154,7 @@ fn parts(condition: Syntax<'_>, value: bool) -> Vec<(Syntax<'_>, bool)> {
     if finer.is_empty() { vec![(condition, value)] } else { finer }
 }
 
-/// False for what is plainly a default, such as a literal.
+/// Whether `operand` may be a condition. It is not if it is plainly a default value, such as a literal.
 fn may_be_a_truth(operand: Syntax<'_>) -> bool {
     const KINDS: [&str; 14] = [
         "await",

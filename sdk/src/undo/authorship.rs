@@ -121,7 +121,8 @@ impl Authorship {
         self.handles > self.closes
     }
 
-    /// SQLite keeps a log open unannounced, and nobody saves one.
+    /// Stops waiting for handles that nobody announced. The file stays in doubt, unless it is a database's log:
+    /// SQLite keeps that open unannounced, and no user saves it.
     pub fn take_strangers_for_readers(&mut self) {
         self.handles = self.closes;
         self.has_unexplained_handle |= !matches!(self.last_change(), Some(Change::LogOf(_)));
