@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use sm_sdk::{Reach, Test};
+use sm_sdk::Reach;
 
 use crate::{Batch, Schedule};
 
 /// A try is a short run of tests that are likely to kill. The first may take this long, which is less than it
 /// costs to start a warm run.
 const FIRST_TRY_SECONDS: f64 = 0.004;
-/// If each run must load the project, the first try may add this share to that.
-const SHARE_OF_LOADING: f64 = 0.15;
+/// If each run must build dear fixtures, the first try may add this share to that.
+const SHARE_OF_SET_UP: f64 = 0.15;
 /// About what it costs to confirm a kill.
 const CONFIRM_SECONDS: f64 = 0.02;
 /// Each try may take this many times as long as the one before.
@@ -31,8 +31,6 @@ pub struct Hints<'a> {
     pub killers: &'a [usize],
     /// Those that run some other part of its module, and so may use what loading it made.
     pub of_module: &'a [usize],
-    /// Whether a test has passed a control, so that a kill by it needs no other run.
-    pub has_control: &'a dyn Fn(usize) -> bool,
     /// Whether tests are selected even in a tiny suite.
     pub always_selects: bool,
     /// How many tests the leader has run, whose copies will make the runs.
@@ -55,9 +53,21 @@ impl Schedule<'_> {
             return self.in_parts(Batch::ALL);
         }
         let parts = self.in_parts(self.from(hints.position, &affected));
-        let first_seconds = if reach.at_load { self.startup_seconds() * SHARE_OF_LOADING } else { 0.0 };
-        let mut batches = self.tries(likely, hints, first_seconds.max(FIRST_TRY_SECONDS), &parts[0]);
+        let set_up = likely.first().map_or(0.0, |&test| self.test(test).shared_seconds);
+        let first_seconds = FIRST_TRY_SECONDS.max(SHARE_OF_SET_UP * set_up);
+        let mut batches = self.tries(likely, hints, first_seconds, &parts[0]);
         batches.extend(parts);
+        batches
+    }
+
+    /// The first of `batches`, for as long as together they take less time than loading the project does.
+    pub(crate) fn quicker_than_loading(&self, mut batches: Vec<Batch>) -> Vec<Batch> {
+        let mut left = self.startup_seconds();
+        let fitting = batches.iter().take_while(|batch| {
+            left -= self.seconds(batch);
+            left >= 0.0
+        });
+        batches.truncate(fitting.count().max(1));
         batches
     }
 
@@ -83,12 +93,11 @@ impl Schedule<'_> {
     }
 
     /// A kill in the suite's own order needs no other run. That is the quickest way if each run must load the project
-    /// anyway, or if no leader could confirm another kill, and the likeliest killer comes soon enough.
+    /// anyway. It is so too if no leader could confirm another kill, and the likeliest killer comes soon enough.
     fn is_best_in_order(&self, reach: &Reach, likely: &[usize], hints: &Hints<'_>) -> bool {
-        let is_run = |test: &&usize| reach.tests.contains(test) || reach.users.contains(test);
         let comes_soon =
             |&test: &usize| self.seconds(&Batch::Only((0..test).collect())) <= self.startup_seconds();
-        (reach.at_load || !hints.has_leader) && likely.iter().find(is_run).is_none_or(comes_soon)
+        reach.at_load || !hints.has_leader && likely.first().is_none_or(comes_soon)
     }
 
     pub(crate) fn is_tiny(&self) -> bool {
@@ -103,7 +112,7 @@ impl Schedule<'_> {
         likely.sort_by_cached_key(|&index| {
             let test = self.test(index);
             let is_near = test.name.to_lowercase().contains(&function);
-            let cost = test.seconds * if is_near { 0.25 } else { 1.0 };
+            let cost = self.own_seconds(index) * if is_near { 0.25 } else { 1.0 };
             let rank = hints.killers.iter().position(|&killer| killer == index).unwrap_or(usize::MAX);
             (rank, reach.tests.binary_search(&index).is_err(), test.exclusive, (cost * 1e6) as u64, index)
         });
@@ -120,17 +129,10 @@ impl Schedule<'_> {
         full: &Batch,
     ) -> Vec<Batch> {
         let full_seconds = self.seconds(full);
-        let is_good_lead = |&test: &usize| {
-            hints.killers.contains(&test)
-                || self.test(test).seconds <= FIRST_TRY_SECONDS && (hints.has_control)(test)
-        };
-        let Some(mut lead) = likely.iter().copied().find(is_good_lead).or(likely.first().copied()) else {
-            return Vec::new();
-        };
+        let Some(mut lead) = likely.first().copied() else { return Vec::new() };
         // A kill by the leader's next test needs no other run.
         let next = hints.position;
-        if likely.contains(&next)
-            && self.test(next).seconds <= 2.0 * self.test(lead).seconds + CONFIRM_SECONDS
+        if likely.contains(&next) && self.own_seconds(next) <= 2.0 * self.own_seconds(lead) + CONFIRM_SECONDS
         {
             lead = next;
         }
@@ -161,11 +163,12 @@ impl Schedule<'_> {
         mut seconds: f64,
         may_join: impl Fn(usize) -> bool,
     ) -> Batch {
-        seconds -= self.test(first).seconds;
+        seconds -= self.own_seconds(first);
         let joins = |&mut index: &mut usize| {
-            let test = self.test(index);
-            let fits = index != first && may_join(index) && !test.exclusive && test.seconds <= seconds;
-            seconds -= if fits { test.seconds } else { 0.0 };
+            let more_set_up = (self.test(index).shared_seconds - self.test(first).shared_seconds).max(0.0);
+            let cost = self.own_seconds(index) + more_set_up;
+            let fits = index != first && may_join(index) && !self.test(index).exclusive && cost <= seconds;
+            seconds -= if fits { cost } else { 0.0 };
             fits || index == first
         };
         Batch::Only(self.complete(likely.extract_if(.., joins)))
@@ -176,14 +179,16 @@ impl Schedule<'_> {
     fn in_parts(&self, whole: Batch) -> Vec<Batch> {
         let all: BTreeSet<_> = self.indexes(&whole).into_iter().collect();
         let is_listed = matches!(whole, Batch::Only(_));
-        let class =
-            |test: &Test| (test.exclusive, is_listed && !test.exclusive && test.seconds > SLOW_SECONDS);
-        let classes: BTreeSet<_> = all.iter().map(|&test| class(self.test(test))).collect();
+        let class = |test: usize| {
+            let is_exclusive = self.test(test).exclusive;
+            (is_exclusive, is_listed && !is_exclusive && self.own_seconds(test) > SLOW_SECONDS)
+        };
+        let classes: BTreeSet<_> = all.iter().copied().map(class).collect();
         if classes.len() < 2 || self.seconds(&whole) < 2.0 * SLOW_SECONDS {
             return vec![whole];
         }
         let part = |own| {
-            let members = all.iter().copied().filter(|&test| class(self.test(test)) == own);
+            let members = all.iter().copied().filter(|&test| class(test) == own);
             Batch::Only(self.with_history(members, &all))
         };
         let mut parts: Vec<_> = classes.into_iter().map(part).collect();
@@ -213,7 +218,7 @@ impl Schedule<'_> {
 
 #[cfg(test)]
 mod tests {
-    use sm_sdk::Baseline;
+    use sm_sdk::{Baseline, Test};
 
     use super::*;
     use crate::Allowance;
@@ -223,12 +228,11 @@ mod tests {
         Baseline { tests: vec![Test { seconds: 0.01, ..Default::default() }; 12], ..Default::default() }
     }
 
-    fn batches(baseline: &Baseline, reach: &Reach, killers: &[usize], controlled: usize) -> Vec<Batch> {
+    fn batches(baseline: &Baseline, reach: &Reach, killers: &[usize]) -> Vec<Batch> {
         let hints = Hints {
             function: "f",
             killers,
             of_module: &[],
-            has_control: &|test| test == controlled,
             always_selects: true,
             position: 0,
             has_leader: true,
@@ -246,20 +250,20 @@ mod tests {
 
     #[test]
     fn a_killer_goes_first_and_every_affected_test_goes_last() {
-        assert_eq!(batches(&baseline(), &run_by([1, 2, 3, 5]), &[3], 0), [only([3]), only([1, 2, 3, 5])]);
+        assert_eq!(batches(&baseline(), &run_by([1, 2, 3, 5]), &[3]), [only([3]), only([1, 2, 3, 5])]);
     }
 
     #[test]
-    fn a_quick_test_that_has_its_control_goes_first() {
+    fn tests_that_share_a_dear_set_up_are_tried_many_at_a_time() {
         let mut baseline = baseline();
-        baseline.tests[1].seconds = 0.002;
-        baseline.tests[4].seconds = 0.003;
-        assert_eq!(batches(&baseline, &run_by(1..6), &[], 4)[0], only([4]));
+        baseline.tests.iter_mut().for_each(|test| (test.seconds, test.shared_seconds) = (0.31, 0.3));
+        baseline.tests[11].seconds = 5.0;
+        assert_eq!(batches(&baseline, &run_by(1..12), &[])[0], only(1..5));
     }
 
     #[test]
     fn the_leaders_next_test_goes_before_a_killer() {
-        assert_eq!(batches(&baseline(), &run_by(0..6), &[3], 3)[0], only([0]));
+        assert_eq!(batches(&baseline(), &run_by(0..6), &[3])[0], only([0]));
     }
 
     #[test]
@@ -269,9 +273,9 @@ mod tests {
         (baseline.tests[1].writes, baseline.tests[2].reads) = (vec![2], vec![2]);
         baseline.tests[2].seconds = 1.0;
         baseline.tests[3].exclusive = true;
-        assert_eq!(batches(&baseline, &run_by(0..5), &[], 0)[1..], [only([0, 1, 4]), only(0..3), only([3])]);
+        assert_eq!(batches(&baseline, &run_by(0..5), &[])[1..], [only([0, 1, 4]), only(0..3), only([3])]);
         let at_load = Reach { at_load: true, ..Default::default() };
-        assert_eq!(batches(&baseline, &at_load, &[], 0), [Batch::AllBut(vec![3]), only([3])]);
+        assert_eq!(batches(&baseline, &at_load, &[]), [Batch::AllBut(vec![3]), only([3])]);
     }
 
     #[test]
@@ -281,7 +285,7 @@ mod tests {
             baseline.tests[test].group = Some(group.into());
         }
         assert_eq!(
-            batches(&baseline, &run_by([0, 3, 6, 7]), &[3], 0),
+            batches(&baseline, &run_by([0, 3, 6, 7]), &[3]),
             [only([2, 3]), only([0, 1]), only([6, 7])]
         );
     }

@@ -25,7 +25,7 @@ enum Round {
     SideBySide,
     /// One runner's leader holds the user's files, a port or a database.
     Alone,
-    /// Runs of the whole suite, for what the leaders could not settle.
+    /// Runs that load the project anew, and runs of the whole suite for what the leaders could not settle.
     WithoutLeaders,
 }
 
@@ -130,36 +130,44 @@ impl<'a> Dispatcher<'a> {
         let step = |index: usize| match self.runs.options.isolate {
             _ if !self.mutations[index].timing_tests.is_empty() => Step::Time,
             true => Step::Fresh,
+            false if self.is_worth_scouting(index) => Step::Scout,
             false => Step::Explore,
         };
         indexes.into_iter().for_each(|index| self.enqueue(Round::SideBySide, (index, step(index))));
+    }
+
+    fn is_worth_scouting(&self, index: usize) -> bool {
+        let mutation = &self.mutations[index];
+        mutation.reach.at_load
+            && mutation.first_test().is_some()
+            && self.leaders.can_reach(1)
+            && self.is_worth_a_leader(mutation)
+    }
+
+    /// A likely survivor needs no leader, and nor does a suite that is run whole.
+    fn is_worth_a_leader(&self, mutation: &Mutation<'_>) -> bool {
+        !self.reuse.survived_last(mutation)
+            && (self.runs.options.always_selects || !self.runs.schedule.is_tiny())
     }
 
     /// Adds `task` to the first round that can do it, from `now` on.
     fn enqueue(&self, now: Round, task: Task) {
         let mutation = &self.mutations[task.0];
         let (round, position) = match task.1 {
-            Step::Explore => (now, self.first_position(mutation)),
+            Step::Explore if mutation.reach.at_load => (Round::WithoutLeaders, 0),
+            Step::Scout | Step::Explore => (now, self.first_position(mutation)),
             Step::Confirm(test, _) if self.runs.schedule.held_at(test) == Held::Shared => {
                 (Round::Alone, test)
             }
             Step::Confirm(test, _) => (now, test),
-            Step::Whole | Step::Fresh | Step::Time => (Round::WithoutLeaders, 0),
+            Step::Load(..) | Step::Whole | Step::Fresh | Step::Time => (Round::WithoutLeaders, 0),
         };
-        let mut queue = lock(&self.queues[round as usize]);
-        match task.1 {
-            Step::Explore if mutation.reach.at_load => queue.add_at_load(task),
-            _ => queue.add(position, task),
-        }
+        lock(&self.queues[round as usize]).add(position, task);
     }
 
-    /// Up to the first test that runs it, a mutant can change nothing, so its runs may begin there. A likely survivor
-    /// needs no leader.
+    /// Up to the first test that runs it, a mutant can change nothing, so its runs may begin there.
     fn first_position(&self, mutation: &Mutation<'_>) -> usize {
-        let schedule = &self.runs.schedule;
-        let is_worth_it = !mutation.reach.at_load
-            && !self.reuse.survived_last(mutation)
-            && (self.runs.options.always_selects || !schedule.is_tiny());
+        let (schedule, is_worth_it) = (&self.runs.schedule, self.is_worth_a_leader(mutation));
         let is_free = |&test: &usize| self.leaders.can_reach(test) && schedule.held_at(test) == Held::Nothing;
         mutation.first_test().filter(|test| is_worth_it && is_free(test)).unwrap_or(0)
     }
@@ -174,7 +182,9 @@ impl<'a> Dispatcher<'a> {
                 (Some((index, _)), _) | (_, Some(Next::Do((index, _)))) if self.can_spare(index) => {
                     self.finish(index, None);
                 }
-                (Some((index, Step::Explore)), _) => self.enqueue(round, (index, Step::Explore)),
+                (Some((index, Step::Scout | Step::Explore)), _) => {
+                    self.enqueue(round, (index, Step::Explore))
+                }
                 (Some((index, _)), _) => self.enqueue(round, (index, Step::Whole)),
                 (_, Some(Next::Do((index, step)))) => match self.take_step(leader, index, step)? {
                     Progress::Done(judgement) => self.finish(index, Some(judgement)),
@@ -197,21 +207,28 @@ impl<'a> Dispatcher<'a> {
 
     fn take_step(&self, leader: &mut Leader<'_>, index: usize, step: Step) -> Result<Progress, Interrupted> {
         let mutation = &self.mutations[index];
-        match step {
+        let progress = match step {
+            Step::Scout => {
+                let reach = Reach { at_load: false, ..mutation.reach.clone() };
+                let warm = Mutation { reach: &reach, ..mutation.clone() };
+                let batches = self.runs.schedule.quicker_than_loading(self.batches(&warm, leader.position));
+                self.judge.scout(leader, &warm, &batches)?
+            }
+            Step::Load(test, warm) => self.judge.load(leader, mutation, test, warm)?,
             Step::Explore => {
                 let batches = self.rechecks.get(&index).cloned();
                 let batches = batches.unwrap_or_else(|| self.batches(mutation, leader.position));
-                let progress = self.judge.explore(leader, mutation, batches)?;
-                if let Progress::Next(Step::Confirm(test, _)) = progress {
-                    self.note_killer(mutation, test);
-                }
-                Ok(progress)
+                self.judge.explore(leader, mutation, batches)?
             }
-            Step::Confirm(test, suspect) => self.judge.confirm(leader, mutation, test, suspect),
-            Step::Whole => self.judge.explore(leader, mutation, vec![Batch::ALL]),
-            Step::Fresh => self.judge.try_fresh(leader, mutation).map(Progress::Done),
-            Step::Time => delays::judge(self.runs, leader.runner, mutation).map(Progress::Done),
+            Step::Confirm(test, suspect) => self.judge.confirm(leader, mutation, test, suspect)?,
+            Step::Whole => self.judge.explore(leader, mutation, vec![Batch::ALL])?,
+            Step::Fresh => Progress::Done(self.judge.try_fresh(leader, mutation)?),
+            Step::Time => Progress::Done(delays::judge(self.runs, leader.runner, mutation)?),
+        };
+        if let Progress::Next(Step::Confirm(test, _) | Step::Load(test, _)) = progress {
+            self.note_killer(mutation, test);
         }
+        Ok(progress)
     }
 
     fn batches(&self, mutation: &Mutation<'_>, position: usize) -> Vec<Batch> {
@@ -222,7 +239,6 @@ impl<'a> Dispatcher<'a> {
             function: qualname.rsplit('.').next().unwrap_or_default().trim_matches('_'),
             killers: &killers,
             of_module: &if mutation.reach.at_load { self.tests_of(mutation.module) } else { Vec::new() },
-            has_control: &|test| self.judge.has_control(mutation, position, test),
             always_selects: self.runs.options.always_selects,
             position,
             has_leader: self.leaders.can_reach(1),

@@ -1,4 +1,7 @@
 //! Which earlier tests a suspect must be run after, with the mutant in them, before the leader is asked about it.
+//! Also, whether it has failed the same way after each of those histories.
+
+use sm_sdk::{End, RunReport};
 
 use crate::judge::Judgement;
 use crate::mutation::Mutation;
@@ -19,13 +22,42 @@ pub fn fuller_history(
 ) -> Option<Batch> {
     let (test, (batch, _)) = (suspect.killer.filter(|_| !mutation.reach.at_load)?, suspect.runs.last()?);
     let span = Batch::Only((position..=test).collect());
-    if schedule.seconds(&span) <= SHORT_SPAN_SECONDS {
+    if schedule.seconds(&span) - schedule.test(test).shared_seconds <= SHORT_SPAN_SECONDS {
         return Some(span);
     }
     let (ran, mut earlier) = (schedule.indexes(batch), schedule.indexes(&schedule.affected(mutation.reach)));
     earlier.retain(|other| (position..test).contains(other));
     let left_out = Vec::from_iter(earlier.iter().copied().filter(|other| ran.binary_search(other).is_err()));
-    let is_wanted = !left_out.is_empty() && schedule.seconds(&Batch::Only(left_out)) <= EARLIER_SECONDS;
+    let seconds: f64 = left_out.iter().map(|&other| schedule.own_seconds(other)).sum();
+    let is_wanted = !left_out.is_empty() && seconds <= EARLIER_SECONDS;
     let fuller = || Batch::Only(schedule.complete(earlier.into_iter().chain([test])));
     is_wanted.then(|| schedule.from(position, &fuller()))
+}
+
+/// Whether one test failed in both runs, and for the same cause. Words with digits may be addresses or times.
+pub fn fail_alike(one: &RunReport, other: &RunReport) -> bool {
+    fn words(report: &RunReport) -> Vec<&str> {
+        let words = report.detail.split(|letter: char| !letter.is_alphanumeric());
+        words
+            .filter(|word| !word.is_empty() && !word.contains(|letter: char| letter.is_ascii_digit()))
+            .collect()
+    }
+    (one.end, other.end) == (End::Failed, End::Failed)
+        && one.test.is_some()
+        && one.test == other.test
+        && words(one) == words(other)
+}
+
+#[test]
+fn failures_are_alike_whatever_their_addresses() {
+    let failure = |test: &str, detail: &str| RunReport {
+        end: End::Failed,
+        test: Some(test.into()),
+        detail: detail.into(),
+        ..Default::default()
+    };
+    let first = failure("a", "assert <Cart at 0x7f3a> is None");
+    assert!(fail_alike(&first, &failure("a", "assert <Cart at 0x55e0> is None")));
+    assert!(!fail_alike(&first, &failure("b", &first.detail)));
+    assert!(!fail_alike(&first, &failure("a", "KeyError: 'cart'")));
 }

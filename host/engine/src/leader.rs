@@ -53,7 +53,7 @@ impl<'a> Leaders<'a> {
         let may_stop = |position| leaves_files || schedule.held_at(position) != Held::Shared;
         let mut seconds = 0.0;
         let is_stop = |&position: &usize| {
-            seconds += schedule.test(position - 1).seconds;
+            seconds += schedule.own_seconds(position - 1);
             seconds >= STRIDE_SECONDS && may_stop(position)
         };
         let stop = (leader.position + 1..goal).find(is_stop).unwrap_or(goal);
@@ -63,8 +63,7 @@ impl<'a> Leaders<'a> {
             start: Start::Warm,
             lead: Lead::Advance,
             position: leader.position,
-            checks_ending: false,
-            is_timed: false,
+            ..Setting::default()
         };
         let attempt = Attempt { code: Code::Real, setting, batch: &batch };
         let isolation = self.runs.isolation_for(attempt);

@@ -9,6 +9,7 @@ use crate::coverage::detected_tests;
 use crate::{Options, Reaches};
 
 /// One set of edits, which is tried once. It may be several mutants: a constant can lie in two error branches.
+#[derive(Clone)]
 pub struct Mutation<'a> {
     pub module: usize,
     pub node: usize,

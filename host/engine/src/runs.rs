@@ -8,6 +8,7 @@ use sm_sdk::{Baseline, End, Held, Lead, Limits, Overlay, Run, RunReport, Start};
 
 use crate::controls::{Control, Controls};
 use crate::flaky::Flakiness;
+use crate::history::fail_alike;
 use crate::locks::{Isolation, Locks};
 use crate::repeats::{Ending, repeat_with};
 use crate::threads::lock;
@@ -17,6 +18,8 @@ use crate::{Batch, Events, Interrupted, Options, Runner, Schedule};
 const PATIENCE: f64 = 2.0;
 /// How much longer a run with a delay may take.
 const DELAY_SECONDS: f64 = 30.0;
+/// A kill is repeated in a shorter run if that saves this much.
+const SAVING_SECONDS: f64 = 0.1;
 
 /// Where a run begins, and how far it goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +31,8 @@ pub struct Setting {
     pub checks_ending: bool,
     /// Whether it is for a delay, and so has wider limits and none but the tests that are asked for.
     pub is_timed: bool,
+    /// Whether it loads the project anew, but only the test files that it needs.
+    pub skips_other_files: bool,
 }
 
 /// Some tests to run.
@@ -150,6 +155,36 @@ impl<'a> Runs<'a> {
         }
     }
 
+    /// The run of `test` with only the tests that it needs, if that is much quicker than `attempt`, and fails as
+    /// that did in `killed`. It can then stand for `attempt` in repeats and controls.
+    pub fn shorter(
+        &self,
+        runner: &mut dyn Runner,
+        attempt: Attempt<'_>,
+        test: usize,
+        killed: &RunReport,
+    ) -> Result<Option<(Setting, Batch)>, Interrupted> {
+        let (schedule, long) = (&self.schedule, self.tests_behind(attempt.batch, killed));
+        let batch = schedule.from(attempt.setting.position, &Batch::Only(schedule.complete([test])));
+        let is_settled = self.flakiness.repeats_wanted(test, schedule.test(test)) == 0
+            && self.known_control(Setting { checks_ending: false, ..attempt.setting }, &long).is_some();
+        if is_settled
+            || self.options.isolate
+            || schedule.seconds(&long) - schedule.seconds(&batch) < SAVING_SECONDS
+        {
+            return Ok(None);
+        }
+        let setting =
+            Setting { skips_other_files: attempt.setting.start == Start::Reload, ..attempt.setting };
+        let again = self.run_until_believed(runner, Attempt { setting, batch: &batch, ..attempt })?;
+        if !fail_alike(killed, &again) || again.start != killed.start {
+            return Ok(None);
+        }
+        self.flakiness.note_repeat(test);
+        let control = self.control(runner, Attempt { setting, batch: &batch, ..attempt }, &again)?;
+        Ok((control == Control::Passed).then_some((setting, batch)))
+    }
+
     /// Repeats the failure of `test` until that test has earned trust. Says whether it failed each time.
     pub fn fails_again(
         &self,
@@ -234,11 +269,12 @@ impl<'a> Runs<'a> {
     }
 
     pub fn request(&self, attempt: Attempt<'_>, isolation: Isolation, patience: f64) -> Run {
-        let Setting { start, lead, checks_ending, is_timed, .. } = attempt.setting;
+        let Setting { start, lead, checks_ending, is_timed, skips_other_files, .. } = attempt.setting;
         let mut run = Run {
             start,
             lead,
             checks_ending,
+            skips_other_files,
             splits_groups: is_timed,
             // A control bears the cost of this too.
             trace: self.tracks_calls && lead != Lead::Advance,

@@ -149,8 +149,16 @@ impl<'a> Schedule<'a> {
         self.tests(batch).iter().any(|test| test.exclusive)
     }
 
-    pub(crate) fn seconds(&self, batch: &Batch) -> f64 {
-        self.tests(batch).iter().map(|test| test.seconds).sum()
+    /// How long `test` takes once the set-up that it shares is there.
+    pub(crate) fn own_seconds(&self, test: usize) -> f64 {
+        (self.test(test).seconds - self.test(test).shared_seconds).max(0.0)
+    }
+
+    /// About how long the tests of `batch` take in one run, which does their shared set-up once.
+    pub fn seconds(&self, batch: &Batch) -> f64 {
+        let tests = self.indexes(batch);
+        let shared = tests.iter().map(|&test| self.test(test).shared_seconds).fold(0.0, f64::max);
+        shared + tests.into_iter().map(|test| self.own_seconds(test)).sum::<f64>()
     }
 
     /// `tests`, with the rest of their groups and with the tests that prepare their state.
@@ -221,8 +229,9 @@ impl<'a> Schedule<'a> {
     /// the time that a busy machine takes away.
     fn limits(&self, batch: &Batch, patience: f64) -> Limits {
         let Allowance { seconds, factor, memory_mb } = self.allowance;
-        let slowest = self.tests(batch).iter().map(|test| test.seconds).fold(0.0, f64::max);
-        let whole = 2.0 * seconds + factor * (self.baseline.startup_seconds + self.seconds(batch));
+        let alone = self.tests(batch).into_iter().map(|test| test.seconds);
+        let slowest = alone.clone().fold(0.0, f64::max);
+        let whole = 2.0 * seconds + factor * (self.baseline.startup_seconds + alone.sum::<f64>());
         let one = seconds + factor * slowest;
         Limits {
             cpu_seconds: Some(whole),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use sm_engine::{Allowance, Batch, Schedule};
 use sm_sdk::{Baseline, BaselineRequest, End, Limits, Run, SourceFile, Status, Suite, Test};
 use tempfile::TempDir;
 
@@ -177,7 +178,7 @@ impl SessionPool {
 
 /// How long the whole suite takes, with its start-up.
 pub fn total_seconds(baseline: &Baseline) -> f64 {
-    baseline.startup_seconds + baseline.tests.iter().map(|test| test.seconds).sum::<f64>()
+    baseline.startup_seconds + Schedule::new(baseline, Allowance::default()).seconds(&Batch::ALL)
 }
 
 fn answers_each_probe(baseline: &Baseline, request: &BaselineRequest) -> bool {

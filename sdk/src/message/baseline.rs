@@ -89,6 +89,8 @@ messages! {
         pub tags: Vec<String>,
         /// How long it takes when run alone, with the set-up that it shares.
         pub seconds: f64,
+        /// The part of `seconds` that is shared set-up, and so is spent only once in a run.
+        pub shared_seconds: f64,
         /// The detection operators that it satisfies.
         pub detected: Vec<String>,
         /// Tests of one group only run together, and cannot affect another group.

@@ -103,6 +103,8 @@ messages! {
         pub checks_ending: bool,
         /// Whether to leave out the other tests of the [groups](crate::Test::group) that `tests` are in, if that can be done.
         pub splits_groups: bool,
+        /// Whether a run that loads the project anew may leave unloaded the test files that it runs no test of.
+        pub skips_other_files: bool,
         /// For a control, the mutant that it is for, if that was stopped at a limit. The control must be
         /// watched as the mutant was.
         pub control_for: Option<Overlay>,

@@ -45,6 +45,7 @@ pub enum Assignment<'a> {
         tolerate: &'a [String],
         mutant: Option<Box<Mutant>>,
         narrows: bool,
+        skips_other_files: bool,
         tracks_calls: bool,
         test_cpu_seconds: Option<f64>,
         borrows: bool,

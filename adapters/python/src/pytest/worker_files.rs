@@ -27,6 +27,7 @@ pub const PACKAGE: &[(&str, &str)] = embedded!(
     "sm_worker/children.py"
     "sm_worker/compat/__init__.py"
     "sm_worker/compat/coverage_internals.py"
+    "sm_worker/compat/cpython_internals.py"
     "sm_worker/compat/pytest_internals.py"
     "sm_worker/compat/rewriting.py"
     "sm_worker/guard/__init__.py"

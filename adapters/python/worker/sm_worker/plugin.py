@@ -1,6 +1,6 @@
 """The pytest plugin that takes over the run.
 
-A `warm` worker collects once and forks for each assignment. A `reload` worker forks before the project is
+A `warm` worker collects once and forks for each assignment. A `reload` worker forks before any target is
 imported. A `fresh` worker does one assignment, as pytest would by hand.
 """
 
@@ -67,7 +67,7 @@ class Plugin:
         yield
 
     def _fork_before_the_project(self) -> None:
-        """All that pytest does before it first touches the project need not be done in each fork."""
+        """All that pytest does before it first touches a target or a test file need not be done in each fork."""
         if not forking.can_fork():
             self._channel.end_unforked()
         self._prepare_forks()
@@ -75,11 +75,16 @@ class Plugin:
         assert assignment["assignment"] == "run"
         self.begin(assignment).start_before_import()
         if assignment["tests"] and assignment["narrows"]:
-            self._narrowing = Narrowing(assignment["tests"])
+            self._narrowing = Narrowing(assignment["tests"], skips_other_files=assignment["skips_other_files"])
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):
             self._start_up.reach_project()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        is_skipped = self._narrowing and self._narrowing.skips(collector)
+        return pytest.CollectReport(collector.nodeid, "passed", None, []) if is_skipped else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:

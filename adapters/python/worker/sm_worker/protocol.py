@@ -83,6 +83,8 @@ class RunAssignment(TypedDict):
     mutant: Mutant | None
     #: Whether pytest may be kept from collecting the other tests.
     narrows: bool
+    #: Whether it may then also leave their files unloaded.
+    skips_other_files: bool
     tracks_calls: bool
     test_cpu_seconds: float | None
     #: Whether the fixtures that are set up already must be left for the leader.
@@ -149,6 +151,7 @@ class Test(TypedDict, total=False):
     failure: Failure
     tags: list[str]
     seconds: float
+    shared_seconds: float
     detected: list[str]
     exclusive: bool
     starts_processes: bool

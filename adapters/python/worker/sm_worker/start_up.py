@@ -40,7 +40,7 @@ class StartUp:
     def install(self) -> None:
         self.hooks.on_write = lambda _file: self._on_activity("write")
         self.hooks.on_activity = self._on_activity
-        self.loader.on_own = self.reach_project
+        self.loader.before_target = self.reach_project
         if self.mode == "warm" and self.settings["measures"]:
             self.hooks.on_read = self._read.add
             self.hooks.listen_for_code_taken(self.compiled.hear_code_taken)

@@ -21,9 +21,10 @@ from types import (
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from .compat.cpython_internals import identity
 from .loading.loader import Loader, module_namespaces
 from .unpatched import __builtins__, os  # noqa: F401
-from .watchlist import Watchlist, identity
+from .watchlist import Watchlist
 
 #: The names of the state that any test may read.
 OF_THE_PROCESS = frozenset({"<folder>", "<environment>", "<logging>", "<decimal>"})

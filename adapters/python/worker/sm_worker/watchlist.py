@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from gc import get_referents
 from typing import Generic, TypeVar
 
+from .compat.cpython_internals import hash_of_identities, identity
 from .unpatched import __builtins__  # noqa: F401
-
-#: Tells objects apart as `id` does, without the audit event that makes `id` slow here.
-identity = object.__hash__
 
 _BLOCK_SIZE = 128
 
@@ -17,7 +15,7 @@ Owner = TypeVar("Owner")
 
 def _fingerprint(*holders: object) -> int:
     """A hash of which objects these hold. It calls none of their code, and keeps none of them alive."""
-    return hash(tuple(map(identity, get_referents(*holders))))
+    return hash_of_identities(get_referents(*holders))
 
 
 @dataclass

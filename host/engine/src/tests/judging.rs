@@ -1,7 +1,7 @@
 //! What counts as a kill and as a survival, and when the engine steps back to a slower way.
 
 use sm_model::{Outcome, Shard};
-use sm_sdk::{End, Held, Lead, Run, RunReport};
+use sm_sdk::{End, Held, Lead, Run, RunReport, Start};
 
 use super::{Memory, Scene};
 
@@ -70,10 +70,10 @@ fn a_test_that_ran_without_all_before_it_must_fail_in_a_copy_of_the_leader_too()
     scene.baseline.tests[0].seconds = 1.0;
     let (outcomes, log) = judged(&scene, mutants_end(End::Failed));
     assert!(is_killed(&outcomes[0]));
-    assert_eq!(
-        log,
-        ["mutant Warm [1]", "control Warm [1]", "leader [0]", "mutant Borrow [1]", "control Borrow [1]"]
-    );
+    assert_eq!(log, ["mutant Warm [1]", "leader [0]", "mutant Borrow [1]", "control Borrow [1]"]);
+    let fails_otherwise_alone =
+        |run: &Run| RunReport { detail: format!("{:?}", run.lead), ..mutants_end(End::Failed)(run) };
+    assert!(judged(&scene, fails_otherwise_alone).1.contains(&"mutant Warm [0, 1, 2]".into()));
     let fails_only_alone = |run: &Run| {
         let is_alone = run.lead == Lead::None && scene.tests_of(run) == [1];
         mutants_end(if is_alone { End::Failed } else { End::Passed })(run)
@@ -154,11 +154,39 @@ fn a_timeout_by_the_clock_kills_only_if_twice_the_time_is_not_enough() {
     assert_eq!([taking(3.0), taking(5.0)], [false, true]);
 }
 
-#[test]
-fn a_mutant_that_runs_at_load_starts_anew_and_meets_every_test() {
+fn at_load() -> Scene {
     let mut scene = scene();
     scene.baseline.coverage.get_mut("m").unwrap().reach.iter_mut().for_each(|reach| reach.at_load = true);
-    assert_eq!(judged(&scene, mutants_end(End::Passed)).1.last().unwrap(), "mutant Reload [0, 1, 2]");
+    scene
+}
+
+#[test]
+fn a_mutant_that_runs_at_load_survives_only_if_it_starts_anew_and_meets_every_test() {
+    assert_eq!(judged(&at_load(), mutants_end(End::Passed)).1.last().unwrap(), "mutant Reload [0, 1, 2]");
+}
+
+#[test]
+fn a_warm_kill_of_a_mutant_that_runs_at_load_must_happen_again_when_it_is_loaded() {
+    let (outcomes, log) = judged(&at_load(), mutants_end(End::Failed));
+    assert!(is_killed(&outcomes[0]));
+    assert_eq!(log[3..], ["control Fork [1]", "mutant Reload [1]"]);
+    let fails_only_warm =
+        |run: &Run| mutants_end(if run.start == Start::Warm { End::Failed } else { End::Passed })(run);
+    assert_eq!(judged(&at_load(), fails_only_warm).0, [Some(Outcome::Survived)]);
+}
+
+#[test]
+fn a_long_run_is_repeated_and_controlled_by_a_short_one_that_fails_the_same_way() {
+    let mut scene = scene();
+    (scene.baseline.offers_leader, scene.baseline.startup_seconds) = (false, 2.0);
+    scene.baseline.tests[0].seconds = 1.0;
+    let log = judged(&scene, mutants_end(End::Failed)).1;
+    assert_eq!(log, ["mutant Warm [0, 1, 2]", "mutant Warm [1]", "control Warm [1]"]);
+    let fails_alone = |run: &Run| match scene.tests_of(run)[..] {
+        [1] => ending(End::Failed, run),
+        _ => mutants_end(End::Failed)(run),
+    };
+    assert_eq!(judged(&scene, fails_alone).1.last().unwrap(), "control Warm [0, 1]");
 }
 
 #[test]

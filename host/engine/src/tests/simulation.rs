@@ -6,6 +6,8 @@
 //!
 //! A test may also leave something that the baseline does not show, such as a library's setting, and that mends a
 //! later test's value. So only a run with all the tests before it can show that a test fails.
+//!
+//! The first function may also run at load. Its mutant then spoils the first piece of state, if it is there by then.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -14,7 +16,7 @@ use proptest::prelude::*;
 use proptest::sample::subsequence;
 use proptest::test_runner::{Config, RngSeed};
 use sm_model::Outcome;
-use sm_sdk::{End, Held, Lead, Run, RunReport};
+use sm_sdk::{End, Held, Lead, Run, RunReport, Start};
 
 use super::{Memory, Scene};
 
@@ -74,6 +76,7 @@ struct World {
     /// For each piece of state, whether it is spoiled, once it has been written.
     state: [Option<bool>; STATES],
     has_unseen: bool,
+    is_loaded_spoiled: bool,
 }
 
 /// Runs the test `index`, with a mutant of the function `mutated`. It ends as `by_chance`, unless that is a pass.
@@ -84,11 +87,12 @@ fn simulate(
     mutated: Option<usize>,
     by_chance: End,
 ) -> End {
-    let (test, World { state, has_unseen }) = (&suite[index], world);
+    let (test, World { state, has_unseen, is_loaded_spoiled }) = (&suite[index], world);
     let is_written_before =
         |piece: &usize| suite[..index].iter().any(|earlier| earlier.writes.contains(piece));
     let lacks_state = test.reads.iter().any(|piece| is_written_before(piece) && state[*piece].is_none());
     let is_spoiled = mutated.is_some_and(|function| test.calls.contains(&function))
+        || *is_loaded_spoiled && test.reads.contains(&0)
         || test.reads.iter().any(|&piece| state[piece] == Some(true));
     let end = match by_chance {
         End::Passed if test.needs_its_state && lacks_state => End::Failed,
@@ -115,7 +119,7 @@ proptest! {
     #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn the_outcome_equals_that_of_running_everything(mut suite in vec(test(), 1..14), runners in 1..3usize, has_leader: bool) {
+    fn the_outcome_equals_that_of_running_everything(mut suite in vec(test(), 1..14), runners in 1..3usize, has_leader: bool, runs_at_load: bool) {
         for flaky in suite.iter_mut().filter(|test| test.first_time == End::Failed) {
             // Its own checks may come to count for nothing. With no leader, it may not even run.
             flaky.when_spoiled = End::Passed;
@@ -124,6 +128,11 @@ proptest! {
         }
         let mut scene = scene_of(&suite);
         scene.baseline.offers_leader = has_leader;
+        let probes = crate::probes(&scene.module);
+        for (reach, probe) in scene.baseline.coverage.get_mut("m").unwrap().reach.iter_mut().zip(probes) {
+            reach.at_load = runs_at_load && scene.module.nodes[0].syntax.span.contains(probe);
+            reach.ran |= reach.at_load;
+        }
         let (suite, scene) = (&suite, &scene);
         let times_run: Vec<_> = suite.iter().map(|_| AtomicUsize::new(0)).collect();
         let chance = |test: usize| match times_run[test].fetch_add(1, Ordering::Relaxed) {
@@ -133,7 +142,8 @@ proptest! {
         let (mut leader, mut position) = (World::default(), 0);
         let runner = move |run: &Run| {
             let chosen = scene.tests_of(run);
-            let mut world = leader;
+            let is_loaded_spoiled = runs_at_load && scene.mutated(run) == Some(0) && run.start != Start::Warm;
+            let mut world = World { is_loaded_spoiled, ..leader };
             match run.lead {
                 Lead::None => assert_eq!(position, 0),
                 Lead::Advance | Lead::Borrow => assert_eq!(chosen[0], position),
@@ -159,9 +169,10 @@ proptest! {
         };
         let outcomes = scene.outcomes(&mut vec![runner; runners], &Memory::default());
         for (function, outcome) in outcomes.iter().enumerate() {
-            let mut world = World::default();
+            let is_loaded_spoiled = runs_at_load && function == 0;
+            let mut world = World { is_loaded_spoiled, ..World::default() };
             let fails = |test| simulate(suite, &mut world, test, Some(function), End::Passed) != End::Passed;
-            let ran = suite.iter().any(|test| test.calls.contains(&function));
+            let ran = is_loaded_spoiled || suite.iter().any(|test| test.calls.contains(&function));
             let expected = ran.then(|| (0..suite.len()).any(fails));
             let is_killed = outcome.as_ref().map(|outcome| matches!(outcome, Outcome::Killed { .. }));
             prop_assert!(!matches!(outcome, Some(Outcome::Unknown { .. })), "{outcome:?}");

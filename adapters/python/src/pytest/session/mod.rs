@@ -141,6 +141,7 @@ impl PytestSession {
             tolerate: &run.tolerate,
             mutant: run.overlay.as_ref().map(|overlay| self.mutant(overlay)).transpose()?.map(Box::new),
             narrows: self.narrows,
+            skips_other_files: run.skips_other_files,
             tracks_calls: run.trace,
             test_cpu_seconds: run.limits.test_cpu_seconds,
             borrows: run.lead == Lead::Borrow,

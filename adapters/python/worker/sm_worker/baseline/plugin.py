@@ -114,7 +114,8 @@ class Baseline:
                     channel.end_stopped(pytest.ExitCode.INTERRUPTED)
         stopping.has_fixtures = False
         for test in self.tests:
-            test.seconds = max(test.seconds, 0) + sum(self._fixture_seconds[fixture] for fixture in test.fixtures)
+            test.shared_seconds = sum(self._fixture_seconds[fixture] for fixture in test.fixtures)
+            test.seconds = max(test.seconds, 0) + test.shared_seconds
         return self._recorder.finish() if self._recorder else {}
 
     def _run_test(self, session: pytest.Session, test: Observed, following: pytest.Item | None) -> None:

@@ -31,6 +31,7 @@ class Observed:
     status: str = "skipped"
     failure: Failure | None = None
     seconds: float = 0.0
+    shared_seconds: float = 0.0
     exclusive: bool = False
     #: Whether it was the first to import one of the project's modules.
     imports: bool = False
@@ -147,6 +148,7 @@ def _describe(test: Observed, root: str, assignment: BaselineAssignment) -> Test
         "failure": test.failure if test.failure and test.status == "failed" else {},
         "tags": sorted({mark.name for mark in item.iter_markers()}),
         "seconds": test.seconds,
+        "shared_seconds": test.shared_seconds,
         "detected": [assignment["timing_operator"]] if is_timed else [],
         "exclusive": test.exclusive or uses_database_driver(),
         "starts_processes": test.starts_processes,

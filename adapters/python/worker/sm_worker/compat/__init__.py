@@ -1,4 +1,4 @@
-"""All that the worker uses of the private parts of pytest and coverage.py.
+"""All that the worker uses of the private parts of pytest, coverage.py and CPython.
 
 Each part is checked for before it is used. Where one is missing, a slower way takes its place, and the user is told.
 """

@@ -40,8 +40,8 @@ class Loader:
         self.overlays: dict[str, str] = {}
         #: The files that were loaded, and for each target the code that Python's own loader gave.
         self.loaded: dict[str, list[CodeType]] = {}
-        #: Called before each of the project's files is loaded.
-        self.on_own: Callable[[], None] = lambda: None
+        #: Called before each target is loaded.
+        self.before_target: Callable[[], None] = lambda: None
         #: Called with the path of each target before it runs.
         self.on_target: Callable[[str], None] = lambda _file: None
         #: Called with the code of each target that Python's own loader gives.
@@ -115,7 +115,8 @@ class Loader:
             sys.meta_path.insert(0, self)
 
     def announce(self, file: str, *, is_plain: bool = False) -> None:
-        self.on_own()
+        if file in self.targets:
+            self.before_target()
         self.loaded.setdefault(file, [])
         if file in self.targets:
             if not is_plain:

@@ -10,9 +10,9 @@ from gc import get_referents
 from types import FrameType
 from typing import Any
 
+from ..compat.cpython_internals import identity
 from ..protocol import Definition
 from ..unpatched import __builtins__  # noqa: F401
-from ..watchlist import identity
 
 _INTERVAL_SECONDS = 0.004
 _SAMPLES = 12

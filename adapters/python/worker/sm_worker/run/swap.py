@@ -12,9 +12,9 @@ from os.path import basename
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
+from ..compat.cpython_internals import identity
 from ..loading.loader import Loader
 from ..protocol import Definition
-from ..watchlist import identity
 
 #: A definition: its file, its first line and its name.
 Key = tuple[str, int, str]

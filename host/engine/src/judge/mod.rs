@@ -2,7 +2,11 @@
 //!
 //! No kill counts without a control, and no survival without a load. A test that fails after only some of the tests
 //! before it is a suspect: what the others leave might have hidden the mutant. It kills if it fails after the others
-//! that run the mutant, and in a copy of the leader too, which has run them all. Otherwise the whole suite decides.
+//! that run the mutant, and the same way in a copy of the leader, which has run them all. Otherwise the whole suite
+//! decides.
+
+mod at_load;
+mod failures;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,11 +14,13 @@ use sm_model::Outcome;
 use sm_sdk::{End, Held, Lead, RunReport, Start};
 
 use crate::controls::Control;
-use crate::history::fuller_history;
+use crate::history::{fail_alike, fuller_history};
 use crate::leader::{Leader, Leaders};
 use crate::mutation::Mutation;
 use crate::runs::{Attempt, Code, Runs, Setting};
 use crate::{Batch, Interrupted};
+
+const MAY_BE_HIDDEN: &str = "what other tests leave may hide it";
 
 /// It is shared by all the runners.
 pub struct Judge<'a> {
@@ -34,8 +40,18 @@ pub struct Judgement {
     pub runs: Vec<(Batch, RunReport)>,
 }
 
+impl Judgement {
+    fn last_report(&self) -> Option<&RunReport> {
+        self.runs.last().map(|(_, report)| report)
+    }
+}
+
 /// What is to be done next with a mutation.
 pub enum Step {
+    /// Look for its killer in warm runs, though it runs at load.
+    Scout,
+    /// Run this test, which has killed it in these warm runs, with the mutant there from the start.
+    Load(usize, Judgement),
     /// Run the tests that it can affect.
     Explore,
     /// Run this test, which has failed in these runs, in a copy of the leader.
@@ -83,25 +99,18 @@ impl<'a> Judge<'a> {
         let setting = setting_for(mutation, position);
         let rest = [schedule.from(position, &Batch::ALL)];
         let batches = Vec::from_iter(batches.iter().map(|batch| schedule.from(position, batch)));
-        let mut cause = "what other tests leave may hide it".to_owned();
-        let mut finding = self.try_with_leaks(leader, mutation, setting, &batches)?;
-        if let Finding::Suspect(suspect) = &finding
-            && let Some(fuller) = fuller_history(schedule, mutation, position, suspect)
-        {
-            finding = match self.try_batches(leader, mutation, setting, &[fuller])? {
-                Finding::Certain(Judgement { outcome: Outcome::Survived, .. }) => doubt(&cause),
-                finding => finding,
-            };
-        }
-        match finding {
+        let mut cause = String::new();
+        let finding = self.try_with_leaks(leader, mutation, setting, &batches)?;
+        match self.with_fuller_history(leader, mutation, setting, finding)? {
             Finding::Certain(judgement) => return Ok(Progress::Done(judgement)),
             Finding::Suspect(judgement @ Judgement { killer: Some(test), .. }) => {
-                if self.leaders.can_reach(test) && mutation.is_run_by(test) {
+                if self.can_confirm(mutation, test) && !mutation.reach.at_load {
                     return Ok(Progress::Next(Step::Confirm(test, judgement)));
                 }
+                cause = MAY_BE_HIDDEN.into();
             }
             Finding::Doubtful(Judgement { outcome: Outcome::Unknown { reason }, .. }) => cause = reason,
-            Finding::Suspect(_) | Finding::Doubtful(_) => cause.clear(),
+            Finding::Suspect(_) | Finding::Doubtful(_) => {}
         }
         if batches != rest
             && let Finding::Certain(judgement) = self.try_batches(leader, mutation, setting, &rest)?
@@ -115,6 +124,28 @@ impl<'a> Judge<'a> {
             ));
         }
         Ok(Progress::Next(if position == 0 { Step::Fresh } else { Step::Whole }))
+    }
+
+    /// Tries a suspect again after more of the tests before it, where that is quick.
+    fn with_fuller_history(
+        &self,
+        leader: &mut Leader<'_>,
+        mutation: &Mutation<'_>,
+        setting: Setting,
+        finding: Finding,
+    ) -> Result<Finding, Interrupted> {
+        let Finding::Suspect(suspect) = &finding else { return Ok(finding) };
+        let Some(fuller) = fuller_history(&self.runs.schedule, mutation, setting.position, suspect) else {
+            return Ok(finding);
+        };
+        Ok(match self.try_batches(leader, mutation, setting, &[fuller])? {
+            Finding::Certain(Judgement { outcome: Outcome::Survived, .. }) => doubt(MAY_BE_HIDDEN),
+            finding => finding,
+        })
+    }
+
+    fn can_confirm(&self, mutation: &Mutation<'_>, test: usize) -> bool {
+        self.leaders.can_reach(test) && mutation.is_run_by(test)
     }
 
     /// The leader must stand just before `test`.
@@ -133,10 +164,22 @@ impl<'a> Judge<'a> {
         }
         leader.is_disturbed |= self.runs.schedule.held_at(test) != Held::Nothing;
         self.runs.flakiness.note_repeat(test);
+        // A suspect that was stopped at a limit has had a control of its own.
+        let agrees = |confirmed: &Judgement| {
+            let reports = suspect.last_report().zip(confirmed.last_report());
+            confirmed.killer == Some(test)
+                && reports
+                    .is_some_and(|(first, second)| first.end != End::Failed || fail_alike(first, second))
+        };
         Ok(match self.try_batches(leader, mutation, setting, &batch)? {
-            Finding::Certain(confirmed) if confirmed.killer == Some(test) => {
+            Finding::Certain(confirmed) if agrees(&confirmed) => {
                 suspect.runs.extend(confirmed.runs);
-                Progress::Done(Judgement { runs: suspect.runs, ..confirmed })
+                let judgement = Judgement { runs: suspect.runs, ..confirmed };
+                if mutation.reach.at_load {
+                    Progress::Next(Step::Load(test, judgement))
+                } else {
+                    Progress::Done(judgement)
+                }
             }
             _ => {
                 self.runs.flakiness.forget_repeats(test);
@@ -156,14 +199,6 @@ impl<'a> Judge<'a> {
             Finding::Certain(judgement) | Finding::Doubtful(judgement) => judgement,
             Finding::Suspect(_) => unknown("only part of the suite could be run with its mutant"),
         })
-    }
-
-    /// Whether a kill by `test` alone would need no further control.
-    pub fn has_control(&self, mutation: &Mutation<'_>, position: usize, test: usize) -> bool {
-        let schedule = &self.runs.schedule;
-        let batch = schedule.from(position, &Batch::Only(schedule.complete([test])));
-        let setting = Setting { checks_ending: false, ..setting_for(mutation, position) };
-        self.runs.known_control(setting, &batch) == Some(Control::Passed)
     }
 
     /// State that only the mutant leaves may fail any later test, so then all that it can affect run together.
@@ -226,84 +261,6 @@ impl<'a> Judge<'a> {
             Finding::Certain(Judgement { outcome: Outcome::Survived, killer: None, runs })
         })
     }
-
-    /// What it means that a mutant's run did not pass.
-    fn explain_failure(
-        &self,
-        leader: &mut Leader<'_>,
-        attempt: Attempt<'_>,
-        report: RunReport,
-    ) -> Result<Finding, Interrupted> {
-        let detail = report.detail.clone();
-        let judgement = |outcome| Judgement {
-            outcome,
-            killer: None,
-            runs: vec![(attempt.batch.clone(), report.clone())],
-        };
-        Ok(match report.end {
-            End::NotBuilt => Finding::Certain(judgement(Outcome::NotBuilt { detail })),
-            // With other tests before it, a mutant that was refused may be killed before it gets that far.
-            End::Refused => Finding::Doubtful(judgement(Outcome::Refused { reason: detail })),
-            End::NotSelected => doubt(format!("the test {detail} could not be selected")),
-            End::Failed if !report.loaded => doubt("a test failed before its mutant was loaded"),
-            End::Failed | End::Crashed | End::OutOfCpu | End::OutOfTime | End::OutOfMemory => {
-                self.weigh_kill(leader, attempt, report)?
-            }
-            _ => {
-                if attempt.setting.lead != Lead::None {
-                    self.leaders.lose(leader, &detail)?;
-                }
-                doubt(format!("the worker failed: {detail}"))
-            }
-        })
-    }
-
-    fn weigh_kill(
-        &self,
-        leader: &mut Leader<'_>,
-        mut attempt: Attempt<'_>,
-        report: RunReport,
-    ) -> Result<Finding, Interrupted> {
-        let (runs, killer) = (self.runs, self.runs.schedule.failing_test(&report));
-        if report.start != attempt.setting.start {
-            // The adapter could not use the warm process, nor the leader in it.
-            attempt.setting =
-                Setting { start: report.start, lead: Lead::None, position: 0, ..attempt.setting };
-        }
-        let name = killer.map(|test| runs.schedule.test(test).name.clone()).or(report.test.clone());
-        let is_exact = match killer {
-            Some(test) => runs.has_whole_history(attempt.setting.position, attempt.batch, test),
-            None => report.ran == 0 || self.is_whole(attempt),
-        };
-        if let Some(test) = killer {
-            let is_repeated = is_exact && report.end == End::Failed;
-            if runs.flakiness.has(test) || is_repeated && !runs.fails_again(leader.runner, attempt, test)? {
-                return Ok(doubt(format!("{} fails only some of the time", name.unwrap_or_default())));
-            }
-        }
-        if let Control::Failed { how, is_after_tests } = runs.control(leader.runner, attempt, &report)? {
-            let is_in_ending =
-                is_after_tests && killer.is_none() && is_exact && attempt.setting.checks_ending;
-            if is_in_ending && self.trusts_endings.swap(false, Ordering::Relaxed) {
-                runs.events.slowed(&format!(
-                    "what comes after the last test can kill no mutant, since it fails on the real code too: {how}"
-                ));
-            }
-            return Ok(doubt(format!("the tests fail without its mutant too: {how}")));
-        }
-        let outcome = Outcome::Killed { test: name, end: report.end, detail: report.detail.clone() };
-        let judgement = Judgement { outcome, killer, runs: vec![(attempt.batch.clone(), report)] };
-        Ok(if is_exact { Finding::Certain(judgement) } else { Finding::Suspect(judgement) })
-    }
-
-    /// Whether `attempt` leaves out no test that could have changed how the run ended.
-    fn is_whole(&self, attempt: Attempt<'_>) -> bool {
-        let schedule = &self.runs.schedule;
-        let rest = schedule.from(attempt.setting.position, &Batch::ALL);
-        let rest = schedule.without(&self.runs.left_out(), &rest);
-        schedule.tests(attempt.batch).iter().all(|test| test.group.is_some())
-            || rest.is_some_and(|rest| schedule.indexes(&rest) == schedule.indexes(attempt.batch))
-    }
 }
 
 /// Code that runs at load can be mutated only in a process that has not loaded it yet.
@@ -314,7 +271,7 @@ fn setting_for(mutation: &Mutation<'_>, position: usize) -> Setting {
         lead: if position == 0 { Lead::None } else { Lead::Fork },
         position,
         checks_ending: true,
-        is_timed: false,
+        ..Setting::default()
     }
 }
 
