@@ -42,6 +42,7 @@ class Plugin:
         self._channel = start_up.channel
         self._run: Run | None = None
         self._leader: Leader | None = None
+        self._plugins: pytest.PytestPluginManager | None = None
         self._calls: CallTracker | None = None
         self._state: State | None = None
         self._ending: Ending | None = None
@@ -59,6 +60,9 @@ class Plugin:
     def begin(self, assignment: RunAssignment) -> Run:
         self._run = Run(assignment, self._start_up, self._calls)
         return self._run
+
+    def pytest_addhooks(self, pluginmanager: pytest.PytestPluginManager) -> None:
+        self._plugins = pluginmanager
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
@@ -132,6 +136,8 @@ class Plugin:
             self._ending = ending
         elif ending.has_hooks():
             compat.warnings.append("loading the tests starts a process, so pytest_sessionfinish can kill no mutant")
+        if self._calls:
+            self._calls.look_at_hooks(session.config)
         run = self._run or self._serve(items, session)
         run.run_tests(items, order, session, self._state)
         if self._start_up.mode != "fresh":
@@ -187,7 +193,7 @@ class Plugin:
             for item in items.values():
                 # pytest keeps this once it is worked out, which each fork would otherwise do.
                 _ = item.location
-            self._prepare_forks()
+            self._prepare_forks().look_at_hooks(session.config)
         assignment = forking.serve(self._channel) if swapper else self._channel.receive_assignment_unforked()
         if assignment["assignment"] == "baseline":
             self._measure(assignment, items, session, at_load, swapper)
@@ -226,9 +232,12 @@ class Plugin:
             self._sealed.account_for_all(measured["tests"], [*items.values()], self._start_up.loader.root)
         self._channel.end_measured(measured)
 
-    def _prepare_forks(self) -> None:
+    def _prepare_forks(self) -> CallTracker:
         for name in _LAZY_IMPORTS:
             importlib.import_module(name)
+        assert self._plugins is not None
         self._calls = CallTracker(self._start_up.loader)
+        self._plugins.register(self._calls)
         pytest_internals.render_failures(in_full=False)
         os.register_at_fork(before=lambda: self._run.hear_fork() if self._run else None)
+        return self._calls

@@ -54,6 +54,17 @@ impl Judge<'_> {
         let batch = Batch::Only(self.runs.schedule.complete([test]));
         let attempt = Attempt { code: Code::Mutant(&mutation.overlay), setting, batch: &batch };
         let report = self.runs.run_until_believed(leader.runner, attempt)?;
+        // A failure at load is quickly found again with all the test files. Reaching a limit again would not be.
+        let is_stopped = matches!(report.end, End::OutOfCpu | End::OutOfTime | End::OutOfMemory);
+        if is_stopped && report.ran == 0 && report.loaded {
+            return Ok(match self.explain_failure(leader, attempt, report)? {
+                Finding::Certain(stopped) => {
+                    warm.runs.extend(stopped.runs);
+                    Progress::Done(Judgement { outcome: stopped.outcome, ..warm })
+                }
+                _ => Progress::Next(Step::Explore),
+            });
+        }
         if !(report.loaded && warm.last_report().is_some_and(|last| fail_alike(last, &report))) {
             return Ok(Progress::Next(Step::Explore));
         }

@@ -2,8 +2,11 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Generator
 from types import CodeType
 from typing import Any
+
+import pytest
 
 from .. import children
 from ..loading.loader import Loader
@@ -48,6 +51,9 @@ class _Monitor:
     def is_displaced(self) -> bool:
         return bool(sys.gettrace() or sys.getprofile())
 
+    def switch(self, *, on: bool) -> None:
+        """Listening costs nothing, so it goes on."""
+
 
 class _Profiler:
     """The slower way, for Python 3.10 and 3.11: the standard profiler sees each call of the main thread."""
@@ -72,11 +78,23 @@ class _Profiler:
 
     def is_displaced(self) -> bool:
         in_place: object = sys.getprofile()
-        return in_place is not self._profile or len(sys._current_frames()) > 1
+        return in_place not in (None, self._profile) or len(sys._current_frames()) > 1
+
+    def switch(self, *, on: bool) -> None:
+        """A profiler of the project's is left in place."""
+        in_place: object = sys.getprofile()
+        if on and in_place is None:
+            self.start()
+        elif not on and in_place is self._profile:
+            self._profile.disable()
 
 
 class CallTracker:
-    """Made once before forking. A run is cut into stretches: what comes before its tests, and then each of them."""
+    """A pytest plugin, which is made once before forking.
+
+    A run is cut into stretches: what comes before its tests, and then each of them. As in the baseline, pytest's own
+    work around each test is not watched, since that would take longer than most tests do.
+    """
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
@@ -86,6 +104,7 @@ class CallTracker:
         self._unseen: list[int] = []
         self._heard: set[str] = set()
         self._has_started = False
+        self._has_own_hooks = True
         self._watcher: _Monitor | _Profiler | None = None
         try:
             monitoring = getattr(sys, "monitoring", None)
@@ -102,6 +121,35 @@ class CallTracker:
             self._has_started = True
             self._watcher.start()
             self._heard.discard("tracer")
+
+    def switch(self, *, on: bool) -> None:
+        if self._watcher and self._has_started:
+            heard = set(self._heard)
+            self._watcher.switch(on=on)
+            self._heard = heard
+
+    def _phase(self) -> Generator[None, Any, None]:
+        self.switch(on=True)
+        yield
+        self.switch(on=self._has_own_hooks)
+
+    def look_at_hooks(self, config: pytest.Config) -> None:
+        """The project's own hooks may call its code at any point of a test."""
+        callers = [caller for name, caller in vars(config.hook).items() if name.startswith("pytest_runtest_")]
+        codes = (getattr(hook.function, "__code__", None) for caller in callers for hook in caller.get_hookimpls())
+        self._has_own_hooks = any(code and self._loader.has_loaded(code.co_filename) for code in codes)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_setup(self) -> Generator[None, Any, None]:
+        yield from self._phase()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        yield from self._phase()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self) -> Generator[None, Any, None]:
+        yield from self._phase()
 
     def forget(self) -> None:
         """Drops what has been entered so far."""

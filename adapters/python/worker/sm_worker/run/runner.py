@@ -156,6 +156,8 @@ class Run:
     def end(self, ending: Ending | None) -> NoReturn:
         """All its tests have passed."""
         if self._assignment["checks_ending"]:
+            if self._calls:
+                self._calls.switch(on=True)
             if failure := ending and ending.finish_session():
                 self.finish("failed", failure)
             wait_for_threads()
