@@ -80,6 +80,15 @@ fn noise_has_no_mutant() {
 }
 
 #[test]
+fn a_field_is_emptied_in_earnest_only_outside_its_constructor() {
+    let effects = |method: &str| {
+        let sites = parse_under(3, &format!("class A {{ {method}() {{ this.a = undefined; }} }}")).sites;
+        sites.iter().filter(|site| site.operator == "drop-effect").count()
+    };
+    assert_eq!([effects("constructor"), effects("reset")], [0, 1]);
+}
+
+#[test]
 fn a_bound_is_noise_only_where_reading_past_it_changes_nothing() {
     hold(
         "shift-boundary",

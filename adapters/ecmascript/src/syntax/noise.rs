@@ -3,7 +3,7 @@
 use sm_sdk::Operators;
 use sm_sdk::conditions::{is_all_about, requires};
 use sm_sdk::operators::SKIP_NOISE;
-use sm_sdk::syntax::{Syntax, is_field, named_children};
+use sm_sdk::syntax::{Syntax, ancestors, is_field, named_children};
 
 use super::calls;
 use super::functions::{is_function, unwrapped};
@@ -49,6 +49,7 @@ impl Noise<'_> {
             "call_expression" => self.operators.lists(SKIP_NOISE, "calls", &calls::name(syntax, self.text)),
             "pair" => has_name("key", "values") && syntax.child_by_field_name("value").is_some_and(is_inert),
             "variable_declarator" => has_name("name", "values") && is_message("value"),
+            "assignment_expression" if self.only_declares_a_field(syntax) => true,
             // A field that happens to be called `message` is state like any other.
             "assignment_expression" | "augmented_assignment_expression" => {
                 has_name("left", "values")
@@ -61,6 +62,17 @@ impl Noise<'_> {
             "method_definition" | "function_declaration" => has_name("name", "functions"),
             _ => false,
         }
+    }
+
+    /// `this.x = undefined`, among a constructor's own statements. The field would read so anyway.
+    fn only_declares_a_field(self, assignment: Syntax<'_>) -> bool {
+        let text = |syntax: Syntax<'_>, field| {
+            syntax.child_by_field_name(field).map(|part| &self.text[part.byte_range()])
+        };
+        let method = ancestors(assignment).nth(2).filter(|outer| outer.kind() == "method_definition");
+        method.is_some_and(|method| text(method, "name") == Some("constructor"))
+            && text(assignment, "left").is_some_and(|target| target.starts_with("this."))
+            && text(assignment, "right") == Some("undefined")
     }
 
     fn is_in_a_quiet_place(self, syntax: Syntax<'_>) -> bool {
