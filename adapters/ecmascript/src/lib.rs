@@ -24,9 +24,10 @@ impl Adapter for Ecmascript {
             name: "ecmascript".into(),
             version: env!("CARGO_PKG_VERSION").into(),
             languages: vec![
-                Language::new("javascript", &["js", "jsx"], &["js", "mjs", "cjs", "jsx"]),
-                Language::new("typescript", &["ts"], &["ts", "mts", "cts"]),
-                Language::new("tsx", &[], &["tsx"]),
+                Language::new("javascript", &["js", "jsx"], &["js", "mjs", "cjs", "jsx"])
+                    .commented_with("//"),
+                Language::new("typescript", &["ts"], &["ts", "mts", "cts"]).commented_with("//"),
+                Language::new("tsx", &[], &["tsx"]).commented_with("//"),
             ],
             operators: sm_sdk::operators::VERSION_3.map(String::from).into(),
             root_markers: vec!["package.json".into()],

@@ -21,6 +21,7 @@ import { Workers } from "./workers.mjs";
 const adapter = new Channel(new Socket({ fd: 0, readable: true, writable: true }));
 // Standard input is the channel, so nothing else may open it.
 Object.defineProperty(process, "stdin", { value: Readable.from([]) });
+const KNOWN = { isKnown: true };
 const idOf = (/** @type {TestFile} */ file, /** @type {number[] | undefined} */ path) =>
   path ? JSON.stringify([file.project, file.file, path]) : null;
 
@@ -68,20 +69,23 @@ class Coordinator {
    * @param {import("./protocol.js").MeasureAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
-  async #measure({ modules, seed }) {
+  async #measure({ modules, seed, known }) {
     const { settings, files } = this.project;
     const instrumenter = modules.length > 0 ? findInstrumenter(settings) : undefined;
     if (modules.length > 0 && !instrumenter) return { event: "problem", problem: "no-instrumenter", detail: "" };
     const maps = instrumenter ? await this.#serveInstrumented(instrumenter, modules) : {};
     /** @type {Pick<Measurement, "results" | "unhandled">} */
     const { results, unhandled } = { results: [], unhandled: [] };
+    const knownFiles = new Set(known);
     for (const project of new Set(files.map((file) => file.project))) {
       if (this.#isStopping) break;
       const own = files.filter((file) => file.project === project);
-      const anew = await this.workers.runAnew(own, { measures: true, seed });
+      const wanted = own.filter((one) => one.sharesModules || !knownFiles.has(JSON.stringify([project, one.file])));
+      const purpose = { measures: true, seed };
+      const anew = wanted.length > 0 ? await this.workers.runAnew(wanted, purpose) : { ran: [], unhandled: [] };
       const reports = new Map(anew.ran.map(({ file, report }) => [file, report]));
       for (const one of own) {
-        results.push({ project, file: one.file, sharesModules: one.sharesModules, ...reports.get(one) });
+        results.push({ project, file: one.file, sharesModules: one.sharesModules, ...(reports.get(one) ?? KNOWN) });
       }
       unhandled.push(...anew.unhandled);
     }
@@ -128,7 +132,7 @@ class Coordinator {
   async #findObstacle(assignment) {
     const file = this.#find(assignment.file);
     if (!file?.workerKind) return { event: "obstacle", obstacle: "its pool, `isolate: false` or its version of vitest" };
-    this.#serve({});
+    this.#serve(this.project.settings.marked);
     const counts = new Set();
     for (let round = 0; round < 2 && !this.#isStopping; round += 1) {
       const report = await this.workers.runWarm(file, {});
@@ -143,28 +147,29 @@ class Coordinator {
    * @param {import("./protocol.js").RunAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
-  async #run({ files: names, only, stays, mutant, seed }) {
-    this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {});
+  async #run({ files: names, only, stays, marks, mutant, seed }) {
+    const mutated = mutant && { [mutant.file]: fs.readFileSync(mutant.text, "utf8") };
+    this.#serve({ ...(marks && this.project.settings.marked), ...mutated });
     /** @type {import("./protocol.js").RunReport} */
     const report = { end: "passed", test: null, detail: "", ran: 0 };
     const missing = names?.find((name) => !this.#find(name));
     if (missing) Object.assign(report, { end: "not-selected", detail: missing[1] });
     const files = missing ? [] : (names?.flatMap((name) => this.#find(name) ?? []) ?? this.project.files);
-    /** @type {string[] | undefined} */
-    let evaluated = stays ? [] : undefined;
+    /** @type {{test: string | null, functions: number[]}[] | undefined} */
+    let entered = [];
     const purpose = { mutant: mutant ?? undefined, only, seed, stays };
     for await (const { file, report: ran } of this.#runInTurn(files, purpose)) {
       report.ran += ran.ran ?? 0;
-      // `vi.resetModules` makes vitest forget what was loaded.
-      const isKnown = !fs.readFileSync(file.absolute, "utf8").includes("resetModules");
-      evaluated = ran.evaluated && isKnown ? evaluated?.concat(ran.evaluated) : undefined;
+      const own = ran.entered?.map(({ test, functions }) => ({ test: idOf(file, test ?? undefined), functions }));
+      entered = own && entered?.concat(own);
       if (ran.error || ran.isCrashed) {
         report.end = ran.isFault ? "fault" : ran.isCrashed ? "crashed" : "failed";
-        Object.assign(report, { test: idOf(file, ran.path), detail: ran.error?.message ?? "its worker ended" });
+        const detail = ran.error?.message ?? "its worker ended";
+        Object.assign(report, { test: idOf(file, ran.path), file: file.sharesModules ? undefined : file.file, detail });
         break;
       }
     }
-    return { event: "done", report, evaluated, memory: residentBytes() };
+    return { event: "done", report, entered, memory: residentBytes() };
   }
 
   /**

@@ -16,6 +16,8 @@ export interface Settings {
   sealed: string[];
   /** For each test file with proposed tests in it, its text. */
   candidates: Record<string, string>;
+  /** The text of each module, in which each function notes its number in `__sm_entered__`. */
+  marked: Record<string, string>;
   measures: boolean;
   cache: string | null;
   /** Where `sm doctor --fix` puts an instrumenter. */
@@ -39,7 +41,8 @@ export interface Mutant {
 /** The name of a vitest project, and a test file in it. */
 export type FileName = [project: string, file: string];
 
-export type MeasureAssignment = { assignment: "measure"; modules: ModuleText[]; seed: string };
+/** `known` holds the files that need not run, each as the JSON of its `FileName`. */
+export type MeasureAssignment = { assignment: "measure"; modules: ModuleText[]; seed: string; known: string[] };
 export type ObstacleAssignment = { assignment: "find-obstacle"; file: FileName };
 export interface RunAssignment {
   assignment: "run";
@@ -47,6 +50,8 @@ export interface RunAssignment {
   /** The ids of the tests to run, if not all that the files hold. */
   only: string[] | null;
   stays: boolean;
+  /** Whether to serve the marked modules. */
+  marks: boolean;
   mutant: Mutant | null;
   /** For `Math.random`, unless that is left to chance. */
   seed: string | null;
@@ -57,6 +62,7 @@ export type Assignment = MeasureAssignment | ObstacleAssignment | RunAssignment;
 export interface RunReport {
   end: "passed" | "failed" | "crashed" | "not-selected" | "fault";
   test: string | null;
+  file?: string;
   detail: string;
   ran: number;
 }
@@ -81,7 +87,7 @@ export interface Thrown {
 
 export interface Measurement {
   maps: Record<string, ModuleMap | { unreadable: string }>;
-  results: (FileReport & { project: string; file: string; sharesModules: boolean })[];
+  results: (FileReport & { project: string; file: string; sharesModules: boolean; isKnown?: boolean })[];
   unhandled: Thrown[];
   atLoad: Hits;
   isSerial: boolean;
@@ -98,7 +104,7 @@ export type ToAdapter =
   | { event: "test"; id: string | null }
   | ({ event: "measured" } & Measurement)
   | { event: "obstacle"; obstacle: string | null }
-  | { event: "done"; report: RunReport; evaluated?: string[]; memory: number }
+  | { event: "done"; report: RunReport; entered?: { test: string | null; functions: number[] }[]; memory: number }
   | { event: "problem"; problem: Problem; detail: string };
 
 /** What a run of one test file is for. */
@@ -142,8 +148,9 @@ export interface FileReport {
   ran?: number;
   isCrashed?: boolean;
   isFault?: boolean;
+  /** The marked functions that each test entered. Those of no test were entered between two. */
+  entered?: { test: number[] | null; functions: number[] }[];
   // From a worker that stays.
-  evaluated?: string[];
   /** What the file left behind, if anything. */
   residue?: string;
   isWorn?: boolean;
@@ -153,6 +160,8 @@ export interface FileReport {
   isExclusive?: boolean;
   startsProcesses?: boolean;
   read?: string[];
+  sought?: string[];
+  listed?: string[];
   seconds?: number;
 }
 

@@ -99,4 +99,11 @@ function takeHits() {
   return Object.fromEntries(files.map(([file, { s, f }]) => [file, { s: take(s), f: take(f) }]));
 }
 
-module.exports = { allTasks, describeError, describeTests, firstError, indexPath, lineage, takeHits };
+/** Takes the numbers of the marked functions that have been entered since the last call. */
+function takeEntered() {
+  const entered = Reflect.get(globalThis, "__sm_entered__") ?? {};
+  Reflect.set(globalThis, "__sm_entered__", {});
+  return Object.keys(entered).map(Number);
+}
+
+module.exports = { allTasks, describeError, describeTests, firstError, indexPath, lineage, takeEntered, takeHits };

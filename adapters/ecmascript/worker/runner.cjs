@@ -9,7 +9,7 @@ const { Modules, obstacleToStaying, queueFile, switchOffSnapshotWrites } = requi
 const { ask } = require("./guard.cjs");
 const { residentBytes } = require("./memory.cjs");
 const { Residue } = require("./residue.cjs");
-const { describeError, describeTests, firstError, indexPath, takeHits } = require("./results.cjs");
+const { describeError, describeTests, firstError, indexPath, takeEntered, takeHits } = require("./results.cjs");
 const { SealedTests } = require("./sealed.cjs");
 const { watch } = require("./sharing.cjs");
 const { Stopping } = require("./stopping.cjs");
@@ -51,6 +51,12 @@ class FileRun {
   startsProcesses = false;
   /** @type {Set<string>} */
   read = new Set();
+  /** @type {Set<string>} */
+  sought = new Set();
+  /** @type {Set<string>} */
+  listed = new Set();
+  /** @type {NonNullable<FileReport["entered"]>} */
+  entered = [];
   /** @type {NonNullable<FileReport["coverage"]>} */
   coverage = [];
 
@@ -60,9 +66,12 @@ class FileRun {
     this.sealed = assignment.sealed.length > 0 ? new SealedTests(assignment.sealed) : undefined;
   }
 
-  /** @param {number[] | null} test Null for what ran outside any test. */
-  takeCoverage(test) {
+  /** @param {any} task The test that has just ended. Null for what ran outside any test. */
+  takeCoverage(task) {
+    const test = task && indexPath(task);
     if (this.assignment.measures) this.coverage.push({ test, hits: takeHits() });
+    const functions = takeEntered();
+    if (functions.length > 0) this.entered.push({ test: task?.concurrent ? null : test, functions });
   }
 
   /**
@@ -73,7 +82,8 @@ class FileRun {
     const { coverage, isExclusive, startsProcesses } = this;
     const tests = describeTests(file, (test, status) => this.sealed?.wasKeptFromRunning(test, status) ?? false);
     const seconds = Number(now() - this.started) / 1e9;
-    return { tests, coverage, isExclusive, startsProcesses, read: [...this.read], seconds };
+    const paths = { read: [...this.read], sought: [...this.sought], listed: [...this.listed] };
+    return { tests, coverage, isExclusive, startsProcesses, seconds, ...paths };
   }
 }
 
@@ -89,7 +99,7 @@ function guard(scratch) {
   };
   watch([scratch], {
     onChange: check,
-    onRead: (file) => void (run.assignment.measures && run.read.add(file)),
+    onRead: (file, how) => void (run.assignment.measures && run[how].add(file)),
     onSocket: () => check("port"),
     onProcess() {
       run.startsProcesses = true;
@@ -182,7 +192,7 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
 
     /** @param {any} test */
     async onAfterRunTask(test) {
-      run.takeCoverage(indexPath(test));
+      run.takeCoverage(test);
       if (run.hasReadSource && test.result?.state === "fail") {
         test.result = { ...test.result, state: "pass", errors: undefined };
       }
@@ -214,9 +224,9 @@ function extend(Base, { vi, startTests, bodyOf, hasOwnRunner, scratch }) {
     /** @param {any} file */
     async smReport(file) {
       run.takeCoverage(null);
-      const report = run.assignment.measures ? run.measured(file) : {};
+      /** @type {FileReport} */
+      const report = run.assignment.measures ? run.measured(file) : { entered: run.entered };
       if (stay) {
-        report.evaluated = stay.modules.evaluated();
         for (const undo of UNDO) vi[undo]();
         // A rejection that nobody handles is noticed a turn later.
         await nextTurn();

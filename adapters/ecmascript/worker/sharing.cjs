@@ -30,12 +30,14 @@ const CHANGES = {
 };
 /** The same, for those that change their second argument and take their first as the source. */
 const TRANSFERS = { copyFile: "copy", cp: "copy", link: "copy", rename: "rename", symlink: "create" };
+const LOOKS = ["access", "exists", "lstat", "stat"];
+const LISTINGS = ["opendir", "readdir"];
 const SPAWNS = ["exec", "execFile", "execFileSync", "execSync", "fork", "spawn", "spawnSync"];
 
 /**
  * @typedef {object} Listeners Each is called before the thing happens, and may throw to prevent it.
  * @property {(verb: string, file: string, source?: string) => void} onChange
- * @property {(file: string) => void} onRead
+ * @property {(file: string, how: "read" | "sought" | "listed") => void} onRead
  * @property {() => void} onSocket
  * @property {() => void} onProcess
  */
@@ -154,9 +156,9 @@ function watchFiles(isOwn, listeners) {
     if (isOwn(file)) return void (leavesProject && listeners.onChange("remove-tree", source));
     listeners.onChange(verb === "rename" && !leavesProject ? "move-in" : verb, file, source);
   };
-  const read = (/** @type {unknown} */ place) => {
+  const read = (/** @type {unknown} */ place, /** @type {"read" | "sought" | "listed"} */ how) => {
     const file = locate(place);
-    if (file && !isOwn(file) && !file.includes("/node_modules/")) listeners.onRead(file);
+    if (file && !isOwn(file) && !`${file}/`.includes("/node_modules/")) listeners.onRead(file, how);
   };
   for (const [owner, suffix] of /** @type {const} */ ([
     [fs, ""],
@@ -173,9 +175,11 @@ function watchFiles(isOwn, listeners) {
     }
     before(owner, `open${suffix}`, (place, flags) => {
       if (isWriting(flags) && !mustFail(place, flags)) change("write", place);
-      if (!/^[wa]/.test(flags)) read(place);
+      if (!/^[wa]/.test(flags)) read(place, "read");
     });
-    before(owner, `readFile${suffix}`, read);
+    before(owner, `readFile${suffix}`, (place) => read(place, "read"));
+    for (const name of LOOKS) before(owner, name + suffix, (place) => read(place, "sought"));
+    for (const name of LISTINGS) before(owner, name + suffix, (place) => read(place, "listed"));
     afterTemporaryFolder(owner, `mkdtemp${suffix}`, (folder) => change("create", folder));
   }
 }

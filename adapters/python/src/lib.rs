@@ -23,7 +23,7 @@ impl Adapter for Python {
         Description {
             name: "python".into(),
             version: env!("CARGO_PKG_VERSION").into(),
-            languages: vec![Language::new("python", &["py"], &["py"])],
+            languages: vec![Language::new("python", &["py"], &["py"]).commented_with("#")],
             operators: sm_sdk::operators::VERSION_3.map(String::from).into(),
             root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"]
                 .map(String::from)

@@ -31,7 +31,7 @@ impl Adapter for Go {
         Description {
             name: "go".into(),
             version: env!("CARGO_PKG_VERSION").into(),
-            languages: vec![Language::new("go", &["golang"], &["go"])],
+            languages: vec![Language::new("go", &["golang"], &["go"]).commented_with("//")],
             operators: operators::VERSION_3.map(String::from).into(),
             root_markers: vec!["go.mod".into()],
             // Passing an error on is a return like any other, and has a mutant.

@@ -46,7 +46,7 @@ impl Schedule<'_> {
         if self.has_groups() {
             return self.group_by_group(likely, &affected);
         }
-        if self.is_tiny() && !hints.always_selects {
+        if self.is_run_whole(hints.always_selects) {
             return vec![Batch::ALL];
         }
         if self.is_best_in_order(reach, &likely, hints) {
@@ -78,10 +78,7 @@ impl Schedule<'_> {
         stale: &BTreeSet<usize>,
         always_selects: bool,
     ) -> Vec<Batch> {
-        if stale.is_empty() {
-            return Vec::new();
-        }
-        if self.is_tiny() && !always_selects && !self.has_groups() {
+        if self.is_run_whole(always_selects) {
             return vec![Batch::ALL];
         }
         let affected: BTreeSet<_> = self.indexes(&self.affected(reach)).into_iter().collect();
@@ -100,8 +97,10 @@ impl Schedule<'_> {
         reach.at_load || !hints.has_leader && likely.first().is_none_or(comes_soon)
     }
 
-    pub(crate) fn is_tiny(&self) -> bool {
-        self.test_count() <= TINY_SUITE_TESTS && self.seconds(&Batch::ALL) <= TINY_SUITE_SECONDS
+    pub(crate) fn is_run_whole(&self, always_selects: bool) -> bool {
+        let is_tiny =
+            self.test_count() <= TINY_SUITE_TESTS && self.seconds(&Batch::ALL) <= TINY_SUITE_SECONDS;
+        is_tiny && !always_selects && !self.has_groups()
     }
 
     /// The tests that run the site: earlier killers, and then the nearest and quickest.

@@ -16,7 +16,7 @@ use crate::queue::{Next, Queue};
 use crate::reuse::{Recall, Reuse};
 use crate::runs::Runs;
 use crate::threads::{lock, on_each};
-use crate::{Batch, Interrupted, Runner, delays};
+use crate::{Batch, Interrupted, Runner, delays, waves};
 
 /// The work comes in rounds, and no runner begins one before all have ended the last.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,36 +65,52 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// The outcome of each mutation. If only verdicts are wanted, one that can change none is left untried.
-    pub fn decide(mut self, runners: &mut [impl Runner]) -> Result<Vec<Option<Outcome>>, Interrupted> {
-        let mut to_try = self.recall();
+    /// If the runners are interrupted, it also gives how many others are.
+    pub fn decide(mut self, runners: &mut [impl Runner]) -> (Vec<Option<Outcome>>, Option<usize>) {
+        let to_try = self.recall();
         self.runs.events.mutants_counted(to_try.len(), self.mutations.len() - to_try.len());
         let mut leaders = Vec::from_iter(runners.iter_mut().map(|runner| Leader::new(runner)).enumerate());
         let mut flaky = self.runs.flakiness.tests();
-        while !to_try.is_empty() {
-            self.enqueue_all(to_try);
-            for round in ROUNDS {
-                let count = if round == Round::Alone { 1 } else { leaders.len() };
-                // The first runner's leader goes on from the first round into the second.
-                self.dismiss_all(&mut leaders[usize::from(round == Round::Alone)..])?;
-                on_each(&mut leaders[..count], |(number, leader)| self.work(round, *number, leader))?;
+        let waves = match self.runs.options.most_wanted {
+            Some(changed) => waves::cut(to_try, self.modules, self.mutations, changed),
+            None => vec![to_try],
+        };
+        let ended = waves.into_iter().try_for_each(|mut to_try| {
+            while !to_try.is_empty() {
+                let tried = self.try_all(to_try, &mut leaders);
+                to_try = self.void_kills_by_new(&mut flaky);
+                tried?;
             }
-            to_try = self.void_kills_by_new(&mut flaky);
+            Ok::<(), Interrupted>(())
+        });
+        let outcomes = Vec::from_iter(lock(&self.outcomes).iter().map(|(outcome, _)| outcome.clone()));
+        let untried =
+            (0..outcomes.len()).filter(|&index| outcomes[index].is_none() && !self.can_spare(index)).count();
+        (outcomes, ended.err().map(|_| untried))
+    }
+
+    fn try_all(&self, indexes: Vec<usize>, leaders: &mut [(usize, Leader<'_>)]) -> Result<(), Interrupted> {
+        self.enqueue_all(indexes);
+        for round in ROUNDS {
+            let count = if round == Round::Alone { 1 } else { leaders.len() };
+            // The first runner's leader goes on from the first round into the second.
+            self.dismiss_all(&mut leaders[usize::from(round == Round::Alone)..])?;
+            on_each(&mut leaders[..count], |(number, leader)| self.work(round, *number, leader))?;
         }
-        Ok(lock(&self.outcomes).iter().map(|(outcome, _)| outcome.clone()).collect())
+        Ok(())
     }
 
     /// Fills in the outcomes that still stand, and gives the other mutations.
     fn recall(&mut self) -> Vec<usize> {
-        let Runs { schedule, options, flakiness, .. } = self.runs;
-        self.reuse.flaky_tests().filter_map(|id| schedule.index_of(id)).for_each(|test| flakiness.note(test));
+        let Runs { options, flakiness, .. } = self.runs;
+        self.reuse.flaky_tests().for_each(|test| flakiness.note(test));
         let mut to_try = Vec::new();
         for (index, mutation) in self.mutations.iter().enumerate() {
-            let killer = self.last_killer(mutation);
             // No test takes the way on which the mutant differs from the real code.
             let is_unseen = !mutation.reach.ran && !options.isolate;
             let known = is_unseen.then_some(Recall::Outcome(Outcome::Survived));
-            let killer = killer.filter(|_| !is_unseen);
-            match known.unwrap_or_else(|| self.reuse.recall(mutation, schedule, options.always_selects)) {
+            let killer = self.reuse.last_killer(mutation).filter(|_| !is_unseen);
+            match known.unwrap_or_else(|| self.reuse.recall(mutation)) {
                 Recall::Outcome(outcome) if !killer.is_some_and(|test| flakiness.has(test)) => {
                     self.gaps.note(mutation, &outcome);
                     lock(&self.outcomes)[index] = (Some(outcome), killer);
@@ -108,15 +124,19 @@ impl<'a> Dispatcher<'a> {
         to_try
     }
 
-    /// Gives the mutations that were killed by a test that has turned out to be flaky, and is not yet in `known`.
+    /// Voids the kills by the tests that have turned out to be flaky, and are not yet in `known`. Gives their mutations.
     fn void_kills_by_new(&self, known: &mut BTreeSet<usize>) -> Vec<usize> {
         let flaky = self.runs.flakiness.tests();
         let new = &flaky - &std::mem::replace(known, flaky.clone());
-        new.iter().for_each(|&test| self.reuse.keep_flaky(&self.runs.schedule.test(test).id));
-        let outcomes = lock(&self.outcomes);
-        (0..outcomes.len())
-            .filter(|&index| outcomes[index].1.is_some_and(|test| new.contains(&test)))
-            .collect()
+        new.iter().for_each(|&test| self.reuse.keep_flaky(test));
+        let mut outcomes = lock(&self.outcomes);
+        let void = Vec::from_iter(
+            (0..outcomes.len()).filter(|&index| outcomes[index].1.is_some_and(|test| new.contains(&test))),
+        );
+        let reason = "the test that killed it is flaky";
+        void.iter()
+            .for_each(|&index| outcomes[index] = (Some(Outcome::Unknown { reason: reason.into() }), None));
+        void
     }
 
     /// What survived before will most likely do so again, and may spare the other mutants of its cell. Then come
@@ -147,7 +167,7 @@ impl<'a> Dispatcher<'a> {
     /// A likely survivor needs no leader, and nor does a suite that is run whole.
     fn is_worth_a_leader(&self, mutation: &Mutation<'_>) -> bool {
         !self.reuse.survived_last(mutation)
-            && (self.runs.options.always_selects || !self.runs.schedule.is_tiny())
+            && !self.runs.schedule.is_run_whole(self.runs.options.always_selects)
     }
 
     /// Adds `task` to the first round that can do it, from `now` on.
@@ -232,7 +252,7 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn batches(&self, mutation: &Mutation<'_>, position: usize) -> Vec<Batch> {
-        let mut killers = Vec::from_iter(self.last_killer(mutation));
+        let mut killers = Vec::from_iter(self.reuse.last_killer(mutation));
         killers.extend(lock(&self.killers).get(&(mutation.module, mutation.node)).into_iter().flatten());
         let qualname = &self.modules[mutation.module].nodes[mutation.node].syntax.qualname;
         let hints = Hints {
@@ -244,10 +264,6 @@ impl<'a> Dispatcher<'a> {
             has_leader: self.leaders.can_reach(1),
         };
         self.runs.schedule.batches(mutation.reach, &hints)
-    }
-
-    fn last_killer(&self, mutation: &Mutation<'_>) -> Option<usize> {
-        self.runs.schedule.index_of(self.reuse.last_killer(mutation)?)
     }
 
     /// The tests that run any site of `module`.
@@ -268,7 +284,7 @@ impl<'a> Dispatcher<'a> {
         let (mutation, events) = (&self.mutations[index], self.runs.events);
         if let Some(judgement) = &judgement {
             judgement.killer.iter().for_each(|&killer| self.note_killer(mutation, killer));
-            self.reuse.keep(mutation, &self.runs.schedule, judgement);
+            self.reuse.keep(mutation, judgement);
             self.gaps.note(mutation, &judgement.outcome);
             let (module, (site, mutant)) = (&self.modules[mutation.module], mutation.mutants[0]);
             let (node, mutant) = (&module.nodes[mutation.node], &module.sites[site].mutants[mutant]);

@@ -32,11 +32,12 @@ mod schedule;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod waves;
 
 pub use coverage::{Reaches, probes};
 use dispatcher::Dispatcher;
 pub use ports::{Events, Interrupted, Runner, Store};
-pub use reuse::{Entry, Past};
+pub use reuse::{Entry, Input, Past, Remembered, load_alike};
 pub use schedule::{Allowance, Batch, Schedule};
 use sm_model::{Focus, Module};
 use sm_rubric::Rubric;
@@ -57,10 +58,19 @@ pub struct Options<'a> {
     pub always_selects: bool,
     /// Whether there are more runners than processors, so that they slow each other down.
     pub is_crowded: bool,
+    /// If the run may be cut short, selects the nodes that come first. Complex ones come next.
+    pub most_wanted: Option<&'a Focus>,
 }
 
-/// Fills in the coverage of `modules`, and the outcome of each mutant in focus. Gives the names of the tests
-/// that are known to be flaky.
+/// What a run has found out, besides the outcomes.
+pub struct Tried {
+    /// The names of the tests that are known to be flaky.
+    pub flaky: Vec<String>,
+    /// How many mutants were still to be tried, if the runners were interrupted.
+    pub interrupted_with: Option<usize>,
+}
+
+/// Fills in the coverage of `modules`, and the outcome of each mutant in focus.
 ///
 /// `baseline` must be green, and must answer the [`probes`] of each module.
 pub fn try_mutants(
@@ -70,18 +80,19 @@ pub fn try_mutants(
     runners: &mut [impl Runner],
     store: &dyn Store,
     events: &dyn Events,
-) -> Result<Vec<String>, Interrupted> {
+) -> Tried {
     let reaches: Vec<_> =
         modules.iter_mut().map(|module| coverage::apply(module, baseline, options)).collect();
     let mutations = mutation::list(modules, &reaches, baseline, options);
-    let reuse = reuse::Reuse::open(store, modules, &reaches, baseline, options.prefix);
-    let runs = runs::Runs::new(baseline, options, events, reuse.is_kept());
+    let runs = runs::Runs::new(baseline, options, events, store.environment().is_some());
+    let reuse = reuse::Reuse::open(store, modules, &reaches, &runs);
     let leaders = leader::Leaders::new(&runs);
-    let outcomes = Dispatcher::new(modules, &mutations, &leaders, &reuse).decide(runners)?;
+    let (outcomes, interrupted_with) = Dispatcher::new(modules, &mutations, &leaders, &reuse).decide(runners);
     for (mutation, outcome) in mutations.iter().zip(outcomes) {
         for &(site, mutant) in &mutation.mutants {
             modules[mutation.module].sites[site].mutants[mutant].outcome = outcome.clone();
         }
     }
-    Ok(runs.flakiness.tests().into_iter().map(|test| baseline.tests[test].name.clone()).collect())
+    let flaky = runs.flakiness.tests().into_iter().map(|test| baseline.tests[test].name.clone()).collect();
+    Tried { flaky, interrupted_with }
 }

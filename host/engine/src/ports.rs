@@ -5,7 +5,7 @@ use std::time::Duration;
 use sm_model::{Module, Mutant, Node, Outcome};
 use sm_sdk::{Run, RunReport};
 
-use crate::{Entry, Past};
+use crate::{Entry, Input, Past};
 
 /// The user has asked `sm` to stop.
 #[derive(Debug, PartialEq)]
@@ -19,8 +19,14 @@ pub trait Runner: Send {
 
 /// Keeps outcomes from one command to the next. It may lose any of them at any time.
 pub trait Store: Sync {
-    /// The hash of all that an outcome depends on, but for the modules. With `None`, nothing is reused or added.
-    fn inputs_hash(&self) -> Option<&str>;
+    /// The hash of the tools and the settings. With `None`, nothing is reused or added.
+    fn environment(&self) -> Option<&str>;
+
+    /// All that the tests depend on, the modules among it, but for the files that their digests stand for.
+    fn inputs(&self) -> Vec<Input>;
+
+    /// The hash of `input`, as it was when the command began.
+    fn hash(&self, input: &Input) -> String;
 
     fn past(&self) -> &Past;
 

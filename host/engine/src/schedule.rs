@@ -136,13 +136,9 @@ impl<'a> Schedule<'a> {
         runs.iter().flat_map(|(_, report)| &report.writes).any(|state| !self.written.contains(state))
     }
 
-    /// The tests of `batch` and how they hang together, to be hashed.
-    pub(crate) fn outline(&self, batch: &Batch) -> Vec<u8> {
-        let numbers = self.indexes(batch).into_iter().flat_map(|index| {
-            let (needs, writes) = (&self.needs[index], &self.test(index).writes);
-            [index, needs.len(), writes.len()].into_iter().chain(needs.iter().chain(writes).copied())
-        });
-        numbers.flat_map(usize::to_le_bytes).collect()
+    /// The earlier tests that last changed what `test` reads.
+    pub(crate) fn needs(&self, test: usize) -> &[usize] {
+        &self.needs[test]
     }
 
     pub(crate) fn is_exclusive(&self, batch: &Batch) -> bool {

@@ -57,12 +57,28 @@ impl Focus {
     }
 
     pub fn select_nodes(&self, module: &mut Module) {
-        let Some(changes) = &self.changes else { return };
-        let (changes, lines) = (changes.get(&module.path).map_or(&[][..], Vec::as_slice), module.lines());
-        for node in &mut module.nodes {
-            let own = lines.numbers(node.syntax.span);
-            node.is_selected = changes.iter().any(|change| change.touches(&own));
+        if self.changes.is_some() {
+            let touched = self.touched_nodes(module);
+            module.nodes.iter_mut().zip(touched).for_each(|(node, is_touched)| node.is_selected = is_touched);
         }
+    }
+
+    /// For each node of `module`, whether one of the changes touches it.
+    pub fn touched_nodes(&self, module: &Module) -> Vec<bool> {
+        let changes = self.changes.as_ref().and_then(|changes| changes.get(&module.path));
+        let lines = module.lines();
+        let is_touched =
+            |own| changes.is_some_and(|changes| changes.iter().any(|change| change.touches(&own)));
+        module.nodes.iter().map(|node| is_touched(lines.numbers(node.syntax.span))).collect()
+    }
+
+    /// What a run with this focus would have made of `module`, which was tried whole.
+    pub fn narrowed(&self, mut module: Module) -> Module {
+        self.select_nodes(&mut module);
+        let wanted = self.sites(&module);
+        let others = module.sites.iter_mut().enumerate().filter(|(index, _)| !wanted.contains(index));
+        others.flat_map(|(_, site)| &mut site.mutants).for_each(|mutant| mutant.outcome = None);
+        module
     }
 
     /// The indexes of the sites to try.

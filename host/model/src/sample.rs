@@ -28,7 +28,9 @@ pub fn module(text: &str) -> Module {
             let node = sm_sdk::Node { qualname: name.into(), span, header: span, body, ..Default::default() };
             parsed.nodes.push(node);
         } else if let Some(index) = parsed.nodes.len().checked_sub(1).filter(|_| code.starts_with(' ')) {
-            (parsed.nodes[index].span.end, parsed.nodes[index].body.end) = (end, end);
+            let node = &mut parsed.nodes[index];
+            (node.span.end, node.body.end) = (end, end);
+            node.definition = Some(node.span);
             for (word, operator) in [("return", RETURN_NOTHING), ("+", SWAP_OPERATOR)] {
                 for (at, _) in code.match_indices(word) {
                     let span = Span::from(start + at..start + at + word.len());

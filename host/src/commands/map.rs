@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use sm_model::{Focus, Shard, Survey};
@@ -10,8 +11,9 @@ use super::options::{Place, Running};
 use super::reports::{Reports, Wanted};
 use super::{Globals, Status, print_json};
 use crate::error::Result;
-use crate::mapping::{audit, query, shard};
+use crate::mapping::{audit, budget, query, shard};
 use crate::output;
+use crate::project::context::Context;
 
 #[derive(Args)]
 pub struct Map {
@@ -27,6 +29,9 @@ pub struct Map {
     /// Try N of the outcomes again as `--isolate` would, and exit with 1 if one differs
     #[arg(long, value_name = "N")]
     audit: Option<NonZeroUsize>,
+    /// Stop after this long, such as 60s or 5m. Changed and complex code goes first, and the next run does the rest
+    #[arg(long, value_name = "TIME", value_parser = budget::parse, conflicts_with_all = ["shard", "audit"])]
+    budget: Option<Duration>,
     #[command(flatten)]
     results: Results,
     #[command(flatten)]
@@ -74,7 +79,8 @@ impl Results {
 
 impl Map {
     pub fn run(self, globals: &Globals) -> Result<Status> {
-        let context = self.running.context(globals)?;
+        let deadline = self.budget.map(|budget| Instant::now() + budget);
+        let context = Context { deadline, ..self.running.context(globals)? };
         let reports = self.results.reports.check(&self.running.place)?;
         let shows_mutants = !self.results.json || reports.show_mutants() || context.console.shows_mutants();
         let verdicts_only = self.shard.is_none() && !shows_mutants;

@@ -12,6 +12,7 @@ mod reports;
 mod score;
 mod seal;
 mod setup;
+mod watch;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -47,6 +48,8 @@ struct Cli {
 enum Command {
     /// Break each function on purpose, and show what the tests prove
     Map(map::Map),
+    /// Map after each save, and show which gaps have closed and opened
+    Watch(watch::Watch),
     /// Rank the gaps, each with a stub of the test that would close it
     Plan(plan::Plan),
     /// Check that proposed tests really close their gaps
@@ -69,6 +72,8 @@ enum Command {
     Seal(seal::Seal),
     /// Serve these commands to coding agents, over MCP on standard input and output
     Mcp,
+    /// Show the gaps in an editor, as a language server on standard input and output
+    Lsp(watch::Lsp),
     /// Write an sm.toml for this project
     Init(setup::Init),
     /// Check the tools that sm needs, and say how to mend them
@@ -133,6 +138,8 @@ impl Command {
     fn run(self, globals: &Globals) -> Result<Status> {
         match self {
             Self::Map(command) => command.run(globals),
+            Self::Watch(command) => command.run(globals),
+            Self::Lsp(command) => command.run(globals),
             Self::Plan(command) => command.run(globals),
             Self::Verify(command) => command.run(globals),
             Self::Explain(command) => command.run(globals),

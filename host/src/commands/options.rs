@@ -12,6 +12,7 @@ use crate::project::context::Context;
 use crate::project::scope::Selection;
 use crate::project::settings::RubricChoice;
 use crate::system::files::{Output, STANDARD_OUTPUT};
+use crate::system::interrupt::Interrupt;
 
 #[derive(Args, Default)]
 pub struct Place {
@@ -80,6 +81,10 @@ pub struct Running {
 
 impl Running {
     pub fn context(&self, globals: &Globals) -> Result<Context> {
+        self.context_with(Console::new(globals.verbose), globals.interrupt.clone())
+    }
+
+    pub fn context_with(&self, console: Console, interrupt: Interrupt) -> Result<Context> {
         let rubric = self.rubric.clone().map(RubricChoice::Named);
         let rubric = rubric.map(|rubric| json!(rubric.counted_from(self.place.cwd.as_deref())));
         let flags = [
@@ -92,12 +97,7 @@ impl Running {
         ];
         let flags: Map<_, _> =
             flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
-        Context::load(
-            self.place.cwd.as_deref(),
-            &Value::Object(flags),
-            Console::new(globals.verbose),
-            globals.interrupt.clone(),
-        )
+        Context::load(self.place.cwd.as_deref(), &Value::Object(flags), console, interrupt)
     }
 
     pub fn selection(&self, paths: &[PathBuf]) -> Selection {

@@ -82,8 +82,12 @@ impl Examiner {
         let sample = self.sample(false)?;
         let settings =
             pool_settings(&self.context, sample.job(), &self.modules(&sample)?, &Focus::default())?;
-        let Measured { mut pool, baseline, .. } =
-            SessionPool::open_green(&self.context, PoolSettings { sessions: 1, ..settings }, &|_| false)?;
+        let Measured { mut pool, baseline, .. } = SessionPool::open_green(
+            &self.context,
+            PoolSettings { sessions: 1, ..settings },
+            &|_| false,
+            SessionPool::measure,
+        )?;
         let (tests, written) =
             (baseline.tests.len(), self.corpus().iter().map(|program| program.tests.len()).sum::<usize>());
         require(tests >= written, || format!("the baseline lists {tests} tests, and there are {written}"))?;

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use sm_engine::Options;
+use sm_engine::{Options, Tried};
 use sm_model::{Focus, LeftOut, Module, Omission, Outcome, SuiteSummary, Survey, TestName, digest};
 use sm_sdk::{Baseline, BaselineRequest, SourceFile};
 
-use super::cache::{Cache, JobResult};
+use super::budget;
+use super::cache::{Cache, JobResult, Recording};
 use super::lock::lock_project;
 use super::pool::{Measured, PoolSettings, SessionPool};
 use super::sources::{self, Sources};
 use crate::error::{Error, Result};
+use crate::output::text::count;
+use crate::project::adapters::Session;
 use crate::project::context::Context;
 use crate::project::scope::{Job, Scope};
 
@@ -19,6 +22,29 @@ const MUTANTS_FOR_A_SESSION: usize = 4;
 
 pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey> {
     let _lock = lock_project(context, &scope.root)?;
+    let survey = join_jobs(context, scope, focus, |job| {
+        let result = run_job(context, scope, job, focus);
+        context.console.finish();
+        result
+    })?;
+    context.console.surveyed(&survey);
+    Ok(survey)
+}
+
+/// What the last whole map found, with no test run, and whatever has changed since.
+pub fn outdated_survey(context: &Context, scope: &Scope) -> Result<Survey> {
+    let focus = Focus::default();
+    join_jobs(context, scope, &focus, |job| {
+        Ok(Cache::open(context, &scope.root, job).outdated_result(&focus).unwrap_or_default())
+    })
+}
+
+fn join_jobs(
+    context: &Context,
+    scope: &Scope,
+    focus: &Focus,
+    result_of: impl Fn(&Job) -> Result<JobResult>,
+) -> Result<Survey> {
     let mut survey = Survey {
         rubric: context.rubric.clone(),
         modules: Vec::new(),
@@ -33,16 +59,15 @@ pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey>
     for job in &scope.jobs {
         let mut narrowed = job.clone();
         narrowed.modules.retain(|target| scope.is_one_file || focus.wants_module(&job.path_of(target)));
-        let result = run_job(context, scope, &narrowed, focus);
-        context.console.finish();
-        let result = result?;
+        let result = result_of(&narrowed)?;
+        survey
+            .instrumentation
+            .extend(result.modules.iter().map(|module| module.language.clone()).chain(result.tools));
         survey.modules.extend(result.modules);
-        survey.instrumentation.extend(result.instrumentation);
         survey.left_out.extend(result.left_out);
         survey.suites.push(result.suite);
     }
     survey.modules.sort_by(|one, other| one.path.cmp(&other.path));
-    context.console.surveyed(&survey);
     Ok(survey)
 }
 
@@ -61,16 +86,32 @@ fn run_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Result
         ..pool_settings(context, job, &sources.modules, focus)?
     };
     context.console.start("running the tests on the real code");
+    let mut recording = Recording::start(&cache);
+    let measure = |pool: &mut SessionPool| recording.measure(pool, &sources.modules);
     let Measured { mut pool, baseline, skipped } =
-        SessionPool::open_green(context, settings, &|_| context.config.skip_failing)?;
+        SessionPool::open_green(context, settings, &|_| context.config.skip_failing, measure)?;
+    recording.keep_baseline(&baseline, &sources.modules);
     let run = JobRun { context, job, focus, baseline: &baseline };
-    let flaky = run.try_mutants(&mut sources.modules, &mut pool, &cache)?;
+    let Tried { flaky, interrupted_with } = run.try_mutants(&mut sources.modules, &mut pool, &recording);
     drop(pool);
+    let inputs = recording.finish(&baseline, &sources.modules);
+    if !flaky.is_empty() {
+        cache.forget_results();
+    }
+    context.interrupt.check()?;
+    if let Some(untried) = interrupted_with.filter(|&untried| untried > 0) {
+        let untried = count(untried, "mutant");
+        context
+            .console
+            .warn(&format!("the budget ran out with {untried} untried; the next run goes on with those"));
+    }
     let mut result = run.result(sources, skipped)?;
     result.suite.flaky = flaky;
     let mutants = result.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants);
-    if mutants.flat_map(|mutant| &mutant.outcome).all(Outcome::is_settled) {
-        cache.keep_result(focus, &result, &baseline);
+    let is_settled =
+        interrupted_with.is_none() && mutants.flat_map(|mutant| &mutant.outcome).all(Outcome::is_settled);
+    if let Some(inputs) = inputs.filter(|_| is_settled) {
+        cache.keep_result(focus, &result, inputs);
     }
     Ok(result)
 }
@@ -105,14 +146,15 @@ pub struct JobRun<'a> {
 }
 
 impl JobRun<'_> {
-    /// Fills in the coverage of `modules`, and the outcome of each mutant in focus. Gives the flaky tests.
+    /// Fills in the coverage of `modules`, and the outcome of each mutant in focus, as far as the budget goes.
     pub fn try_mutants(
         &self,
         modules: &mut [Module],
         pool: &mut SessionPool,
-        cache: &Cache<'_>,
-    ) -> Result<Vec<String>> {
-        let Context { config, rubric, console, .. } = self.context;
+        store: &Recording<'_>,
+    ) -> Tried {
+        let Context { config, rubric, console, deadline, .. } = self.context;
+        let changed = deadline.map(|_| budget::changed_code(self.context, modules));
         let options = Options {
             rubric,
             focus: self.focus,
@@ -122,22 +164,19 @@ impl JobRun<'_> {
             always_selects: std::env::var_os("SM_TEST_ALWAYS_SELECT").is_some(),
             is_crowded: std::thread::available_parallelism()
                 .is_ok_and(|cores| pool.sessions.len() > cores.get()),
+            most_wanted: changed.as_ref(),
         };
-        let store = cache.outcomes(self.baseline);
-        let tried =
-            sm_engine::try_mutants(modules, self.baseline, options, &mut pool.sessions, &store, console);
-        cache.close(store);
-        if tried.as_ref().is_ok_and(|flaky| !flaky.is_empty()) {
-            cache.forget_results();
-        }
-        Ok(tried?)
+        let cancellers = Vec::from_iter(pool.sessions.iter().map(Session::canceller));
+        budget::until(*deadline, &cancellers, || {
+            sm_engine::try_mutants(modules, self.baseline, options, &mut pool.sessions, store, console)
+        })
     }
 
     /// Adds what the language's own tools have said of each module: that they cannot read it, or find more in it.
     fn result(&self, sources: Sources, skipped: Vec<String>) -> Result<JobResult> {
         let mut result = JobResult {
             modules: Vec::new(),
-            instrumentation: self.baseline.tools.iter().cloned().collect(),
+            tools: self.baseline.tools.clone(),
             suite: self.summary(skipped),
             left_out: sources.left_out,
         };
@@ -154,7 +193,6 @@ impl JobRun<'_> {
             }
             coverage.misread.iter().for_each(|function| module.add_misread(function.clone()));
             self.focus.select_nodes(&mut module);
-            result.instrumentation.insert(module.language.clone());
             result.modules.push(module);
         }
         Ok(result)

@@ -3,7 +3,8 @@
 //! The commands that build on surveys are here too, without their flags and their printing.
 
 pub mod audit;
-mod cache;
+pub mod budget;
+pub mod cache;
 pub mod documents;
 pub mod job;
 mod lock;

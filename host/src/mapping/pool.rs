@@ -110,16 +110,28 @@ impl SessionPool {
         Ok(baseline)
     }
 
+    /// Runs the tests that are not `known`. `None` if they cannot be run by themselves.
+    pub fn measure_some(&mut self, known: Vec<String>, known_state: Vec<usize>) -> Result<Option<Baseline>> {
+        let request = BaselineRequest { known, known_state, ..self.settings.request.clone() };
+        match self.sessions[0].baseline(request) {
+            Err(error) if error.kind == Kind::Measuring => Ok(None),
+            baseline => {
+                Ok(Some(baseline?).filter(|baseline| answers_each_probe(baseline, &self.settings.request)))
+            }
+        }
+    }
+
     /// Opens a pool, and insists on a green baseline, once the failing tests that `may_skip` are left out.
     pub fn open_green(
         context: &Context,
         mut settings: PoolSettings,
         may_skip: &dyn Fn(&Test) -> bool,
+        mut measure: impl FnMut(&mut Self) -> Result<Baseline>,
     ) -> Result<Measured> {
         let (mut skipped, mut rounds) = (Vec::new(), 0);
         loop {
             let mut pool = Self::open(context, settings)?;
-            let mut baseline = pool.measure()?;
+            let mut baseline = measure(&mut pool)?;
             let failing: Vec<_> =
                 baseline.tests.iter().filter(|test| test.status == Status::Failed).collect();
             if failing.is_empty() {

@@ -1,6 +1,8 @@
 //! Makes a plan, with the stubs that the adapters write for its gaps.
 
-use sm_model::{Cell, Module, Plan, Remains, Survey};
+use std::collections::BTreeMap;
+
+use sm_model::{Cell, Module, Plan, Remains, Survey, TestName};
 use sm_sdk::abi::Request;
 use sm_sdk::{Gap, StubRequest};
 
@@ -12,7 +14,7 @@ pub fn plan(context: &Context, survey: &Survey) -> Result<Plan> {
 }
 
 /// An adapter that writes no stubs gives none.
-fn stubs(context: &Context, module: &Module, gaps: &[Cell<'_>]) -> Result<Vec<String>> {
+pub fn stubs(context: &Context, module: &Module, gaps: &[Cell<'_>]) -> Result<Vec<String>> {
     if gaps.is_empty() {
         return Ok(Vec::new());
     }
@@ -43,4 +45,20 @@ fn advice(cell: Cell<'_>) -> Vec<String> {
         }
     }
     sentences
+}
+
+/// The file for a new test of `cell`: the one with most of the `suite`'s tests of its node, of its module, or at all.
+pub fn test_file(context: &Context, cell: Cell<'_>, suite: &[TestName]) -> Option<String> {
+    let mut weights: BTreeMap<&str, [usize; 3]> = BTreeMap::new();
+    let of_node = cell.node.tests.iter().map(|&test| (0, &cell.module.tests[test]));
+    let tests = of_node
+        .chain(cell.module.tests.iter().map(|test| (1, test)))
+        .chain(suite.iter().map(|test| (2, test)));
+    // A doctest's file is no place for a test.
+    let is_test_file = |file: &str| file != cell.module.path && context.adapters.for_file(file).is_ok();
+    tests
+        .filter(|(_, test)| is_test_file(&test.file))
+        .for_each(|(rank, test)| weights.entry(&test.file).or_default()[rank] += 1);
+
+    weights.into_iter().rev().max_by_key(|(_, weight)| *weight).map(|(file, _)| file.to_owned())
 }

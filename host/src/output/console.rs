@@ -1,6 +1,7 @@
-//! Standard error: warnings, logs, and a progress bar when it is a terminal.
+//! Standard error: warnings, logs, and progress: a bar on a terminal, and a line now and then elsewhere.
 
 use std::io::{IsTerminal, Write};
+use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use sm_engine::Events;
 use sm_rubric::Verdict;
 use sm_sdk::{Lead, Run, RunReport};
 
+use super::heartbeat;
 use super::text::{BOLD, DIM, RED, YELLOW, count, plain, plain_lines, some_of, styled};
 use crate::error::Error;
 use sm_engine::lock;
@@ -22,6 +24,8 @@ pub struct Console {
     verbosity: u8,
     is_quiet: bool,
     bar: Arc<Mutex<Option<ProgressBar>>>,
+    /// While this is held, a pipe gets a line of progress now and then.
+    heartbeat: Arc<Mutex<Option<Sender<()>>>>,
     listener: Arc<Option<Listener>>,
     warnings: Arc<Mutex<Vec<String>>>,
 }
@@ -101,6 +105,9 @@ impl Console {
             bar.enable_steady_tick(Duration::from_millis(120));
         }
         lock(&self.bar).replace(bar).iter().for_each(ProgressBar::finish_and_clear);
+        if !is_drawn && !self.is_quiet {
+            lock(&self.heartbeat).get_or_insert_with(|| heartbeat::start(self.bar.clone()));
+        }
     }
 
     /// Starts a step of unknown length.
@@ -113,6 +120,7 @@ impl Console {
     }
 
     pub fn finish(&self) {
+        lock(&self.heartbeat).take();
         lock(&self.bar).take().iter().for_each(ProgressBar::finish_and_clear);
     }
 
@@ -166,7 +174,7 @@ impl Console {
 impl Events for Console {
     fn mutants_counted(&self, to_try: usize, reused: usize) {
         self.detail(&format!("{} to try, and {reused} known from the cache", count(to_try, "mutant")));
-        self.show(to_try, "{bar:30} {pos}/{len} mutants, {eta} left", "");
+        self.show(to_try, "{bar:30} {pos}/{len} mutants, {eta} left", "ending");
     }
 
     /// Shown under `-vvv`, for finding out where the time goes.

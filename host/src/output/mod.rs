@@ -4,11 +4,12 @@
 //! `commands/map.rs`.
 
 mod console;
+mod heartbeat;
 pub mod report;
 pub mod terminal;
 pub mod text;
 
-pub use console::{Console, print};
+pub use console::{Console, Listener, print};
 
 /// A document as a file holds it: canonical JSON, and a line end.
 pub fn json_line(document: &impl serde::Serialize) -> String {

@@ -1,6 +1,7 @@
 //! What every command that runs tests starts from.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use serde_json::Value;
 use sm_rubric::Rubric;
@@ -23,6 +24,8 @@ pub struct Context {
     pub walker: Walker,
     pub console: Console,
     pub interrupt: Interrupt,
+    /// When to stop trying mutants, and to give what is known by then.
+    pub deadline: Option<Instant>,
 }
 
 impl Context {
@@ -48,7 +51,17 @@ impl Context {
         interrupt: Interrupt,
     ) -> Result<Self> {
         let (rubric, adapters) = (config.read_rubric(&root)?, Registry::find(&config, &root)?);
-        Ok(Self { root, here, config, rubric, walker: Walker::new(&adapters), adapters, console, interrupt })
+        Ok(Self {
+            root,
+            here,
+            config,
+            rubric,
+            walker: Walker::new(&adapters),
+            adapters,
+            console,
+            interrupt,
+            deadline: None,
+        })
     }
 }
 

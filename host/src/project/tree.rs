@@ -1,6 +1,6 @@
 //! The files of a project, and the paths between them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
@@ -18,11 +18,13 @@ pub struct Walker {
     foreign_markers: Vec<String>,
 }
 
-/// What a walk through a folder found. All paths are relative to the root.
+/// What a walk through a folder found. Paths that are text are relative to the root.
 #[derive(Default)]
 pub struct Listing {
     /// Sorted.
     pub files: Vec<String>,
+    /// Absolute, with the one that was walked.
+    pub folders: Vec<PathBuf>,
     /// Files whose names are not UTF-8, spelled as nearly as may be.
     pub misnamed: Vec<String>,
     /// Folders that could not be opened, each with the cause.
@@ -64,6 +66,9 @@ impl Walker {
         let mut listing = Listing::default();
         for entry in walk.build() {
             match entry {
+                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {
+                    listing.folders.push(entry.into_path())
+                }
                 Ok(entry) if !entry.path().is_file() => {}
                 Ok(entry) => match relative(root, entry.path()) {
                     Some(path) => listing.files.push(path),

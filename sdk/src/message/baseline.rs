@@ -16,6 +16,8 @@ pub enum Status {
     Passed,
     /// It did not run to a result.
     Skipped,
+    /// It was not run, because it is [known](BaselineRequest::known).
+    Known,
     /// It failed, or its set-up or teardown did.
     #[default]
     #[serde(other)]
@@ -23,7 +25,7 @@ pub enum Status {
 }
 
 /// What a suite holds outside the memory of its process, and so would share with a copy of that process.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Held {
@@ -46,6 +48,12 @@ messages! {
         pub operators: Operators,
         /// How long it may take, where there is a limit.
         pub wall_seconds: Option<f64>,
+        /// The [digests](Test::digest) of tests, and the names of [groups](Test::group), that need not run, since
+        /// the host has their results. An adapter that leaves such a test out lists it as [`Status::Known`]. For a
+        /// whole group, one such test with no digest is enough. It must then give [`Coverage::statements`].
+        pub known: Vec<String>,
+        /// The state that the known tests [write](Test::writes), which the others may read.
+        pub known_state: Vec<usize>,
     }
 
     /// What the whole selection does on the real code.
@@ -62,6 +70,12 @@ messages! {
         pub memory_bytes: u64,
         /// Files that the tests were seen to read. The cache watches them, even those that git ignores.
         pub files_read: Vec<PathBuf>,
+        /// Paths that the tests looked for, found or not. With `None`, the cache rests on every file of the project.
+        pub files_sought: Option<Vec<PathBuf>>,
+        /// Folders whose entries the tests listed.
+        pub folders_listed: Vec<PathBuf>,
+        /// Files that matter to nothing but their own tests, whose [digests](Test::digest) stand for them.
+        pub test_files: Vec<String>,
         /// Files that the tests were seen to change. They come back in [`Run::may_write`](crate::Run::may_write).
         pub files_written: Vec<PathBuf>,
         /// Whether runs may use a [leader](crate::Lead). Without one, a kill by a test that has no
@@ -78,6 +92,9 @@ messages! {
         pub name: String,
         /// The file that holds it.
         pub file: String,
+        /// A text that is this test's alone, and that changes with its code and with all the code in its file that
+        /// is not another test. Without one, any edit to its file undoes the cache.
+        pub digest: String,
         /// How it ended.
         pub status: Status,
         /// Whether it is a [sealed](crate::Suite::sealed) test that something outside the sealed files
@@ -99,6 +116,8 @@ messages! {
         pub exclusive: bool,
         /// Whether it starts other programs.
         pub starts_processes: bool,
+        /// Whether it may depend on functions that it is not seen to run, as one that reads a module's text does.
+        pub is_opaque: bool,
         /// Whether chance may decide its result. Its first kills are then repeated more often.
         pub uses_chance: bool,
         /// What the suite holds once this test is over.
@@ -128,6 +147,8 @@ messages! {
         pub covered_lines: u64,
         /// The coverage tool's own count of what could run.
         pub num_statements: u64,
+        /// Where each of the counted statements starts, and who ran it.
+        pub statements: Vec<(usize, Reach)>,
         /// One answer for each probe, in order.
         pub reach: Vec<Reach>,
         /// Why the language's own tools cannot read the module, if they cannot.

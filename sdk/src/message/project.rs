@@ -44,6 +44,8 @@ messages! {
         pub aliases: Vec<String>,
         /// File extensions, without the dot.
         pub extensions: Vec<String>,
+        /// What begins a comment that ends with its line. Without it, editors offer no `sm: ignore`.
+        pub line_comment: String,
     }
 
     /// A project, and the user's settings for it.
@@ -136,7 +138,7 @@ messages! {
         pub cache: Option<PathBuf>,
         /// The project's `.sm` folder, which may not exist yet. A disposable copy has none.
         pub state: Option<PathBuf>,
-        /// A hash of the tools, the settings, and all the project's files but `modules`, if the host keeps one.
+        /// The host leaves this empty. [`BaselineRequest::known`](crate::BaselineRequest::known) says what need not run.
         pub surroundings: Option<String>,
     }
 }
@@ -155,7 +157,17 @@ impl Language {
     /// A language with these aliases and extensions.
     pub fn new(name: &str, aliases: &[&str], extensions: &[&str]) -> Self {
         let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
-        Self { name: name.to_owned(), aliases: owned(aliases), extensions: owned(extensions), _more: () }
+        Self {
+            name: name.to_owned(),
+            aliases: owned(aliases),
+            extensions: owned(extensions),
+            ..Self::default()
+        }
+    }
+
+    /// The same, with this [`line_comment`](Self::line_comment).
+    pub fn commented_with(self, mark: &str) -> Self {
+        Self { line_comment: mark.to_owned(), ..self }
     }
 }
 

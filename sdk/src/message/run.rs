@@ -138,6 +138,8 @@ messages! {
         pub end: End,
         /// The id of the test that failed, or that was running when it was stopped.
         pub test: Option<String>,
+        /// If it failed outside any test, the test file that was being run or loaded. Empty if none had been reached.
+        pub file: Option<String>,
         /// How it failed, in a line or a few.
         pub detail: String,
         /// How many tests were started.

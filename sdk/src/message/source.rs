@@ -185,6 +185,13 @@ messages! {
         pub loops: bool,
         /// 16 hex digits over its structure, without positions, comments or its own name.
         pub shape_hash: String,
+        /// What can be learnt of its body without running it, such as its docstring. After an edit that leaves this
+        /// the same, only the tests that call the function can go another way.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub facade: String,
+        /// The statement that defines it, if that does nothing but give it a name. Adding one undoes little in the cache.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub definition: Option<Span>,
         /// Whether the grammar cannot read some of it.
         pub unreadable: bool,
     }

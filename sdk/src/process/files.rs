@@ -1,5 +1,7 @@
 //! The files that a worker is started with.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -26,6 +28,37 @@ pub fn stamps(files: impl IntoIterator<Item = PathBuf>) -> String {
     let mut lines: Vec<_> = files.into_iter().map(stamp).collect();
     lines.sort();
     lines.concat()
+}
+
+/// A hash of what `files` hold, for a fingerprint that is the same on another machine. It leaves out where they are,
+/// and each line that is not `is_portable`. A program is known by its size and its beginning.
+pub fn contents(files: impl IntoIterator<Item = PathBuf>, is_portable: impl Fn(&str) -> bool) -> String {
+    const START_BYTES: u64 = 1 << 16;
+    let hash_of = |file: PathBuf| {
+        let (mut bytes, name) = (Vec::new(), file.file_name().unwrap_or_default().as_encoded_bytes());
+        let size = File::open(&file).and_then(|mut opened| {
+            opened.by_ref().take(START_BYTES).read_to_end(&mut bytes)?;
+            if !bytes.contains(&0) {
+                opened.read_to_end(&mut bytes)?;
+            }
+            Ok(opened.metadata()?.len())
+        });
+        let hash = Sha256::new().chain_update(name);
+        match str::from_utf8(&bytes).ok() {
+            Some(text) => text.lines().filter(|line| is_portable(line)).fold(hash, Sha256::chain_update),
+            None => hash.chain_update(size.unwrap_or_default().to_le_bytes()).chain_update(&bytes),
+        }
+        .finalize()
+    };
+    let mut hashes = Vec::from_iter(files.into_iter().map(hash_of));
+    hashes.sort();
+    hashes
+        .into_iter()
+        .fold(Sha256::new(), Sha256::chain_update)
+        .finalize()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// Gives a folder under `parent` that holds `files`, and is named for their content.

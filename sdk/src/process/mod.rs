@@ -11,7 +11,7 @@ mod worker;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use files::{real_path, stamps, stash, unpack, unpack_once};
+pub use files::{contents, real_path, stamps, stash, unpack, unpack_once};
 pub use group::{Group, remove_if_killed};
 pub use supervisor::{Answer, Readiness, Supervised, Supervisor};
 pub use watch::Watch;

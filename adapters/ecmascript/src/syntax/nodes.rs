@@ -125,10 +125,29 @@ impl Reader<'_> {
             signature: if is_bare { format!("{name}({parameters})") } else { format!("{name}{parameters}") },
             complexity: 1,
             shape_hash: syntax::shape_hash(function, function.child_by_field_name("name"), self.text),
+            definition: definition(function, holder).map(span),
             unreadable: function.has_error(),
             ..Default::default()
         });
     }
+}
+
+/// The statement or the member that defines `function`, if that does nothing but give it a name.
+fn definition<'t>(function: Syntax<'t>, holder: Syntax<'t>) -> Option<Syntax<'t>> {
+    let parent = holder.parent()?;
+    let statement = match holder.kind() {
+        "function_declaration" | "generator_function_declaration" => holder,
+        "variable_declarator" if function.parent() == Some(holder) && parent.named_child_count() == 1 => {
+            parent
+        }
+        "method_definition" if parent.kind() == "class_body" => {
+            let mut parts = children(holder).into_iter().chain(holder.prev_named_sibling());
+            let is_active = |part: Syntax<'_>| matches!(part.kind(), "decorator" | "computed_property_name");
+            return (!parts.any(is_active)).then_some(holder);
+        }
+        _ => return None,
+    };
+    Some(statement.parent().filter(|outer| outer.kind() == "export_statement").unwrap_or(statement))
 }
 
 /// Whether `syntax` is a statement other than an import or an export, or gives a variable or a field a value.

@@ -146,7 +146,7 @@ pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
     ]
 }
 
-/// Installing a package writes its `package.json`.
+/// Installing a package writes its `package.json`, and the package manager's own record.
 pub fn fingerprint(project: &Project) -> Result<String> {
     let is_named = |entry: &Path, start: char| {
         entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start))
@@ -156,8 +156,10 @@ pub fn fingerprint(project: &Project) -> Result<String> {
     let packages =
         top.flat_map(|entry| if is_named(&entry, '@') { entries(&entry).collect() } else { vec![entry] });
     let records = packages.filter_map(|entry| match entry.file_name()?.to_str()? {
-        ".package-lock.json" | ".modules.yaml" | ".yarn-state.yml" | ".yarn-integrity" => Some(entry),
+        ".package-lock.json" | ".yarn-state.yml" | ".yarn-integrity" => Some(entry),
+        ".pnpm" => Some(entry.join("lock.yaml")),
         _ => (!is_named(&entry, '.')).then(|| entry.join("package.json")),
     });
-    Ok(process::stamps(records.chain([node(project)?])))
+    let patches = entries(&project.root.join("patches"));
+    Ok(process::contents(records.chain(patches).chain([node(project)?]), |_| true))
 }

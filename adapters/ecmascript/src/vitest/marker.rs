@@ -58,13 +58,14 @@ pub fn steps(tree: &Tree, edits: &[Edit]) -> Vec<Edit> {
 
 /// Marks that the module was loaded. It comes after any directive, such as `"use strict"`.
 pub fn loaded(tree: &Tree, stamp: u64) -> Edit {
-    let is_prologue = |statement: &Syntax<'_>| {
-        statement.kind() == "hash_bang_line"
-            || statement.kind() == "expression_statement"
-                && statement.named_child(0).is_some_and(|value| value.kind() == "string")
-    };
-    let first = named_children(tree.root_node()).into_iter().find(|statement| !is_prologue(statement));
+    let is_prologue = |statement: Syntax<'_>| statement.kind() == "hash_bang_line" || is_directive(statement);
+    let first = named_children(tree.root_node()).into_iter().find(|statement| !is_prologue(*statement));
     mark(first.map_or(0, |statement| statement.start_byte()), stamp)
+}
+
+pub fn is_directive(statement: Syntax<'_>) -> bool {
+    statement.kind() == "expression_statement"
+        && statement.named_child(0).is_some_and(|value| value.kind() == "string")
 }
 
 /// A statement in each empty `catch`, since Istanbul counts nothing else there.

@@ -11,6 +11,7 @@ use sm_sdk::{
     Baseline, BaselineRequest, Coverage, Error, Failure, Operators, Reach, Result, Span, Status, Suite, Test,
 };
 
+use super::digests::{digests, not_imported};
 use super::marker::Fillers;
 use super::timing::timed_lines;
 use crate::syntax::misread;
@@ -62,6 +63,7 @@ struct FileResult {
     file: String,
     error: Option<Thrown>,
     shares_modules: bool,
+    is_known: bool,
     is_crashed: bool,
     is_exclusive: bool,
     starts_processes: bool,
@@ -69,6 +71,8 @@ struct FileResult {
     tests: Vec<TestResult>,
     coverage: Vec<Stretch>,
     read: Vec<PathBuf>,
+    sought: Vec<PathBuf>,
+    listed: Vec<PathBuf>,
 }
 
 /// What ran in one test, or else between two.
@@ -136,7 +140,9 @@ impl Measurement {
         };
         credit(&self.at_load, &|reach| reach.at_load = true);
         let mut tests = Vec::new();
-        for result in self.results.iter().filter(|result| !result.tests.is_empty()) {
+        let texts: BTreeMap<_, _> =
+            self.results.iter().map(|result| (&*result.file, result.text(suite))).collect();
+        for result in self.results.iter().filter(|result| result.is_known || !result.tests.is_empty()) {
             let first = tests.len();
             for stretch in &result.coverage {
                 match result.tests.iter().position(|test| stretch.test.as_ref() == Some(&test.path)) {
@@ -145,7 +151,12 @@ impl Measurement {
                     None => credit(&stretch.hits, &|reach| reach.users.push(first)),
                 }
             }
-            tests.extend(result.describe(suite, &request.operators, self.is_serial)?);
+            tests.extend(result.describe(
+                suite,
+                &texts[&*result.file],
+                &request.operators,
+                self.is_serial,
+            )?);
         }
         let mut coverage = BTreeMap::new();
         for (path, probes) in &request.probes {
@@ -156,7 +167,11 @@ impl Measurement {
             let misread = misread::among(&map.functions(fillers), path, suite.module(path)?)?;
             coverage.insert(path.clone(), Coverage { misread, ..map.coverage(tally, fillers, probes) });
         }
+        let sought = self.results.iter().flat_map(|result| result.sought.clone());
         Ok(Baseline {
+            files_sought: Some(sought.chain(configuration_files(suite)).collect()),
+            folders_listed: self.results.iter().flat_map(|result| result.listed.clone()).collect(),
+            test_files: not_imported(&texts),
             tests,
             coverage,
             tools: self.tools,
@@ -186,6 +201,15 @@ impl Measurement {
     }
 }
 
+/// The files that vitest would take its configuration from, if they were there.
+fn configuration_files(suite: &Suite) -> impl Iterator<Item = PathBuf> {
+    let stems = ["vitest.config", "vite.config", "vitest.workspace", "vitest.projects", "tsconfig"];
+    let names = stems.into_iter().flat_map(|stem| {
+        ["ts", "mts", "cts", "js", "mjs", "cjs", "json"].map(|extension| format!("{stem}.{extension}"))
+    });
+    names.map(|name| suite.project.root.join(name))
+}
+
 impl Map {
     fn functions(&self, fillers: &Fillers) -> Vec<misread::Function> {
         let original = |&Function { ref name, start, body }: &Function| misread::Function {
@@ -211,6 +235,7 @@ impl Map {
             if self.counted.contains(&start) && span.start < span.end {
                 coverage.num_statements += 1;
                 coverage.covered_lines += u64::from(reach.ran);
+                coverage.statements.push((span.start, Reach::union([&reach])));
             }
             regions.push((span, reach));
         }
@@ -219,19 +244,35 @@ impl Map {
 }
 
 impl FileResult {
-    fn describe(&self, suite: &Suite, operators: &Operators, is_serial: bool) -> Result<Vec<Test>> {
-        let candidate = suite
-            .candidates
-            .iter()
-            .find(|candidate| candidate.path == self.file)
-            .map(|candidate| candidate.text.clone());
-        let text = candidate.unwrap_or_else(|| {
-            std::fs::read_to_string(suite.project.root.join(&self.file)).unwrap_or_default()
-        });
-        let timed_lines = timed_lines(&self.file, &text, operators)?;
+    fn text(&self, suite: &Suite) -> String {
+        let candidate = suite.candidates.iter().find(|candidate| candidate.path == self.file);
+        let on_disk = || std::fs::read_to_string(suite.project.root.join(&self.file)).unwrap_or_default();
+        candidate.map_or_else(on_disk, |candidate| candidate.text.clone())
+    }
+
+    fn describe(
+        &self,
+        suite: &Suite,
+        text: &str,
+        operators: &Operators,
+        is_serial: bool,
+    ) -> Result<Vec<Test>> {
+        let group = Some(json!([self.project, (!self.shares_modules).then_some(&self.file)]).to_string());
+        if self.is_known {
+            return Ok(vec![Test { group, status: Status::Known, ..Default::default() }]);
+        }
+        let timed_lines = timed_lines(&self.file, text, operators)?;
+        let digests = digests(
+            &self.file,
+            text,
+            &Vec::from_iter(self.tests.iter().map(|test| (&*test.titles, test.line))),
+        )?;
+        // Node loads a module that is required by itself, and nothing then tells of its functions.
+        let reads_module =
+            suite.modules.iter().any(|module| self.read.contains(&suite.project.root.join(&module.path)));
         let own_seconds: f64 = self.tests.iter().map(|test| test.seconds).sum();
         let shared_seconds = (WORKER_SECONDS + self.seconds - own_seconds).max(0.0) / self.tests.len() as f64;
-        let describe = |test: &TestResult| {
+        let describe = |(test, digest): (&TestResult, String)| {
             let titles = test.titles.join(" > ");
             let mentioned = titles
                 .split(|c: char| !c.is_alphanumeric() && !"@_-".contains(c))
@@ -241,23 +282,25 @@ impl FileResult {
                 id: json!([self.project, self.file, test.path]).to_string(),
                 name: format!("{} > {titles}", self.file),
                 file: self.file.clone(),
+                digest: format!("{} {digest}", self.project),
                 status: test.status,
                 kept_from_running: test.is_kept_from_running,
                 failure: test
                     .error
                     .as_ref()
-                    .map(|error| error.describe(&self.file, &text))
+                    .map(|error| error.describe(&self.file, text))
                     .unwrap_or_default(),
                 tags: test.tags.iter().cloned().chain(mentioned.map(String::from)).collect(),
                 seconds: test.seconds + shared_seconds,
                 detected: Vec::from_iter(is_timed.then(|| TIMING_TEST.to_owned())),
-                group: Some(json!([self.project, (!self.shares_modules).then_some(&self.file)]).to_string()),
+                group: group.clone(),
+                is_opaque: self.starts_processes || reads_module,
                 starts_processes: self.starts_processes,
                 exclusive: is_serial || self.is_exclusive,
                 ..Default::default()
             }
         };
-        Ok(self.tests.iter().map(describe).collect())
+        Ok(self.tests.iter().zip(digests).map(describe).collect())
     }
 }
 

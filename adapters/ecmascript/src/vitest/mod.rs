@@ -2,6 +2,8 @@
 
 pub mod candidate;
 mod copy;
+mod digests;
+mod entries;
 pub mod environment;
 mod marker;
 mod measurement;

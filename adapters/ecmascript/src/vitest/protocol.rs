@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sm_sdk::RunReport;
 
+use super::entries::Entered;
 use super::measurement::Measurement;
 
 /// The name of a vitest project, and a test file in it.
@@ -24,6 +25,7 @@ pub struct Settings<'a> {
     pub skip: &'a [String],
     pub sealed: Vec<PathBuf>,
     pub candidates: BTreeMap<PathBuf, &'a str>,
+    pub marked: BTreeMap<PathBuf, String>,
     pub measures: bool,
     pub cache: Option<&'a Path>,
     pub tools: PathBuf,
@@ -35,6 +37,7 @@ pub enum Assignment<'a> {
     Measure {
         modules: Vec<ModuleText>,
         seed: &'a str,
+        known: &'a [String],
     },
     FindObstacle {
         file: &'a TestFile,
@@ -43,6 +46,7 @@ pub enum Assignment<'a> {
         files: Option<&'a [TestFile]>,
         only: Option<&'a [String]>,
         stays: bool,
+        marks: bool,
         mutant: Option<Mutant>,
         seed: Option<&'a str>,
     },
@@ -69,7 +73,7 @@ pub enum Message {
     Ready { warnings: Vec<String> },
     Measured(Box<Measurement>),
     Obstacle { obstacle: Option<String> },
-    Done { report: RunReport, evaluated: Option<Vec<PathBuf>>, memory: u64 },
+    Done { report: RunReport, entered: Option<Vec<Entered>>, memory: u64 },
     Problem { problem: Problem, detail: String },
 }
 

@@ -1,7 +1,6 @@
 //! A session: one vitest, whose worker stays for each test file that can bear it.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::time::Instant;
 
 use serde::de::IgnoredAny;
@@ -12,6 +11,7 @@ use sm_sdk::{
     Start, Suite,
 };
 
+use super::entries::Entries;
 use super::environment::{self, Vitest};
 use super::marker::{self, Fillers};
 use super::protocol::{Assignment, Message, ModuleText, Mutant, Problem, Settings, TestFile};
@@ -26,6 +26,9 @@ pub struct VitestSession {
     supervisor: Supervisor,
     vitest: Vitest,
     opened: Instant,
+    /// How long the first coordinator took to be ready.
+    startup_seconds: Option<f64>,
+    entries: Entries,
     coordinator: Coordinator,
     /// For each file that was tried, what keeps it from a worker that stays, if anything does.
     obstacles: HashMap<TestFile, Option<String>>,
@@ -42,12 +45,13 @@ struct Coordinator {
 
 struct Prepared {
     overlay: Overlay,
-    stays: bool,
+    /// Whether its worker stays, and whether its functions are marked.
+    manner: (bool, bool),
     mutant: Mutant,
 }
 
 impl Coordinator {
-    fn spawn(supervisor: &Supervisor, suite: &Suite, vitest: &Vitest) -> Result<Self> {
+    fn spawn(supervisor: &Supervisor, suite: &Suite, vitest: &Vitest, entries: &Entries) -> Result<Self> {
         let Suite { project, scratch, .. } = suite;
         let _ = std::fs::remove_file(scratch.join("socket"));
         let mut command = project.command(environment::node(project)?);
@@ -65,6 +69,7 @@ impl Coordinator {
             skip: &suite.skip,
             sealed: suite.sealed.iter().map(absolute).collect(),
             candidates: suite.candidates.iter().map(|file| (absolute(&file.path), &*file.text)).collect(),
+            marked: entries.texts(suite)?,
             measures: suite.measures,
             cache: suite.cache.as_deref(),
             tools: environment::tools(project),
@@ -92,8 +97,11 @@ impl VitestSession {
         std::os::unix::fs::symlink(packages, suite.scratch.join("node_modules"))?;
         copy::link_packages(&suite.project)?;
         let supervisor = Supervisor::new(&suite, cancel)?;
+        let entries = Entries::of(&suite)?;
         Ok(Self {
-            coordinator: Coordinator::spawn(&supervisor, &suite, &vitest)?,
+            coordinator: Coordinator::spawn(&supervisor, &suite, &vitest, &entries)?,
+            entries,
+            startup_seconds: None,
             suite,
             supervisor,
             vitest,
@@ -106,7 +114,8 @@ impl VitestSession {
     /// Starts a new coordinator if the last has ended, and waits until it can take an assignment.
     fn get_ready(&mut self, wall_seconds: Option<f64>) -> Result<()> {
         if !self.coordinator.process.is_alive() {
-            self.coordinator = Coordinator::spawn(&self.supervisor, &self.suite, &self.vitest)?;
+            self.coordinator =
+                Coordinator::spawn(&self.supervisor, &self.suite, &self.vitest, &self.entries)?;
         }
         if self.coordinator.is_ready {
             return Ok(());
@@ -156,9 +165,9 @@ impl VitestSession {
     }
 
     /// What the coordinator is told of a mutant. `None` if it does not parse.
-    fn prepare(&mut self, overlay: &Overlay, stays: bool) -> Result<Option<Mutant>> {
+    fn prepare(&mut self, overlay: &Overlay, stays: bool, marks: bool) -> Result<Option<Mutant>> {
         let last = self.prepared.as_ref();
-        if let Some(same) = last.filter(|last| last.overlay == *overlay && last.stays == stays) {
+        if let Some(same) = last.filter(|last| last.overlay == *overlay && last.manner == (stays, marks)) {
             return Ok(Some(same.mutant.clone()));
         }
         let stamp = last.map_or(1, |last| last.mutant.stamp + 1);
@@ -166,22 +175,18 @@ impl VitestSession {
         let tree = parse_tree(&overlay.path, text)?;
         let marker =
             if stays { marker::reached(&tree, &overlay.edits, stamp) } else { marker::loaded(&tree, stamp) };
-        let edits = [&marker::steps(&tree, &overlay.edits)[..], &[marker], &overlay.edits].concat();
+        let entries =
+            if marks { self.entries.marks_beside(&overlay.path, &overlay.edits) } else { Vec::new() };
+        let edits = [&entries, &marker::steps(&tree, &overlay.edits)[..], &[marker], &overlay.edits].concat();
         let mutated = Edit::apply(&edits, text)?;
         if count_errors(parse_tree(&overlay.path, &mutated)?.root_node()) > count_errors(tree.root_node()) {
             return Ok(None);
         }
         let file = real_path(&self.suite.project.root, &overlay.path);
         let mutant = Mutant { file, text: process::stash(&self.suite.scratch, "mutant", &mutated)?, stamp };
-        self.prepared = Some(Prepared { overlay: overlay.clone(), stays, mutant: mutant.clone() });
+        self.prepared =
+            Some(Prepared { overlay: overlay.clone(), manner: (stays, marks), mutant: mutant.clone() });
         Ok(Some(mutant))
-    }
-
-    /// The modules among `evaluated`, in the form of [`RunReport::entered`].
-    fn entered(&self, evaluated: &[PathBuf]) -> BTreeMap<String, Vec<usize>> {
-        let paths = self.suite.modules.iter().map(|module| &module.path);
-        let loaded = paths.filter(|path| evaluated.contains(&self.suite.project.root.join(path)));
-        loaded.map(|path| (path.clone(), Vec::new())).collect()
     }
 }
 
@@ -226,9 +231,11 @@ impl Session for VitestSession {
             fillers.insert(module.path.clone(), own);
         }
         self.get_ready(request.wall_seconds)?;
-        let startup_seconds = self.opened.elapsed().as_secs_f64();
+        let startup_seconds = *self.startup_seconds.get_or_insert(self.opened.elapsed().as_secs_f64());
         let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
-        match self.ask(&Assignment::Measure { modules, seed: process::seed() }, &run)? {
+        match self
+            .ask(&Assignment::Measure { modules, seed: process::seed(), known: &request.known }, &run)?
+        {
             Answer::Said(Message::Measured(measurement)) => {
                 let mut baseline = measurement.into_baseline(&self.suite, request, &fillers)?;
                 baseline.tools.push(format!("vitest@{}", self.vitest.version));
@@ -248,16 +255,18 @@ impl Session for VitestSession {
             obstacle = obstacle.or(self.obstacle(file, &run.limits)?);
         }
         let stays = start == Start::Warm && files.is_some() && obstacle.is_none();
-        let mutant = match run.overlay.as_ref().map(|overlay| self.prepare(overlay, stays)).transpose()? {
-            Some(None) => {
-                return Ok(RunReport {
-                    end: End::NotBuilt,
-                    detail: "it does not parse".into(),
-                    ..Default::default()
-                });
-            }
-            mutant => mutant.flatten(),
-        };
+        let marks = start == Start::Warm;
+        let mutant =
+            match run.overlay.as_ref().map(|overlay| self.prepare(overlay, stays, marks)).transpose()? {
+                Some(None) => {
+                    return Ok(RunReport {
+                        end: End::NotBuilt,
+                        detail: "it does not parse".into(),
+                        ..Default::default()
+                    });
+                }
+                mutant => mutant.flatten(),
+            };
         if start == Start::Fresh {
             // The old one goes first, since its global set-up may hold a port.
             self.coordinator.process.close();
@@ -266,13 +275,15 @@ impl Session for VitestSession {
         // Tests that use a server may leave names there that they have made of random numbers.
         let seed = run.shares_nothing.then(process::seed);
         let only = run.tests.as_deref().filter(|_| run.splits_groups);
-        let (mut report, evaluated, memory) =
-            match self.ask(&Assignment::Run { files: files.as_deref(), only, stays, mutant, seed }, run)? {
-                Answer::Said(Message::Done { report, evaluated, memory }) => (report, evaluated, memory),
-                Answer::Stopped(report, Some(Message::Done { memory, .. })) => (*report, None, memory),
-                Answer::Stopped(report, _) => (*report, None, u64::MAX),
-                Answer::Said(_) => return Err(Error::fault("vitest spoke out of turn")),
-            };
+        let assignment = Assignment::Run { files: files.as_deref(), only, stays, marks, mutant, seed };
+        let (mut report, entered, memory) = match self.ask(&assignment, run)? {
+            Answer::Said(Message::Done { report, entered, memory }) => (report, entered, memory),
+            Answer::Stopped(report, Some(Message::Done { entered, memory, .. })) => {
+                (*report, entered, memory)
+            }
+            Answer::Stopped(report, _) => (*report, None, u64::MAX),
+            Answer::Said(_) => return Err(Error::fault("vitest spoke out of turn")),
+        };
         // A test worker leaves this file as it meets the mutant.
         let loaded = std::fs::remove_file(self.suite.scratch.join(format!("loaded-{stamp}"))).is_ok();
         let Coordinator { process, least_memory, .. } = &mut self.coordinator;
@@ -285,8 +296,7 @@ impl Session for VitestSession {
         if let Some(obstacle) = obstacle.filter(|_| report.end == End::Passed) {
             report.detail = format!("in a new worker, because of {obstacle}");
         }
-        let entered = evaluated.map(|files| self.entered(&files));
-        Ok(RunReport { start, shared_process: stays, entered, loaded, ..report }
-            .discounted_unless_loaded(run))
+        entered.iter().filter(|_| marks).for_each(|entered| self.entries.account(entered, run, &mut report));
+        Ok(RunReport { start, shared_process: stays, loaded, ..report }.discounted_unless_loaded(run))
     }
 }

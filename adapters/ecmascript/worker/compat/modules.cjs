@@ -107,11 +107,6 @@ class Modules {
     return [...(state.evaluatedModules?.idToModuleMap ?? state.moduleCache)];
   }
 
-  /** The files that the last test file loaded. */
-  evaluated() {
-    return this.#all().flatMap(([id, module]) => (module.promise || module.evaluated ? [fileOf(id)] : []));
-  }
-
   /** What vitest 2 and 3 do between two files, beyond `vi.resetModules`. */
   forgetMocks() {
     Reflect.get(globalThis, "__vitest_mocker__").reset();

@@ -85,8 +85,17 @@ pub fn fingerprint(project: &Project) -> Result<String> {
     let packages =
         folders.iter().flat_map(|folder| entries(folder)).filter(|entry| !entry.ends_with("__pycache__"));
     // A package's folder changes whenever Python writes bytecode into it; its `.dist-info` does not.
-    let records = packages.filter(|entry| entry.extension().is_some());
-    Ok(process::stamps(
-        records.chain([python.clone()]).chain(folders.iter().filter(|path| path.is_file()).cloned()),
-    ))
+    let records = packages.filter(|entry| entry.extension().is_some()).flat_map(|entry| {
+        let inside =
+            ["RECORD", "PKG-INFO"].map(|name| entry.join(name)).into_iter().filter(|file| file.is_file());
+        if entry.is_dir() { inside.collect() } else { vec![entry] }
+    });
+    // Scripts, bytecode and the links to a checkout differ with where they are.
+    let checkout = project.checkout().to_string_lossy();
+    let is_portable = |line: &str| {
+        let marks = ["../", ".pyc,", ".pth,", "direct_url.json", "__editable__", "uv_cache.json", &*checkout];
+        !marks.iter().any(|mark| line.contains(mark))
+    };
+    let others = folders.iter().filter(|path| path.is_file()).cloned().chain([python.clone()]);
+    Ok(process::contents(records.chain(others), is_portable))
 }

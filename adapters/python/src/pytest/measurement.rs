@@ -1,6 +1,7 @@
 //! From the worker's lines to the reach of each probe.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use serde::Deserialize;
@@ -16,6 +17,9 @@ pub struct Measurement {
     tools: Vec<String>,
     memory_bytes: u64,
     files_read: Vec<PathBuf>,
+    files_sought: Vec<PathBuf>,
+    folders_listed: Vec<PathBuf>,
+    test_files: Vec<String>,
     warnings: Vec<String>,
     /// Whether merely loading the project takes a file or a port.
     is_shared: bool,
@@ -25,8 +29,10 @@ pub struct Measurement {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Measured {
-    statements: u64,
-    covered: u64,
+    /// The first and the last line of each.
+    statements: Vec<(usize, usize)>,
+    /// The lines that have run, as far as the project's own coverage report would count them.
+    counted: BTreeSet<usize>,
     functions: Vec<Function>,
     unreadable: Option<String>,
     ran: BTreeSet<usize>,
@@ -73,6 +79,9 @@ impl Measurement {
             tools: self.tools,
             memory_bytes: self.memory_bytes,
             files_read: self.files_read,
+            files_sought: Some(self.files_sought),
+            folders_listed: self.folders_listed,
+            test_files: self.test_files,
             offers_leader: self.offers_leader,
             ..Default::default()
         })
@@ -110,16 +119,22 @@ impl Measured {
         for (index, context) in self.contexts.iter().enumerate() {
             context.lines.iter().for_each(|&line| by_line.entry(line).or_default().push(index));
         }
-        let reach = |&probe: &Span| {
+        let reach = |numbers: RangeInclusive<usize>, ran: &BTreeSet<usize>| {
             let contexts: BTreeSet<_> =
-                by_line.range(lines.numbers(probe)).flat_map(|(_, indexes)| indexes).collect();
+                by_line.range(numbers.clone()).flat_map(|(_, indexes)| indexes).collect();
             let credit = Reach::union(contexts.into_iter().map(|&index| &self.contexts[index].credit));
-            Reach { ran: self.ran.range(lines.numbers(probe)).next().is_some(), ..credit }
+            Reach { ran: ran.range(numbers).next().is_some(), ..credit }
         };
+        let statement = |&(first, last): &(usize, usize)| {
+            let start = lines.start(first).unwrap_or(text.len());
+            (text.len() - text[start..].trim_start().len(), reach(first..=last, &self.counted))
+        };
+        let statements: Vec<_> = self.statements.iter().map(statement).collect();
         Coverage {
-            covered_lines: self.covered,
-            num_statements: self.statements,
-            reach: probes.iter().map(reach).collect(),
+            covered_lines: statements.iter().filter(|(_, reach)| reach.ran).count() as u64,
+            num_statements: statements.len() as u64,
+            statements,
+            reach: probes.iter().map(|&probe| reach(lines.numbers(probe), &self.ran)).collect(),
             unreadable: self.unreadable.clone(),
             ..Default::default()
         }

@@ -38,6 +38,8 @@ pub enum Assignment<'a> {
         timing_arguments: Vec<&'a str>,
         timing_probes: Vec<&'a str>,
         follows_processes: bool,
+        known: &'a [String],
+        known_state: &'a [usize],
     },
     Run {
         tests: Option<&'a [String]>,

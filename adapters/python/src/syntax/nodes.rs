@@ -1,7 +1,7 @@
 //! Finds the functions of a module, and what each of them owns.
 
 use sm_sdk::operators::NAME_CALLBACKS;
-use sm_sdk::syntax::{self, Syntax, ancestors, children, named_children, span};
+use sm_sdk::syntax::{self, Syntax, ancestors, children, descendants, named_children, span};
 use sm_sdk::{Module, Node, Operators, Site, Span};
 
 use super::noise::Noise;
@@ -146,6 +146,8 @@ impl Reader<'_> {
                 signature: syntax::one_line(self.text[from_name].trim_end_matches(':')),
                 complexity: 1,
                 shape_hash: syntax::shape_hash(whole, name, self.text),
+                facade: facade(definition, self.text),
+                definition: only_binds_a_name(whole).then_some((whole.start_byte()..end).into()),
                 unreadable: whole.has_error(),
                 ..Default::default()
             });
@@ -240,4 +242,19 @@ fn is_decision(syntax: Syntax<'_>) -> bool {
         "if_clause" => syntax.parent().is_some_and(|parent| parent.kind() != "case_clause"),
         _ => false,
     }
+}
+
+/// The docstring of `function`, and whether it is a generator.
+fn facade(function: Syntax<'_>, text: &str) -> String {
+    let Some(body) = function.child_by_field_name("body") else { return String::new() };
+    let docstring = named_children(body).into_iter().next().filter(|first| is_docstring(*first));
+    let own = descendants(body, |inner| !matches!(inner.kind(), "function_definition" | "lambda"));
+    let kind = if own.iter().any(|inner| inner.kind() == "yield") { "generator" } else { "" };
+    format!("{kind}{}", docstring.map_or("", |docstring| &text[docstring.byte_range()]))
+}
+
+/// Whether `definition` has no decorator, and calls nothing for its defaults or its annotations.
+fn only_binds_a_name(definition: Syntax<'_>) -> bool {
+    let header = descendants(definition, |inner| inner.kind() != "block");
+    !header.iter().any(|inner| matches!(inner.kind(), "decorator" | "call" | "named_expression"))
 }

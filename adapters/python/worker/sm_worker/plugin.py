@@ -84,6 +84,13 @@ class Plugin:
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):
             self._start_up.reach_project()
+        if self._run and self._run.loading is not None and (file := collector.getparent(pytest.Module)):
+            self._run.loading = printable(os.path.relpath(file.path, self._start_up.loader.root))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self) -> None:
+        if self._run:
+            self._run.loading = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
@@ -199,6 +206,7 @@ class Plugin:
             self._measure(assignment, items, session, at_load, swapper)
         assert swapper is not None
         start_up.hooks.on_read = None
+        start_up.lookups.is_listening = False
         start_up.hooks.listen_for_code_taken(None)
         if assignment["assignment"] == "advance":
             self._leader = Leader(start_up, items, session, (self._state, swapper, self._calls))
@@ -215,15 +223,22 @@ class Plugin:
         at_load: Lines,
         swapper: Swapper | None,
     ) -> NoReturn:
+        from .baseline.digests import Digests
         from .baseline.plugin import Baseline
         from .baseline.report import measurement
 
         assert self._state is not None
         pytest_internals.render_failures(in_full=True)
         may_monitor = not (swapper and swapper.has_suspended)
+        digests = Digests(items, self._start_up.loader)
         baseline = Baseline(self._start_up, items, self._state, may_monitor=may_monitor)
+        known = set(assignment["known"])
+        for test in baseline.tests:
+            test.digest = digests.of(test.id, test.item)
+            test.status = "known" if test.digest in known else test.status
         in_tests = baseline.run(session)
         measured = measurement(self._start_up, assignment, baseline.tests, at_load, in_tests)
+        measured["test_files"] = digests.test_files()
         measured["offers_leader"] = swapper is not None and pytest_internals.can_borrow()
         if self._ending and self._start_up.loader.targets:
             # Mutants may write the files that this writes.

@@ -48,6 +48,9 @@ class BaselineAssignment(TypedDict):
     timing_probes: list[str]
     #: Whether a line has run if a child process ran it, even where the project's own coverage would not count it.
     follows_processes: bool
+    #: The digests of the tests that need not run, and the numbers of the state that those write.
+    known: list[str]
+    known_state: list[int]
 
 
 class Definition(TypedDict):
@@ -128,6 +131,7 @@ class RunReport(Calls):
 
     end: End
     test: str | None
+    file: str | None
     detail: str
     ran: int
     writes: list[int]
@@ -146,6 +150,7 @@ class Test(TypedDict, total=False):
     id: str
     name: str
     file: str
+    digest: str
     status: str
     kept_from_running: bool
     failure: Failure
@@ -155,6 +160,7 @@ class Test(TypedDict, total=False):
     detected: list[str]
     exclusive: bool
     starts_processes: bool
+    is_opaque: bool
     uses_chance: bool
     held: Held
     writes: list[int]
@@ -182,14 +188,16 @@ class Function(TypedDict):
 
 
 class Counts(TypedDict, total=False):
-    statements: int
-    covered: int
+    #: The first and the last line of each.
+    statements: list[tuple[int, int]]
     functions: list[Function]
     unreadable: str
 
 
 class MeasuredModule(Counts):
     ran: list[int]
+    #: The part of `ran` that the project's own coverage report would count.
+    counted: list[int]
     contexts: list[Context]
     other_copy: str | None
 
@@ -200,6 +208,9 @@ class Measurement(TypedDict):
     tools: list[str]
     memory_bytes: int
     files_read: list[str]
+    files_sought: list[str]
+    folders_listed: list[str]
+    test_files: list[str]
     #: Whether merely loading the project takes a file or a port.
     is_shared: bool
     offers_leader: bool

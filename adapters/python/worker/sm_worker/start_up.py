@@ -7,6 +7,7 @@ from collections.abc import Callable
 from . import children
 from .baseline.compiled import Compiled
 from .baseline.lines import LOAD, Lines, Recorder
+from .baseline.lookups import Lookups
 from .guard.asking import Guard
 from .guard.hooks import Hooks
 from .loading.loader import Loader, module_namespaces
@@ -26,6 +27,7 @@ class StartUp:
         self.loader.overlays.update(settings["candidates"])
         self.hooks = Hooks(Guard(settings["scratch"]), children.private_folders(settings))
         self.compiled = Compiled(self.loader)
+        self.lookups = Lookups(self.loader.root)
         self.stopping = Stopping(settings["scratch"])
         #: Whether loading the project takes a file or a port, which forks would then share.
         self.is_shared = False
@@ -43,6 +45,8 @@ class StartUp:
         self.loader.before_target = self.reach_project
         if self.mode == "warm" and self.settings["measures"]:
             self.hooks.on_read = self._read.add
+            if self.loader.targets:
+                self.lookups.install()
             self.hooks.listen_for_code_taken(self.compiled.hear_code_taken)
             self.loader.on_target = lambda _file: self._record(is_main_thread_too=True)
         children.prepare(self.settings)
@@ -91,10 +95,12 @@ class StartUp:
         return lines
 
     def files_read(self) -> list[str]:
-        """The files that have been read, but for what is installed and for sm's own."""
+        # A module is loaded from its bytecode, without a look into its source.
+        return self.not_installed(self._read | {file for file, _ in module_namespaces()})
+
+    def not_installed(self, paths: set[str]) -> list[str]:
+        """`paths`, but for what is installed and for sm's own."""
         installed = (*{sys.prefix, sys.base_prefix} - {self.settings["root"], "/", "/usr"}, "/proc", "/dev", "/sys")
         ignored = tuple(os.path.join(folder, "") for folder in (*installed, *children.private_folders(self.settings)))
-        # A module is loaded from its bytecode, without a look into its source.
-        read = self._read | {file for file, _ in module_namespaces()}
-        read = {file for file in read if not file.startswith(ignored) and not self.loader.is_installed(file)}
-        return sorted(printable(file, None) for file in read if "/__pycache__/" not in file)
+        own = (path for path in paths if not f"{path}/".startswith(ignored) and not self.loader.is_installed(f"{path}/"))
+        return sorted(printable(path, None) for path in own if "/__pycache__" not in path)

@@ -58,7 +58,7 @@ impl Judge<'_> {
         let is_stopped = matches!(report.end, End::OutOfCpu | End::OutOfTime | End::OutOfMemory);
         if is_stopped && report.ran == 0 && report.loaded {
             return Ok(match self.explain_failure(leader, attempt, report)? {
-                Finding::Certain(stopped) => {
+                Finding::Certain(stopped) | Finding::Suspect(stopped) => {
                     warm.runs.extend(stopped.runs);
                     Progress::Done(Judgement { outcome: stopped.outcome, ..warm })
                 }

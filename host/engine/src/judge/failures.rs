@@ -56,6 +56,7 @@ impl Judge<'_> {
         }
         let name = killer.map(|test| runs.schedule.test(test).name.clone()).or(report.test.clone());
         let is_exact = match killer {
+            _ if attempt.setting.skips_other_files => false,
             Some(test) => runs.has_whole_history(attempt.setting.position, attempt.batch, test),
             None => report.ran == 0 || self.is_whole(attempt),
         };

@@ -234,7 +234,12 @@ impl<'a> Judge<'a> {
         }
         let (flaky, trusts_endings) =
             (self.runs.flakiness.tests(), self.trusts_endings.load(Ordering::Relaxed));
-        let setting = Setting { checks_ending: setting.checks_ending && trusts_endings, ..setting };
+        // With no run of the whole suite among them, these are a few more tests for a survivor.
+        let skips_other_files = setting.start == Start::Reload
+            && self.runs.baseline.offers_leader
+            && batches.iter().all(|batch| matches!(batch, Batch::Only(_)));
+        let setting =
+            Setting { checks_ending: setting.checks_ending && trusts_endings, skips_other_files, ..setting };
         let mut runs = Vec::new();
         let left_out = self.runs.left_out();
         for batch in batches.iter().filter_map(|batch| self.runs.schedule.without(&left_out, batch)) {

@@ -1,24 +1,37 @@
-//! Decides which outcomes of earlier commands still stand.
+//! Decides which results of earlier commands still stand.
 //!
-//! The source is cut into [`units`]: each outermost function, and each module as a whole. An outcome has a
-//! [`footprint`], the units that its runs entered. It stands while those, and all that is not a unit, stay the same.
+//! Each command notes its [`state`]: the files that the tests use, and an [`outline`] of each module, which cuts it
+//! into [`units`]. Tests are known by their [`keys`]. An outcome rests on some tests, and has a [`footprint`], the
+//! units that its runs entered. It stands while those, and all that is not a unit or a test, stay the same.
+//! The last baseline is [`remembered`] too, so that only the tests that an edit can reach need run again.
 
 mod footprint;
+mod keys;
+mod outline;
 mod past;
+mod remembered;
+mod state;
 mod units;
 
 use std::collections::{BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, RandomState};
 
 use footprint::Footprint;
+use keys::Keys;
+pub use outline::load_alike;
+use outline::{Unit, unit_of};
 pub use past::{Entry, Past};
-use past::{Fact, Record};
-use serde_json::json;
-use sm_model::{Module, Node, Outcome, digest};
-use sm_sdk::{Baseline, Reach, Span};
+use past::{Fact, Record, Version};
+pub use remembered::Remembered;
+use sm_model::{Module, Node, Outcome, TestName};
+use sm_sdk::{End, Reach, RunReport, Test};
+pub use state::Input;
+use state::Sources;
 use units::Units;
 
 use crate::judge::Judgement;
 use crate::mutation::Mutation;
+use crate::runs::Runs;
 use crate::{Batch, Reaches, Schedule, Store};
 
 /// What is known of one mutation from earlier commands.
@@ -32,13 +45,27 @@ pub enum Recall {
 pub struct Reuse<'a> {
     store: &'a dyn Store,
     modules: &'a [Module],
+    schedule: &'a Schedule<'a>,
+    always_selects: bool,
+    sources: Sources<'a>,
     units: Units<'a>,
-    /// The name of the state that the units are in.
-    version: String,
-    /// The hash of all but the bodies of functions that ran only in tests. `None` if nothing may be reused.
-    inputs_hash: Option<String>,
-    /// For each earlier version, the units that differ now.
-    changes: HashMap<&'a str, Vec<usize>>,
+    keys: Keys,
+    names: HashMap<&'a str, usize>,
+    /// The earlier versions from which something still stands, by name.
+    differences: HashMap<u64, Difference>,
+    /// The name of this version, for the outcomes that are recalled.
+    version: u64,
+    /// Its name for the outcomes that are found now, which a save during the runs may put in doubt.
+    working_version: u64,
+}
+
+/// How the project differs from one earlier version.
+struct Difference {
+    units: BTreeSet<Unit>,
+    /// Who may run those units on the real code.
+    reach: Reach,
+    /// For each of that version's tests, its index now, unless it has gone or has changed.
+    tests: Vec<Option<usize>>,
 }
 
 impl<'a> Reuse<'a> {
@@ -46,116 +73,193 @@ impl<'a> Reuse<'a> {
         store: &'a dyn Store,
         modules: &'a [Module],
         reaches: &[Reaches<'a>],
-        baseline: &Baseline,
-        prefix: &str,
+        runs: &'a Runs<'a>,
     ) -> Self {
-        let (mut units, mut skeletons) = (Units::default(), Vec::new());
-        let test_files: BTreeSet<_> = baseline.tests.iter().map(|test| &*test.file).collect();
-        for (module, reaches) in modules.iter().zip(reaches) {
-            let path = module.path_in(prefix);
-            units.add(path, module, reaches);
-            // In a module that holds tests, such as doctests, any edit may be to a test.
-            let bodies = if test_files.contains(path) { &[] } else { reaches.bodies };
-            skeletons.push((path, digest(skeleton(module, bodies))));
+        let (schedule, prefix, tests) = (&runs.schedule, runs.options.prefix, &runs.baseline.tests);
+        let sources = Sources::new(modules, files_of(tests, prefix));
+        let (units, keys) = (Units::new(modules, reaches, prefix), Keys::new(schedule));
+        let difference = |old: &Version| {
+            let changed = sources.changes_since(&old.state, store)?.units;
+            let mut reach = Some(units.reach(&changed)).filter(|reach| !reach.at_load)?;
+            reach.tests.extend((0..tests.len()).filter(|&test| tests[test].is_opaque && !changed.is_empty()));
+            let is_sure = |&test: &usize| {
+                old.state.unsure.is_empty()
+                    || !old.state.unsure.contains(&TestName::of(&tests[test], prefix).file)
+            };
+            let tests = old.tests.iter().map(|&key| keys.index_of(key).filter(is_sure)).collect();
+            Some(Difference { units: changed, reach, tests })
+        };
+        let versions = store.past().versions.iter();
+        let differences: HashMap<_, _> =
+            versions.filter_map(|(&name, (_, old))| Some((name, difference(old)?))).collect();
+        // Outcomes that are recalled go on resting on the files that only their mutants read.
+        let inherited = differences.keys().flat_map(|name| &store.past().versions[name].1.state.inputs);
+        let inherited = inherited.map(|(input, _)| input).filter(|input| matches!(input, Input::Content(_)));
+        let now = Version { state: sources.state(store, inherited.cloned()), tests: keys.all.clone() };
+        let version = hash(serde_json::to_string(&now).unwrap_or_default());
+        let working_version = RandomState::new().hash_one(version);
+        if store.environment().is_some() {
+            store.add(Entry(Fact::Version(version, now.clone())));
+            store.add(Entry(Fact::Version(working_version, now)));
         }
-        let ids: Vec<_> = baseline.tests.iter().map(|test| &test.id).collect();
-        let inputs_hash =
-            store.inputs_hash().map(|outer| short_hash(&json!([outer, skeletons, ids]).to_string()));
-        let differing =
-            |old: &[String]| (0..old.len()).filter(|&unit| old[unit] != units.hashes[unit]).collect();
-        let comparable = store.past().versions.iter().filter(|(_, old)| old.len() == units.hashes.len());
-        let changes = comparable.map(|(name, old)| (&**name, differing(old))).collect();
-        let version = short_hash(&units.hashes.concat());
-        if inputs_hash.is_some() {
-            store.add(Entry(Fact::Version(version.clone(), units.hashes.clone())));
+        let names = tests.iter().map(|test| &*test.name).zip(0..).collect();
+        let always_selects = runs.options.always_selects;
+        Self {
+            store,
+            modules,
+            schedule,
+            always_selects,
+            sources,
+            units,
+            keys,
+            names,
+            differences,
+            version,
+            working_version,
         }
-        Self { store, modules, units, version, inputs_hash, changes }
     }
 
-    /// Whether new outcomes are kept.
-    pub fn is_kept(&self) -> bool {
-        self.inputs_hash.is_some()
-    }
-
-    pub fn recall(&self, mutation: &Mutation<'_>, schedule: &Schedule<'_>, always_selects: bool) -> Recall {
-        let Some((record, changed)) = self.standing(mutation, schedule) else { return Recall::Nothing };
-        if record.outcome == Outcome::Survived {
-            let stale = schedule.with_readers(record.footprint.visitors(changed, &self.units));
-            let batches = schedule.batches_again(mutation.reach, &stale, always_selects);
-            if !batches.is_empty() {
+    pub fn recall(&self, mutation: &Mutation<'_>) -> Recall {
+        let Some((record, difference)) = self.standing(mutation) else { return Recall::Nothing };
+        let now = |old: usize| difference.tests.get(old).copied().flatten();
+        let tests = if record.outcome == Outcome::Survived {
+            let (to_meet, met) =
+                (self.to_meet(mutation), BTreeSet::from_iter(record.tests.indexes().filter_map(now)));
+            let strays =
+                record.footprint.strays_into(&difference.units).filter_map(|key| self.keys.index_of(key));
+            let visitors =
+                difference.reach.tests.iter().chain(&difference.reach.users).copied().chain(strays);
+            let mut stale = self.schedule.with_readers(visitors.chain(to_meet.difference(&met).copied()));
+            stale.retain(|test| to_meet.contains(test));
+            if !stale.is_empty() {
+                let batches = self.schedule.batches_again(mutation.reach, &stale, self.always_selects);
                 return Recall::SurvivorToRecheck(batches);
             }
-        }
-        if record.version != self.version {
-            self.store.add(Entry(Fact::Record(Record { version: self.version.clone(), ..record.clone() })));
-        }
+            Some(to_meet.into_iter().collect())
+        } else {
+            record.tests.indexes().map(now).collect()
+        };
+        let killer = record.killer.as_ref().and_then(|&(key, _)| self.keys.index_of(key));
+        let Some(tests) = tests.filter(|_| !killer.is_some_and(|test| self.is_reached(test, difference)))
+        else {
+            return Recall::Nothing;
+        };
+        self.store.add(Entry(Fact::Record(Record { version: self.version, tests, ..record.clone() })));
         Recall::Outcome(record.outcome.clone())
     }
 
+    /// Whether `test`, or what prepares its state, may run a unit that has changed.
+    fn is_reached(&self, test: usize, Difference { reach, .. }: &Difference) -> bool {
+        self.schedule.needs(test).iter().chain([&test]).any(|test| reach.tests.contains(test))
+            || !reach.users.is_empty()
+                && self.schedule.complete([test]).iter().any(|test| reach.users.contains(test))
+    }
+
+    /// The tests that `mutation` must pass to survive.
+    fn to_meet(&self, mutation: &Mutation<'_>) -> BTreeSet<usize> {
+        let is_whole = self.schedule.is_run_whole(self.always_selects);
+        let batch = if is_whole { Batch::ALL } else { self.schedule.affected(mutation.reach) };
+        self.schedule.indexes(&batch).into_iter().collect()
+    }
+
     /// Even when an outcome is stale, the test that killed the mutant then is the one to try first.
-    pub fn last_killer(&self, mutation: &Mutation<'_>) -> Option<&str> {
-        self.record(mutation)?.killer.as_deref()
-    }
-
-    /// The ids of the tests that earlier commands found to be flaky, if they have not changed since.
-    pub fn flaky_tests(&self) -> impl Iterator<Item = &str> {
-        let flaky = self.store.past().flaky.iter();
-        flaky.filter(|(_, inputs)| self.store.inputs_hash() == Some(inputs)).map(|(test, _)| &**test)
-    }
-
-    pub fn keep_flaky(&self, test: &str) {
-        if let Some(inputs) = self.store.inputs_hash() {
-            self.store.add(Entry(Fact::Flaky(test.into(), inputs.into())));
-        }
+    pub fn last_killer(&self, mutation: &Mutation<'_>) -> Option<usize> {
+        let (key, name) = self.record(mutation)?.killer.as_ref()?;
+        self.keys.index_of(*key).or_else(|| self.names.get(&**name).copied())
     }
 
     pub fn survived_last(&self, mutation: &Mutation<'_>) -> bool {
         self.record(mutation).is_some_and(|record| record.outcome == Outcome::Survived)
     }
 
-    pub fn keep(&self, mutation: &Mutation<'_>, schedule: &Schedule<'_>, judgement: &Judgement) {
-        let Some(key) = self.key(mutation, schedule).filter(|_| judgement.outcome.is_settled()) else {
+    /// The tests that earlier commands found to be flaky, unless they or the code that they run have changed.
+    pub fn flaky_tests(&self) -> impl Iterator<Item = usize> {
+        self.store.past().flaky.iter().filter_map(|(&key, version)| {
+            let (test, difference) = (self.keys.index_of(key)?, self.differences.get(version)?);
+            (!self.is_reached(test, difference)).then_some(test).inspect(|&test| self.keep_flaky(test))
+        })
+    }
+
+    pub fn keep_flaky(&self, test: usize) {
+        self.store.add(Entry(Fact::Flaky(self.keys.of(test), self.version)));
+    }
+
+    pub fn keep(&self, mutation: &Mutation<'_>, judgement: &Judgement) {
+        if self.store.environment().is_none() || !judgement.outcome.is_settled() {
             return;
+        }
+        let (footprint, tests) = match judgement.outcome {
+            Outcome::Survived => (self.footprint_of_survivor(mutation, judgement), self.to_meet(mutation)),
+            _ => self.grounds_of_failure(mutation, judgement),
         };
-        let survived = judgement.outcome == Outcome::Survived;
-        // A survivor that was only rechecked still rests on its earlier runs too.
-        let earlier = self.standing(mutation, schedule).filter(|_| survived);
-        let mut footprint: Footprint =
-            earlier.map(|(record, _)| record.footprint.clone()).unwrap_or_default();
-        let own_line = self.modules[mutation.module].line(self.outermost(mutation).syntax.span.start);
-        footprint.rest_on(self.units.functions_at(&mutation.overlay.path, own_line));
-        let tests_are_independent = survived && !schedule.leaks(&judgement.runs);
-        // A leader may have built the killer's fixtures, and run the tests that it needs.
-        for test in schedule.complete(judgement.killer) {
-            footprint.rest_on(self.units.run_by(test));
-        }
-        for (batch, report) in &judgement.runs {
-            footprint.add(
-                &self.units,
-                report,
-                tests_are_independent.then(|| schedule.indexes(batch)).as_deref(),
-            );
-        }
         self.store.add(Entry(Fact::Record(Record {
             mutant: self.name(mutation),
-            key,
-            version: self.version.clone(),
+            place: self.place(mutation),
+            version: self.working_version,
             footprint,
             outcome: judgement.outcome.clone(),
-            killer: judgement.killer.map(|test| schedule.test(test).id.clone()),
+            tests: tests.into_iter().collect(),
+            killer: judgement.killer.map(|test| (self.keys.of(test), self.schedule.test(test).name.clone())),
         })));
+    }
+
+    fn footprint_of_survivor(&self, mutation: &Mutation<'_>, judgement: &Judgement) -> Footprint {
+        // A survivor that was only rechecked still rests on its earlier runs too.
+        let earlier = self.standing(mutation).filter(|(record, _)| record.outcome == Outcome::Survived);
+        let mut footprint: Footprint =
+            earlier.map(|(record, _)| record.footprint.clone()).unwrap_or_default();
+        let tests_are_independent = !self.schedule.leaks(&judgement.runs);
+        for (batch, report) in &judgement.runs {
+            let order = self.order_of(batch, report).filter(|_| tests_are_independent);
+            footprint.add_by_test(&self.units, &self.keys, report, order.as_deref());
+        }
+        footprint
+    }
+
+    /// The units and the tests that any outcome but a survival rests on.
+    fn grounds_of_failure(
+        &self,
+        mutation: &Mutation<'_>,
+        judgement: &Judgement,
+    ) -> (Footprint, BTreeSet<usize>) {
+        let schedule = self.schedule;
+        let own = judgement.killer.iter().flat_map(|killer| schedule.needs(*killer).iter().chain([killer]));
+        let (mut footprint, mut tests) = (Footprint::default(), BTreeSet::from_iter(own.copied()));
+        let before_killer = |test| judgement.killer.is_none_or(|killer| test < killer);
+        for (batch, report) in &judgement.runs {
+            if report.test.is_none() && report.end != End::NotBuilt {
+                let is_in_file =
+                    |&test: &usize| report.file.as_ref().is_none_or(|file| *file == schedule.test(test).file);
+                tests.extend((0..schedule.test_count()).filter(is_in_file));
+            }
+            // An earlier test that runs the mutant may have left what the killer noticed.
+            let matters = |test| tests.contains(&test) || before_killer(test) && mutation.is_run_by(test);
+            footprint.add_whole(&self.units, report, self.order_of(batch, report).as_deref(), matters);
+            tests.extend(schedule.failing_test(report));
+        }
+        (footprint, tests)
+    }
+
+    /// The tests of a run in their order. A mutant that runs at load may have brought others than the baseline's.
+    fn order_of(&self, batch: &Batch, report: &RunReport) -> Option<Vec<usize>> {
+        let tests = self.schedule.indexes(batch);
+        let last = report.ran.checked_sub(1).and_then(|last| tests.get(last));
+        let ends_as_expected = last.copied() == self.schedule.failing_test(report).or(tests.last().copied());
+        (matches!(batch, Batch::Only(_)) || ends_as_expected).then_some(tests)
     }
 
     fn record(&self, mutation: &Mutation<'_>) -> Option<&Record> {
         self.store.past().records.get(&self.name(mutation)).map(|(_, record)| record)
     }
 
-    /// The record of `mutation` and the units that have changed since, unless something has undone it.
-    fn standing(&self, mutation: &Mutation<'_>, schedule: &Schedule<'_>) -> Option<(&Record, &[usize])> {
+    /// The record of `mutation` and what has changed since, unless that has undone its runs.
+    fn standing(&self, mutation: &Mutation<'_>) -> Option<(&Record, &Difference)> {
         let record = self.record(mutation)?;
-        let changed = self.changes.get(&*record.version)?;
-        let stands = self.key(mutation, schedule)? == record.key && !record.footprint.is_undone_by(changed);
-        stands.then_some((record, changed))
+        let difference = self.differences.get(&record.version)?;
+        let is_undone = record.place != self.place(mutation)
+            || difference.units.contains(&record.place.1)
+            || record.footprint.is_undone_by(&difference.units);
+        (!is_undone).then_some((record, difference))
     }
 
     fn outermost(&self, mutation: &Mutation<'_>) -> &Node {
@@ -163,46 +267,29 @@ impl<'a> Reuse<'a> {
         &module.nodes[module.enclosing(mutation.node).last().unwrap_or(mutation.node)]
     }
 
+    fn place(&self, mutation: &Mutation<'_>) -> (String, Unit, u64) {
+        let module = &self.modules[mutation.module];
+        let unit = unit_of(module, self.outermost(mutation));
+        let function = self.sources.outline(&module.path).and_then(|outline| outline.functions.get(&unit));
+        (module.path.clone(), unit, function.map_or(0, |function| function.text))
+    }
+
     /// What a mutation is called, wherever in the file its function has moved.
-    fn name(&self, mutation: &Mutation<'_>) -> String {
+    fn name(&self, mutation: &Mutation<'_>) -> u64 {
         let node = self.outermost(mutation);
         let from_node = |offset: usize| offset.wrapping_sub(node.syntax.span.start);
         let edits = mutation.overlay.edits.iter();
-        let edits: Vec<_> =
-            edits.map(|edit| (from_node(edit.span.start), from_node(edit.span.end), &edit.text)).collect();
-        short_hash(&json!([self.modules[mutation.module].id(node), edits]).to_string())
-    }
-
-    fn key(&self, mutation: &Mutation<'_>, schedule: &Schedule<'_>) -> Option<String> {
-        let inputs = self.inputs_hash.as_ref()?;
-        let tests = digest(schedule.outline(&schedule.affected(mutation.reach)));
-        Some(short_hash(&format!("{inputs} {tests}")))
+        let edits = edits.map(|edit| (from_node(edit.span.start), from_node(edit.span.end), &edit.text));
+        hash((unit_of(&self.modules[mutation.module], node), Vec::from_iter(edits)))
     }
 }
 
-fn short_hash(text: &str) -> String {
-    digest(text)[..32].to_owned()
+/// The files that hold `tests`, from the root.
+fn files_of(tests: &[Test], prefix: &str) -> BTreeSet<String> {
+    tests.iter().map(|test| TestName::of(test, prefix).file).collect()
 }
 
-/// The text of `module`, without those of the `bodies` that ran only in tests, or the comments around them.
-fn skeleton(module: &Module, bodies: &[Reach]) -> String {
-    let (text, mut skeleton, mut done) = (&module.text, String::new(), 0);
-    let is_blank = |from: usize, to: usize| text.get(from..to).is_some_and(|gap| gap.trim().is_empty());
-    for (Node { syntax, .. }, body) in module.nodes.iter().zip(bodies) {
-        if syntax.parent.is_some() || body.at_load || syntax.body.start < done {
-            continue;
-        }
-        let Span { mut start, mut end } = syntax.body;
-        let (before, after) =
-            module.comments.split_at(module.comments.partition_point(|one| one.start < start));
-        for comment in before.iter().rev().take_while(|comment| comment.start >= done) {
-            start = if is_blank(comment.end, start) { comment.start } else { break };
-        }
-        for comment in after.iter().skip_while(|comment| comment.start < syntax.body.end) {
-            end = if is_blank(end, comment.start) { comment.end } else { break };
-        }
-        skeleton.push_str(text[done..start].trim_end());
-        done = end;
-    }
-    skeleton + &text[done..]
+/// It need only be the same within one build of `sm`, since no other trusts the cache.
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use sm_model::Outcome;
 
 use super::footprint::Footprint;
+use super::keys::{Key, Stretches};
+use super::outline::Unit;
+use super::state::{Input, State};
 
 /// One thing to remember. A store keeps these in order, and need not look inside.
 #[derive(Clone, Serialize, Deserialize)]
@@ -15,60 +18,102 @@ pub struct Entry(pub(super) Fact);
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Fact {
-    /// A name for one state of the source, and the hash of each unit in that state.
-    Version(String, Vec<String>),
+    /// A version, under its name.
+    Version(u64, Version),
+    /// More for the latest version's [`State::inputs`] and [`State::unsure`].
+    Amendment(Vec<(Input, String)>, Vec<String>),
     Record(Record),
-    /// The id of a flaky test, and the hash of the inputs under which it was seen to be so.
-    Flaky(String, String),
+    /// A flaky test, and the version in which it was seen to be so.
+    Flaky(Key, u64),
+}
+
+impl Entry {
+    /// What has only come to light after the last outcome of a command: more `inputs` with their hashes, and the
+    /// paths of the modules and test files that were `saved` meanwhile.
+    pub fn amendment(inputs: Vec<(Input, String)>, saved: Vec<String>) -> Self {
+        Self(Fact::Amendment(inputs, saved))
+    }
+}
+
+/// The project, as one command found it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Version {
+    pub state: State,
+    pub tests: Vec<Key>,
 }
 
 /// The outcome of one mutation, and what that rests on.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Record {
-    pub mutant: String,
-    /// The hash of all that the outcome depends on, but for the units.
-    pub key: String,
-    /// The name of the state that the units were in.
-    pub version: String,
+    pub mutant: u64,
+    /// The path of its module, its outermost function, and the hash of that function's text.
+    pub place: (String, Unit, u64),
+    pub version: u64,
     pub footprint: Footprint,
     pub outcome: Outcome,
-    /// The id of the test that killed it.
-    pub killer: Option<String>,
+    /// Among the version's tests, those that a survivor has met, or those without which any other outcome falls.
+    pub tests: Stretches,
+    /// The key and the name of the test that killed it.
+    pub killer: Option<(Key, String)>,
 }
 
 /// The entries of earlier commands, with only the last record of each mutation.
 #[derive(Clone, Default)]
 pub struct Past {
-    pub(super) versions: HashMap<String, Vec<String>>,
-    /// By the mutation's name, each with its place among the entries.
-    pub(super) records: HashMap<String, (usize, Record)>,
-    pub(super) flaky: HashMap<String, String>,
+    /// By name, each with its place among the entries.
+    pub(super) versions: HashMap<u64, (usize, Version)>,
+    /// By the mutation's name, likewise.
+    pub(super) records: HashMap<u64, (usize, Record)>,
+    pub(super) flaky: HashMap<Key, u64>,
 }
 
 impl FromIterator<Entry> for Past {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
-        let mut past = Self::default();
+        let (mut past, mut latest) = (Self::default(), 0);
         for (place, Entry(fact)) in entries.into_iter().enumerate() {
             match fact {
-                Fact::Version(name, hashes) => drop(past.versions.insert(name, hashes)),
-                Fact::Flaky(test, inputs) => drop(past.flaky.insert(test, inputs)),
-                Fact::Record(record) => drop(past.records.insert(record.mutant.clone(), (place, record))),
+                Fact::Version(name, version) => {
+                    past.versions.insert(name, (place, version));
+                    latest = name;
+                }
+                Fact::Amendment(inputs, saved) => {
+                    if let Some((_, Version { state, .. })) = past.versions.get_mut(&latest) {
+                        state.inputs.extend(inputs);
+                        state.unsure.extend(saved);
+                    }
+                }
+                Fact::Flaky(test, version) => drop(past.flaky.insert(test, version)),
+                Fact::Record(record) => drop(past.records.insert(record.mutant, (place, record))),
             }
         }
         past
     }
 }
 
+fn in_order<K, V>(placed: HashMap<K, (usize, V)>) -> Vec<(K, V)> {
+    let mut all = Vec::from_iter(placed);
+    all.sort_by_key(|(_, (place, _))| *place);
+    all.into_iter().map(|(key, (_, value))| (key, value)).collect()
+}
+
 impl Past {
-    /// The entries that hold the `most` latest records, with the versions that those need.
+    /// The entries that hold the `most` latest records of functions that are still there, with their versions.
     pub fn into_entries(self, most: usize) -> impl Iterator<Item = Entry> {
-        let mut records: Vec<_> = self.records.into_values().collect();
-        records.sort_by_key(|(place, _)| *place);
+        let (versions, mut records) = (in_order(self.versions), in_order(self.records));
+        let latest: HashMap<_, _> = versions.iter().flat_map(|(_, version)| &version.state.modules).collect();
+        records.retain(|(_, Record { place: (path, unit, text), .. })| {
+            let outline = latest.get(path).map(|(_, outline)| outline);
+            outline.is_none_or(|outline| outline.functions.get(unit).is_some_and(|now| now.text == *text))
+        });
         records.drain(..records.len().saturating_sub(most));
-        let needed: BTreeSet<_> = records.iter().map(|(_, record)| record.version.clone()).collect();
-        let versions = self.versions.into_iter().filter(move |(name, _)| needed.contains(name));
-        let versions = versions.map(|(name, hashes)| Fact::Version(name, hashes));
-        let flaky = self.flaky.into_iter().map(|(test, inputs)| Fact::Flaky(test, inputs));
+        let tests: BTreeSet<_> =
+            versions.last().into_iter().flat_map(|(_, last)| last.tests.clone()).collect();
+        let flaky = Vec::from_iter(self.flaky.into_iter().filter(|(test, _)| tests.contains(test)));
+        let of_records = records.iter().map(|(_, record)| record.version);
+        let needed: BTreeSet<_> = of_records.chain(flaky.iter().map(|&(_, version)| version)).collect();
+        let versions = versions.into_iter().filter(move |(name, _)| needed.contains(name));
+        let versions = versions.map(|(name, version)| Fact::Version(name, version));
+        let flaky = flaky.into_iter().map(|(test, version)| Fact::Flaky(test, version));
         versions.chain(flaky).chain(records.into_iter().map(|(_, record)| Fact::Record(record))).map(Entry)
     }
 }

@@ -1,9 +1,10 @@
 //! What counts as a kill and as a survival, and when the engine steps back to a slower way.
 
-use sm_model::{Outcome, Shard};
+use sm_model::{ChangedLines, Focus, Outcome, Shard};
 use sm_sdk::{End, Held, Lead, Run, RunReport, Start};
 
 use super::{Memory, Scene};
+use crate::{Interrupted, Runner};
 
 /// One function with one mutant. Of three tests, only the second runs it.
 fn scene() -> Scene {
@@ -217,4 +218,18 @@ fn only_the_mutants_that_are_asked_for_and_that_ran_are_tried() {
     assert_eq!(tried(&scene), [true, false, true, false], "one survivor settles a cell");
     scene.focus.shard = Some(Shard { index: 2, count: 2 });
     assert_eq!(tried(&scene), [false, true, false, false]);
+}
+
+#[test]
+fn a_run_that_is_cut_short_has_tried_changed_code_first_and_leaves_the_rest_untried() {
+    struct OutOfTime<'a>(&'a Scene);
+    impl Runner for OutOfTime<'_> {
+        fn run(&mut self, run: Run) -> Result<RunReport, Interrupted> {
+            if self.0.mutated(&run) == Some(0) { Err(Interrupted) } else { Ok(ending(End::Passed, &run)) }
+        }
+    }
+    let mut scene = Scene::new("def f\n  a + b\ndef g\n  a + b\n", &[&[0], &[1]]);
+    let changes = Some([("m".to_owned(), vec![ChangedLines::line(4)])].into());
+    scene.most_wanted = Some(Focus { changes, ..Focus::default() });
+    assert_eq!(scene.outcomes(&mut [OutOfTime(&scene)], &Memory::default()), [None, Some(Outcome::Survived)]);
 }

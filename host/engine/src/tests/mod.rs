@@ -1,6 +1,7 @@
 //! The engine's rules, tested against runners that follow a script and against simulated suites.
 
 mod judging;
+mod remembering;
 mod reusing;
 mod simulation;
 
@@ -9,7 +10,9 @@ use std::sync::Mutex;
 use sm_model::{Focus, Module, Outcome, sample};
 use sm_sdk::{Baseline, Coverage, Reach, Run, RunReport, Status, Test};
 
-use crate::{Allowance, Entry, Events, Interrupted, Options, Past, Runner, Store, probes, try_mutants};
+use crate::{
+    Allowance, Entry, Events, Input, Interrupted, Options, Past, Runner, Store, probes, try_mutants,
+};
 
 impl<F: FnMut(&Run) -> RunReport + Send> Runner for F {
     fn run(&mut self, run: Run) -> Result<RunReport, Interrupted> {
@@ -21,22 +24,32 @@ impl Events for () {}
 
 #[derive(Default)]
 struct Memory {
-    inputs_hash: Option<&'static str>,
+    environment: Option<&'static str>,
+    /// The text of the module.
+    text: String,
     past: Past,
     added: Mutex<Vec<Entry>>,
 }
 
 impl Memory {
     /// The store of the next command.
-    fn next(self, inputs_hash: &'static str) -> Self {
+    fn next(self, environment: &'static str, text: &str) -> Self {
         let entries = self.past.into_entries(usize::MAX).chain(self.added.into_inner().unwrap());
-        Self { inputs_hash: Some(inputs_hash), past: entries.collect(), ..Self::default() }
+        Self { environment: Some(environment), text: text.into(), past: entries.collect(), ..Self::default() }
     }
 }
 
 impl Store for Memory {
-    fn inputs_hash(&self) -> Option<&str> {
-        self.inputs_hash
+    fn environment(&self) -> Option<&str> {
+        self.environment
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        vec![Input::Content("m".into())]
+    }
+
+    fn hash(&self, input: &Input) -> String {
+        if self.inputs().contains(input) { self.text.clone() } else { String::new() }
     }
 
     fn past(&self) -> &Past {
@@ -54,6 +67,7 @@ struct Scene {
     baseline: Baseline,
     focus: Focus,
     isolate: bool,
+    most_wanted: Option<Focus>,
 }
 
 impl Scene {
@@ -62,7 +76,14 @@ impl Scene {
         let module = sample::module(text);
         let test = |index| {
             let id = format!("t{index}");
-            Test { name: id.clone(), id, status: Status::Passed, seconds: 0.01, ..Default::default() }
+            Test {
+                name: id.clone(),
+                digest: id.clone(),
+                id,
+                status: Status::Passed,
+                seconds: 0.01,
+                ..Default::default()
+            }
         };
         let reach = |probe| {
             let node = module.nodes.iter().position(|node| node.syntax.span.contains(probe)).unwrap();
@@ -74,7 +95,7 @@ impl Scene {
         let tests = (0..calls.len()).map(test).collect();
         let coverage = [("m".into(), coverage)].into();
         let baseline = Baseline { tests, coverage, offers_leader: true, ..Default::default() };
-        Self { module, baseline, focus: Focus::default(), isolate: false }
+        Self { module, baseline, focus: Focus::default(), isolate: false, most_wanted: None }
     }
 
     /// The outcome of each mutant, in source order.
@@ -87,9 +108,10 @@ impl Scene {
             isolate: self.isolate,
             always_selects: true,
             is_crowded: false,
+            most_wanted: self.most_wanted.as_ref(),
         };
         let mut modules = [self.module.clone()];
-        try_mutants(&mut modules, &self.baseline, options, runners, store, &()).unwrap();
+        try_mutants(&mut modules, &self.baseline, options, runners, store, &());
         modules[0].sites.iter().map(|site| site.mutants[0].outcome.clone()).collect()
     }
 

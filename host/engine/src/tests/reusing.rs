@@ -3,15 +3,16 @@
 use sm_sdk::{End, Run, RunReport, Visit};
 
 use super::{Memory, Scene};
+use crate::{Entry, Store};
 
 /// `killed` and `survivor` each call `helper` in one of their tests. `other` calls nothing.
 const TEXT: &str =
     "LIMIT = 1\ndef killed\n  a + b\ndef survivor\n  c + d\ndef helper\n  one\ndef other\n  e + f\n";
 const CALLS: [&[usize]; 4] = [&[0, 2], &[1], &[1, 2], &[3]];
 
-/// Maps `text`, and gives each run of a mutant as its function's name and its tests.
-fn runs(text: &str, store: &Memory, tracks_calls: bool) -> Vec<String> {
-    let (scene, mut log) = (Scene::new(text, &CALLS), Vec::new());
+/// Maps `scene`, and gives each run of a mutant as its function's name and its tests.
+fn runs(scene: &Scene, store: &Memory, tracks_calls: bool) -> Vec<String> {
+    let mut log = Vec::new();
     let runner = |run: &Run| {
         let (tests, mutated) = (scene.tests_of(run), scene.mutated(run));
         log.extend(mutated.map(|node| format!("{} {tests:?}", scene.module.nodes[node].name)));
@@ -41,11 +42,16 @@ fn runs(text: &str, store: &Memory, tracks_calls: bool) -> Vec<String> {
     log
 }
 
-/// The runs that are needed after `old` becomes `new`, when the other inputs have the hash `inputs`.
-fn runs_after(old: &str, new: &str, inputs: &'static str, tracks_calls: bool) -> Vec<String> {
-    let store = Memory::default().next("same");
-    runs(TEXT, &store, tracks_calls);
-    runs(&TEXT.replace(old, new), &store.next(inputs), tracks_calls)
+/// The runs that are needed after `old` becomes `new`, in an `environment`.
+fn runs_after(old: &str, new: &str, environment: &'static str, tracks_calls: bool) -> Vec<String> {
+    let text = TEXT.replace(old, new);
+    runs(&Scene::new(&text, &CALLS), &first_map(tracks_calls).next(environment, &text), tracks_calls)
+}
+
+fn first_map(tracks_calls: bool) -> Memory {
+    let store = Memory::default().next("same", TEXT);
+    runs(&Scene::new(TEXT, &CALLS), &store, tracks_calls);
+    store
 }
 
 fn functions(runs: Vec<String>) -> Vec<String> {
@@ -79,7 +85,36 @@ fn any_other_change_and_a_run_whose_calls_are_unknown_undo_everything() {
 
 #[test]
 fn an_outcome_that_is_not_known_is_not_kept() {
-    let (scene, store) = (Scene::new(TEXT, &CALLS), Memory::default().next("same"));
+    let (scene, store) = (Scene::new(TEXT, &CALLS), Memory::default().next("same", TEXT));
     scene.outcomes(&mut [|_: &Run| RunReport::default()], &store);
-    assert_eq!(functions(runs(TEXT, &store.next("same"), true)).len(), 3);
+    assert_eq!(functions(runs(&scene, &store.next("same", TEXT), true)).len(), 3);
+}
+
+#[test]
+fn a_new_function_undoes_only_what_names_it() {
+    assert_eq!(runs_after("e + f\n", "e + f\n\n# New.\ndef new\n  one\n", "same", true), [""; 0]);
+    assert_eq!(functions(runs_after("e + f\n", "e + f\ndef e\n  one\n", "same", true)), ["other"]);
+}
+
+#[test]
+fn a_changed_test_undoes_its_own_kills_and_meets_the_survivors_that_it_runs() {
+    let after = |test: usize| {
+        let mut scene = Scene::new(TEXT, &CALLS);
+        scene.baseline.tests[test].digest = "another".into();
+        runs(&scene, &first_map(true).next("same", TEXT), true)
+    };
+    assert_eq!([after(0), after(1)], [["killed [0]"], ["survivor [1]"]]);
+}
+
+#[test]
+fn a_save_during_the_runs_undoes_their_outcomes_even_if_it_is_taken_back() {
+    let (scene, store) = (Scene::new(TEXT, &CALLS), first_map(true));
+    store.add(Entry::amendment(Vec::new(), vec!["m".into()]));
+    let store = store.next("same", TEXT);
+    assert_eq!(functions(runs(&scene, &store, true)).len(), 3);
+
+    let store = store.next("same", TEXT);
+    runs(&scene, &store, true);
+    store.add(Entry::amendment(Vec::new(), vec!["m".into()]));
+    assert_eq!(runs(&scene, &store.next("same", TEXT), true), [""; 0], "those were only recalled");
 }

@@ -1,27 +1,133 @@
-//! Everything outside `sm` that a result can depend on, reduced to hashes.
+//! The project's files as they were when a command began, reduced to hashes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use serde_json::json;
-use sm_sdk::abi::Request;
-use sm_sdk::process::stamps;
+use sm_engine::{Input, lock};
+use sm_model::digest;
+use sm_sdk::Baseline;
+use sm_sdk::process::{entries, stamps};
 
-use crate::project::adapters::Origin;
 use crate::project::context::Context;
 use crate::project::scope::Job;
-use sm_model::digest;
+use crate::project::tree;
 
 /// A larger file is known by its size and its time of change.
 const MAX_HASHED_BYTES: u64 = 16 << 20;
 
-/// Variables that differ between two shells or two CI runs, and that tests have no business reading.
-const VOLATILE: &str = "_ PWD OLDPWD SHLVL WINDOWID STY TMUX* SSH_* TERM_SESSION_ID ITERM_* VSCODE_* \
-    XDG_SESSION_* INVOCATION_ID JOURNAL_STREAM SM_JOBS GIT_AUTHOR_* GITHUB_RUN_* GITHUB_SHA GITHUB_WORKFLOW_SHA \
-    GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY RUNNER_NAME RUNNER_TRACKING_ID \
-    ACTIONS_* CI_JOB_* CI_PIPELINE_* CI_COMMIT_*";
+pub struct Inputs<'a> {
+    context: &'a Context,
+    root: &'a Path,
+    job: &'a Job,
+    /// The hash of each file that git does not ignore.
+    pub files: BTreeMap<String, String>,
+    /// The hash of each other input, from when it was first asked for.
+    others: Mutex<HashMap<Input, String>>,
+}
+
+impl<'a> Inputs<'a> {
+    /// `root` is the scope's.
+    pub fn now(context: &'a Context, root: &'a Path, job: &'a Job) -> Self {
+        let inputs =
+            Self { context, root, job, files: project_files(context, root), others: Mutex::default() };
+        // A module that git ignores can still be named.
+        inputs.modules().for_each(|path| drop(inputs.hash(&Input::Content(path))));
+        inputs
+    }
+
+    /// The same inputs, as they are now.
+    pub fn again(&self) -> Self {
+        Self::now(self.context, self.root, self.job)
+    }
+
+    pub fn modules(&self) -> impl Iterator<Item = String> {
+        self.job.modules.iter().map(|target| self.job.path_of(target))
+    }
+
+    pub fn hash(&self, input: &Input) -> String {
+        if let Input::Content(path) = input
+            && let Some(hash) = self.files.get(path)
+        {
+            return hash.clone();
+        }
+        lock(&self.others).entry(input.clone()).or_insert_with(|| self.work_out(input)).clone()
+    }
+
+    fn work_out(&self, input: &Input) -> String {
+        let names = |names: BTreeSet<String>| short_digest(Vec::from_iter(names).join("\0"));
+        match input {
+            Input::Content(path) => hash_of_file(&self.root.join(path)),
+            Input::Presence(path) => {
+                let kind =
+                    self.root.join(path).metadata().map(|meta| if meta.is_dir() { "folder" } else { "file" });
+                kind.unwrap_or_default().into()
+            }
+            Input::Listing(path) => {
+                let all = entries(&self.root.join(path))
+                    .filter_map(|entry| Some(entry.file_name()?.to_string_lossy().into_owned()));
+                names(all.filter(|name| !self.context.walker.foreign_folders.contains(name)).collect())
+            }
+            Input::Names => names(self.files.keys().cloned().collect()),
+            Input::DataNames => {
+                names(self.files.keys().filter(|path| !self.is_code(path)).cloned().collect())
+            }
+        }
+    }
+
+    /// Whether `path` is in one of the job's languages.
+    pub fn is_code(&self, path: &str) -> bool {
+        let mut extensions =
+            self.job.adapter.description.languages.iter().flat_map(|language| &language.extensions);
+        Path::new(path).extension().is_some_and(|own| extensions.any(|extension| own == &**extension))
+    }
+
+    /// What the tests of `baseline` depend on, but for the files that their digests stand for.
+    ///
+    /// `opened` are the project's files that any program has opened meanwhile, if that is known.
+    pub fn of(&self, baseline: &Baseline, opened: Option<BTreeSet<String>>) -> BTreeSet<Input> {
+        let name = |file: &PathBuf| {
+            tree::relative(self.root, file).unwrap_or_else(|| file.to_string_lossy().into_owned())
+        };
+        let mut inputs: BTreeSet<_> = baseline.files_read.iter().map(name).map(Input::Content).collect();
+        let Some(sought) = &baseline.files_sought else {
+            inputs.extend(
+                self.files.keys().cloned().chain(self.modules()).map(Input::Content).chain([Input::Names]),
+            );
+            return inputs;
+        };
+        inputs.extend(sought.iter().map(name).map(Input::Presence));
+        inputs.extend(baseline.folders_listed.iter().map(name).map(Input::Listing));
+        let written = baseline.files_written.iter().map(name).filter(|path| self.files.contains_key(path));
+        inputs.extend(written.map(Input::Content));
+        // The adapter knows all the code that its tests load themselves, but not what another program does.
+        let has_others = baseline.tests.iter().any(|test| test.starts_processes);
+        inputs.extend((has_others || opened.is_none()).then_some(Input::DataNames));
+        let opened = opened.unwrap_or_else(|| self.files.keys().cloned().collect());
+        inputs
+            .extend(opened.into_iter().filter(|path| has_others || !self.is_code(path)).map(Input::Content));
+        for path in self.test_files(baseline) {
+            inputs.remove(&Input::Presence(path.clone()));
+            inputs.remove(&Input::Content(path));
+        }
+        inputs
+    }
+
+    pub fn test_files(&self, baseline: &Baseline) -> impl Iterator<Item = String> {
+        baseline.test_files.iter().map(|path| tree::join(&self.job.prefix, path))
+    }
+}
+
+/// The file need not exist.
+pub fn hash_of_file(file: &Path) -> String {
+    short_digest(content(file))
+}
+
+fn short_digest(bytes: impl AsRef<[u8]>) -> String {
+    digest(bytes)[..24].to_owned()
+}
 
 /// Saving a map beside the code is no change to the project. `sm`'s JSON is one line with one of these marks.
 fn is_own_output(content: &[u8]) -> bool {
@@ -32,31 +138,6 @@ fn is_own_output(content: &[u8]) -> bool {
         || text.starts_with("{\"")
             && text.lines().count() == 1
             && MARKS.iter().any(|mark| text.contains(mark))
-}
-
-/// The tools and the settings. `None` if the adapter cannot tell when its tools change.
-pub fn environment(context: &Context, job: &Job) -> Option<String> {
-    let packages: String = job.adapter.ask(&Request::Fingerprint { project: job.project.clone() }).ok()?;
-    let library = match &job.adapter.origin {
-        Origin::Library(file) => Some(file.clone()),
-        Origin::Linked => None,
-    };
-    let is_volatile = |name: &str| {
-        VOLATILE.split_whitespace().any(|pattern| {
-            pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix))
-        })
-    };
-    let variables = std::env::vars_os()
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
-    let (config, project) = (&context.config, &job.project);
-    let inputs = json!([
-        stamps([crate::system::environment::binary()?].into_iter().chain(library)),
-        packages,
-        variables.filter(|(name, _)| !is_volatile(name)).collect::<BTreeMap<_, _>>(),
-        (&project.interpreter, &project.runner_args, &project.env, &job.tests, &job.candidates),
-        (&context.rubric, config.isolate, config.skip_failing, config.limits, &config.ignore),
-    ]);
-    Some(digest(inputs.to_string()))
 }
 
 /// The hash of each file of the project that git does not ignore.
@@ -72,13 +153,13 @@ pub fn project_files(context: &Context, root: &Path) -> BTreeMap<String, String>
             file.metadata().is_ok_and(|meta| redirected.contains(&Some((meta.dev(), meta.ino()))));
         let content = content(&file);
         let is_output = is_redirected || is_own_output(&content);
-        (!is_output).then(|| (path, digest(content)))
+        (!is_output).then(|| (path, short_digest(content)))
     };
     context.walker.files(root, root).into_iter().filter_map(hash).collect()
 }
 
 /// What stands for the content of `file`, which need not exist.
-pub fn content(file: &Path) -> Vec<u8> {
+fn content(file: &Path) -> Vec<u8> {
     match file.metadata() {
         Ok(meta) if meta.is_file() && meta.len() <= MAX_HASHED_BYTES => {
             std::fs::read(file).unwrap_or_default()

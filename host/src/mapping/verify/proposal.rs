@@ -1,11 +1,11 @@
 //! Proposed tests, and the test files that they join.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::mapping::stubs;
 use crate::project::context::Context;
 use crate::project::tree;
 use crate::system::files;
@@ -65,7 +65,7 @@ pub fn read(file: &Path, here: &Path) -> Result<Vec<Proposal>> {
 }
 
 impl Proposal {
-    /// The file that it names, or else the one with most tests of its node, of its module, or at all.
+    /// The file that it names, or else the one that suits its node.
     pub fn test_file(&self, context: &Context, cell: Cell<'_>, suite: &SuiteSummary) -> Result<String> {
         if let Some(named) = &self.test_file {
             let path = context
@@ -79,19 +79,7 @@ impl Proposal {
                     .hint("correct the proposal's `test_file`, or leave it out")
             });
         }
-        let mut weights: BTreeMap<&str, [usize; 3]> = BTreeMap::new();
-        let of_node = cell.node.tests.iter().map(|&test| (0, &cell.module.tests[test]));
-        let tests = of_node
-            .chain(cell.module.tests.iter().map(|test| (1, test)))
-            .chain(suite.tests.iter().map(|test| (2, test)));
-        // A doctest's file is no place for a test.
-        let is_test_file = |file: &str| file != cell.module.path && context.adapters.for_file(file).is_ok();
-        tests
-            .filter(|(_, test)| is_test_file(&test.file))
-            .for_each(|(rank, test)| weights.entry(&test.file).or_default()[rank] += 1);
-        let best =
-            weights.into_iter().rev().max_by_key(|(_, weight)| *weight).map(|(file, _)| file.to_owned());
-        best.ok_or_else(|| {
+        stubs::test_file(context, cell, &suite.tests).ok_or_else(|| {
             Error::input("there is no test file for a candidate to join").hint("add one with a test in it")
         })
     }

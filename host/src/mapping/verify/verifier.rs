@@ -9,7 +9,7 @@ use sm_sdk::abi::Request;
 use sm_sdk::{Baseline, Candidate, CandidateRequest, End, Run, RunReport, SourceFile, Start, Status, Test};
 
 use crate::error::{Kind, Result};
-use crate::mapping::cache::Cache;
+use crate::mapping::cache::{Cache, Recording};
 use crate::mapping::job::{JobRun, pool_settings};
 use crate::mapping::pool::{Measured, SessionPool};
 use crate::mapping::sources;
@@ -63,7 +63,7 @@ impl Verifier<'_> {
         settings.request.wall_seconds = Some(PATIENCE * (self.context.config.limits.seconds + suite.seconds));
         let was_skipped = |test: &Test| suite.skipped.contains(&test.name);
         let Measured { mut pool, baseline, .. } =
-            match SessionPool::open_green(self.context, settings, &was_skipped) {
+            match SessionPool::open_green(self.context, settings, &was_skipped, SessionPool::measure) {
                 Err(error) if error.kind == Kind::Suite => {
                     return Ok(Effect {
                         red: Some(self.without_paths(&error.message)),
@@ -96,7 +96,8 @@ impl Verifier<'_> {
         let wanted: BTreeSet<_> = submissions.iter().map(|submission| submission.cell.clone()).collect();
         let focus = Focus { cells: Some(&wanted | &proven), ..Focus::default() };
         let run = JobRun { context: self.context, job: &job, focus: &focus, baseline: &baseline };
-        run.try_mutants(&mut modules, &mut pool, &cache)?;
+        run.try_mutants(&mut modules, &mut pool, &Recording::start(&cache));
+        self.context.interrupt.check()?;
         let cells = modules.iter().flat_map(|module| self.before.cells_of(module));
         for cell in cells.filter(|cell| cell.verdict() != Verdict::Proven) {
             if proven.contains(&cell.key()) {

@@ -9,19 +9,20 @@ pub mod sarif;
 use sm_rubric::Verdict;
 use sm_sdk::{Lines, Span};
 
-use sm_model::{Cell, Finding, Flaw, Module, Survey};
+use sm_model::{Cell, Finding, Flaw, Module, Site, Survey};
 
 /// One surviving edit, or one other site that is a gap.
-struct ShownGap<'a> {
-    cell: Cell<'a>,
-    verdict: Verdict,
-    span: Span,
-    message: String,
+pub struct ShownGap<'a> {
+    pub cell: Cell<'a>,
+    pub site: &'a Site,
+    pub verdict: Verdict,
+    pub span: Span,
+    pub message: String,
     /// What it is called, wherever it moves to.
     id: String,
 }
 
-fn shown_gaps(survey: &Survey) -> Vec<ShownGap<'_>> {
+pub fn shown_gaps(survey: &Survey) -> Vec<ShownGap<'_>> {
     let mut all = Vec::new();
     for cell in survey.cells() {
         for Finding { site, ordinal, flaw, .. } in
@@ -37,7 +38,7 @@ fn shown_gaps(survey: &Survey) -> Vec<ShownGap<'_>> {
             };
             let message = format!("{}: {what}", cell.node.name);
             let id = format!("{}/{ordinal}", cell.module.site_id(cell.node, site));
-            all.push(ShownGap { cell, verdict: site.verdict(), span, message, id });
+            all.push(ShownGap { cell, site, verdict: site.verdict(), span, message, id });
         }
     }
     all
@@ -49,7 +50,7 @@ fn path_in_repository(prefix: &str, module: &Module) -> String {
 }
 
 /// The line and the column of `offset`, both from 1, with columns in UTF-16 units as editors count them.
-fn position(module: &Module, lines: &Lines, offset: usize) -> (usize, usize) {
+pub fn position(module: &Module, lines: &Lines, offset: usize) -> (usize, usize) {
     let line = lines.number(offset);
     (line, module.text[lines.start(line).unwrap_or(offset)..offset].encode_utf16().count() + 1)
 }

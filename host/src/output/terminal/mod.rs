@@ -2,4 +2,5 @@
 
 pub mod advice;
 pub mod delta;
+pub mod news;
 pub mod table;

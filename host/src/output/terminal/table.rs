@@ -154,7 +154,7 @@ fn ignored(cell: Cell<'_>) -> impl Iterator<Item = String> {
     })
 }
 
-fn clip(line: &str) -> String {
+pub fn clip(line: &str) -> String {
     let mut letters = line.chars();
     plain(&letters.by_ref().take(LETTERS_OF_A_LINE).collect::<String>())
         + if letters.next().is_some() { "…" } else { "" }
@@ -182,7 +182,7 @@ pub fn advice(change: &Change) -> String {
     if change.advice.is_empty() { String::new() } else { format!("    {}{others}\n", plain(&change.advice)) }
 }
 
-fn totals(survey: &Survey) -> String {
+pub fn totals(survey: &Survey) -> String {
     let verdicts: Vec<_> = survey.cells().map(|cell| cell.verdict()).collect();
     let cells = |is_meant: fn(Verdict) -> bool| verdicts.iter().filter(|verdict| is_meant(**verdict)).count();
     let sites = || survey.modules.iter().flat_map(|module| &module.sites).filter(|site| !site.is_delay);

@@ -86,6 +86,11 @@ impl Session {
         Ok(session)
     }
 
+    /// What stops the session's run, and any later one, from another thread.
+    pub fn canceller(&self) -> Arc<Listener> {
+        self.cancel.clone()
+    }
+
     pub fn baseline(&mut self, request: BaselineRequest) -> Result<Baseline> {
         self.adapter.ask(&Request::Baseline { session: self.id, request })
     }

@@ -25,6 +25,8 @@ pub struct PytestSession {
     supervisor: Supervisor,
     python: PathBuf,
     opened: Instant,
+    /// How long the first worker took to collect the tests.
+    startup_seconds: Option<f64>,
     /// The workers that fork. `None` marks a way of starting that this project does not allow.
     workers: BTreeMap<Start, Option<Supervised>>,
     /// The path of each module, by its real path.
@@ -52,6 +54,7 @@ impl PytestSession {
             suite,
             python,
             opened: Instant::now(),
+            startup_seconds: None,
             workers: BTreeMap::new(),
             narrows: true,
             parsed: None,
@@ -277,9 +280,9 @@ impl Session for PytestSession {
             Readiness::Said(Message::CannotFork) => false,
             failure => return Err(self.refusal(failure, &worker)),
         };
-        let startup_seconds = self.opened.elapsed().as_secs_f64();
+        let startup_seconds = *self.startup_seconds.get_or_insert(self.opened.elapsed().as_secs_f64());
         // The baseline leaves a processor idle, on which this can start for nothing.
-        if can_fork && !request.probes.is_empty() {
+        if can_fork && !request.probes.is_empty() && !self.workers.contains_key(&Start::Reload) {
             self.workers.insert(Start::Reload, Some(self.spawn(Start::Reload)?));
         }
         let names = |list| Vec::from_iter(request.operators.names(TIMING_TEST, list));
@@ -288,6 +291,8 @@ impl Session for PytestSession {
             timing_arguments: names("arguments"),
             timing_probes: names("probes"),
             follows_processes: request.operators.has(FOLLOW_PROCESSES),
+            known: &request.known,
+            known_state: &request.known_state,
         };
         let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
         let measurement = match worker.work(&assignment, &run)? {

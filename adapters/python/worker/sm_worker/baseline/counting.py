@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from importlib import import_module
 
 from ..loading.store import Store
 from ..protocol import Counts
@@ -9,7 +10,7 @@ from .functions import functions_in
 from .lines import import_coverage
 
 #: Counts that an earlier sm stored are not used.
-_FORMAT = 2
+_FORMAT = 3
 
 
 class Counter:
@@ -21,8 +22,6 @@ class Counter:
             warnings.simplefilter("ignore")
             try:
                 self._coverage = self._module.Coverage(data_file=None)
-                # The lines that are handed to it are known by absolute paths.
-                self._coverage.set_option("run:relative_files", False)
                 self._coverage.get_data()
             except Exception:  # noqa: BLE001 - its settings may name a plugin that is not installed.
                 self._coverage = self._module.Coverage(data_file=None, config_file=False)
@@ -33,20 +32,22 @@ class Counter:
         is_asked = "COVERAGE_PROCESS_START" in os.environ or "multiprocessing" in (config.concurrency or ())
         return bool(patches or is_asked or config.parallel)
 
-    def count(self, file: str, ran: set[int]) -> Counts:
-        """Parsing is slow, and an edit leaves most modules and their lines as they were."""
+    def count(self, file: str) -> Counts:
+        """Parsing is slow, and an edit leaves most modules as they were."""
         with open(file, "rb") as stream:
             source = stream.read()
-        inputs = repr((_FORMAT, self.version, self._coverage.config.exclude_list, sorted(ran))).encode() + source
-        return self._store.find(f"counts {file}", inputs, lambda: self._count(file, source, ran))
+        inputs = repr((_FORMAT, self.version, self._coverage.config.exclude_list)).encode() + source
+        return self._store.find(f"counts {file}", inputs, lambda: self._count(file, source))
 
-    def _count(self, file: str, source: bytes, ran: set[int]) -> Counts:
+    def _count(self, file: str, source: bytes) -> Counts:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             try:
-                self._coverage.get_data().add_lines({file: ran})
-                _, statements, _, missing, _ = self._coverage.analysis2(file)
+                reporter = import_module("coverage.python").PythonFileReporter(file, self._coverage)
+                last_lines = {first: first for first in reporter.lines()}
                 functions = functions_in(source)
             except (self._module.CoverageException, SyntaxError, ValueError, RecursionError) as error:
                 return {"unreadable": str(error)}
-        return {"statements": len(statements), "covered": len(statements) - len(missing), "functions": functions}
+        for line in range(1, len(source.splitlines()) + 1):
+            last_lines.update(dict.fromkeys(last_lines.keys() & reporter.translate_lines([line]), line))
+        return {"statements": sorted(last_lines.items()), "functions": functions}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator
+from itertools import zip_longest
 from time import CLOCK_MONOTONIC, clock_gettime
 from typing import Any
 
@@ -96,17 +97,18 @@ class Baseline:
         self._leave(context)
 
     def run(self, session: pytest.Session) -> Lines:
-        """Runs every test, fills in `tests`, and gives the lines that ran."""
+        """Runs every test that is not known, fills in `tests`, and gives the lines that ran."""
         channel, stopping = self._start_up.channel, self._start_up.stopping
         self._has_hooks = has_set_up_hooks(session.config)
         session.config.pluginmanager.register(self)
         session.config.pluginmanager.register(self._describer)
         self._leave("")
         stopping.has_fixtures = True
-        for index, test in enumerate(self.tests):
+        wanted = [(index, test) for index, test in enumerate(self.tests) if test.status != "known"]
+        for (index, test), following in zip_longest(wanted, [test.item for _, test in wanted[1:]]):
             self._index = index
             channel.test_starts(printable(test.item.nodeid))
-            self._run_test(session, test, self.tests[index + 1].item if index + 1 < len(self.tests) else None)
+            self._run_test(session, test, following)
             if stopping.is_asked:
                 try:
                     tear_down_all(session)
@@ -124,6 +126,8 @@ class Baseline:
         session.config.hook.pytest_runtest_protocol(item=test.item, nextitem=following)
         test.seconds += clock_gettime(CLOCK_MONOTONIC) - started
         test.imports = len(self._loader.loaded) > loaded
+        sources = (self._loader.real(file) for file in test.reads if file.endswith(".py"))
+        test.is_opaque = not test.imports and not self._loader.targets.isdisjoint(sources)
         test.writes |= self._state.changes()
         self._hear_children(test)
         test.held = self._holdings.after_test(was_exclusive=test.exclusive)

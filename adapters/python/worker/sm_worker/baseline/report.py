@@ -8,6 +8,7 @@ import sys
 import tokenize
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 
 import pytest
 
@@ -28,6 +29,7 @@ class Observed:
 
     id: str
     item: pytest.Item
+    digest: str = ""
     status: str = "skipped"
     failure: Failure | None = None
     seconds: float = 0.0
@@ -39,9 +41,13 @@ class Observed:
     unseen_processes: int = 0
     starts_processes: bool = False
     starts_threads: bool = False
+    #: Whether it opened the file of a target, other than to import it.
+    is_opaque: bool = False
     held: Held = "nothing"
     writes: set[str] = field(default_factory=set)
+    #: The files that it read, and the numbers of the state that it may have.
     reads: set[str] = field(default_factory=set)
+    state_read: set[int] = field(default_factory=set)
     #: The contexts of the wide fixtures that it uses.
     fixtures: set[str] = field(default_factory=set)
 
@@ -65,7 +71,8 @@ def measurement(
             compiled = start_up.compiled.lines[file]
             contexts += [(LOAD, sorted(compiled))] if compiled else []
             module: MeasuredModule = {
-                **counter.count(file, _lines_of(file, counted)),
+                **counter.count(file),
+                "counted": sorted(_lines_of(file, counted)),
                 "ran": sorted(ran | compiled),
                 "contexts": [{**_credit(name, credits), "lines": numbers} for name, numbers in contexts],
                 "other_copy": None if contexts else other_copy(file, loader),
@@ -74,13 +81,16 @@ def measurement(
     if loader.targets and uses_database_driver():
         compat.warnings.append("the tests load a database driver, so mutants take turns, which is slower")
     _spread_exclusiveness(tests)
-    _find_readers(tests, in_tests, Vocabulary(loader))
+    _find_readers(tests, in_tests, Vocabulary(loader), set(assignment["known_state"]))
     return {
         "tests": [_describe(test, loader.root, assignment) for test in tests],
         "modules": modules,
         "tools": tools,
         "memory_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024),
         "files_read": start_up.files_read(),
+        "files_sought": start_up.not_installed(start_up.lookups.sought()),
+        "folders_listed": start_up.not_installed(start_up.lookups.listed),
+        "test_files": [],
         "is_shared": start_up.is_shared,
         "offers_leader": False,
         "warnings": compat.warnings,
@@ -122,29 +132,32 @@ def _spread_exclusiveness(tests: list[Observed]) -> None:
             test.exclusive |= first_users.setdefault(fixture, test).exclusive
 
 
-def _find_readers(tests: list[Observed], in_tests: Lines, vocabulary: Vocabulary) -> None:
+def _find_readers(tests: list[Observed], in_tests: Lines, vocabulary: Vocabulary, known_state: set[int]) -> None:
     """A test may read a piece of state if it, or a line that it ran, names it. Its other reads are dropped."""
-    written: set[str] = set().union(*(test.writes for test in tests))
-    for test in tests:
-        names = vocabulary.of_test(test.item) if written else None
-        test.reads = set(written) if names is None else written & (test.reads | names | OF_THE_PROCESS)
+    written = known_state.union(*(map(number_of, test.writes) for test in tests))
+    number = cache(number_of)
+    for test in tests if written else ():
+        names = set() if test.status == "known" else vocabulary.of_test(test.item)
+        named = written if names is None else map(number, test.reads | names | OF_THE_PROCESS)
+        test.state_read = written.intersection(named)
     for file, contexts in in_tests.items() if written else ():
         with tokenize.open(file) as stream:
-            named = (written.intersection(re.findall(r"\w+", line)) for line in stream)
-            naming = {number: names for number, names in enumerate(named, 1) if names}
-        for context, numbers in contexts.items() if naming else ():
+            in_lines = (written.intersection(map(number, re.findall(r"\w+", line))) for line in stream)
+            naming = {line: state for line, state in enumerate(in_lines, 1) if state}
+        for context, lines in contexts.items() if naming else ():
             if context[:1] in ("t", "u"):
-                tests[int(context[1:])].reads.update(*(naming[number] for number in naming.keys() & numbers))
+                tests[int(context[1:])].state_read.update(*(naming[line] for line in naming.keys() & lines))
 
 
 def _describe(test: Observed, root: str, assignment: BaselineAssignment) -> Test:
     item = test.item
+    identity: Test = {"id": test.id, "name": printable(item.nodeid), "digest": test.digest, "status": test.status}
+    if test.status == "known":
+        return identity
     is_timed = is_timing_test(item, assignment["timing_arguments"], assignment["timing_probes"])
     return {
-        "id": test.id,
-        "name": printable(item.nodeid),
+        **identity,
         "file": printable(os.path.relpath(item.path, root)),
-        "status": test.status,
         "failure": test.failure if test.failure and test.status == "failed" else {},
         "tags": sorted({mark.name for mark in item.iter_markers()}),
         "seconds": test.seconds,
@@ -152,8 +165,9 @@ def _describe(test: Observed, root: str, assignment: BaselineAssignment) -> Test
         "detected": [assignment["timing_operator"]] if is_timed else [],
         "exclusive": test.exclusive or uses_database_driver(),
         "starts_processes": test.starts_processes,
+        "is_opaque": test.is_opaque,
         "uses_chance": test.starts_threads or names_chance(item),
         "held": test.held,
         "writes": sorted(map(number_of, test.writes)),
-        "reads": sorted(map(number_of, test.reads)),
+        "reads": sorted(test.state_read),
     }

@@ -73,7 +73,7 @@ class Leader:
         return self._report("passed", None, "", len(assignment["tests"]))
 
     def _report(self, end: End, test: str | None, detail: str, ran: int) -> None:
-        self._channel.pause({"end": end, "test": test, "detail": detail, "ran": ran, "writes": []})
+        self._channel.pause({"end": end, "test": test, "file": None, "detail": detail, "ran": ran, "writes": []})
 
     def _prepare_forks(self) -> None:
         """What the tests so far have done must not be taken for a fork's doing."""

@@ -42,6 +42,8 @@ class Run:
         self.is_reporting = False
         #: Whether it is a run of the suite but for some tests, which may need to meet what it leaves.
         self.leaves_tests_out = bool(assignment["skip"])
+        #: The test file that is being loaded. It is empty before the first, and `None` when that is not known.
+        self.loading: str | None = "" if start_up.mode == "reload" else None
         self._is_swapped = False
         self._is_stuck = False
         self._ran = 0
@@ -203,6 +205,7 @@ class Run:
         report: RunReport = {
             "end": end,
             "test": self._test,
+            "file": self.loading,
             "detail": printable(detail),
             "ran": self._ran,
             "writes": self._writes,

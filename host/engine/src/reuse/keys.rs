@@ -1,0 +1,67 @@
+//! What the cache knows tests by. A test that is edited gets another key, and so counts as a new one.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use sm_sdk::{Status, Test};
+
+use super::hash;
+use crate::Schedule;
+
+pub type Key = u64;
+
+/// The keys of one baseline's tests.
+pub struct Keys {
+    pub all: Vec<Key>,
+    indexes: HashMap<Key, usize>,
+}
+
+impl Keys {
+    /// A key also changes if its test is no longer skipped, or if another now prepares the state that it reads.
+    pub fn new(schedule: &Schedule<'_>) -> Self {
+        fn own(test: &Test) -> &str {
+            if test.digest.is_empty() { &test.id } else { &test.digest }
+        }
+        let key = |index: usize| {
+            let mut needs =
+                Vec::from_iter(schedule.needs(index).iter().map(|&other| own(schedule.test(other))));
+            needs.sort_unstable();
+            needs.dedup();
+            hash((own(schedule.test(index)), schedule.test(index).status == Status::Passed, needs))
+        };
+        let all = Vec::from_iter((0..schedule.test_count()).map(key));
+        Self { indexes: all.iter().copied().zip(0..).collect(), all }
+    }
+
+    pub fn of(&self, test: usize) -> Key {
+        self.all[test]
+    }
+
+    pub fn index_of(&self, key: Key) -> Option<usize> {
+        self.indexes.get(&key).copied()
+    }
+}
+
+/// Some indexes of tests, as the first and the last of each unbroken stretch.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Stretches(Vec<(usize, usize)>);
+
+impl Stretches {
+    pub fn indexes(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().flat_map(|&(first, last)| first..=last)
+    }
+}
+
+impl FromIterator<usize> for Stretches {
+    fn from_iter<I: IntoIterator<Item = usize>>(indexes: I) -> Self {
+        let mut stretches: Vec<(usize, usize)> = Vec::new();
+        for index in indexes {
+            match stretches.last_mut() {
+                Some((_, last)) if *last + 1 == index => *last = index,
+                _ => stretches.push((index, index)),
+            }
+        }
+        Self(stretches)
+    }
+}

@@ -1,0 +1,267 @@
+//! The last baseline, which stands for the tests that no change since can reach.
+//!
+//! The others run without the tests before them, and so may go another way than in the whole suite. At any sign of
+//! that, the whole suite runs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sm_model::{Module, TestName};
+use sm_sdk::{Baseline, Coverage, Held, Reach, Span, Status, Test};
+
+use super::files_of;
+use super::outline::{Unit, functions};
+use super::state::{Input, Sources, State};
+use crate::{Allowance, Batch, Schedule, Store, probes};
+
+/// The tests that ran may turn out to lean on others, or others on them. Those join them, so many times at most.
+const MOST_ROUNDS: usize = 3;
+/// If the tests to run take more than this share of the suite's time, they may as well all run.
+const MOST_SHARE: f64 = 0.6;
+
+#[derive(Serialize, Deserialize)]
+pub struct Remembered {
+    state: State,
+    /// Without its coverage. The files that it wrote count from the project's folder.
+    baseline: Baseline,
+    /// The hash of each file of tests.
+    test_files: BTreeMap<String, String>,
+    /// For each probe and then each statement of a module: the function whose body it is in, and an index in `reaches`.
+    coverage: BTreeMap<String, Vec<(Option<Unit>, usize)>>,
+    reaches: Vec<Reach>,
+}
+
+/// For each probe and then each statement of `module`, the outermost function whose body it is in.
+fn owners(module: &Module, coverage: &Coverage) -> Vec<Option<Unit>> {
+    let bodies = Vec::from_iter(functions(module).map(|(unit, _, node)| (node.syntax.body, unit)));
+    let owner = |span: Span| {
+        let (body, unit) = bodies[..bodies.partition_point(|(body, _)| body.start <= span.start)].last()?;
+        body.contains(span).then_some(*unit)
+    };
+    let statements = coverage.statements.iter().map(|&(start, _)| Span { start, end: start + 1 });
+    probes(module).into_iter().chain(statements).map(owner).collect()
+}
+
+impl Remembered {
+    /// `None` if the adapter does not say enough. `folder` is that of the project, which is `prefix` from the root.
+    pub fn new(
+        modules: &[Module],
+        baseline: &Baseline,
+        (folder, prefix): (&Path, &str),
+        store: &dyn Store,
+    ) -> Option<Self> {
+        if baseline.files_sought.is_none() || baseline.tests.iter().any(|test| test.digest.is_empty()) {
+            return None;
+        }
+        let files = files_of(&baseline.tests, prefix);
+        let hashed = |path: &String| (path.clone(), store.hash(&Input::Content(path.clone())));
+        let from_folder = |file: &PathBuf| file.strip_prefix(folder).unwrap_or(file).to_owned();
+        let mut remembered = Self {
+            test_files: files.iter().map(hashed).collect(),
+            state: Sources::new(modules, files).state(store, []),
+            baseline: Baseline {
+                tests: baseline.tests.clone(),
+                memory_bytes: baseline.memory_bytes,
+                files_written: baseline.files_written.iter().map(from_folder).collect(),
+                ..Default::default()
+            },
+            coverage: BTreeMap::new(),
+            reaches: Vec::new(),
+        };
+        let mut indexes = HashMap::new();
+        for module in modules {
+            let coverage = baseline.coverage.get(module.path_in(prefix))?;
+            let all = coverage.reach.iter().chain(coverage.statements.iter().map(|(_, reach)| reach));
+            let indexed = all.map(|reach| {
+                *indexes.entry((reach.ran, reach.at_load, &reach.tests, &reach.users)).or_insert_with(|| {
+                    remembered.reaches.push(reach.clone());
+                    remembered.reaches.len() - 1
+                })
+            });
+            remembered
+                .coverage
+                .insert(module.path.clone(), owners(module, coverage).into_iter().zip(indexed).collect());
+        }
+        Some(remembered)
+    }
+
+    /// What the tests depended on then. A baseline that is made from this one depends on that too.
+    pub fn inputs(&self) -> impl Iterator<Item = Input> {
+        let modules = self.state.modules.keys().cloned().map(Input::Content);
+        self.state.inputs.iter().map(|(input, _)| input.clone()).chain(modules)
+    }
+
+    /// The baseline of `modules`, for which only some tests have run. `None` if they must all run.
+    ///
+    /// `measure` is given what is [known](sm_sdk::BaselineRequest::known), and the state which that writes.
+    pub fn update<E>(
+        &self,
+        modules: &[Module],
+        (folder, prefix): (&Path, &str),
+        store: &dyn Store,
+        mut measure: impl FnMut(Vec<String>, Vec<usize>) -> Result<Option<Baseline>, E>,
+    ) -> Result<Option<Baseline>, E> {
+        let Some((changed, stale)) = self.stale_tests(modules, prefix, store) else { return Ok(None) };
+        let (old, schedule) = (&self.baseline.tests, Schedule::new(&self.baseline, Allowance::default()));
+        let written = BTreeSet::from_iter(old.iter().flat_map(|test| test.writes.iter().copied()));
+        let mut to_run = BTreeSet::from_iter(schedule.complete(schedule.with_readers(stale)));
+        for _ in 0..MOST_ROUNDS {
+            if schedule.seconds(&Batch::Only(Vec::from_iter(to_run.clone())))
+                > MOST_SHARE * schedule.seconds(&Batch::ALL)
+            {
+                break;
+            }
+            let known = (0..old.len()).filter(|test| !to_run.contains(test)).map(|test| &old[test]);
+            let known =
+                BTreeSet::from_iter(known.map(|test| test.group.as_ref().unwrap_or(&test.digest).clone()));
+            let Some(mut new) = measure(Vec::from_iter(known), Vec::from_iter(written.iter().copied()))?
+            else {
+                break;
+            };
+            let Some(joined) = self.join_tests(&mut new, &written) else { break };
+            let missing = joined.missing(&new);
+            if !missing.is_empty() {
+                to_run.extend(missing);
+                continue;
+            }
+            new.memory_bytes = new.memory_bytes.max(self.baseline.memory_bytes);
+            new.files_written.extend(self.baseline.files_written.iter().map(|file| folder.join(file)));
+            new.files_written.sort();
+            new.files_written.dedup();
+            let join = |module: &Module| {
+                self.join_coverage(module, new.coverage.get_mut(module.path_in(prefix))?, &joined, &changed)
+            };
+            return Ok(modules.iter().try_for_each(join).map(|()| new));
+        }
+        Ok(None)
+    }
+
+    /// The units that have changed, and the old tests that may go another way. `None` if any test may.
+    fn stale_tests(
+        &self,
+        modules: &[Module],
+        prefix: &str,
+        store: &dyn Store,
+    ) -> Option<(BTreeSet<Unit>, BTreeSet<usize>)> {
+        let sources = Sources::new(modules, BTreeSet::new());
+        let changes =
+            sources.changes_since(&self.state, store).filter(|changes| !changes.has_new_functions)?;
+        let is_unmeasured = |input| match input {
+            Input::Content(path) => sources.outline(&path).is_some() && !self.coverage.contains_key(&path),
+            _ => false,
+        };
+        let is_changed = |owner: &Option<Unit>| owner.is_some_and(|unit| changes.units.contains(&unit));
+        let entries = self.coverage.values().flatten().filter(|(owner, _)| is_changed(owner));
+        let reach = Reach::union(entries.filter_map(|&(_, index)| self.reaches.get(index)));
+        if reach.at_load || self.inputs().any(is_unmeasured) {
+            return None;
+        }
+        let is_edited = |test: &Test| {
+            let path = TestName::of(test, prefix).file;
+            self.test_files.get(&path) != Some(&store.hash(&Input::Content(path.clone())))
+        };
+        // What another program has run is not always counted as run, so it cannot be told from the rest later.
+        let is_stale = |test: &Test| {
+            test.starts_processes
+                || test.is_opaque && !changes.units.is_empty()
+                || test.group.is_some() && is_edited(test)
+        };
+        let others =
+            self.baseline.tests.iter().zip(0..).filter(|(test, _)| is_stale(test)).map(|(_, index)| index);
+        let stale = reach.tests.iter().chain(&reach.users).copied().chain(others).collect();
+        Some((changes.units, stale))
+    }
+
+    /// Puts the old tests in the places of the known ones. `None` if one that ran may have changed how those go.
+    fn join_tests(&self, new: &mut Baseline, written: &BTreeSet<usize>) -> Option<Joined> {
+        let old = &self.baseline.tests;
+        let by_digest: HashMap<_, _> = old.iter().map(|test| &test.digest).zip(0..).collect();
+        let mut joined = Joined { of_old: vec![None; old.len()], ..Joined::default() };
+        let (mut old_files, mut new_files) = (BTreeSet::new(), BTreeSet::new());
+        for mut test in std::mem::take(&mut new.tests) {
+            joined.of_new.push(new.tests.len());
+            let same = by_digest.get(&test.digest).copied();
+            if test.status == Status::Known {
+                let of_group = (0..old.len()).filter(|&index| old[index].group == test.group);
+                for index in if test.digest.is_empty() { of_group.collect() } else { vec![same?] } {
+                    joined.of_old[index] = Some(new.tests.len());
+                    joined.origins.push(Some(index));
+                    old_files.insert(old[index].file.clone());
+                    let name = if test.name.is_empty() { &old[index].name } else { &test.name };
+                    new.tests.push(Test { name: name.clone(), ..old[index].clone() });
+                }
+                continue;
+            }
+            let held = same
+                .map_or(new.tests.last().map_or(Held::Nothing, |last| last.held), |index| old[index].held);
+            let leaves_more = test.held > held || test.writes.iter().any(|state| !written.contains(state));
+            if test.status == Status::Failed || leaves_more {
+                return None;
+            }
+            if same.is_some() || test.group.is_some() { &mut old_files } else { &mut new_files }
+                .insert(test.file.clone());
+            test.held = held;
+            joined.origins.push(None);
+            joined.added.extend(same.is_none().then_some(new.tests.len()));
+            new.tests.push(test);
+        }
+        // When all of a file's tests are new, so may be its other code, which is loaded before any test runs.
+        new_files.is_subset(&old_files).then_some(joined)
+    }
+
+    /// Adds the known tests to `coverage`. `None` if it does not fit the old one, or if code has stopped running.
+    fn join_coverage(
+        &self,
+        module: &Module,
+        coverage: &mut Coverage,
+        joined: &Joined,
+        changed: &BTreeSet<Unit>,
+    ) -> Option<()> {
+        let is_same = |owner: &Option<Unit>| !owner.is_some_and(|unit| changed.contains(&unit));
+        // A module that the tests did not load may have changed in any way.
+        let file = Input::Content(module.path.clone());
+        let was_loaded = self.state.modules.contains_key(&module.path)
+            || self.state.inputs.iter().any(|(input, _)| *input == file);
+        let old = self.coverage.get(&module.path).filter(|_| was_loaded);
+        let mut old = old.map(|entries| entries.iter().filter(|(owner, _)| is_same(owner)));
+        let owners = owners(module, coverage);
+        let all = coverage.reach.iter_mut().chain(coverage.statements.iter_mut().map(|(_, reach)| reach));
+        for (reach, owner) in all.zip(owners) {
+            for test in reach.tests.iter_mut().chain(&mut reach.users) {
+                *test = *joined.of_new.get(*test)?;
+            }
+            let Some(old) = old.as_mut().filter(|_| is_same(&owner)) else { continue };
+            let before = self.reaches.get(old.next().filter(|(was, _)| *was == owner)?.1)?;
+            let known =
+                |tests: &[usize]| Vec::from_iter(tests.iter().filter_map(|&test| *joined.of_old.get(test)?));
+            let (tests, users) = (known(&before.tests), known(&before.users));
+            let ran = before.ran && !(tests.is_empty() && users.is_empty());
+            *reach = Some(Reach::union([reach, &Reach { ran, tests, users, ..Default::default() }]))
+                .filter(|reach| reach.ran || !before.ran)?;
+        }
+        coverage.covered_lines = coverage.statements.iter().filter(|(_, reach)| reach.ran).count() as u64;
+        old.is_none_or(|mut rest| rest.next().is_none()).then_some(())
+    }
+}
+
+/// Where the tests of the old baseline and of the partial one are in the whole that is made of them.
+#[derive(Default)]
+struct Joined {
+    /// Only the known tests have a place.
+    of_old: Vec<Option<usize>>,
+    of_new: Vec<usize>,
+    /// For each test of the whole that did not run, its old index.
+    origins: Vec<Option<usize>>,
+    /// The tests of the whole that are new, or edited.
+    added: Vec<usize>,
+}
+
+impl Joined {
+    /// The old indexes of the tests that should have run too, for the state that they share with new ones.
+    fn missing(&self, whole: &Baseline) -> Vec<usize> {
+        let schedule = Schedule::new(whole, Allowance::default());
+        let wanted = schedule.complete(schedule.with_readers(self.added.iter().copied()));
+        wanted.into_iter().filter_map(|test| self.origins[test]).collect()
+    }
+}

@@ -1,0 +1,56 @@
+//! The tools and the settings, reduced to a hash that is the same in any checkout and on any machine that has them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::json;
+use sm_model::digest;
+use sm_sdk::abi::Request;
+use sm_sdk::process::stamps;
+
+use crate::project::adapters::Origin;
+use crate::project::context::Context;
+use crate::project::scope::Job;
+use crate::system::files;
+
+/// Variables that differ between two shells or two CI runs, and that tests have no business reading.
+const VOLATILE: &str = "_ PWD OLDPWD SHLVL HOSTNAME WINDOWID STY TMUX* SSH_* TERM TERM_* COLORTERM ITERM_* VSCODE_* NVIM* \
+    XDG_SESSION_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID SM_JOBS GIT_AUTHOR_* GITHUB_RUN_* GITHUB_SHA GITHUB_REF* \
+    GITHUB_HEAD_REF GITHUB_BASE_REF GITHUB_EVENT_* GITHUB_ACTOR* GITHUB_TRIGGERING_ACTOR GITHUB_WORKFLOW_* GITHUB_ENV \
+    GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY RUNNER_NAME RUNNER_TRACKING_ID ImageVersion ACTIONS_* \
+    CI_JOB_* CI_PIPELINE_* CI_COMMIT_* CI_MERGE_REQUEST_* CI_RUNNER_* CI_CONCURRENT_*";
+
+/// `None` if the adapter cannot tell when its tools change.
+pub fn hash(context: &Context, job: &Job) -> Option<String> {
+    let packages: String = job.adapter.ask(&Request::Fingerprint { project: job.project.clone() }).ok()?;
+    let library = match &job.adapter.origin {
+        Origin::Library(file) => Some(build_of(file.clone())?),
+        Origin::Linked => None,
+    };
+    let is_volatile = |name: &str| {
+        VOLATILE.split_whitespace().any(|pattern| {
+            pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix))
+        })
+    };
+    let variables = std::env::vars_os()
+        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+    let (config, project) = (&context.config, &job.project);
+    let inputs = json!([
+        (build_of(crate::system::environment::binary()?)?, library),
+        packages,
+        variables.filter(|(name, _)| !is_volatile(name)).collect::<BTreeMap<_, _>>(),
+        (&project.interpreter, &project.runner_args, &project.env, &job.tests, &job.candidates),
+        (&context.rubric, config.isolate, config.skip_failing, config.limits),
+    ]);
+    Some(digest(inputs.to_string().replace(&*context.root.to_string_lossy(), "<root>")))
+}
+
+/// The hash of a program or a library. It is worked out only once for each copy.
+fn build_of(file: PathBuf) -> Option<String> {
+    let note = files::tools().with_file_name("builds").join(digest(stamps([file.clone()])));
+    std::fs::read_to_string(&note).ok().or_else(|| {
+        let hash = digest(std::fs::read(file).ok()?);
+        let _ = files::write(&note, &hash);
+        Some(hash)
+    })
+}
