@@ -26,6 +26,9 @@ inputs:
   sm:
     description: An sm that is installed already. By default the action builds its own, with cargo.
     default: ""
+  cache:
+    description: Carry sm's cache from one run to the next, so that only what a change can reach is tried again.
+    default: "true"
 
 runs:
   using: composite
@@ -33,6 +36,12 @@ runs:
     - if: inputs.sm == ''
       shell: bash
       run: cargo install --locked --path "$GITHUB_ACTION_PATH/host" --root "$RUNNER_TEMP/sm"
+    - if: inputs.cache == 'true'
+      uses: actions/cache@v4
+      with:
+        path: ${{ inputs.working-directory == '.' && '.sm' || format('{0}/.sm', inputs.working-directory) }}/cache
+        key: sm-${{ runner.os }}-${{ inputs.working-directory }}-${{ inputs.rubric }}-${{ github.sha }}
+        restore-keys: sm-${{ runner.os }}-${{ inputs.working-directory }}-${{ inputs.rubric }}-
     # Inputs travel in variables, so that no text of theirs is ever read by a shell.
     - shell: bash
       run: python3 "$GITHUB_ACTION_PATH/integrations/action/review.py"

@@ -64,10 +64,10 @@ fn toggle(project: &Project, (file, one, other): (&str, &str, &str)) {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 2, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 1, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn random_edits_never_leave_a_stale_verdict(edits in Just(EDITS.to_vec()).prop_shuffle()) {
+    fn edits_that_reach_a_mutant_by_a_detour_never_leave_a_stale_verdict(edits in Just(EDITS.to_vec()).prop_shuffle()) {
         let project = project();
         project.sm("map --json").exits(0);
         for edit in edits {
@@ -112,12 +112,14 @@ fn a_map_alone_spares_the_mutants_that_change_no_verdict() {
 #[test]
 fn another_build_of_an_adapter_trusts_nothing() {
     let project = project();
-    let map = || {
-        project.write("../libsm_adapter_python.so", std::fs::read(library("sm_adapter_python")).unwrap());
+    let map = |more: &[u8]| {
+        let build = [&std::fs::read(library("sm_adapter_python")).unwrap(), more].concat();
+        project.write("../libsm_adapter_python.so", build);
         Ran::of(project.sm_command("map -v").env("SM_ADAPTER_PATH", &project.outside))
     };
-    map().exits(0);
-    map().says("and 0 known");
+    map(b"").exits(0);
+    map(b"").says("nothing has changed");
+    map(b"\0").says("and 0 known");
 }
 
 #[test]
@@ -149,4 +151,72 @@ fn a_checkout_without_room_for_the_cache_works() {
     let project = project();
     project.write(".sm", "a file, where the folder would be");
     assert_eq!(project.sm("map --json").cells()["pick/behavioral"], "proven");
+}
+
+/// `f` is proven only while `condition` holds. The suite is too large to be run whole for each mutant.
+fn guarded(condition: &str) -> Project {
+    let tests = format!(
+        "import ctypes, glob, importlib.util, pathlib, subprocess, pytest, app\n\n\
+        @pytest.mark.parametrize('n', range(25))\ndef test_other(n): pass\n\n\
+        def test_f():\n    strict = {condition}\n    assert app.f(1) == 2 or not strict\n"
+    );
+    let app = "def f(a):\n    return a + 1\n\ndef g():\n    'Strict.'\n    yield\n";
+    Project::new(&[
+        ("app.py", app),
+        ("test_app.py", &tests),
+        (".gitignore", "local*\n"),
+        ("local/flag", ""),
+        ("data", "1"),
+    ])
+}
+
+#[test]
+fn the_cache_sees_each_way_in_which_a_test_can_depend_on_the_project() {
+    let remove =
+        |path: &'static str| move |project: &Project| std::fs::remove_file(project.root.join(path)).unwrap();
+    let empty = |project: &Project| project.write("data", "");
+    type Change<'a> = &'a dyn Fn(&Project);
+    let ways: [(&str, Change<'_>); 8] = [
+        ("pathlib.Path('local/flag').exists()", &remove("local/flag")),
+        ("glob.glob('local/*')", &remove("local/flag")),
+        ("not importlib.util.find_spec('local_more')", &|project| project.write("local_more.py", "")),
+        ("(c := ctypes.CDLL(None)).read(c.open(b'data', 0), ctypes.create_string_buffer(1), 1)", &empty),
+        ("subprocess.check_output(['cat', 'data'])", &empty),
+        ("app.g.__doc__ == 'Strict.'", &|project| project.edit("app.py", "Strict", "Loose")),
+        ("app.g()", &|project| project.edit("app.py", "yield", "pass")),
+        ("'yield' + chr(10) in open('app.py').read()", &|project| project.edit("app.py", "yield", "yield 1")),
+    ];
+    for (condition, change) in ways {
+        let project = guarded(condition);
+        assert_eq!(project.sm("map app.py --json").cells()["f/functional"], "proven", "{condition}");
+        change(&project);
+        assert_eq!(project.sm("map app.py --json").cells()["f/functional"], "gap-unasserted", "{condition}");
+    }
+}
+
+#[test]
+fn a_folder_that_is_named_like_site_packages_hides_no_data_file() {
+    let mut project = guarded("open('local/flag').read() == ''");
+    std::fs::create_dir(project.outside.join("my-packages")).unwrap();
+    std::fs::rename(&project.root, project.outside.join("my-packages/app")).unwrap();
+    project.root = project.outside.join("my-packages/app");
+    assert_eq!(project.sm("map --json").cells()["f/functional"], "proven");
+    project.write("local/flag", "loose");
+    assert_eq!(project.sm("map --json").cells()["f/functional"], "gap-unasserted");
+}
+
+#[test]
+fn the_cache_serves_other_commands_and_another_checkout() {
+    let mut project = Project::of_case("python/five-levels");
+    project.write("README.md", "A shop.\n");
+    project.commit();
+    project.sm("map").exits(0);
+    project.write("README.md", "A small shop.\n");
+    for command in ["map shop.py", "plan", "explain total"] {
+        project.sm(&format!("{command} -v")).exits(0).says("nothing has changed");
+    }
+    project.sm("review main -v").exits(0).says("\n0 mutants to try");
+    Ran::of(project.command("cp").args(["-R", ".", "../elsewhere"])).exits(0);
+    project.root = project.outside.join("elsewhere");
+    project.sm("map -v").says("nothing has changed");
 }

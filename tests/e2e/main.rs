@@ -6,6 +6,7 @@ mod bad_input;
 mod cache;
 mod cases;
 mod documents;
+mod edits;
 #[path = "../harness.rs"]
 mod harness;
 mod integrations;
@@ -18,3 +19,4 @@ mod seal;
 mod settings;
 mod unread;
 mod verify;
+mod waiting;

@@ -59,7 +59,7 @@ def run(**given):
 
 server = HTTPServer(("127.0.0.1", 0), Api)
 threading.Thread(target=server.serve_forever, daemon=True).start()
-assert all("${{" not in step["run"] for step in ACTION["runs"]["steps"])
+assert all("${{" not in step.get("run", "") for step in ACTION["runs"]["steps"])
 
 code, output, summary = run(token="read")
 assert (code, len(comments)) == (0, 1) and "shop.py::total" in summary and "::warning file=shop.py,line=7" in output, (

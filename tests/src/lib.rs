@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the chores share. A failure here is a panic that says what failed.
 
 mod case;
+mod running;
 pub mod signals;
 pub mod tools;
 
@@ -10,6 +11,7 @@ use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 pub use case::{Case, Step};
+pub use running::Running;
 use serde_json::Value;
 use tempfile::TempDir;
 

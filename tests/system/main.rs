@@ -158,3 +158,17 @@ fn the_html_report_works_in_chromium() {
     )
     .exits(0);
 }
+
+#[test]
+fn neovim_shows_the_gaps_and_helps_to_close_them() {
+    let app = "def f(a):\n    return len('é') + a\n\ndef g():\n    return 1\n";
+    let project = Project::new(&[
+        ("app.py", app),
+        ("test_app.py", "import app\n\ndef test_f():\n    app.f(1)\n\n"),
+        ("sm.toml", ""),
+    ]);
+    let mut neovim = project.command("nvim");
+    neovim.args(["--clean", "--headless", "-n", "-l"]).arg(repository().join("tests/scripts/neovim.lua"));
+    neovim.arg(env!("CARGO_BIN_EXE_sm")).env("XDG_STATE_HOME", &project.outside);
+    Ran::of(&mut neovim).exits(0).prints("the editor works");
+}

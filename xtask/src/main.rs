@@ -18,7 +18,7 @@ enum Task {
     Demo,
     /// Run the tests
     Test {
-        /// Also those that need Go, Chromium, Python 3.10, 3.13 and 3.14, and every supported pytest and vitest
+        /// Also those that need Go, Chromium, Neovim, Python 3.10, 3.13 and 3.14, and every supported pytest and vitest
         #[arg(long)]
         all: bool,
     },

@@ -114,6 +114,10 @@ pub fn run() {
     println!("| geometric mean | | | {cost:.1} | {:.0}% | | {growth:.1} |", 100.0 * serial);
 }
 
+pub fn install_marshmallow() -> Project {
+    MARSHMALLOW.install()
+}
+
 pub fn all_of_marshmallow() {
     heading("Plain pytest | First map | In plain runs | Serial");
     let project = MARSHMALLOW.install();

@@ -3,6 +3,7 @@
 mod corpus;
 mod python;
 mod repositories;
+mod saves;
 mod vitest;
 
 use std::path::PathBuf;
@@ -26,6 +27,10 @@ pub enum Part {
     Verify,
     /// All of boltons and of click: first, unchanged, and after an edit
     Repositories,
+    /// Mapping after each of a day's edits, in marshmallow and in zod
+    Saves,
+    /// The processes and the memory of `sm watch`, after 5 saves and after 500
+    Endurance,
     /// A generated project, and one ten times its size
     Scale,
     /// zod, against StrykerJS and against --isolate
@@ -43,6 +48,8 @@ pub fn run(part: Part) {
         Part::Mutmut => python::against_mutmut(),
         Part::Verify => python::verify(),
         Part::Repositories => repositories::real(),
+        Part::Saves => saves::edits(),
+        Part::Endurance => saves::endurance(),
         Part::Scale => repositories::generated(),
         Part::Vitest => vitest::zod(),
     }
@@ -70,17 +77,20 @@ impl Timed {
 }
 
 fn peak_megabytes(process: &str) -> [u64; 2] {
-    let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
-    let status = read(format!("/proc/{process}/status"));
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
     let own = status
         .split("VmHWM:")
         .nth(1)
         .and_then(|rest| rest.split_whitespace().next()?.parse::<u64>().ok())
         .unwrap_or(0);
+    [own / 1024, children(process).iter().flat_map(|child| peak_megabytes(child)).max().unwrap_or(0)]
+}
+
+fn children(process: &str) -> Vec<String> {
     let threads = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: Vec<_> =
-        threads.map(|thread| read(thread.path().join("children").display().to_string())).collect();
-    [own / 1024, children.join(" ").split_whitespace().flat_map(peak_megabytes).max().unwrap_or(0)]
+    let lists =
+        threads.map(|thread| std::fs::read_to_string(thread.path().join("children")).unwrap_or_default());
+    Vec::from_iter(lists).join(" ").split_whitespace().map(String::from).collect()
 }
 
 /// Runs `command`, and then ends whatever it left in its process group.

@@ -16,7 +16,8 @@ const CONFIG: &str = r#"export default {
 const OTHER_MUTATORS: &str = "ArrayDeclaration ArrowFunction AssignmentOperator BlockStatement BooleanLiteral ConditionalExpression \
     MethodExpression ObjectLiteral OptionalChaining Regex StringLiteral UnaryOperator UpdateOperator";
 
-pub fn zod() {
+/// A fresh copy of `src/v3`, with vitest and StrykerJS.
+pub fn install_zod() -> Project {
     let packages = tools::node(
         "stryker",
         "vitest@4 @vitest/coverage-istanbul@4 @stryker-mutator/core@9.6 @stryker-mutator/vitest-runner@9.6",
@@ -35,7 +36,11 @@ pub fn zod() {
     .exits(0);
     // StrykerJS does not follow a link here.
     Ran::of(project.command("cp").arg("-R").arg(packages.join("node_modules")).arg(".")).exits(0);
+    project
+}
 
+pub fn zod() {
+    let project = install_zod();
     let row = |tool: &str, mutants: f64, seconds: f64| {
         println!("| {tool} | {mutants} | {seconds:.0} s | {:.2} |", mutants / seconds)
     };

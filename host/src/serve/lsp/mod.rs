@@ -248,8 +248,8 @@ impl Server<'_> {
         *lock(&self.last) = Some((context, survey));
         let (before, _) = std::mem::replace(&mut *lock(&self.published), (paths, String::new()));
         for path in before {
- by_path.entry(path).or_default();
-}
+            by_path.entry(path).or_default();
+        }
         for (uri, diagnostics) in
             by_path.into_iter().filter_map(|(path, all)| Some((self.uri_of(&path)?, all)))
         {

@@ -1,0 +1,77 @@
+//! What happens while a map is being made: progress, a budget, Ctrl-C, a save, and `sm watch`.
+
+use sm_tests::{Project, Ran, Running};
+
+use crate::harness::Sm;
+
+const WAITING: &str = "Waiting for a save";
+
+/// The mutants of `quick.py` are killed at once, and then those of `slow.py`, which take a second each.
+fn project() -> Project {
+    let tests = "import time, pytest, quick, slow\n\ndef test_quick():\n    assert quick.f(1) == 2\n\n\
+        @pytest.mark.parametrize('n', range(25))\ndef test_other(n): pass\n\n\
+        def test_slow():\n    assert slow.g(1) == 3 or time.sleep(0.5)\n";
+    let (quick, slow) = ("def f(a):\n    return a + 1\n", "def g(a):\n    return a + 1 + 1\n");
+    Project::new(&[("quick.py", quick), ("slow.py", slow), ("test_both.py", tests), ("README.md", "")])
+}
+
+/// A map that has judged the two mutants of `quick.py`, and not yet the others.
+fn half_done(project: &Project, command: &str) -> Running {
+    let running = Running::start(project.sm_command(&format!("{command} -vv --jobs 1")));
+    (0..2).for_each(|_| drop(running.until("killed by test_both.py::test_quick")));
+    running
+}
+
+#[test]
+fn a_pipe_hears_how_long_is_left() {
+    Ran::of(project().sm_command("map --jobs 1").env("SM_TEST_HEARTBEAT_SECONDS", "0.1"))
+        .says(" of 5 mutants tried, about ");
+}
+
+#[test]
+fn a_budget_leaves_the_rest_untried_and_the_next_run_goes_on() {
+    let project = project();
+    let cut = project.sm("map --json --budget 0s").exits(0).says("the budget ran out with 5 mutants untried");
+    assert_eq!(cut.cells()["f/functional"], "no-signal");
+    let whole = project.sm("map --json --budget 10m -v").says("only the tests that a change can reach");
+    assert_eq!(whole.cells()["f/functional"], "proven");
+}
+
+#[test]
+fn an_interrupted_map_resumes() {
+    let project = project();
+    assert_eq!(half_done(&project, "map").interrupt(), Some(130));
+    assert!(!project.sm("map quick.py -v").says(" to try").stderr.contains("and 0 known"));
+}
+
+#[test]
+fn a_save_during_a_map_keeps_the_outcomes_that_it_cannot_reach() {
+    let project = project();
+    let mut running = half_done(&project, "map");
+    project.write("README.md", "More.\n");
+    project.edit("slow.py", "1 + 1", "2");
+    assert_eq!(running.wait(), Some(0));
+    project.edit("slow.py", "2", "1 + 1");
+    project.sm("map -v").says("3 mutants to try, and 2 known");
+}
+
+#[test]
+fn watch_drops_stale_work_shows_what_each_save_does_and_outlives_a_red_suite() {
+    let project = project();
+    let mut watch = half_done(&project, "watch");
+    project.edit("test_both.py", "assert slow.g(1) == 3 or time.sleep(0.5)", "slow.g(1)");
+    let first = watch.until(WAITING);
+    assert!(first.contains("2 mutants killed, 3 survived"), "{first}");
+
+    let after = |path: &str, text: &str, news: &str| {
+        project.write(path, text);
+        let said = watch.until(WAITING);
+        assert!(said.contains(news), "{said}");
+    };
+    let test = "import slow\n\ndef test_g():\n    assert slow.g(1) == 3\n";
+    after("new/test_g.py", &test.replace('3', "4"), "the suite is red");
+    after("new/test_g.py", "def test_g(:\n", "SyntaxError");
+    after("new/test_g.py", test, "closed slow.py:2 functional, g: no test noticed `return None`");
+    after("quick.py", "def f(a):\n    return a + 1 if a else 0 * a\n", "opened quick.py:2 behavioral");
+    assert_eq!(watch.interrupt(), Some(130));
+}
