@@ -127,7 +127,9 @@ fn a_damaged_cache_is_rebuilt_and_a_cut_one_resumes() {
     let project = project();
     let fresh = project.sm("map --json -vv").stdout;
     let damage = |is_log_too: bool| {
-        for file in entries(&project.root.join(".sm/cache")).flat_map(|folder| entries(&folder)) {
+        let inside =
+            |path: std::path::PathBuf| if path.is_dir() { entries(&path).collect() } else { vec![path] };
+        for file in entries(&project.root.join(".sm/cache")).flat_map(inside).flat_map(inside) {
             let text = String::from_utf8_lossy(&std::fs::read(&file).unwrap()).into_owned();
             let is_cut = file.ends_with("outcomes") && !is_log_too;
             std::fs::write(
@@ -219,4 +221,79 @@ fn the_cache_serves_other_commands_and_another_checkout() {
     Ran::of(project.command("cp").args(["-R", ".", "../elsewhere"])).exits(0);
     project.root = project.outside.join("elsewhere");
     project.sm("map -v").says("nothing has changed");
+}
+
+/// After `change`, the cached map must equal a fresh one, and not be as it was.
+fn notices(files: &[(&str, &str)], change: impl Fn(&Project)) {
+    let project = Project::new(files);
+    if files.iter().any(|(path, _)| path.ends_with(".js")) {
+        project.write("package.json", r#"{ "type": "module" }"#);
+        project.write(
+            "vitest.config.js",
+            "export default { test: { globals: true, includeSource: ['*.js'] } };",
+        );
+        project.use_packages(&tools::vitest(4));
+    }
+    let before = project.sm("map --json").exits(0).stdout;
+    change(&project);
+    let (cached, fresh) = (project.sm("map --json"), project.sm("map --json --no-cache"));
+    assert_eq!((cached.code, &cached.stdout), (fresh.code, &fresh.stdout), "{files:?}");
+    assert_ne!(before, fresh.stdout, "{files:?}");
+}
+
+#[test]
+fn an_edit_to_one_python_test_shows_in_the_tests_that_lean_on_it() {
+    const APP: (&str, &str) = ("app.py", "USERS = []\n\ndef count():\n    return len(USERS)\n");
+    let padding = "\nimport pytest, time\n@pytest.mark.parametrize('n', range(9))\ndef test_other(n): time.sleep(0.01)\n";
+    let after = |tests: &str, old: &str, new: &str| {
+        notices(&[APP, ("test_app.py", &format!("{tests}{padding}"))], |project| {
+            project.edit("test_app.py", old, new)
+        });
+    };
+    let (add, count) =
+        ("def test_add():\n    app.USERS.append(1)\n", "def test_count():\n    assert app.count() == 1\n");
+    after(&format!("import app\n{add}{count}"), "app.USERS.append(1)", "pass");
+    after(&format!("import app\n{add}{count}"), &format!("{add}{count}"), &format!("{count}{add}"));
+    after("def test_import():\n    import app\n", "import app", "pass");
+    let database = "import pytest, sqlite3\n@pytest.fixture(scope='session')\ndef db():\n    return sqlite3.connect(':memory:')\n\
+        def test_empty(db):\n    assert not db.execute('select * from sqlite_master').fetchall()\n";
+    after(
+        database,
+        "def test_empty",
+        "def test_table(db):\n    db.execute('create table t(a)')\ndef test_empty",
+    );
+}
+
+#[test]
+fn the_cache_sees_what_vitest_finds_and_runs_by_itself() {
+    const DOUBLE: (&str, &str) = ("math.js", "export const double = (n) => n * 2;\n");
+    let with_test = |test: &str, more: (&str, &str), change: &dyn Fn(&Project)| {
+        notices(
+            &[DOUBLE, ("a.test.js", &format!("import {{ double }} from './math.js';\n{test}")), more],
+            change,
+        );
+    };
+    let (nothing, leaning) =
+        (("notes", ""), "let r;\nit('a', () => { r = double(3); });\nit('b', () => expect(r).toBe(6));\n");
+    with_test(leaning, nothing, &|project| project.edit("a.test.js", "double(3);", "double(3); r = 6;"));
+    with_test(leaning, nothing, &|project| {
+        project.edit("a.test.js", "it('b'", "it('c', () => { r = 6; });\nit('b'")
+    });
+    let cases = "for (const c of Object.values(import.meta.glob('./cases/*.json', { eager: true }))) it('a', () => expect(double(c.n)).toBe(4));";
+    with_test(cases, ("cases/a.json", r#"{"n": 2}"#), &|project| {
+        project.write("cases/b.json", r#"{"n": 3}"#)
+    });
+    let mocked =
+        "import { n } from './db.js';\nvi.mock('./db.js');\nit('a', () => expect(double(n)).toBe(4));";
+    with_test(mocked, ("db.js", "export const n = 2;"), &|project| {
+        project.write("__mocks__/db.js", "export const n = 3;")
+    });
+    let threaded = "import { Worker } from 'node:worker_threads';\nimport { once } from 'node:events';\n\
+        it('a', async () => expect((await once(new Worker('./job.js'), 'message'))[0]).toBe(double(1)));";
+    let job = "import { parentPort } from 'node:worker_threads';\nparentPort.postMessage(2);\n";
+    with_test(threaded, ("job.js", job), &|project| project.edit("job.js", "(2)", "(3)"));
+    let in_source =
+        "export const one = () => 1;\nif (import.meta.vitest) it('is there', () => { one(); });\n";
+    let user = "import { one } from './one.js';\nit('a', () => expect(double(one())).toBe(2));";
+    with_test(user, ("one.js", in_source), &|project| project.edit("one.js", "=> 1", "=> 2"));
 }

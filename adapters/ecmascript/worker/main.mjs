@@ -8,6 +8,7 @@ import { instrument } from "./instrument.mjs";
 import { residentBytes } from "./memory.cjs";
 import { Project } from "./project.mjs";
 import { describeError, takeHits } from "./results.cjs";
+import { watchLookups } from "./sharing.cjs";
 import { Workers } from "./workers.mjs";
 
 /**
@@ -21,6 +22,8 @@ import { Workers } from "./workers.mjs";
 const adapter = new Channel(new Socket({ fd: 0, readable: true, writable: true }));
 // Standard input is the channel, so nothing else may open it.
 Object.defineProperty(process, "stdin", { value: Readable.from([]) });
+/** What this process has looked for and listed while it served the baseline. */
+const lookups = { isListening: false, read: new Set(), sought: new Set(), listed: new Set() };
 const KNOWN = { isKnown: true };
 const idOf = (/** @type {TestFile} */ file, /** @type {number[] | undefined} */ path) =>
   path ? JSON.stringify([file.project, file.file, path]) : null;
@@ -77,6 +80,7 @@ class Coordinator {
     /** @type {Pick<Measurement, "results" | "unhandled">} */
     const { results, unhandled } = { results: [], unhandled: [] };
     const knownFiles = new Set(known);
+    lookups.isListening = true;
     for (const project of new Set(files.map((file) => file.project))) {
       if (this.#isStopping) break;
       const own = files.filter((file) => file.project === project);
@@ -89,6 +93,7 @@ class Coordinator {
       }
       unhandled.push(...anew.unhandled);
     }
+    lookups.isListening = false;
     return {
       event: "measured",
       maps,
@@ -99,6 +104,8 @@ class Coordinator {
       isSerial: this.project.isSerial(),
       tools: [`node@${process.versions.node}`, ...(instrumenter ? [instrumenter.tool] : [])],
       read: this.project.filesRead(),
+      sought: [...lookups.sought],
+      listed: [...lookups.listed],
       memory: residentBytes(),
     };
   }
@@ -205,6 +212,10 @@ function problemOf(error) {
 }
 
 const settings = /** @type {Settings} */ (/** @type {unknown} */ (await adapter.receive()));
+if (settings.measures) {
+  const own = [settings.scratch, settings.cache ?? settings.scratch];
+  watchLookups(own, (file, how) => void (lookups.isListening && lookups[how].add(file)));
+}
 try {
   const coordinator = new Coordinator(await Project.load(settings));
   process.on("SIGXCPU", () => coordinator.stop());

@@ -93,6 +93,9 @@ export interface Measurement {
   isSerial: boolean;
   tools: string[];
   read: string[];
+  /** What Vite looked for and listed, to resolve imports. */
+  sought: string[];
+  listed: string[];
   memory: number;
 }
 
@@ -159,6 +162,7 @@ export interface FileReport {
   coverage?: { test: number[] | null; hits: Hits }[];
   isExclusive?: boolean;
   startsProcesses?: boolean;
+  startsThreads?: boolean;
   read?: string[];
   sought?: string[];
   listed?: string[];

@@ -49,6 +49,7 @@ class FileRun {
   hasReadSource = false;
   isExclusive = false;
   startsProcesses = false;
+  startsThreads = false;
   /** @type {Set<string>} */
   read = new Set();
   /** @type {Set<string>} */
@@ -79,11 +80,11 @@ class FileRun {
    * @returns {FileReport}
    */
   measured(file) {
-    const { coverage, isExclusive, startsProcesses } = this;
+    const { coverage, isExclusive, startsProcesses, startsThreads } = this;
     const tests = describeTests(file, (test, status) => this.sealed?.wasKeptFromRunning(test, status) ?? false);
     const seconds = Number(now() - this.started) / 1e9;
     const paths = { read: [...this.read], sought: [...this.sought], listed: [...this.listed] };
-    return { tests, coverage, isExclusive, startsProcesses, seconds, ...paths };
+    return { tests, coverage, isExclusive, startsProcesses, startsThreads, seconds, ...paths };
   }
 }
 
@@ -100,6 +101,7 @@ function guard(scratch) {
   watch([scratch], {
     onChange: check,
     onRead: (file, how) => void (run.assignment.measures && run[how].add(file)),
+    onThread: () => void (run.startsThreads = true),
     onSocket: () => check("port"),
     onProcess() {
       run.startsProcesses = true;

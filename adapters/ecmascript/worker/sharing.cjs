@@ -7,6 +7,7 @@ const { syncBuiltinESMExports } = require("node:module");
 const net = require("node:net");
 const { basename, dirname, isAbsolute, resolve } = require("node:path");
 const { fileURLToPath } = require("node:url");
+const threads = require("node:worker_threads");
 
 // Tests may spy on any of these, and must not see this file's calls.
 const { constants, existsSync, mkdirSync, rmdirSync } = fs;
@@ -32,6 +33,11 @@ const CHANGES = {
 const TRANSFERS = { copyFile: "copy", cp: "copy", link: "copy", rename: "rename", symlink: "create" };
 const LOOKS = ["access", "exists", "lstat", "stat"];
 const LISTINGS = ["opendir", "readdir"];
+const FLAVOURS = /** @type {const} */ ([
+  [fs, ""],
+  [fs, "Sync"],
+  [fs.promises, ""],
+]);
 const SPAWNS = ["exec", "execFile", "execFileSync", "execSync", "fork", "spawn", "spawnSync"];
 
 /**
@@ -40,6 +46,7 @@ const SPAWNS = ["exec", "execFile", "execFileSync", "execSync", "fork", "spawn",
  * @property {(file: string, how: "read" | "sought" | "listed") => void} onRead
  * @property {() => void} onSocket
  * @property {() => void} onProcess
+ * @property {() => void} onThread
  */
 
 /** Whether a watched function is running. What it calls for its own work has been announced with it. */
@@ -140,6 +147,36 @@ function afterTemporaryFolder(owner, name, announce) {
 }
 
 /**
+ * @param {unknown} place
+ * @param {"read" | "sought" | "listed"} how
+ * @param {(file: string) => boolean} isOwn
+ * @param {Listeners["onRead"]} listener
+ */
+function tell(place, how, isOwn, listener) {
+  const file = locate(place);
+  if (file && !isOwn(file) && !`${file}/`.includes("/node_modules/")) listener(file, how);
+}
+
+/** @param {string[]} own Folders whose files nobody else uses. */
+function isIn(own) {
+  return (/** @type {string} */ file) => [...own, "/dev", "/proc"].some((folder) => `${file}/`.startsWith(`${folder}/`));
+}
+
+/**
+ * Tells of the paths that are looked for, and of the folders that are listed.
+ * @param {string[]} own
+ * @param {Listeners["onRead"]} listener
+ */
+function watchLookups(own, listener) {
+  const isOwn = isIn(own);
+  for (const [owner, suffix] of FLAVOURS) {
+    for (const name of LOOKS) before(owner, name + suffix, (place) => tell(place, "sought", isOwn, listener));
+    for (const name of LISTINGS) before(owner, name + suffix, (place) => tell(place, "listed", isOwn, listener));
+  }
+  syncBuiltinESMExports();
+}
+
+/**
  * @param {(file: string) => boolean} isOwn
  * @param {Listeners} listeners
  */
@@ -156,15 +193,7 @@ function watchFiles(isOwn, listeners) {
     if (isOwn(file)) return void (leavesProject && listeners.onChange("remove-tree", source));
     listeners.onChange(verb === "rename" && !leavesProject ? "move-in" : verb, file, source);
   };
-  const read = (/** @type {unknown} */ place, /** @type {"read" | "sought" | "listed"} */ how) => {
-    const file = locate(place);
-    if (file && !isOwn(file) && !`${file}/`.includes("/node_modules/")) listeners.onRead(file, how);
-  };
-  for (const [owner, suffix] of /** @type {const} */ ([
-    [fs, ""],
-    [fs, "Sync"],
-    [fs.promises, ""],
-  ])) {
+  for (const [owner, suffix] of FLAVOURS) {
     for (const [name, verb] of Object.entries(CHANGES)) {
       before(owner, name + suffix, (place, _data, options) => {
         if (!mustFail(place, options?.flag ?? "w")) change(verb, place);
@@ -175,11 +204,9 @@ function watchFiles(isOwn, listeners) {
     }
     before(owner, `open${suffix}`, (place, flags) => {
       if (isWriting(flags) && !mustFail(place, flags)) change("write", place);
-      if (!/^[wa]/.test(flags)) read(place, "read");
+      if (!/^[wa]/.test(flags)) tell(place, "read", isOwn, listeners.onRead);
     });
-    before(owner, `readFile${suffix}`, (place) => read(place, "read"));
-    for (const name of LOOKS) before(owner, name + suffix, (place) => read(place, "sought"));
-    for (const name of LISTINGS) before(owner, name + suffix, (place) => read(place, "listed"));
+    before(owner, `readFile${suffix}`, (place) => tell(place, "read", isOwn, listeners.onRead));
     afterTemporaryFolder(owner, `mkdtemp${suffix}`, (folder) => change("create", folder));
   }
 }
@@ -189,8 +216,14 @@ function watchFiles(isOwn, listeners) {
  * @param {Listeners} listeners
  */
 function watch(own, listeners) {
-  const isOwn = (/** @type {string} */ file) =>
-    [...own, "/dev", "/proc"].some((folder) => `${file}/`.startsWith(`${folder}/`));
+  const isOwn = isIn(own);
+  watchLookups(own, listeners.onRead);
+  threads.Worker = new Proxy(threads.Worker, {
+    construct(...parts) {
+      listeners.onThread();
+      return Reflect.construct(...parts);
+    },
+  });
   watchFiles(isOwn, listeners);
   for (const name of SPAWNS) before(childProcess, name, () => listeners.onProcess());
   let hasOwnPort = false;
@@ -205,4 +238,4 @@ function watch(own, listeners) {
   syncBuiltinESMExports();
 }
 
-module.exports = { watch };
+module.exports = { watch, watchLookups };

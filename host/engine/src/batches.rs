@@ -71,22 +71,23 @@ impl Schedule<'_> {
         batches
     }
 
-    /// The runs for a survivor of which only `stale` tests may now go another way.
+    /// The runs for a survivor that can affect these tests, of which only the `stale` ones may now go another way.
+    /// Those run after all that leads up to them. The tests that read what they leave have met the rest before.
     pub(crate) fn batches_again(
         &self,
-        reach: &Reach,
+        affected: &BTreeSet<usize>,
         stale: &BTreeSet<usize>,
         always_selects: bool,
     ) -> Vec<Batch> {
         if self.is_run_whole(always_selects) {
             return vec![Batch::ALL];
         }
-        let affected: BTreeSet<_> = self.indexes(&self.affected(reach)).into_iter().collect();
-        match self.with_history(stale.intersection(&affected).copied(), &affected) {
-            tests if tests.is_empty() => Vec::new(),
-            tests if self.has_groups() => self.group_by_group(Vec::new(), &Batch::Only(tests)),
-            tests => self.in_parts(Batch::Only(tests)),
-        }
+        let readers = self.complete(&self.with_readers(stale.iter().copied()) & affected);
+        let tests = BTreeSet::from_iter(
+            self.with_history(stale.iter().copied(), affected).into_iter().chain(readers),
+        );
+        let batch = Batch::Only(tests.into_iter().collect());
+        if self.has_groups() { self.group_by_group(Vec::new(), &batch) } else { self.in_parts(batch) }
     }
 
     /// A kill in the suite's own order needs no other run. That is the quickest way if each run must load the project
@@ -290,15 +291,17 @@ mod tests {
     }
 
     #[test]
-    fn a_survivor_meets_again_only_the_stale_affected() {
-        let baseline = baseline();
-        let again = |stale: &[usize]| {
-            Schedule::new(&baseline, Allowance::default()).batches_again(
-                &run_by(0..5),
-                &stale.iter().copied().collect(),
-                true,
-            )
-        };
-        assert_eq!((again(&[2, 7]), again(&[7])), (vec![only([2])], vec![]));
+    fn a_survivor_meets_again_a_stale_test_with_its_history_and_its_readers() {
+        let mut baseline = baseline();
+        for (writer, reader, state) in [(0, 1, 1), (1, 2, 2), (2, 5, 3), (4, 5, 4), (3, 4, 5)] {
+            baseline.tests[writer].writes.push(state);
+            baseline.tests[reader].reads.push(state);
+        }
+        let again = Schedule::new(&baseline, Allowance::default()).batches_again(
+            &(0..8).collect(),
+            &[2].into(),
+            true,
+        );
+        assert_eq!(again, [only([0, 1, 2, 4, 5])]);
     }
 }

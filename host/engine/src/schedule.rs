@@ -202,6 +202,17 @@ impl<'a> Schedule<'a> {
         all
     }
 
+    /// `tests`, with all that may go another way if they do, and with what those need.
+    pub(crate) fn leaning_on(&self, tests: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let mut all = BTreeSet::from_iter(tests);
+        let fixtures: BTreeSet<_> = all.iter().flat_map(|&test| &self.test(test).fixtures).collect();
+        all.extend(
+            (0..self.test_count())
+                .filter(|&test| self.test(test).fixtures.iter().any(|one| fixtures.contains(one))),
+        );
+        self.complete(self.with_readers(all))
+    }
+
     /// Every test that could notice a change to what `reach` describes.
     pub fn affected(&self, reach: &Reach) -> Batch {
         if reach.at_load || reach.tests.is_empty() && reach.users.is_empty() {

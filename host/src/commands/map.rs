@@ -29,7 +29,7 @@ pub struct Map {
     /// Try N of the outcomes again as `--isolate` would, and exit with 1 if one differs
     #[arg(long, value_name = "N")]
     audit: Option<NonZeroUsize>,
-    /// Stop after this long, such as 60s or 5m. Changed and complex code goes first, and the next run does the rest
+    /// Try no mutant after this long, such as 60s or 5m. Changed and complex code goes first, and the next run does the rest
     #[arg(long, value_name = "TIME", value_parser = budget::parse, conflicts_with_all = ["shard", "audit"])]
     budget: Option<Duration>,
     #[command(flatten)]

@@ -41,7 +41,14 @@ struct Terminal<'a> {
     running: &'a Running,
     console: Console,
     began: Mutex<Instant>,
-    last: Mutex<Option<Survey>>,
+    last: Mutex<Last>,
+}
+
+#[derive(Default)]
+struct Last {
+    survey: Option<Survey>,
+    /// Whether a map has failed since.
+    is_failing: bool,
 }
 
 impl View for Terminal<'_> {
@@ -50,15 +57,20 @@ impl View for Terminal<'_> {
         self.running.context_with(self.console.clone(), interrupt)
     }
 
-    fn end(&self, mapped: Option<Result<(Context, Survey)>>) -> Result<()> {
-        let mut last = lock(&self.last);
+    fn end(&self, mapped: Option<Result<(Context, Survey)>>, follows_code: bool) -> Result<()> {
+        let (Some(mapped), mut last) = (mapped, lock(&self.last)) else { return Ok(()) };
+        let was_failing = std::mem::replace(&mut last.is_failing, mapped.is_err());
         match mapped {
-            None => return Ok(()),
-            Some(Err(error)) => self.console.error(&error),
-            Some(Ok((context, survey))) => {
-                let first = || table::render(&survey, context.config.rubric.is_some());
-                output::print(&last.as_ref().map_or_else(first, |before| news::render(before, &survey)))?;
-                *last = Some(survey);
+            Err(_) if was_failing && !follows_code => return Ok(()),
+            Err(error) => self.console.error(&error),
+            Ok((context, survey)) => {
+                let text = match &last.survey {
+                    None => Some(table::render(&survey, context.config.rubric.is_some())),
+                    Some(before) => news::render(before, &survey, follows_code || was_failing),
+                };
+                last.survey = Some(survey);
+                let Some(text) = text else { return Ok(()) };
+                output::print(&text)?;
             }
         }
         let seconds = lock(&self.began).elapsed().as_secs_f64();

@@ -86,12 +86,14 @@ fn run_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Result
         ..pool_settings(context, job, &sources.modules, focus)?
     };
     context.console.start("running the tests on the real code");
+    // git reads files too, which must not be taken for the tests' doing.
+    let changed = context.deadline.map(|_| budget::changed_code(context, &sources.modules));
     let mut recording = Recording::start(&cache);
     let measure = |pool: &mut SessionPool| recording.measure(pool, &sources.modules);
     let Measured { mut pool, baseline, skipped } =
         SessionPool::open_green(context, settings, &|_| context.config.skip_failing, measure)?;
     recording.keep_baseline(&baseline, &sources.modules);
-    let run = JobRun { context, job, focus, baseline: &baseline };
+    let run = JobRun { context, job, focus, baseline: &baseline, most_wanted: changed.as_ref() };
     let Tried { flaky, interrupted_with } = run.try_mutants(&mut sources.modules, &mut pool, &recording);
     drop(pool);
     let inputs = recording.finish(&baseline, &sources.modules);
@@ -143,6 +145,8 @@ pub struct JobRun<'a> {
     pub job: &'a Job,
     pub focus: &'a Focus,
     pub baseline: &'a Baseline,
+    /// Under a budget, selects the nodes that go first.
+    pub most_wanted: Option<&'a Focus>,
 }
 
 impl JobRun<'_> {
@@ -154,7 +158,6 @@ impl JobRun<'_> {
         store: &Recording<'_>,
     ) -> Tried {
         let Context { config, rubric, console, deadline, .. } = self.context;
-        let changed = deadline.map(|_| budget::changed_code(self.context, modules));
         let options = Options {
             rubric,
             focus: self.focus,
@@ -164,7 +167,7 @@ impl JobRun<'_> {
             always_selects: std::env::var_os("SM_TEST_ALWAYS_SELECT").is_some(),
             is_crowded: std::thread::available_parallelism()
                 .is_ok_and(|cores| pool.sessions.len() > cores.get()),
-            most_wanted: changed.as_ref(),
+            most_wanted: self.most_wanted,
         };
         let cancellers = Vec::from_iter(pool.sessions.iter().map(Session::canceller));
         budget::until(*deadline, &cancellers, || {

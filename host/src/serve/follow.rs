@@ -26,14 +26,24 @@ pub trait View: Sync {
     /// Reads the settings anew, for a map that `interrupt` will stop.
     fn begin(&self, interrupt: Interrupt) -> Result<Context>;
 
-    /// `None` if a save has made the map stale before it was done.
-    fn end(&self, mapped: Option<Result<(Context, Survey)>>) -> Result<()>;
+    /// `mapped` is `None` if a save has made the map stale before it was done. Unless it `follows_code`, the map was
+    /// made for another file, which may be the very log that this view writes to.
+    fn end(&self, mapped: Option<Result<(Context, Survey)>>, follows_code: bool) -> Result<()>;
 }
 
 enum Event {
     Touched(Vec<PathBuf>),
     /// The map is done, or the program is ending.
     Ended,
+}
+
+/// Says that the map is done, even after a panic.
+struct Ending(Sender<Event>);
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        let _ = self.0.send(Event::Ended);
+    }
 }
 
 pub struct Follower<'a> {
@@ -61,7 +71,7 @@ impl<'a> Follower<'a> {
 
     /// Returns when the interrupt of its place is set off.
     pub fn follow(mut self, selection: &Selection, view: &impl View) -> Result<()> {
-        let mut files = self.look()?;
+        let (mut files, mut follows_code) = (self.look()?, true);
         while self.place.interrupt.signal().is_none() {
             let (interrupt, sender) = (Interrupt::default(), self.sender.clone());
             let stopping = interrupt.clone();
@@ -71,7 +81,7 @@ impl<'a> Follower<'a> {
             });
             self.place.interrupt.listen(&listener);
             let (mapped, saved) = self.map(selection, view, &interrupt, &files);
-            view.end(interrupt.signal().is_none().then_some(mapped))?;
+            view.end(interrupt.signal().is_none().then_some(mapped), follows_code)?;
             let before = std::mem::replace(&mut files, self.look()?);
             if files == before && !saved.is_empty() {
                 self.written_by_tests.extend(saved);
@@ -81,6 +91,9 @@ impl<'a> Follower<'a> {
                 let _ = self.events.recv();
                 files = self.look()?;
             }
+            let mut changed =
+                files.keys().chain(before.keys()).filter(|&path| files.get(path) != before.get(path));
+            follows_code = changed.any(|path| self.place.adapters.for_file(path).is_ok());
         }
         Ok(())
     }
@@ -101,11 +114,9 @@ impl<'a> Follower<'a> {
         };
         std::thread::scope(|threads| {
             let mapping = threads.spawn(move || {
-                let mapped = view.begin(interrupt.clone()).and_then(|context| {
-                    query::survey(&context, selection, None, Focus::default()).map(|survey| (context, survey))
-                });
-                let _ = sender.send(Event::Ended);
-                mapped
+                let _ending = Ending(sender);
+                let context = view.begin(interrupt.clone())?;
+                query::survey(&context, selection, None, Focus::default()).map(|survey| (context, survey))
             });
             let mut saved = BTreeSet::new();
             while let Ok(Event::Touched(touched)) = self.events.recv() {

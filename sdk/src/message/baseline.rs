@@ -125,6 +125,9 @@ messages! {
         /// The state that it leaves changed for later tests, such as a global or a file, by any numbering that
         /// stays the same from run to run.
         pub writes: Vec<usize>,
+        /// The project's own fixtures that it shares with other tests, numbered likewise. What it does to those may
+        /// not show in `writes`.
+        pub fixtures: Vec<usize>,
         /// The state, left by earlier tests, that it may read.
         pub reads: Vec<usize>,
     }

@@ -59,7 +59,7 @@ fn body_of_plain_suite<'t>(call: Syntax<'t>, text: &str) -> Option<Syntax<'t>> {
     callback.child_by_field_name("body").filter(|body| is_plain && body.kind() == "statement_block")
 }
 
-/// Those of the test `files`, each given with its text, that no other names in a string.
+/// Those of the test `files`, each given with its text, that hold only tests, and that no other names in a string.
 pub fn not_imported(files: &BTreeMap<&str, String>) -> Vec<String> {
     fn last_name(path: &str) -> &str {
         path.rsplit('/').next().unwrap_or(path)
@@ -70,7 +70,10 @@ pub fn not_imported(files: &BTreeMap<&str, String>) -> Vec<String> {
     let paths =
         files.values().flat_map(|text| text.split(['"', '\'', '`'])).filter(|part| part.contains('/'));
     let named: BTreeSet<_> = paths.map(last_name).flat_map(|name| [name, stem(name)]).collect();
-    files.keys().filter(|file| !named.contains(stem(last_name(file)))).map(|&file| file.to_owned()).collect()
+    let is_alone = |(file, text): &(&&str, &String)| {
+        !named.contains(stem(last_name(file))) && !text.contains("import.meta.vitest")
+    };
+    files.iter().filter(is_alone).map(|(&file, _)| file.to_owned()).collect()
 }
 
 #[cfg(test)]

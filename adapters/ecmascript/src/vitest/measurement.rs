@@ -30,6 +30,8 @@ pub struct Measurement {
     is_serial: bool,
     tools: Vec<String>,
     read: Vec<PathBuf>,
+    sought: Vec<PathBuf>,
+    listed: Vec<PathBuf>,
     memory: u64,
 }
 
@@ -67,6 +69,7 @@ struct FileResult {
     is_crashed: bool,
     is_exclusive: bool,
     starts_processes: bool,
+    starts_threads: bool,
     seconds: f64,
     tests: Vec<TestResult>,
     coverage: Vec<Stretch>,
@@ -167,10 +170,19 @@ impl Measurement {
             let misread = misread::among(&map.functions(fillers), path, suite.module(path)?)?;
             coverage.insert(path.clone(), Coverage { misread, ..map.coverage(tally, fillers, probes) });
         }
-        let sought = self.results.iter().flat_map(|result| result.sought.clone());
+        let sought = self.results.iter().flat_map(|result| result.sought.clone()).chain(self.sought);
+        // vitest looks for these out of the worker's sight.
+        let mock_of = |file: &PathBuf| Some(file.with_file_name("__mocks__").join(file.file_name()?));
+        let sought = sought.chain(Vec::from_iter(self.read.iter().filter_map(mock_of)));
+        let listed = self.listed.into_iter().chain([suite.project.root.join("__mocks__")]);
         Ok(Baseline {
             files_sought: Some(sought.chain(configuration_files(suite)).collect()),
-            folders_listed: self.results.iter().flat_map(|result| result.listed.clone()).collect(),
+            folders_listed: self
+                .results
+                .iter()
+                .flat_map(|result| result.listed.clone())
+                .chain(listed)
+                .collect(),
             test_files: not_imported(&texts),
             tests,
             coverage,
@@ -294,7 +306,7 @@ impl FileResult {
                 seconds: test.seconds + shared_seconds,
                 detected: Vec::from_iter(is_timed.then(|| TIMING_TEST.to_owned())),
                 group: group.clone(),
-                is_opaque: self.starts_processes || reads_module,
+                is_opaque: self.starts_processes || self.starts_threads || reads_module,
                 starts_processes: self.starts_processes,
                 exclusive: is_serial || self.is_exclusive,
                 ..Default::default()

@@ -164,6 +164,7 @@ class Test(TypedDict, total=False):
     uses_chance: bool
     held: Held
     writes: list[int]
+    fixtures: list[int]
     reads: list[int]
 
 

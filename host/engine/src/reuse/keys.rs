@@ -48,6 +48,10 @@ impl Keys {
 pub struct Stretches(Vec<(usize, usize)>);
 
 impl Stretches {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn indexes(&self) -> impl Iterator<Item = usize> {
         self.0.iter().flat_map(|&(first, last)| first..=last)
     }

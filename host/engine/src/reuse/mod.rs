@@ -6,6 +6,7 @@
 //! The last baseline is [`remembered`] too, so that only the tests that an edit can reach need run again.
 
 mod footprint;
+mod joining;
 mod keys;
 mod outline;
 mod past;
@@ -17,7 +18,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, RandomState};
 
 use footprint::Footprint;
-use keys::Keys;
+use keys::{Keys, Stretches};
 pub use outline::load_alike;
 use outline::{Unit, unit_of};
 pub use past::{Entry, Past};
@@ -129,21 +130,27 @@ impl<'a> Reuse<'a> {
                 record.footprint.strays_into(&difference.units).filter_map(|key| self.keys.index_of(key));
             let visitors =
                 difference.reach.tests.iter().chain(&difference.reach.users).copied().chain(strays);
-            let mut stale = self.schedule.with_readers(visitors.chain(to_meet.difference(&met).copied()));
-            stale.retain(|test| to_meet.contains(test));
+            let stale = &(&BTreeSet::from_iter(visitors) & &to_meet) | &(&to_meet - &met);
             if !stale.is_empty() {
-                let batches = self.schedule.batches_again(mutation.reach, &stale, self.always_selects);
-                return Recall::SurvivorToRecheck(batches);
+                return Recall::SurvivorToRecheck(self.schedule.batches_again(
+                    &to_meet,
+                    &stale,
+                    self.always_selects,
+                ));
             }
             Some(to_meet.into_iter().collect())
         } else {
-            record.tests.indexes().map(now).collect()
+            record.tests.indexes().map(now).collect::<Option<Stretches>>()
         };
         let killer = record.killer.as_ref().and_then(|&(key, _)| self.keys.index_of(key));
-        let Some(tests) = tests.filter(|_| !killer.is_some_and(|test| self.is_reached(test, difference)))
-        else {
-            return Recall::Nothing;
+        // A test that has come between may change what the killer finds.
+        let stands = |tests: &Stretches| {
+            killer.is_none_or(|test| {
+                !self.is_reached(test, difference)
+                    && (meets_itself(mutation, test) || tests.len() == record.tests.len())
+            })
         };
+        let Some(tests) = tests.filter(stands) else { return Recall::Nothing };
         self.store.add(Entry(Fact::Record(Record { version: self.version, tests, ..record.clone() })));
         Recall::Outcome(record.outcome.clone())
     }
@@ -225,15 +232,20 @@ impl<'a> Reuse<'a> {
         let schedule = self.schedule;
         let own = judgement.killer.iter().flat_map(|killer| schedule.needs(*killer).iter().chain([killer]));
         let (mut footprint, mut tests) = (Footprint::default(), BTreeSet::from_iter(own.copied()));
-        let before_killer = |test| judgement.killer.is_none_or(|killer| test < killer);
         for (batch, report) in &judgement.runs {
             if report.test.is_none() && report.end != End::NotBuilt {
                 let is_in_file =
                     |&test: &usize| report.file.as_ref().is_none_or(|file| *file == schedule.test(test).file);
                 tests.extend((0..schedule.test_count()).filter(is_in_file));
             }
-            // An earlier test that runs the mutant may have left what the killer noticed.
-            let matters = |test| tests.contains(&test) || before_killer(test) && mutation.is_run_by(test);
+            // An earlier test may have left what the killer noticed.
+            let has_a_part = |&test: &usize| {
+                judgement.killer.is_some_and(|killer| {
+                    test < killer && (mutation.is_run_by(test) || !meets_itself(mutation, killer))
+                })
+            };
+            tests.extend(schedule.indexes(batch).into_iter().filter(has_a_part));
+            let matters = |test| judgement.killer.is_none() || tests.contains(&test);
             footprint.add_whole(&self.units, report, self.order_of(batch, report).as_deref(), matters);
             tests.extend(schedule.failing_test(report));
         }
@@ -282,6 +294,11 @@ impl<'a> Reuse<'a> {
         let edits = edits.map(|edit| (from_node(edit.span.start), from_node(edit.span.end), &edit.text));
         hash((unit_of(&self.modules[mutation.module], node), Vec::from_iter(edits)))
     }
+}
+
+/// Whether `test` runs the mutant, or has it loaded. If not, it can only notice what other tests leave.
+fn meets_itself(mutation: &Mutation<'_>, test: usize) -> bool {
+    mutation.reach.at_load || mutation.is_run_by(test)
 }
 
 /// The files that hold `tests`, from the root.

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sm_model::{Module, TestName};
-use sm_sdk::{Baseline, Coverage, Held, Reach, Span, Status, Test};
+use sm_sdk::{Baseline, Coverage, Reach, Span, Test};
 
 use super::files_of;
+use super::joining::Joined;
 use super::outline::{Unit, functions};
 use super::state::{Input, Sources, State};
 use crate::{Allowance, Batch, Schedule, Store, probes};
@@ -105,7 +106,7 @@ impl Remembered {
         let Some((changed, stale)) = self.stale_tests(modules, prefix, store) else { return Ok(None) };
         let (old, schedule) = (&self.baseline.tests, Schedule::new(&self.baseline, Allowance::default()));
         let written = BTreeSet::from_iter(old.iter().flat_map(|test| test.writes.iter().copied()));
-        let mut to_run = BTreeSet::from_iter(schedule.complete(schedule.with_readers(stale)));
+        let mut to_run = BTreeSet::from_iter(schedule.leaning_on(stale));
         for _ in 0..MOST_ROUNDS {
             if schedule.seconds(&Batch::Only(Vec::from_iter(to_run.clone())))
                 > MOST_SHARE * schedule.seconds(&Batch::ALL)
@@ -119,8 +120,8 @@ impl Remembered {
             else {
                 break;
             };
-            let Some(joined) = self.join_tests(&mut new, &written) else { break };
-            let missing = joined.missing(&new);
+            let Some(joined) = Joined::new(old, &mut new.tests, &written) else { break };
+            let missing = joined.missing(&schedule, &new);
             if !missing.is_empty() {
                 to_run.extend(missing);
                 continue;
@@ -173,43 +174,6 @@ impl Remembered {
         Some((changes.units, stale))
     }
 
-    /// Puts the old tests in the places of the known ones. `None` if one that ran may have changed how those go.
-    fn join_tests(&self, new: &mut Baseline, written: &BTreeSet<usize>) -> Option<Joined> {
-        let old = &self.baseline.tests;
-        let by_digest: HashMap<_, _> = old.iter().map(|test| &test.digest).zip(0..).collect();
-        let mut joined = Joined { of_old: vec![None; old.len()], ..Joined::default() };
-        let (mut old_files, mut new_files) = (BTreeSet::new(), BTreeSet::new());
-        for mut test in std::mem::take(&mut new.tests) {
-            joined.of_new.push(new.tests.len());
-            let same = by_digest.get(&test.digest).copied();
-            if test.status == Status::Known {
-                let of_group = (0..old.len()).filter(|&index| old[index].group == test.group);
-                for index in if test.digest.is_empty() { of_group.collect() } else { vec![same?] } {
-                    joined.of_old[index] = Some(new.tests.len());
-                    joined.origins.push(Some(index));
-                    old_files.insert(old[index].file.clone());
-                    let name = if test.name.is_empty() { &old[index].name } else { &test.name };
-                    new.tests.push(Test { name: name.clone(), ..old[index].clone() });
-                }
-                continue;
-            }
-            let held = same
-                .map_or(new.tests.last().map_or(Held::Nothing, |last| last.held), |index| old[index].held);
-            let leaves_more = test.held > held || test.writes.iter().any(|state| !written.contains(state));
-            if test.status == Status::Failed || leaves_more {
-                return None;
-            }
-            if same.is_some() || test.group.is_some() { &mut old_files } else { &mut new_files }
-                .insert(test.file.clone());
-            test.held = held;
-            joined.origins.push(None);
-            joined.added.extend(same.is_none().then_some(new.tests.len()));
-            new.tests.push(test);
-        }
-        // When all of a file's tests are new, so may be its other code, which is loaded before any test runs.
-        new_files.is_subset(&old_files).then_some(joined)
-    }
-
     /// Adds the known tests to `coverage`. `None` if it does not fit the old one, or if code has stopped running.
     fn join_coverage(
         &self,
@@ -228,40 +192,13 @@ impl Remembered {
         let owners = owners(module, coverage);
         let all = coverage.reach.iter_mut().chain(coverage.statements.iter_mut().map(|(_, reach)| reach));
         for (reach, owner) in all.zip(owners) {
-            for test in reach.tests.iter_mut().chain(&mut reach.users) {
-                *test = *joined.of_new.get(*test)?;
+            joined.renumber(reach)?;
+            if let Some(old) = old.as_mut().filter(|_| is_same(&owner)) {
+                *reach = joined
+                    .add_known(reach, self.reaches.get(old.next().filter(|(was, _)| *was == owner)?.1)?)?;
             }
-            let Some(old) = old.as_mut().filter(|_| is_same(&owner)) else { continue };
-            let before = self.reaches.get(old.next().filter(|(was, _)| *was == owner)?.1)?;
-            let known =
-                |tests: &[usize]| Vec::from_iter(tests.iter().filter_map(|&test| *joined.of_old.get(test)?));
-            let (tests, users) = (known(&before.tests), known(&before.users));
-            let ran = before.ran && !(tests.is_empty() && users.is_empty());
-            *reach = Some(Reach::union([reach, &Reach { ran, tests, users, ..Default::default() }]))
-                .filter(|reach| reach.ran || !before.ran)?;
         }
         coverage.covered_lines = coverage.statements.iter().filter(|(_, reach)| reach.ran).count() as u64;
         old.is_none_or(|mut rest| rest.next().is_none()).then_some(())
-    }
-}
-
-/// Where the tests of the old baseline and of the partial one are in the whole that is made of them.
-#[derive(Default)]
-struct Joined {
-    /// Only the known tests have a place.
-    of_old: Vec<Option<usize>>,
-    of_new: Vec<usize>,
-    /// For each test of the whole that did not run, its old index.
-    origins: Vec<Option<usize>>,
-    /// The tests of the whole that are new, or edited.
-    added: Vec<usize>,
-}
-
-impl Joined {
-    /// The old indexes of the tests that should have run too, for the state that they share with new ones.
-    fn missing(&self, whole: &Baseline) -> Vec<usize> {
-        let schedule = Schedule::new(whole, Allowance::default());
-        let wanted = schedule.complete(schedule.with_readers(self.added.iter().copied()));
-        wanted.into_iter().filter_map(|test| self.origins[test]).collect()
     }
 }

@@ -65,6 +65,22 @@ fn a_new_test_runs_alone_and_then_with_the_one_whose_state_it_reads() {
 }
 
 #[test]
+fn a_new_test_runs_with_those_that_share_its_fixture() {
+    let sharing = with_new_test(|tests| (tests[2].fixtures, tests[8].fixtures) = (vec![7], vec![7]));
+    assert_eq!(sharing, Some(vec![vec![8], vec![2, 8]]));
+}
+
+#[test]
+fn a_test_runs_again_when_the_one_that_prepared_it_changes_and_all_do_in_another_order() {
+    let (mut before, mut after) = (scene(TEXT, &CALLS), scene(TEXT, &CALLS));
+    (before.baseline.tests[4].writes, before.baseline.tests[6].reads) = (vec![7], vec![7]);
+    after.baseline.tests[4].digest = "edited".into();
+    assert_eq!(rounds(&before, &after), Some(vec![vec![4], vec![4, 6]]));
+    after.baseline.tests.swap(5, 7);
+    assert_eq!(rounds(&before, &after), None);
+}
+
+#[test]
 fn the_whole_suite_runs_if_a_new_test_fails_or_may_touch_the_others() {
     let changes: [fn(&mut [Test]); 4] = [
         |tests| tests[8].status = Status::Failed,

@@ -13,12 +13,13 @@ use crate::project::context::Context;
 use crate::project::scope::Job;
 use crate::system::files;
 
-/// Variables that differ between two shells or two CI runs, and that tests have no business reading.
-const VOLATILE: &str = "_ PWD OLDPWD SHLVL HOSTNAME WINDOWID STY TMUX* SSH_* TERM TERM_* COLORTERM ITERM_* VSCODE_* NVIM* \
-    XDG_SESSION_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID SM_JOBS GIT_AUTHOR_* GITHUB_RUN_* GITHUB_SHA GITHUB_REF* \
-    GITHUB_HEAD_REF GITHUB_BASE_REF GITHUB_EVENT_* GITHUB_ACTOR* GITHUB_TRIGGERING_ACTOR GITHUB_WORKFLOW_* GITHUB_ENV \
-    GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY RUNNER_NAME RUNNER_TRACKING_ID ImageVersion ACTIONS_* \
-    CI_JOB_* CI_PIPELINE_* CI_COMMIT_* CI_MERGE_REQUEST_* CI_RUNNER_* CI_CONCURRENT_*";
+/// Variables that differ between two terminals, editors or CI runs, and that tests have no business reading.
+const VOLATILE: &str = "_ PWD OLDPWD SHLVL HOSTNAME WINDOWID STY TMUX* SSH_* TERM TERM_* TERMINFO* COLORTERM ITERM_* KITTY_* \
+    WEZTERM_* ALACRITTY_* GHOSTTY_* GNOME_TERMINAL_* KONSOLE_* VTE_* WT_* ZELLIJ* STARSHIP_* PS1 VSCODE_* ELECTRON_* NVIM* \
+    VIM* MYVIMRC HELIX_* XDG_SESSION_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID SM_JOBS GIT_AUTHOR_* GITHUB_RUN_* \
+    GITHUB_SHA GITHUB_REF* GITHUB_HEAD_REF GITHUB_BASE_REF GITHUB_EVENT_* GITHUB_ACTOR* GITHUB_TRIGGERING_ACTOR \
+    GITHUB_WORKFLOW_* GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY RUNNER_NAME RUNNER_TRACKING_ID \
+    ImageVersion ACTIONS_* CI_JOB_* CI_PIPELINE_* CI_COMMIT_* CI_MERGE_REQUEST_* CI_RUNNER_* CI_CONCURRENT_*";
 
 /// `None` if the adapter cannot tell when its tools change.
 pub fn hash(context: &Context, job: &Job) -> Option<String> {
@@ -39,7 +40,7 @@ pub fn hash(context: &Context, job: &Job) -> Option<String> {
         (build_of(crate::system::environment::binary()?)?, library),
         packages,
         variables.filter(|(name, _)| !is_volatile(name)).collect::<BTreeMap<_, _>>(),
-        (&project.interpreter, &project.runner_args, &project.env, &job.tests, &job.candidates),
+        (&project.interpreter, &project.runner_args, &project.env, &job.tests),
         (&context.rubric, config.isolate, config.skip_failing, config.limits),
     ]);
     Some(digest(inputs.to_string().replace(&*context.root.to_string_lossy(), "<root>")))

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
 
 use sm_engine::{Input, lock};
 use sm_model::digest;
@@ -17,6 +18,8 @@ use crate::project::tree;
 
 /// A larger file is known by its size and its time of change.
 const MAX_HASHED_BYTES: u64 = 16 << 20;
+/// Two saves within this time may leave a file with the same time of change.
+const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 
 pub struct Inputs<'a> {
     context: &'a Context,
@@ -98,17 +101,22 @@ impl<'a> Inputs<'a> {
             );
             return inputs;
         };
-        inputs.extend(sought.iter().map(name).map(Input::Presence));
+        // The folders above the project are there wherever it is.
+        inputs
+            .extend(sought.iter().filter(|path| !self.root.starts_with(path)).map(name).map(Input::Presence));
         inputs.extend(baseline.folders_listed.iter().map(name).map(Input::Listing));
         let written = baseline.files_written.iter().map(name).filter(|path| self.files.contains_key(path));
         inputs.extend(written.map(Input::Content));
-        // The adapter knows all the code that its tests load themselves, but not what another program does.
+        // The adapter reads each module to measure it, and knows if the tests load one, unless they do so out of sight.
         let has_others = baseline.tests.iter().any(|test| test.starts_processes);
+        let is_all_seen = !has_others && !baseline.tests.iter().any(|test| test.is_opaque);
+        let modules: BTreeSet<_> = self.modules().collect();
         inputs.extend((has_others || opened.is_none()).then_some(Input::DataNames));
-        let opened = opened.unwrap_or_else(|| self.files.keys().cloned().collect());
-        inputs
-            .extend(opened.into_iter().filter(|path| has_others || !self.is_code(path)).map(Input::Content));
-        for path in self.test_files(baseline) {
+        let may_be_opened =
+            || self.files.keys().filter(|path| !is_all_seen || !self.is_code(path)).cloned().collect();
+        let opened = opened.unwrap_or_else(may_be_opened).into_iter();
+        inputs.extend(opened.filter(|path| !is_all_seen || !modules.contains(path)).map(Input::Content));
+        for path in self.test_files(baseline).filter(|path| !modules.contains(path)) {
             inputs.remove(&Input::Presence(path.clone()));
             inputs.remove(&Input::Content(path));
         }
@@ -140,6 +148,22 @@ fn is_own_output(content: &[u8]) -> bool {
             && MARKS.iter().any(|mark| text.contains(mark))
 }
 
+/// A file is read again only if it has changed. Another `sm` would take each reading for one by its tests.
+fn hash_unless_output(file: &Path) -> Option<String> {
+    type Known = HashMap<PathBuf, (String, Option<String>)>;
+    static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
+    let stamp = stamps([file.to_owned()]);
+    if let Some((_, hash)) = lock(&KNOWN).get(file).filter(|(then, _)| *then == stamp) {
+        return hash.clone();
+    }
+    let age = file.metadata().ok().and_then(|meta| meta.modified().ok()?.elapsed().ok());
+    let hash = Some(content(file)).filter(|content| !is_own_output(content)).map(short_digest);
+    if age > Some(CLOCK_GRAIN) {
+        lock(&KNOWN).insert(file.to_owned(), (stamp, hash.clone()));
+    }
+    hash
+}
+
 /// The hash of each file of the project that git does not ignore.
 pub fn project_files(context: &Context, root: &Path) -> BTreeMap<String, String> {
     let inode = |stream: std::os::fd::BorrowedFd<'_>| {
@@ -151,9 +175,8 @@ pub fn project_files(context: &Context, root: &Path) -> BTreeMap<String, String>
         let file = root.join(&path);
         let is_redirected =
             file.metadata().is_ok_and(|meta| redirected.contains(&Some((meta.dev(), meta.ino()))));
-        let content = content(&file);
-        let is_output = is_redirected || is_own_output(&content);
-        (!is_output).then(|| (path, short_digest(content)))
+        let hash = (!is_redirected).then(|| hash_unless_output(&file)).flatten()?;
+        Some((path, hash))
     };
     context.walker.files(root, root).into_iter().filter_map(hash).collect()
 }

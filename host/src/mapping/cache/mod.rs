@@ -26,12 +26,14 @@ use crate::project::context::Context;
 use crate::project::scope::Job;
 use crate::system::files;
 
+const KEPT_ENVIRONMENTS: usize = 4;
+
 /// The cache of one job.
 pub struct Cache<'a> {
     context: &'a Context,
     root: &'a Path,
     job: &'a Job,
-    /// This suite's folder. `None` when the cache is off, or cannot be had.
+    /// The folder for this suite in this environment. `None` when the cache is off, or cannot be had.
     folder: Option<PathBuf>,
     /// The hash of the tools and the settings, and the files. `None` when nothing may be kept or reused.
     basis: Option<(String, Inputs<'a>)>,
@@ -44,19 +46,18 @@ impl<'a> Cache<'a> {
         if state == Some(None) {
             context.console.detail("nothing is cached, because .sm cannot be written");
         }
-        let folder = state
-            .flatten()
-            .map(|state| state.join("cache").join(suite_name(job, job.project.copy_of.is_some())));
-        let folder = folder.filter(|folder| std::fs::create_dir_all(folder).is_ok());
-        let may_keep = folder.is_some() && job.candidates.is_empty();
-        let environment = may_keep.then(|| environment::hash(context, job)).flatten();
+        let environment = state.iter().flatten().next().and_then(|_| environment::hash(context, job));
+        let suite = state.flatten().map(|state| state.join("cache").join(suite_name(job)));
+        let folder =
+            suite.and_then(|suite| own_folder(&suite, environment.as_deref().unwrap_or_default(), job));
+        let environment = environment.filter(|_| folder.is_some() && job.candidates.is_empty());
         let basis = environment.map(|environment| (environment, Inputs::now(context, root, job)));
         Self { context, root, job, folder, basis }
     }
 
     /// Where the adapter may keep things. A disposable copy has none, since its paths never come again.
     pub fn adapter_folder(&self) -> Option<PathBuf> {
-        let suite = self.folder.as_ref().filter(|_| self.job.project.copy_of.is_none())?;
+        let suite = self.folder.as_ref().filter(|_| self.job.project.copy_of.is_none())?.parent()?;
         let folder = suite.with_file_name(self.job.adapter.name());
         std::fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).ok()
     }
@@ -64,12 +65,16 @@ impl<'a> Cache<'a> {
     /// A disposable copy of another commit starts from what the working tree has found out, too.
     fn folders(&self) -> impl Iterator<Item = PathBuf> {
         let of_checkout = self.folder.iter().filter(|_| self.job.project.copy_of.is_some());
-        of_checkout.map(|own| own.with_file_name(suite_name(self.job, false))).chain(self.folder.clone())
+        of_checkout.filter_map(|own| Some(own.parent()?.to_owned())).chain(self.folder.clone())
     }
 
     fn results(&self) -> Option<Results<'_>> {
-        let settings = digest(json!([self.basis.as_ref()?.0, self.context.config.ignore]).to_string());
-        Some(Results { folder: self.folder.as_ref()?, job: self.job, settings })
+        let settings = digest(json!((&self.context.rubric, &self.context.config.ignore)).to_string());
+        Some(Results {
+            folder: self.folder.as_ref().filter(|_| self.basis.is_some())?,
+            job: self.job,
+            settings,
+        })
     }
 
     /// The result of an earlier command that holds this one's, if nothing that it rests on has changed.
@@ -78,9 +83,11 @@ impl<'a> Cache<'a> {
         self.results()?.find(focus, |(input, hash)| inputs.hash(input) == *hash)
     }
 
-    /// The latest such result, whatever has changed since.
+    /// The latest such result under this rubric, whatever else has changed since.
     pub fn outdated_result(&self, focus: &Focus) -> Option<JobResult> {
-        self.results()?.find(focus, |_| true)
+        let results = self.results()?;
+        let folders = shelf::latest_first(results.folder.parent()?);
+        folders.iter().find_map(|folder| Results { folder, ..results.clone() }.find(focus, |_| true))
     }
 
     /// `inputs` are what [`Recording::finish`] gave.
@@ -100,6 +107,19 @@ impl<'a> Cache<'a> {
     }
 }
 
-fn suite_name(job: &Job, is_copy: bool) -> String {
-    digest(json!([job.adapter.name(), job.prefix, job.tests, is_copy]).to_string())[..16].to_owned()
+fn suite_name(job: &Job) -> String {
+    digest(json!([job.adapter.name(), job.prefix, job.tests]).to_string())[..16].to_owned()
+}
+
+/// Makes the folder for one environment, so that an editor's results and a terminal's do not push each other out.
+fn own_folder(suite: &Path, environment: &str, job: &Job) -> Option<PathBuf> {
+    let of_checkout = suite.join(&digest(environment)[..16]);
+    if !of_checkout.exists() {
+        shelf::latest_first(suite)
+            .iter()
+            .skip(KEPT_ENVIRONMENTS - 1)
+            .for_each(|old| drop(std::fs::remove_dir_all(old)));
+    }
+    let folder = if job.project.copy_of.is_some() { of_checkout.join("copy") } else { of_checkout };
+    std::fs::create_dir_all(&folder).ok().map(|()| folder)
 }

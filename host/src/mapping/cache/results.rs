@@ -27,7 +27,7 @@ pub struct JobResult {
 
 #[derive(Serialize, Deserialize)]
 struct Label {
-    /// The hash of the tools and the settings.
+    /// The hash of the rubric and of the rules that ignore sites.
     settings: String,
     inputs: Vec<(Input, String)>,
     /// The path and the language of each module that was asked for.
@@ -37,6 +37,7 @@ struct Label {
     modules: Vec<String>,
 }
 
+#[derive(Clone)]
 pub struct Results<'a> {
     pub folder: &'a Path,
     pub job: &'a Job,

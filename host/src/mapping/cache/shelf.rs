@@ -17,15 +17,17 @@ pub struct Shelf<'a> {
     pub extension: &'static str,
 }
 
+pub fn latest_first(folder: &Path) -> Vec<PathBuf> {
+    let mut all = Vec::from_iter(sm_sdk::process::entries(folder));
+    all.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|meta| meta.modified()).ok()));
+    all
+}
+
 impl Shelf<'_> {
     /// The latest first.
     fn files(&self) -> Vec<PathBuf> {
         let is_own = |file: &PathBuf| file.extension().is_some_and(|extension| extension == self.extension);
-        let mut all = Vec::from_iter(sm_sdk::process::entries(self.folder).filter(is_own));
-        all.sort_by_cached_key(|file| {
-            std::cmp::Reverse(file.metadata().and_then(|meta| meta.modified()).ok())
-        });
-        all
+        latest_first(self.folder).into_iter().filter(is_own).collect()
     }
 
     /// The label of each file, with its other lines still to be read. The latest comes first.

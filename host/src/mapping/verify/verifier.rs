@@ -95,7 +95,13 @@ impl Verifier<'_> {
         let proven: BTreeSet<_> = proven.map(|cell| cell.key()).collect();
         let wanted: BTreeSet<_> = submissions.iter().map(|submission| submission.cell.clone()).collect();
         let focus = Focus { cells: Some(&wanted | &proven), ..Focus::default() };
-        let run = JobRun { context: self.context, job: &job, focus: &focus, baseline: &baseline };
+        let run = JobRun {
+            context: self.context,
+            job: &job,
+            focus: &focus,
+            baseline: &baseline,
+            most_wanted: None,
+        };
         run.try_mutants(&mut modules, &mut pool, &Recording::start(&cache));
         self.context.interrupt.check()?;
         let cells = modules.iter().flat_map(|module| self.before.cells_of(module));

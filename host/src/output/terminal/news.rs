@@ -11,7 +11,8 @@ use crate::output::text::{GREEN, RED, plain, styled};
 
 const MOST_LINES: usize = 20;
 
-pub fn render(before: &Survey, after: &Survey) -> String {
+/// `None` if there is nothing new, and no answer `is_awaited`.
+pub fn render(before: &Survey, after: &Survey, is_awaited: bool) -> Option<String> {
     let (old, new) = (shown_gaps(before), shown_gaps(after));
     let unknown: BTreeSet<_> =
         after.cells().filter(|cell| cell.verdict() == Verdict::NoSignal).map(|cell| cell.key()).collect();
@@ -19,7 +20,11 @@ pub fn render(before: &Survey, after: &Survey) -> String {
     closed.retain(|gap| !unknown.contains(&gap.cell.key()));
     let news =
         lines(&styled(GREEN, "closed"), &closed) + &lines(&styled(RED, "opened"), &lacking(&new, &old));
-    (if news.is_empty() { "No gap opened or closed.\n".to_owned() } else { news }) + &totals(after)
+    if news.is_empty() {
+        return (is_awaited || totals(before) != totals(after))
+            .then(|| format!("No gap opened or closed.\n{}", totals(after)));
+    }
+    Some(news + &totals(after))
 }
 
 /// Those of `gaps` that `others` has no match for, wherever their lines have moved.

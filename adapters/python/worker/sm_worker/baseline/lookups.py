@@ -87,6 +87,4 @@ class Lookups:
             self.listed.add(path)
 
     def sought(self) -> set[str]:
-        """The folders above the project are there wherever it is."""
-        missed = {path for path in self._sought_by_tools if not os.path.lexists(path)}
-        return {path for path in self._sought | missed if not self._root.startswith(os.path.join(path, ""))}
+        return self._sought | {path for path in self._sought_by_tools if not os.path.lexists(path)}

@@ -17,7 +17,7 @@ from ..unpatched import __builtins__, os  # noqa: F401
 from .failure import FailureDescriber
 from .holding import Holdings
 from .lines import LOAD, Lines, Recorder
-from .names import has_set_up, has_set_up_hooks
+from .names import function_of, has_set_up, has_set_up_hooks
 from .report import Observed
 
 Wrapper = Generator[None, Any, None]
@@ -35,6 +35,8 @@ class Baseline:
         self._describer = FailureDescriber()
         self._state = state
         self._fixtures: dict[Any, str] = {}
+        #: For the context of each wide fixture of the project's, a name that stays the same from run to run.
+        self._own_fixtures: dict[str, str] = {}
         self._fixture_seconds: dict[str, float] = defaultdict(float)
         self._recorder = start_up.recorder
         if self._recorder is None and loader.targets:
@@ -116,6 +118,7 @@ class Baseline:
                     channel.end_stopped(pytest.ExitCode.INTERRUPTED)
         stopping.has_fixtures = False
         for test in self.tests:
+            test.own_fixtures = {self._own_fixtures[fixture] for fixture in test.fixtures & self._own_fixtures.keys()}
             test.shared_seconds = sum(self._fixture_seconds[fixture] for fixture in test.fixtures)
             test.seconds = max(test.seconds, 0) + test.shared_seconds
         return self._recorder.finish() if self._recorder else {}
@@ -175,6 +178,8 @@ class Baseline:
         context = self._fixtures.setdefault(fixturedef, f"f{len(self._fixtures)}")
         test = self.tests[self._index]
         test.fixtures.add(context)
+        if (function := function_of(fixturedef.func)) and self._loader.has_loaded(function.__code__.co_filename):
+            self._own_fixtures[context] = f"{function.__module__}.{function.__qualname__}"
         started, shared_uses = clock_gettime(CLOCK_MONOTONIC), self._shared_uses
         self._enter(context)
         outcome = yield

@@ -50,6 +50,8 @@ class Observed:
     state_read: set[int] = field(default_factory=set)
     #: The contexts of the wide fixtures that it uses.
     fixtures: set[str] = field(default_factory=set)
+    #: The names of those of them that are the project's own.
+    own_fixtures: set[str] = field(default_factory=set)
 
 
 def measurement(
@@ -169,5 +171,6 @@ def _describe(test: Observed, root: str, assignment: BaselineAssignment) -> Test
         "uses_chance": test.starts_threads or names_chance(item),
         "held": test.held,
         "writes": sorted(map(number_of, test.writes)),
+        "fixtures": sorted(map(number_of, test.own_fixtures)),
         "reads": sorted(test.state_read),
     }
