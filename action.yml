@@ -7,10 +7,13 @@ branding:
 inputs:
   base:
     description: The commit to compare with. Its history must have been fetched.
-    default: ${{ github.event.pull_request.base.sha }}
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
   working-directory:
     description: The project's root.
     default: .
+  ratchet:
+    description: Fail when a mutant that was killed survives, or when changed code has a new gap.
+    default: "false"
   fail-on-regression:
     description: Fail when a proven cell becomes a gap.
     default: "false"
@@ -48,6 +51,8 @@ runs:
       env:
         REVIEW_BASE: ${{ inputs.base }}
         REVIEW_ROOT: ${{ inputs.working-directory }}
+        REVIEW_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+        REVIEW_RATCHET: ${{ inputs.ratchet }}
         REVIEW_FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
         REVIEW_GATE_COMPLEXITY: ${{ inputs.gate-complexity }}
         REVIEW_RUBRIC: ${{ inputs.rubric }}

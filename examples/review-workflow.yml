@@ -1,6 +1,6 @@
 # A workflow that reviews each pull request. `uses` names the folder that holds Shadow Mirror's repository.
 name: Review
-on: pull_request
+on: [pull_request, merge_group]
 
 permissions:
   contents: read
@@ -18,4 +18,4 @@ jobs:
       - uses: ./
         with:
           rubric: "3"
-          fail-on-regression: "true"
+          ratchet: "true"

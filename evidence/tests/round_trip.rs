@@ -73,3 +73,41 @@ fn a_malformed_receipt_is_refused() {
         Err(Flaw::Malformed("evidence_ref"))
     );
 }
+
+#[test]
+fn the_python_package_reads_writes_and_verifies_bundles_as_this_crate_does() {
+    use proptest::strategy::ValueTree;
+
+    let spoilers: [fn(&mut Bundle); 5] = [
+        |_| {},
+        |bundle| bundle.receipt.ts = "2030-01-02T03:04:05.25Z".into(),
+        |bundle| bundle.receipt.ts = "2030-01-02 03:04".into(),
+        |bundle| bundle.receipt.schema_version = "2.0".into(),
+        |bundle| bundle.evidence = json!([bundle.evidence]),
+    ];
+    let any_bundle = (any_json(), 0..7usize, any::<String>(), 0..spoilers.len()).prop_map(
+        |(value, phase, claim, spoiler)| {
+            let mut bundle = bundle_of(value, Phase::ALL[phase]);
+            (bundle.receipt.instrumentation, bundle.receipt.hypothesis) = (vec![claim.clone()], claim);
+            spoilers[spoiler](&mut bundle);
+            bundle
+        },
+    );
+    let mut runner = proptest::test_runner::TestRunner::deterministic();
+    let bundles = prop::collection::vec(any_bundle, 500).new_tree(&mut runner).unwrap().current();
+    let lines = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("bundles.jsonl");
+    std::fs::write(&lines, bundles.iter().map(|bundle| format!("{}\n", json!(bundle))).collect::<String>())
+        .unwrap();
+
+    let python = std::process::Command::new("python3")
+        .args(["-B", "tests/bundles.py"])
+        .env("PYTHONPATH", "../integrations/python")
+        .stdin(std::fs::File::open(lines).unwrap())
+        .output()
+        .unwrap();
+    let said = String::from_utf8(python.stdout).unwrap();
+    assert_eq!(said.lines().count(), bundles.len(), "{}", String::from_utf8_lossy(&python.stderr));
+    for (bundle, line) in bundles.iter().zip(said.lines()) {
+        assert_eq!(line, format!("{} {}", u8::from(bundle.verify().is_ok()), canonical(&json!(bundle))));
+    }
+}

@@ -1,15 +1,19 @@
 """The action's one step: review, annotate, summarise, comment, and then gate."""
 
+import html
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
+import urllib.parse
 import urllib.request
 from pathlib import Path
 from typing import Any
 
 MARKER = "<!-- shadow-mirror-delta -->"
+TAG = "<!-- shadow-mirror-project "
 
 # The project's tests inherit this environment, and have no use for the token.
 SETTINGS = {
@@ -17,9 +21,20 @@ SETTINGS = {
 }
 
 
+def base() -> str:
+    """The first push of a branch has no commit before it, and a forced one has none that was fetched."""
+    given = SETTINGS["BASE"]
+    is_hash = re.fullmatch("[0-9a-f]{40}", given) and os.environ.get("GITHUB_EVENT_NAME") == "push"
+    look = ["git", "-C", SETTINGS["ROOT"], "cat-file", "-e", f"{given}^{{commit}}"]
+    is_lost = is_hash and subprocess.run(look, capture_output=True, check=False).returncode != 0
+    return f"origin/{SETTINGS['DEFAULT_BRANCH']}" if is_lost or not given else given
+
+
 def review(annotations: Path) -> subprocess.CompletedProcess[str]:
     sm = SETTINGS["SM"] or os.path.join(os.environ["RUNNER_TEMP"], "sm", "bin", "sm")
     flags = ["--markdown", f"--cwd={SETTINGS['ROOT']}", f"--annotations={annotations}"]
+    if SETTINGS["RATCHET"].lower() == "true":
+        flags.append("--ratchet")
     if SETTINGS["FAIL_ON_REGRESSION"].lower() == "true":
         flags.append("--fail-on-regression")
     if SETTINGS["GATE_COMPLEXITY"]:
@@ -27,13 +42,13 @@ def review(annotations: Path) -> subprocess.CompletedProcess[str]:
     if SETTINGS["RUBRIC"]:
         flags.append(f"--rubric={SETTINGS['RUBRIC']}")
     return subprocess.run(
-        [sm, "review", *flags, "--", SETTINGS["BASE"]], stdout=subprocess.PIPE, encoding="utf-8", check=False
+        [sm, "review", *flags, "--", base()], stdout=subprocess.PIPE, encoding="utf-8", check=False
     )
 
 
 def api(method: str, path: str, body: object = None) -> Any:
     request = urllib.request.Request(
-        f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/issues/{path}",
+        f"{os.environ['GITHUB_API_URL']}/{path}",
         method=method,
         data=None if body is None else json.dumps(body).encode(),
         headers={"Authorization": f"Bearer {SETTINGS['TOKEN']}", "Content-Type": "application/json"},
@@ -42,16 +57,32 @@ def api(method: str, path: str, body: object = None) -> Any:
         return json.load(response)
 
 
+def own_login() -> str | None:
+    """`None` for the token of a workflow or an app, which may not ask."""
+    try:
+        return str(api("GET", "user")["login"])
+    except OSError:
+        return None
+
+
 def keep_comment(pull_request: int, text: str) -> None:
-    """Updates the action's own comment, or adds it. A person's comment is never touched."""
+    """Updates the action's own comment for this project, or adds it. Nobody else's comment is touched."""
+    issues, login = f"repos/{os.environ['GITHUB_REPOSITORY']}/issues", own_login()
+    root = os.path.normpath(SETTINGS["ROOT"])
+    tag = f"{TAG}{urllib.parse.quote(root)} -->"
+    title = "" if root == "." else f"\nThis is about <code>{html.escape(root)}</code>.\n"
+    body = {"body": f"{text}{title}\n{tag}"}
     for page in itertools.count(1):
-        comments = api("GET", f"{pull_request}/comments?per_page=100&page={page}")
+        comments = api("GET", f"{issues}/{pull_request}/comments?per_page=100&page={page}")
         for comment in comments:
-            if comment["body"].startswith(MARKER) and comment["user"]["type"] == "Bot":
-                api("PATCH", f"comments/{int(comment['id'])}", {"body": text})
+            is_own = comment["user"].get("login") == login if login else comment["user"]["type"] == "Bot"
+            # An earlier version of the action left no tag.
+            is_for_it = comment["body"].rstrip().endswith(tag) or (TAG not in comment["body"] and not login)
+            if comment["body"].startswith(MARKER) and is_own and is_for_it:
+                api("PATCH", f"{issues}/comments/{int(comment['id'])}", body)
                 return
         if not comments:
-            api("POST", f"{pull_request}/comments", {"body": text})
+            api("POST", f"{issues}/{pull_request}/comments", body)
             return
 
 

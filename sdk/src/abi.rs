@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::basics::lock;
 use crate::{
     Adapter, BaselineRequest, Cancel, CandidateRequest, Error, ParseRequest, Project, RenderRequest, Result,
-    Run, Session, StubRequest, Suite,
+    Run, Session, SourceRequest, StubRequest, Suite,
 };
 
 pub type Call = extern "C" fn(RSlice<'_, u8>) -> RVec<u8>;
@@ -60,6 +60,9 @@ pub enum Request {
     },
     Stubs {
         request: StubRequest,
+    },
+    TestSources {
+        request: SourceRequest,
     },
     Join {
         request: CandidateRequest,
@@ -135,6 +138,7 @@ impl Server {
             Request::Diagnose { project, fix } => encode(adapter.diagnose(&project, fix)),
             Request::Fingerprint { project } => encode(adapter.fingerprint(&project)),
             Request::Stubs { request } => encode(adapter.stubs(&request)),
+            Request::TestSources { request } => encode(adapter.test_sources(&request)),
             Request::Join { request } => encode(adapter.join(&request)),
             Request::Render { request } => encode(adapter.render(&request)),
             Request::Open { session, suite } => {

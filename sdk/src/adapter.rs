@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::{
     Baseline, BaselineRequest, Candidate, CandidateRequest, Description, Diagnosis, Error, ErrorKind, Layout,
-    Module, ParseRequest, Project, RenderRequest, Rendered, Result, Run, RunReport, StubRequest, Suite,
+    Module, ParseRequest, Project, RenderRequest, Rendered, Result, Run, RunReport, SourceRequest,
+    StubRequest, Suite,
 };
 
 /// One language, or a family of them, with its test runner and its coverage tool.
@@ -38,6 +39,12 @@ pub trait Adapter: Send + Sync + 'static {
     fn stubs(&self, request: &StubRequest) -> Result<Vec<String>> {
         let _ = request;
         Err(Error::unsupported("write stubs"))
+    }
+
+    /// Gives the source of each test. It is empty for one that cannot be found.
+    fn test_sources(&self, request: &SourceRequest) -> Result<Vec<String>> {
+        let _ = request;
+        Err(Error::unsupported("show the source of a test"))
     }
 
     /// Writes programs of the [neutral form](crate::neutral) in its language, for `sm conformance`.

@@ -19,6 +19,7 @@ fn script(project: &Project, name: &str) -> std::process::Command {
 fn the_official_client_can_use_every_tool() {
     let project = Project::of_case("python/five-levels");
     project.edit("test_shop.py", "import shop\n", "import os, shop\nos.write(1, b'noise\\n')\n");
+    project.commit();
     Ran::of(
         script(&project, "mcp_client.py")
             .arg(env!("CARGO_BIN_EXE_sm-mcp"))

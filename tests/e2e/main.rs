@@ -7,6 +7,7 @@ mod cache;
 mod cases;
 mod documents;
 mod edits;
+mod gate;
 #[path = "../harness.rs"]
 mod harness;
 mod integrations;
@@ -17,6 +18,7 @@ mod rubric_3;
 mod safety;
 mod seal;
 mod settings;
+mod stubs;
 mod unread;
 mod verify;
 mod waiting;

@@ -25,7 +25,7 @@ async def call(session, tool, arguments, **options):
 
 async def use_each_tool(session):
     tools = {tool["name"]: tool for tool in wire(await session.list_tools())["tools"]}
-    assert len(tools) == 8
+    assert len(tools) == 9 and all(tool["annotations"]["readOnlyHint"] and tool["outputSchema"] for tool in tools.values())
     assert "tsx" in tools["sm_map"]["inputSchema"]["properties"]["language"]["enum"]
     progress = []
 
@@ -45,6 +45,12 @@ async def use_each_tool(session):
     assert (await call(session, "sm_explain", {**SHOP, "node_id": "total"}))["levels"][0]["verdict"] == "proven"
     sealed = {"tests": [{"name": "a", "status": "failed"}]}
     assert (await call(session, "sm_score", {"sealed": sealed}))["report"]["shadow_score"] == 100
+    page = await call(session, "sm_brief", {**SHOP, "limit": 2})
+    rest = await call(session, "sm_brief", {**SHOP, "cursor": page["next_cursor"]})
+    assert page["gaps"] + rest["gaps"] == brief["gaps"] and page["remaining"] == len(rest["gaps"])
+    assert not (await call(session, "sm_review", {**SHOP, "base": "main", "ratchet": True}))["ratchet"]["failed"]
+    misspelt = wire(await session.call_tool("sm_map", {"cwd": PROJECT, "path": "shop.py"}))
+    assert misspelt["isError"] and "no argument `path`" in misspelt["content"][0]["text"]
     failed = wire(await session.call_tool("sm_map", {**SHOP, "module": "nothing.py"}))
     assert failed["isError"] and "nothing.py" in failed["content"][0]["text"]
 

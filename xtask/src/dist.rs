@@ -98,6 +98,10 @@ pub fn prove() {
         .arg(package(".whl")));
     run(home.command("npm").args(["install", "--silent", "--prefix", "npm"]).arg(package(".tgz")));
 
+    let python = home.root.join("pip/bin/python");
+    run(home.command(&python).args(["-c", "from shadow_mirror import EvidenceBundle, Phase, ReceiptV1"]));
+    Ran::of(home.command(&python).args(["-m", "shadow_mirror.mcp_server", "--help"])).exits(0).prints("MCP");
+
     let installs = [
         ("cargo/bin", "linked in"),
         ("archive/bin", "lib/sm"),

@@ -8,9 +8,10 @@ mod vitest;
 
 use sm_sdk::{
     Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module,
-    ParseRequest, Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite,
+    ParseRequest, Project, RenderRequest, Rendered, Result, Session, SourceRequest, StubRequest, Suite,
 };
 use syntax::{nodes, parse_tree};
+use vitest::test_file::{Model, TestFile};
 use vitest::{VitestSession, candidate, environment, stub};
 
 /// The adapter.
@@ -60,8 +61,12 @@ impl Adapter for Ecmascript {
     }
 
     fn stubs(&self, request: &StubRequest) -> Result<Vec<String>> {
-        let tree = parse_tree(&request.path, &request.module.text)?;
-        request.gaps.iter().map(|gap| stub::write(&tree, &request.module, gap)).collect()
+        stub::write_all(request)
+    }
+
+    fn test_sources(&self, request: &SourceRequest) -> Result<Vec<String>> {
+        let file = TestFile::read(&request.file)?;
+        Ok(request.tests.iter().map(|test| file.find(test).map(Model::source).unwrap_or_default()).collect())
     }
 
     fn render(&self, request: &RenderRequest) -> Result<Rendered> {

@@ -6,10 +6,11 @@ mod pytest;
 mod render;
 mod syntax;
 
+use pytest::test_file::{Model, TestFile};
 use pytest::{PytestSession, candidate, doctor, environment, stub};
 use sm_sdk::{
     Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module,
-    ParseRequest, Project, RenderRequest, Rendered, Result, Session, StubRequest, Suite,
+    ParseRequest, Project, RenderRequest, Rendered, Result, Session, SourceRequest, StubRequest, Suite,
 };
 use syntax::{encoding, nodes, parse_tree};
 
@@ -28,6 +29,7 @@ impl Adapter for Python {
             root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"]
                 .map(String::from)
                 .into(),
+            root_hints: ["manage.py", "requirements.txt", "Pipfile"].map(String::from).into(),
             foreign_folders: layout::FOREIGN_FOLDERS.map(String::from).into(),
             foreign_markers: vec!["pyvenv.cfg".into()],
             detects_sharing: true,
@@ -58,8 +60,12 @@ impl Adapter for Python {
     }
 
     fn stubs(&self, request: &StubRequest) -> Result<Vec<String>> {
-        let tree = parse_tree(&request.path, &request.module.text)?;
-        request.gaps.iter().map(|gap| stub::write(&tree, &request.module, gap)).collect()
+        stub::write_all(request)
+    }
+
+    fn test_sources(&self, request: &SourceRequest) -> Result<Vec<String>> {
+        let file = TestFile::read(&request.file)?;
+        Ok(request.tests.iter().map(|test| file.find(test).map(Model::source).unwrap_or_default()).collect())
     }
 
     fn render(&self, request: &RenderRequest) -> Result<Rendered> {

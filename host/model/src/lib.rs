@@ -13,6 +13,7 @@ mod inventory;
 mod map;
 mod module;
 mod plan;
+pub mod ratchet;
 #[doc(hidden)]
 pub mod sample;
 mod site;
@@ -27,7 +28,7 @@ pub use focus::{Focus, MutantId, Shard};
 pub use ignoring::{IgnoreError, IgnoreRule};
 pub use map::Map;
 pub use module::{Change, Module, Node, TestName, Unmeasured};
-pub use plan::{Plan, Remains};
+pub use plan::{Draft, Example, Item, Plan, Remains, Unproven};
 pub use site::{Mutant, Outcome, Site};
 pub use survey::{LeftOut, Omission, SuiteSummary, Survey};
 pub use verification::{Joint, Ruling, Verification};

@@ -12,8 +12,8 @@ pub struct Module {
     pub path: String,
     pub language: String,
     pub text: String,
-    /// In source order. They are needed only while the module is judged.
-    #[serde(skip)]
+    /// In source order.
+    #[serde(default)]
     pub comments: Vec<Span>,
     pub covered_lines: u64,
     pub num_statements: u64,

@@ -41,13 +41,34 @@ pub struct Item {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sites: Option<Share>,
     pub signature: String,
-    pub stub: String,
+    #[serde(flatten)]
+    pub draft: Draft,
     #[serde(flatten)]
     pub remains: Remains,
     #[serde(skip)]
     pub obligation: String,
     #[serde(skip)]
     ranks_last: bool,
+}
+
+/// Where to begin with the test for a gap.
+#[derive(Clone, Default, Serialize)]
+pub struct Draft {
+    pub stub: String,
+    /// The file that a candidate will join.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test_file: Option<String>,
+    /// The shortest test there that runs the function.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub example: Option<Example>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Example {
+    pub name: String,
+    pub source: String,
+    /// What it has failed to check.
+    pub missed: String,
 }
 
 /// What keeps a cell from being proven.
@@ -92,16 +113,16 @@ impl Remains {
 }
 
 impl Plan {
-    /// `write_stubs` gives a stub for each of a module's gaps, or none at all.
+    /// `write_drafts` gives a draft for each of a module's gaps, or none at all.
     pub fn of<E>(
         survey: &Survey,
-        write_stubs: impl Fn(&Module, &[Cell<'_>]) -> Result<Vec<String>, E>,
+        write_drafts: impl Fn(&Module, &[Cell<'_>]) -> Result<Vec<Draft>, E>,
     ) -> Result<Self, E> {
         let mut items = Vec::new();
         for module in &survey.modules {
             let gaps: Vec<_> = survey.cells_of(module).filter(|cell| cell.verdict().is_gap()).collect();
-            let stubs = write_stubs(module, &gaps)?.into_iter().chain(std::iter::repeat(String::new()));
-            for (cell, stub) in gaps.iter().zip(stubs) {
+            let drafts = write_drafts(module, &gaps)?.into_iter().chain(std::iter::repeat(Draft::default()));
+            for (cell, draft) in gaps.iter().zip(drafts) {
                 let verdicts = || survey.rubric.levels.iter().map(|level| Cell { level, ..*cell }.verdict());
                 items.push(Item {
                     node_id: cell.id(),
@@ -113,7 +134,7 @@ impl Plan {
                     signature: cell.node.syntax.signature.clone(),
                     sites: cell.share(),
                     ranks_last: cell.level.ranks_last,
-                    stub,
+                    draft,
                     remains: Remains::of(*cell),
                     obligation: cell.level.obligation.clone(),
                 });
@@ -141,13 +162,15 @@ impl Plan {
 
     pub fn brief(&self) -> Value {
         let gap = |item: &Item| {
-            let Item { node_id, level, verdict, signature, stub, obligation, remains, .. } = item;
+            let Item { node_id, level, verdict, signature, draft, obligation, remains, .. } = item;
             json!({
                 "node_id": node_id,
                 "level": level,
                 "verdict": verdict,
                 "signature": signature,
-                "stub": stub,
+                "stub": draft.stub,
+                "test_file": draft.test_file,
+                "example": draft.example,
                 "obligation": obligation,
                 "why": item.why(),
                 "survivors": remains.survivors,

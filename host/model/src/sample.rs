@@ -35,7 +35,11 @@ pub fn module(text: &str) -> Module {
                 for (at, _) in code.match_indices(word) {
                     let span = Span::from(start + at..start + at + word.len());
                     let mutants = vec![vec![Edit::replace(span, "-")]];
-                    parsed.sites.push(sm_sdk::Site::new(index, operator, word, span, mutants));
+                    let probe = (end - code.trim_start().len()..end).into();
+                    parsed.sites.push(sm_sdk::Site {
+                        probe,
+                        ..sm_sdk::Site::new(index, operator, word, span, mutants)
+                    });
                 }
             }
         }

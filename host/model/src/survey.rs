@@ -65,6 +65,12 @@ impl std::fmt::Display for Omission {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteSummary {
     pub tests: Vec<TestName>,
+    /// For each test, a text that changes with its code, if the adapter gives one.
+    #[serde(default)]
+    pub digests: Vec<String>,
+    /// The project's files that the tests use, but for those that the digests stand for. `None` if any may count.
+    #[serde(default)]
+    pub files_used: Option<BTreeSet<String>>,
     /// The names of the tests that `--skip-failing` left out.
     pub skipped: Vec<String>,
     /// The names of the tests that have changed their result with no change of code.

@@ -7,15 +7,16 @@ use serde_json::json;
 
 use super::options::{Place, Running};
 use super::reports::repository_prefix;
-use super::{Globals, Status, print_json};
+use super::{Globals, Status};
 use crate::error::{Error, Result};
-use crate::mapping::documents;
 use crate::mapping::receipts::ReceiptDraft;
+use crate::mapping::{documents, ratchet, review};
 use crate::output::json_line;
 use crate::output::report::annotations;
 use crate::output::{self, Console};
 use crate::system::files::Output;
 use sm_model::Delta;
+use sm_model::ratchet::Ratchet;
 
 #[derive(Args)]
 pub struct Compare {
@@ -37,6 +38,9 @@ pub struct Review {
     /// Source files or folders [default: the whole project]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Exit with 1 if a mutant that was killed now survives, or if changed code has a new gap. Old gaps never fail it
+    #[arg(long)]
+    ratchet: bool,
     #[command(flatten)]
     results: Results,
     /// Write GitHub annotations for the gaps in functions that changed or got worse; `-` is standard output
@@ -49,9 +53,9 @@ pub struct Review {
 #[derive(Args)]
 struct Results {
     /// Print canonical JSON
-    #[arg(long, conflicts_with = "markdown")]
+    #[arg(long)]
     json: bool,
-    /// Print Markdown, for a pull request
+    /// Print Markdown, for a pull request, unless --json is given too
     #[arg(long)]
     markdown: bool,
     /// Write a receipt for the delta
@@ -66,12 +70,33 @@ struct Results {
 }
 
 impl Results {
-    fn give(&self, delta: &Delta, receipt: Option<Output>) -> Result<Status> {
-        match (self.json, self.markdown) {
-            (true, _) => print_json(delta)?,
-            (_, true) => output::print(&output::terminal::delta::markdown(delta))?,
-            _ => output::print(&output::terminal::delta::text(delta))?,
-        }
+    /// Prints what is given, and says whether a gate has failed.
+    fn give(
+        &self,
+        delta: Option<&Delta>,
+        ratchet: Option<&Ratchet>,
+        receipt: Option<Output>,
+    ) -> Result<Status> {
+        use output::terminal::{delta as of_delta, ratchet as of_ratchet};
+        let parts = match (self.json, self.markdown) {
+            (true, _) => [Some(json_line(&review::document(delta, ratchet))), None],
+            (_, true) => {
+                [delta.map(of_delta::markdown), ratchet.map(|one| of_ratchet::markdown(one, delta.is_none()))]
+            }
+            _ => [delta.map(of_delta::text), ratchet.map(of_ratchet::text)],
+        };
+        output::print(&Vec::from_iter(parts.into_iter().flatten()).join("\n"))?;
+        let fails_by_cells = delta.map(|delta| self.judge(delta, receipt)).transpose()?;
+        Ok(Status::gate(fails_by_cells == Some(true) || ratchet.is_some_and(Ratchet::has_failed)))
+    }
+
+    /// Whether one of the flags is about cells, and so needs whole maps.
+    fn needs_cells(&self) -> bool {
+        self.receipt.is_some() || self.fail_on_regression || self.gate_complexity.is_some()
+    }
+
+    /// Writes the receipt, and says whether `delta` fails a gate.
+    fn judge(&self, delta: &Delta, receipt: Option<Output>) -> Result<bool> {
         receipt.iter().try_for_each(|file| {
             file.write(json_line(
                 &ReceiptDraft::of_delta(delta).receipt(sm_evidence::reference(&json!(delta))),
@@ -82,7 +107,7 @@ impl Results {
         let is_too_complex = self
             .gate_complexity
             .is_some_and(|least| delta.new_gaps.iter().any(|gap| gap.complexity >= least));
-        Ok(Status::gate(has_regressed || is_too_complex))
+        Ok(has_regressed || is_too_complex)
     }
 }
 
@@ -101,7 +126,7 @@ impl Compare {
             }
             Console::new(globals.verbose).warn(&message);
         }
-        self.results.give(&Delta::between(&base, &head, Delta::looks_renamed), receipt)
+        self.results.give(Some(&Delta::between(&base, &head, Delta::looks_renamed)), None, receipt)
     }
 }
 
@@ -109,13 +134,19 @@ impl Review {
     pub fn run(self, globals: &Globals) -> Result<Status> {
         let (context, place) = (self.running.context(globals)?, &self.running.place);
         let (receipt, annotated) = (place.output(&self.results.receipt)?, place.output(&self.annotations)?);
-        let review =
-            crate::mapping::review::review(&context, &self.running.selection(&self.paths), &self.base)?;
-        annotated.iter().try_for_each(|file| {
-            file.write(annotations::render(&review.concerns, &repository_prefix(&context.root)))
-        })?;
-        let status = self.results.give(&review.delta, receipt)?;
-        if let Some(unmeasured) = review.unmeasured.filter(|_| !self.results.json) {
+        let selection = self.running.selection(&self.paths);
+        let needs_cells = !self.ratchet || self.results.needs_cells();
+        let whole = needs_cells.then(|| review::review(&context, &selection, &self.base)).transpose()?;
+        let ratchet = self.ratchet.then(|| ratchet::review(&context, &selection, &self.base)).transpose()?;
+        if let Some(file) = annotated {
+            let prefix = repository_prefix(&context.root);
+            let of_ratchet = ratchet.as_ref().map(|ratchet| annotations::of_ratchet(ratchet, &prefix));
+            let of_cells = || whole.as_ref().map(|whole| annotations::render(&whole.concerns, &prefix));
+            file.write(of_ratchet.or_else(of_cells).unwrap_or_default())?;
+        }
+        let status =
+            self.results.give(whole.as_ref().map(|whole| &whole.delta), ratchet.as_ref(), receipt)?;
+        if let Some(unmeasured) = whole.and_then(|whole| whole.unmeasured).filter(|_| !self.results.json) {
             output::print(&format!("\n{unmeasured}\n"))?;
         }
         Ok(status)

@@ -1,11 +1,11 @@
 //! `sm map` and `sm merge`.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use sm_model::{Focus, Shard, Survey};
+use sm_model::{Focus, Shard, Share, Survey};
 
 use super::options::{Place, Running};
 use super::reports::{Reports, Wanted};
@@ -24,7 +24,7 @@ pub struct Map {
     #[arg(long, value_name = "BASE")]
     diff: Option<String>,
     /// Try only share I of N of the mutants, and print that shard for `sm merge`
-    #[arg(long, value_name = "I/N", conflicts_with_all = ["fail_on_gap", "fail_on_no_signal", "Reports", "audit"])]
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["fail_on_gap", "fail_on_no_signal", "fail_under", "Reports", "audit"])]
     shard: Option<Shard>,
     /// Try N of the outcomes again as `--isolate` would, and exit with 1 if one differs
     #[arg(long, value_name = "N")]
@@ -58,22 +58,38 @@ struct Results {
     /// Exit with 1 if any cell is no-signal, or any source file was left out
     #[arg(long)]
     fail_on_no_signal: bool,
+    /// Exit with 1 if less than this share of the cells that apply is proven
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    fail_under: Option<f64>,
     #[command(flatten)]
     reports: Reports,
 }
 
+fn percentage(text: &str) -> std::result::Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("write a number from 0 to 100")
+}
+
 impl Results {
-    fn give(&self, survey: &Survey, reports: &Wanted, root: &Path, is_rubric_chosen: bool) -> Result<Status> {
+    /// A merge has no `context`.
+    fn give(&self, survey: &Survey, reports: &Wanted, context: Option<&Context>) -> Result<Status> {
+        let is_rubric_chosen = context.is_none_or(|context| context.config.rubric.is_some());
         let map = sm_model::Map::of(survey);
         if self.json {
             print_json(&map.document)?
         } else {
             output::print(&output::terminal::table::render(survey, is_rubric_chosen))?
         }
-        reports.write(survey, &map, root)?;
-        Ok(Status::gate(
-            self.fail_on_gap && survey.has_gap() || self.fail_on_no_signal && survey.has_no_signal(),
-        ))
+        reports.write(survey, &map, context)?;
+        let share = Share::of(survey.cells());
+        let missed =
+            self.fail_under.filter(|least| 100.0 * (share.proven as f64) < least * share.applicable as f64);
+        if let Some(least) = missed {
+            output::Console::new(0).note(&format!("{share} cells are proven, which is under {least}%"));
+        }
+        let has_flaw =
+            self.fail_on_gap && survey.has_gap() || self.fail_on_no_signal && survey.has_no_signal();
+        Ok(Status::gate(has_flaw || missed.is_some()))
     }
 }
 
@@ -90,7 +106,7 @@ impl Map {
         if let Some(shard) = self.shard {
             return print_json(&shard::ShardFile::new(shard, survey)).map(|()| Status::Done);
         }
-        let status = self.results.give(&survey, &reports, &context.root, context.config.rubric.is_some())?;
+        let status = self.results.give(&survey, &reports, Some(&context))?;
         match self.audit {
             Some(size) if !audit::agrees(context, &selection, &survey, size.get())? => Ok(Status::gate(true)),
             _ => Ok(status),
@@ -101,11 +117,6 @@ impl Map {
 impl Merge {
     pub fn run(self) -> Result<Status> {
         let reports = self.results.reports.check(&Place::default())?;
-        self.results.give(
-            &shard::merge(&self.shards)?,
-            &reports,
-            &std::env::current_dir().unwrap_or_default(),
-            true,
-        )
+        self.results.give(&shard::merge(&self.shards)?, &reports, None)
     }
 }

@@ -9,6 +9,7 @@ use sm_evidence::reference;
 use super::options::Running;
 use super::{Globals, Status, print_json};
 use crate::error::Result;
+use crate::mapping::cache::project_files;
 use crate::mapping::query;
 use crate::mapping::receipts::ReceiptDraft;
 use crate::mapping::stubs;
@@ -80,6 +81,9 @@ pub struct Verify {
     /// A JSON list of {node_id, level, candidate, label?, test_file?}, where `candidate` is a file of tests
     #[arg(long, value_name = "F")]
     proposals: PathBuf,
+    /// Append the accepted tests to their files
+    #[arg(long)]
+    apply: bool,
     /// Print canonical JSON
     #[arg(long)]
     json: bool,
@@ -95,13 +99,17 @@ impl Verify {
         let context = self.running.context(globals)?;
         let receipt = self.running.place.output(&self.receipt)?;
         let proposals = verify::read_proposals(&self.running.place.locate(&self.proposals), &context.here)?;
+        let hashes = self.apply.then(|| project_files(&context, &context.root));
         let (verification, survey) =
             verify::verify(&context, &self.running.selection(&self.paths), &proposals)?;
+        let applied =
+            hashes.map_or(Ok(false), |hashes| verify::apply(&context, &proposals, &verification, &hashes));
         if self.json {
             print_json(&verification)?
         } else {
-            output::print(&advice::verification(&verification))?
+            output::print(&advice::verification(&verification, matches!(applied, Ok(true))))?
         }
+        applied?;
         receipt.iter().try_for_each(|file| {
             file.write(json_line(
                 &ReceiptDraft::of_verification(&survey, &verification)

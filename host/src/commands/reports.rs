@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sm_evidence::Bundle;
-use sm_model::{Map, Survey};
+use sm_model::{Map, Plan, Survey};
 
 use super::options::Place;
 use crate::error::Result;
 use crate::mapping::receipts::ReceiptDraft;
+use crate::mapping::stubs;
 use crate::output::json_line;
 use crate::output::report::{annotations, elements, html, sarif};
+use crate::project::context::Context;
 use crate::project::git::Git;
 use crate::project::tree;
 use crate::system::files::Output;
@@ -46,6 +48,8 @@ enum Maker {
     OfBundle(fn(&Bundle) -> String),
     /// It shows single mutants. The text is the project's folder in its repository.
     OfSurvey(fn(&Survey, &str) -> Result<String>),
+    /// It shows the plan too.
+    OfPlan(fn(&Survey, &Plan) -> Result<String>),
 }
 
 /// The reports that were asked for, whose files can be written.
@@ -53,11 +57,11 @@ pub struct Wanted(Vec<(Output, Maker)>);
 
 impl Reports {
     pub fn check(&self, place: &Place) -> Result<Wanted> {
-        use Maker::{OfBundle, OfSurvey};
+        use Maker::{OfBundle, OfPlan, OfSurvey};
         let all = [
             (&self.receipt, OfBundle(|bundle| json_line(&bundle.receipt))),
             (&self.bundle, OfBundle(json_line)),
-            (&self.html, OfSurvey(|survey, _| html::render(survey))),
+            (&self.html, OfPlan(html::render)),
             (&self.sarif, OfSurvey(|survey, prefix| Ok(json_line(&sarif::render(survey, prefix))))),
             (&self.annotations, OfSurvey(|survey, prefix| Ok(annotations::render(survey, prefix)))),
             (&self.mutation_report, OfSurvey(|survey, _| Ok(json_line(&elements::render(survey))))),
@@ -72,14 +76,24 @@ impl Reports {
 
 impl Wanted {
     pub fn show_mutants(&self) -> bool {
-        self.0.iter().any(|(_, maker)| matches!(maker, Maker::OfSurvey(_)))
+        self.0.iter().any(|(_, maker)| !matches!(maker, Maker::OfBundle(_)))
     }
 
-    pub fn write(&self, survey: &Survey, map: &Map, root: &Path) -> Result<()> {
+    /// With no `context`, the project is in the current folder, and a plan has no stubs.
+    pub fn write(&self, survey: &Survey, map: &Map, context: Option<&Context>) -> Result<()> {
+        let root = context
+            .map_or_else(|| std::env::current_dir().unwrap_or_default(), |context| context.root.clone());
+        let plan = || {
+            context.map_or_else(
+                || Plan::of(survey, |_, _| Ok(Vec::new())),
+                |context| stubs::plan(context, survey),
+            )
+        };
         let bundle = LazyCell::new(|| ReceiptDraft::of_map(survey, map).bundle(&map.document));
         self.0.iter().try_for_each(|(output, maker)| match maker {
             Maker::OfBundle(make) => output.write(make(&bundle)),
-            Maker::OfSurvey(make) => output.write(make(survey, &repository_prefix(root))?),
+            Maker::OfSurvey(make) => output.write(make(survey, &repository_prefix(&root))?),
+            Maker::OfPlan(make) => output.write(make(survey, &plan()?)?),
         })
     }
 }

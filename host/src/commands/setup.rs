@@ -44,6 +44,7 @@ impl Init {
             globals.interrupt.clone(),
         )?;
         let jobs = Scope::resolve_in(&context, &Selection::default(), &context.root)?.jobs;
+        let jobs = jobs.into_iter().map(|job| in_own_folder(&context, job)).collect::<Result<Vec<_>>>()?;
         let mut text = EXAMPLE.to_owned();
         match &jobs[..] {
             [only] if only.prefix.is_empty() => {
@@ -74,6 +75,23 @@ impl Init {
             .note(&format!("wrote {} for {modules}; run `sm doctor`, and then `sm map`", file.display()));
         Ok(Status::Done)
     }
+}
+
+/// `job`, moved into the folder that holds all its tests, if that looks like a project of its own.
+fn in_own_folder(context: &Context, mut job: Job) -> Result<Job> {
+    let (description, (_, tests)) = (&job.adapter.description, places(context, &job)?);
+    let is_marked = |folder: &&String| {
+        let mut markers = description.root_markers.iter().chain(&description.root_hints);
+        markers.any(|marker| job.project.root.join(folder).join(marker).is_file())
+    };
+    let has_sources =
+        |folder: &&String| job.modules.iter().any(|target| tree::is_inside(&target.path, folder));
+    if let Some(folder) = tests.first().filter(|_| tests.len() == 1).filter(is_marked).filter(has_sources) {
+        job.modules.retain(|target| tree::is_inside(&target.path, folder));
+        job.modules.iter_mut().for_each(|target| target.path = tree::rebase(&target.path, folder));
+        (job.prefix, job.project.root) = (tree::join(&job.prefix, folder), job.project.root.join(folder));
+    }
+    Ok(job)
 }
 
 /// The top-level files and folders that hold a job's sources, and its tests.

@@ -16,6 +16,7 @@ use crate::output::text::count;
 use crate::project::adapters::Session;
 use crate::project::context::Context;
 use crate::project::scope::{Job, Scope};
+use crate::project::tree;
 
 /// Opening a session costs about as much as trying this many mutants.
 const MUTANTS_FOR_A_SESSION: usize = 4;
@@ -206,7 +207,14 @@ impl JobRun<'_> {
         let files: BTreeSet<_> = tests.iter().map(|test| &test.file).collect();
         let hash =
             |file: &String| digest(std::fs::read(self.job.project.root.join(file)).unwrap_or_default());
+        let Baseline { files_read, files_sought, test_files, .. } = self.baseline;
+        let used = files_sought.iter().flatten().chain(files_read);
+        let used = used.filter_map(|file| tree::relative(&self.job.project.root, file));
+        let used =
+            used.filter(|path| !test_files.contains(path)).map(|path| tree::join(&self.job.prefix, &path));
         SuiteSummary {
+            digests: tests.iter().map(|test| format!("{} {:?}", test.digest, test.status)).collect(),
+            files_used: files_sought.is_some().then(|| used.collect()),
             tests: tests.iter().map(|test| TestName::of(test, &self.job.prefix)).collect(),
             skipped,
             flaky: Vec::new(),

@@ -10,6 +10,7 @@ pub mod job;
 mod lock;
 pub mod pool;
 pub mod query;
+pub mod ratchet;
 pub mod receipts;
 pub mod review;
 pub mod shard;

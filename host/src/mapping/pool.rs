@@ -16,6 +16,7 @@ use crate::system::files;
 /// Leaving out a failing test can make another fail, so `--skip-failing` goes round a few times.
 const SKIP_ROUNDS: usize = 5;
 const FAILURES_SHOWN: usize = 10;
+pub const RED: &str = "the suite is red on the real code";
 
 /// What a pool is opened for.
 pub struct PoolSettings {
@@ -213,7 +214,7 @@ fn check_that_a_test_passed(tests: &[Test], left_out: &[String]) -> Result<()> {
 }
 
 fn red(failing: &[&Test]) -> Error {
-    let mut message = "the suite is red on the real code:".to_owned();
+    let mut message = format!("{RED}:");
     for test in failing.iter().take(FAILURES_SHOWN) {
         message +=
             &format!("\n  {}: {}", test.name, test.failure.message.lines().next().unwrap_or("it failed"));

@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use crate::error::{Error, Result};
 use crate::mapping::job;
 use crate::project::context::Context;
-use crate::project::git::Git;
+use crate::project::git::{Checkout, Git};
 use crate::project::scope::{Scope, Selection};
+use serde_json::{Value, json};
+use sm_model::ratchet::Ratchet;
 use sm_model::{Delta, Focus, Map, Survey, Unmeasured};
 
 pub struct Review {
@@ -17,20 +19,38 @@ pub struct Review {
     pub unmeasured: Option<Unmeasured>,
 }
 
+/// A disposable copy of the merge base.
+pub struct Base {
+    pub scope: Scope,
+    commit: String,
+    _checkout: Checkout,
+}
+
+impl Base {
+    /// `name` is the branch or the commit that the work will be merged into.
+    pub fn check_out(context: &Context, selection: &Selection, name: &str) -> Result<Self> {
+        let git = Git::open(&context.root)?;
+        let commit = git.merge_base(name)?;
+        let checkout = git.check_out(&commit)?;
+        git.lend_ignored_files(&checkout)?;
+        let mut scope = Scope::resolve_in(context, selection, &checkout.root)?;
+        scope.jobs.retain(|job| job.has_tests);
+        Ok(Self { scope, commit, _checkout: checkout })
+    }
+
+    pub fn survey(&self, context: &Context, focus: &Focus) -> Result<Survey> {
+        job::survey(context, &self.scope, focus).map_err(|error| Error {
+            message: format!("at the merge base, {}: {}", &self.commit[..12], error.message),
+            ..error
+        })
+    }
+}
+
 /// Maps both sides whole, since a change to a test or a fixture can move any cell.
 pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Review> {
-    let git = Git::open(&context.root)?;
-    let commit = git.merge_base(base)?;
-    let mut head = job::survey(context, &Scope::resolve(context, selection)?, &Focus::default())?;
-
-    let checkout = git.check_out(&commit)?;
-    git.lend_ignored_files(&checkout)?;
-    let mut scope = Scope::resolve_in(context, selection, &checkout.root)?;
-    scope.jobs.retain(|job| job.has_tests);
-    let before = job::survey(context, &scope, &Focus::verdicts()).map_err(|error| Error {
-        message: format!("at the merge base, {}: {}", &commit[..12], error.message),
-        ..error
-    })?;
+    let (scope, base) = (Scope::resolve(context, selection)?, Base::check_out(context, selection, base)?);
+    let mut head = job::survey(context, &scope, &Focus::default())?;
+    let before = base.survey(context, &Focus::verdicts())?;
 
     let shapes = |survey: &Survey| -> HashMap<_, _> {
         survey
@@ -55,4 +75,14 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Re
         }
     }
     Ok(Review { delta, concerns: head, unmeasured })
+}
+
+/// The JSON of a review: that of its delta, with what the ratchet has found under `ratchet`.
+pub fn document(delta: Option<&Delta>, ratchet: Option<&Ratchet>) -> Value {
+    let mut document = delta.map_or(json!({}), |delta| json!(delta));
+    if let Some(ratchet) = ratchet {
+        document["ratchet"] = json!(ratchet);
+        document["ratchet"]["failed"] = json!(ratchet.has_failed());
+    }
+    document
 }

@@ -23,6 +23,8 @@ messages! {
         pub operators: Vec<String>,
         /// Names of the files that mark a project's root, such as `go.mod`.
         pub root_markers: Vec<String>,
+        /// Names of files that only suggest a root. `sm init` goes by them when all the tests are in their folder.
+        pub root_hints: Vec<String>,
         /// Names of folders that are never a project's own, such as those of installed packages and caches.
         #[serde(default = "released_foreign_folders")]
         pub foreign_folders: Vec<String>,

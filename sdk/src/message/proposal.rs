@@ -9,6 +9,8 @@ messages! {
     pub struct StubRequest {
         /// The module's path.
         pub path: String,
+        /// The same, as an absolute path.
+        pub file: PathBuf,
         /// Its text and nodes. The sites are left out.
         pub module: Module,
         /// The gaps.
@@ -25,6 +27,20 @@ messages! {
         pub sites: Vec<(String, Span)>,
         /// What the test still has to do, in sentences, for comments in the stub.
         pub advice: Vec<String>,
+        /// The file that the test will join, by its absolute path.
+        pub test_file: Option<PathBuf>,
+        /// The [name](crate::Test::name) of a test in that file, whose ways the stub should follow.
+        pub model: Option<String>,
+        /// Whether that test runs the node.
+        pub is_run_by_model: bool,
+    }
+
+    /// Asks for the source of some tests.
+    pub struct SourceRequest {
+        /// The file that holds them, by its absolute path.
+        pub file: PathBuf,
+        /// Their [names](crate::Test::name).
+        pub tests: Vec<String>,
     }
 
     /// Asks for proposed tests to be joined to a test file.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use sm_sdk::syntax::{self, Syntax, descendants, named_children, span};
-use sm_sdk::{Candidate, CandidateRequest, Edit, Error, Result};
+use sm_sdk::syntax::{self, Syntax, ancestors, descendants, named_children, span};
+use sm_sdk::{Candidate, CandidateRequest, Edit, Error, Result, Span};
 
 use crate::syntax::parse_tree;
 
@@ -19,17 +19,34 @@ pub fn join(request: &CandidateRequest) -> Result<Candidate> {
         // A candidate may repeat an import of the file's, which would be a second declaration of that name.
         let (repeated, new): (Vec<_>, Vec<_>) =
             imports(added.root_node(), addition).into_iter().partition(|(what, _)| known.contains(what));
-        let edits: Vec<_> = repeated.into_iter().map(|(_, name)| removal(name)).collect();
+        let statement =
+            |name: Syntax<'_>| ancestors(name).find(|outer| outer.kind() == "import_statement").map(span);
+        let still_needed: BTreeSet<_> = new.iter().filter_map(|(_, name)| statement(*name)).collect();
+        let whole_line = |Span { start, end }| {
+            Edit::replace(start..end + usize::from(addition[end..].starts_with('\n')), "")
+        };
+        let remove = |(_, name)| {
+            statement(name).filter(|whole| !still_needed.contains(whole)).map_or(removal(name), whole_line)
+        };
+        let mut edits: Vec<_> = repeated.into_iter().map(remove).collect();
+        edits.dedup();
         let is_plain_test = |statement: Syntax<'_>| {
             let source = &addition[statement.byte_range()];
             statement.kind() == "import_statement" && source.contains(" from ")
-                || ["test(", "it(", "test.each", "it.each"].iter().any(|start| source.starts_with(start))
+                || ["test(", "it(", "test.each", "it.each", "describe("]
+                    .iter()
+                    .any(|start| source.starts_with(start))
         };
-        only_adds &= new.iter().all(|((module, _), _)| module == "vitest")
+        only_adds &= new
+            .iter()
+            .all(|((module, _), _)| module == "vitest" || known.iter().any(|(own, _)| own == module))
             && named_children(added.root_node()).into_iter().all(is_plain_test);
         // vitest hoists these over the whole file.
         only_adds &= !["vi.mock", "vi.unmock", "vi.hoisted"].iter().any(|call| addition.contains(call));
-        text = format!("{text}\n;\n{}\n", Edit::apply(&edits, addition)?);
+        let added = Edit::apply(&edits, addition)?;
+        // A file without semicolons would take these for more of its last statement.
+        let stop = if added.trim_start().starts_with(['(', '[', '`']) { ";" } else { "" };
+        text = format!("{text}{}\n{stop}{}\n", if text.ends_with('\n') { "" } else { "\n" }, added.trim());
     }
     Ok(Candidate { text, only_adds, ..Default::default() })
 }

@@ -56,21 +56,39 @@ pub fn vitest(project: &Project) -> Result<Vitest> {
         || own.get("jest").is_some()
         || has_config("jest.config.")
         || own["scripts"]["test"].as_str().is_some_and(|script| script.split(' ').any(|word| word == "jest"));
+    let (manager, add) = package_manager(project);
     let (problem, hint) = match found {
         _ if uses_jest && !declares("vitest") && !has_config("vitest.") => (
             "this project tests with Jest, and sm runs vitest".to_owned(),
-            "vitest runs most Jest suites as they are: `npm install --save-dev vitest`, \
-             and set `test.globals` to true",
+            format!(
+                "vitest runs most Jest suites as they are: `{manager} {add} vitest`, and set `test.globals` to true"
+            ),
         ),
         Some(vitest) if vitest.major >= 2 => return Ok(vitest),
-        Some(vitest) => (format!("vitest {} is too old", vitest.version), "upgrade to vitest 2 or later"),
+        Some(vitest) => {
+            (format!("vitest {} is too old", vitest.version), "upgrade to vitest 2 or later".into())
+        }
         None if installed(project).next().is_none() => (
             format!("there is no node_modules in {}", project.checkout().display()),
-            "install the project's packages, vitest among them: `npm install`",
+            format!("install the project's packages, vitest among them: `{manager} install`"),
         ),
-        None => ("vitest is not installed in this project".into(), "run `npm install --save-dev vitest`"),
+        None => ("vitest is not installed in this project".into(), format!("run `{manager} {add} vitest`")),
     };
     Err(Error::suite(problem).hint(hint))
+}
+
+/// The project's package manager, by its lock file, and how that adds a package for development.
+fn package_manager(project: &Project) -> (&'static str, &'static str) {
+    let others = [
+        ("pnpm-lock.yaml", "pnpm", "add -D"),
+        ("yarn.lock", "yarn", "add -D"),
+        ("bun.lock", "bun", "add -d"),
+    ];
+    let found = project
+        .checkout()
+        .ancestors()
+        .find_map(|folder| others.into_iter().find(|(lock, ..)| folder.join(lock).is_file()));
+    found.map_or(("npm", "install --save-dev"), |(_, manager, add)| (manager, add))
 }
 
 pub fn no_instrumenter() -> Error {

@@ -208,7 +208,7 @@ impl Measurement {
             .filter(|_| !is_red)
             .map(|error| format!("the suite has an unhandled error: {}", error.failure.message));
         broken.or(unhandled).map_or(Ok(()), |cause| {
-            Err(Error::while_measuring(cause).hint("see that `npx vitest run` passes by itself"))
+            Err(Error::while_measuring(cause).hint("see that `vitest run` passes by itself"))
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The runner: the project's own vitest and Istanbul's instrumenter, driven by the worker in `worker/`.
 
+mod call;
 pub mod candidate;
 mod copy;
 mod digests;
@@ -10,6 +11,7 @@ mod measurement;
 mod protocol;
 mod session;
 pub mod stub;
+pub mod test_file;
 mod timing;
 
 pub use session::VitestSession;

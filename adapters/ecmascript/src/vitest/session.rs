@@ -129,7 +129,7 @@ impl VitestSession {
             }
             Readiness::Said(Message::Problem { problem, detail }) => explain(&problem, &detail),
             _ => Error::suite(format!("vitest did not start\n{}", process.output()))
-                .hint("see that `npx vitest run` works, on Node 20 or later"),
+                .hint("see that `vitest run` works, on Node 20 or later"),
         };
         process.kill();
         Err(error)
@@ -196,7 +196,7 @@ fn explain(problem: &Problem, detail: &str) -> Error {
         Problem::Fault => Error::fault(detail),
         Problem::Project if !detail.to_lowercase().contains("browser") => {
             Error::suite(format!("vitest cannot load its configuration, or its global set-up: {detail}"))
-                .hint("see that `npx vitest run` works by itself")
+                .hint("see that `vitest run` works by itself")
         }
         Problem::Project | Problem::Browser => {
             Error::suite("these tests run in vitest's browser mode, which sm cannot mutate").hint(

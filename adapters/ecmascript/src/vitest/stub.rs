@@ -1,146 +1,215 @@
 //! Stubs in vitest's idiom. They hold the real signature, and placeholders for every value.
+//!
+//! A stub follows a test that is there already: its hooks, its fixtures and its imports. If that test reaches the
+//! function some other way than by calling it, such as by rendering it, the stub starts as a copy of it.
+
+use std::collections::HashMap;
+use std::path::Path;
 
 use serde_json::json;
-use sm_sdk::syntax::{Syntax, Tree, ancestors, children, descendants, named_children, one_line};
-use sm_sdk::{Error, Gap, Module, Node, Result, Span};
+use sm_sdk::syntax::{Syntax, Tree, ancestors, named_children, one_line};
+use sm_sdk::{Error, Gap, Result, Span, StubRequest};
 
-use crate::syntax::functions::{binding, is_class, is_function, unwrapped};
+use super::call::Call;
+use super::test_file::{Model, TestFile};
+use crate::syntax::functions::{is_function, unwrapped};
+use crate::syntax::parse_tree;
 
-pub fn write(tree: &Tree, module: &Module, gap: &Gap) -> Result<String> {
-    let (text, nodes) = (&module.text, &module.nodes);
-    let at = |span: Span| tree.root_node().named_descendant_for_byte_range(span.start, span.end);
-    let node = nodes.get(gap.node).ok_or_else(|| Error::fault("there is no such node"))?;
-    // A nested function is reached through the outermost one around it.
-    let outermost =
-        std::iter::successors(Some(node), |inner| nodes.get(inner.parent?)).last().unwrap_or(node);
-    let function = at(outermost.body).and_then(|body| ancestors(body).find(|outer| is_function(*outer)));
-    let call = Call::of(function.ok_or_else(|| Error::fault("the node is no function"))?, outermost, text);
+pub fn write_all(request: &StubRequest) -> Result<Vec<String>> {
+    let (tree, mut files) = (parse_tree(&request.path, &request.module.text)?, HashMap::new());
+    let write = |gap: &Gap| {
+        let file = gap
+            .test_file
+            .as_ref()
+            .and_then(|file| files.entry(file.clone()).or_insert_with(|| TestFile::read(file).ok()).as_ref());
+        let model = file.zip(gap.model.as_ref()).and_then(|(file, name)| file.find(name));
+        Stub { request, tree: &tree, gap, file, model }.write()
+    };
+    request.gaps.iter().map(write).collect()
+}
 
-    let mut body = Vec::from_iter(gap.advice.iter().map(|advice| format!("// {advice}")));
-    body.extend(
-        node.parent
-            .map(|_| format!("// {} is nested, so reach it through {}.", node.qualname, outermost.qualname)),
-    );
-    for (kind, span) in &gap.sites {
-        let inside = |field| {
-            at(*span).and_then(|statement| {
-                unwrapped(*named_children(statement).first()?).child_by_field_name(field)
-            })
-        };
-        let spelled = |syntax: Syntax<'_>| &text[syntax.byte_range()];
-        let lines = match kind.as_str() {
-            "raise" => match inside("constructor").map_or("<ERROR_TYPE>", spelled) {
+struct Stub<'a> {
+    request: &'a StubRequest,
+    tree: &'a Tree,
+    gap: &'a Gap,
+    file: Option<&'a TestFile>,
+    model: Option<Model<'a>>,
+}
+
+impl<'a> Stub<'a> {
+    fn at(&self, span: Span) -> Option<Syntax<'a>> {
+        self.tree.root_node().named_descendant_for_byte_range(span.start, span.end)
+    }
+
+    /// The text of a field of what the statement at `span` makes or calls.
+    fn inside(&self, span: Span, field: &str) -> Option<&'a str> {
+        let part = unwrapped(*named_children(self.at(span)?).first()?).child_by_field_name(field)?;
+        Some(&self.request.module.text[part.byte_range()])
+    }
+
+    fn write(&self) -> Result<String> {
+        let (text, nodes, gap) = (&self.request.module.text, &self.request.module.nodes, self.gap);
+        let node = nodes.get(gap.node).ok_or_else(|| Error::fault("there is no such node"))?;
+        // A nested function is reached through the outermost one around it.
+        let outermost =
+            std::iter::successors(Some(node), |inner| nodes.get(inner.parent?)).last().unwrap_or(node);
+        let function =
+            self.at(outermost.body).and_then(|body| ancestors(body).find(|outer| is_function(*outer)));
+        let call = Call::of(
+            function.ok_or_else(|| Error::fault("the node is no function"))?,
+            outermost,
+            text,
+            self.model,
+        );
+        let own_call = self
+            .model
+            .and_then(|model| model.callee(&call.name))
+            .map(|(_, call)| call)
+            .filter(|_| !call.is_rendered);
+        // A callback, such as a route's handler, has no name to be called by.
+        let is_callback = call.name.starts_with('<');
+        let copied = self.model.filter(|_| is_callback || gap.is_run_by_model && own_call.is_none());
+
+        let mut body = Vec::from_iter(gap.advice.iter().map(|advice| format!("// {advice}")));
+        if let Some(model) = copied {
+            let goal = if gap.is_run_by_model { "reaches" } else { "does not reach" };
+            body.push(format!(
+                "// This is a copy of a test that {goal} {}. Change what it does, and check more.",
+                node.qualname
+            ));
+            body.extend(
+                gap.sites
+                    .iter()
+                    .filter(|(kind, _)| kind == "raise" || kind == "except")
+                    .map(|(_, span)| self.goal(*span)),
+            );
+            body.extend(match gap.sites.iter().find(|(kind, _)| kind == "emit") {
+                Some((_, span)) => self.emitting(*span, model.body(None)),
+                None => [model.body(None), vec!["expect(<ACTUAL>).toEqual(<EXPECTED>);".into()]].concat(),
+            });
+        } else {
+            body.extend(node.parent.map(|_| {
+                format!("// {} is nested, so reach it through {}.", node.qualname, outermost.qualname)
+            }));
+            let arranged = self.model.filter(|model| !model.has_cases()).zip(own_call);
+            body.extend(arranged.map(|(model, call)| model.body(Some(call))).unwrap_or_default());
+            for lines in gap.sites.iter().map(|(kind, span)| self.check(kind, *span, &call)) {
+                if !body.windows(lines.len()).any(|written| written == lines) {
+                    body.extend(lines);
+                }
+            }
+        }
+        let lines = self.wrap(&node.qualname, body, copied.is_some());
+        let imports = self.imports(&lines, call.needs.as_ref().filter(|_| copied.is_none()));
+        Ok(imports.iter().chain(&lines).map(|line| format!("{}\n", line.trim_end())).collect())
+    }
+
+    fn goal(&self, span: Span) -> String {
+        format!(
+            "// Reach `{}`.",
+            one_line(self.request.module.text[span.range()].lines().next().unwrap_or_default())
+        )
+    }
+
+    /// The lines that would notice a change to one site.
+    fn check(&self, kind: &str, span: Span, call: &Call) -> Vec<String> {
+        match kind {
+            "raise" => match self.inside(span, "constructor").unwrap_or("<ERROR_TYPE>") {
                 // Where a mutant throws an `Error` too, only the message can tell the two apart.
-                "Error" if !gap.advice.is_empty() => vec![call.throws("<MESSAGE>")],
+                "Error" if !self.gap.advice.is_empty() => vec![call.throws("<MESSAGE>")],
                 thrown => vec![call.throws(thrown)],
             },
+            "emit" => self.emitting(span, vec![format!("{};", call.value())]),
+            _ if call.only_throws => vec![call.throws("<MESSAGE>")],
             "effect" => vec![format!("{};", call.value()), "expect(<STATE>).toEqual(<EXPECTED>);".into()],
-            "emit" => {
-                let (receiver, method) = inside("function")
-                    .and_then(|callee| spelled(callee).rsplit_once('.'))
-                    .unwrap_or(("<LOGGER>", "<METHOD>"));
-                let spy = format!("{method}Spy");
-                vec![
-                    format!(
-                        "const {spy} = vi.spyOn({}, {});",
-                        if receiver == "console" { receiver } else { "<LOGGER>" },
-                        json!(method)
-                    ),
-                    format!("{};", call.value()),
-                    format!("expect({spy}).toHaveBeenCalledWith(<MESSAGE>);"),
-                    format!("{spy}.mockRestore();"),
-                ]
-            }
-            "except" => {
-                [vec![format!("// Reach `{}`.", one_line(&text[span.range()]))], call.assertion()].concat()
-            }
+            "except" => [vec![self.goal(span)], call.assertion()].concat(),
             _ => call.assertion(),
+        }
+    }
+
+    /// `lines`, with a check of what the emit at `span` says.
+    fn emitting(&self, span: Span, lines: Vec<String>) -> Vec<String> {
+        let (receiver, method) = self
+            .inside(span, "function")
+            .and_then(|callee| callee.rsplit_once('.'))
+            .unwrap_or(("<LOGGER>", "<METHOD>"));
+        let (spy, receiver) =
+            (format!("{method}Spy"), if receiver == "console" { receiver } else { "<LOGGER>" });
+        let checks =
+            [format!("expect({spy}).toHaveBeenCalledWith(<MESSAGE>);"), format!("{spy}.mockRestore();")];
+        [format!("const {spy} = vi.spyOn({receiver}, {});", json!(method))]
+            .into_iter()
+            .chain(lines)
+            .chain(checks)
+            .collect()
+    }
+
+    /// The test around `body`, in suites that have the set-up of its model's.
+    fn wrap(&self, qualname: &str, body: Vec<String>, is_copy: bool) -> Vec<String> {
+        let followed = self.model.filter(|_| is_copy || self.gap.is_run_by_model);
+        let usual = if self.file.is_some_and(|file| file.imports_name("it")) { "it" } else { "test" };
+        let (callee, parameters) = followed.map_or((usual.into(), "()"), |model| model.header(is_copy));
+        let keyword = if body.iter().any(|line| line.contains("await ")) { "async " } else { "" };
+        let block = |opening: String, inside: Vec<String>| {
+            let inside = inside.into_iter().map(|line| format!("  {line}"));
+            Vec::from_iter(opening.lines().map(String::from).chain(inside).chain(["});".into()]))
         };
-        if !body.windows(lines.len()).any(|written| written == lines) {
-            body.extend(lines);
-        }
+        let test = block(
+            format!(
+                "{callee}({}, {keyword}{parameters} => {{",
+                json!(format!("{qualname}: {}", self.gap.level))
+            ),
+            body,
+        );
+        let suites = followed.map(Model::shared_set_up).unwrap_or_default().into_iter();
+        suites.rfold(test, |inner, set_up| {
+            block(format!("describe({}, () => {{", json!(qualname)), [set_up, inner].concat())
+        })
     }
-    let body: String = body.iter().map(|line| format!("  {line}\n")).collect();
-    let title = json!(format!("{}: {}", node.qualname, gap.level));
-    Ok(format!("test({title}, {}() => {{\n{body}}});\n", if call.is_async { "async " } else { "" }))
-}
 
-/// How a test calls one function.
-struct Call {
-    expression: String,
-    is_async: bool,
-    gives_value: bool,
-}
-
-impl Call {
-    fn of(function: Syntax<'_>, node: &Node, text: &str) -> Self {
-        let (name, holder) = binding(function, text).unwrap_or((format!("<{}>", node.qualname), function));
-        let has = |keyword: &str| {
-            [function, holder].into_iter().flat_map(children).any(|token| token.kind() == keyword)
+    /// The imports that `lines` lack. `needed` is what they call, and whether that is a default export.
+    fn imports(&self, lines: &[String], needed: Option<&(String, bool)>) -> Vec<String> {
+        let Some(file) = self.file else { return Vec::new() };
+        let from = |module: &str, names: &[&str]| {
+            let is_used = |name: &str| {
+                lines.iter().any(|line| {
+                    line.split([' ', '(', '.']).any(|word| word == name)
+                        && !line.trim_start().starts_with("//")
+                })
+            };
+            let lacking = Vec::from_iter(
+                names.iter().copied().filter(|name| is_used(name) && !file.imports_name(name)),
+            );
+            (!lacking.is_empty())
+                .then(|| format!("import {{ {} }} from {};", lacking.join(", "), json!(module)))
         };
-        let class = ancestors(holder)
-            .nth(1)
-            .filter(|outer| is_class(*outer))
-            .map(|class| binding(class, text).map_or("<CLASS>".into(), |(name, _)| name));
-        let is_member = holder.parent().is_some_and(|parent| parent.kind() == "object");
-        let receiver = match &class {
-            Some(class) if has("static") => format!("{class}."),
-            Some(class) => format!("<{class} instance>."),
-            None if is_member => "<OBJECT>.".to_owned(),
-            None => String::new(),
+        // A file that imports nothing from vitest has its globals.
+        let of_runner = from("vitest", &["expect", "test", "vi"])
+            .filter(|_| file.specifiers().any(|module| module == "vitest"));
+        let of_react = from("@testing-library/react", &["render", "renderHook"]).filter(|_| needed.is_some());
+        let own = needed.filter(|(name, _)| !file.imports_name(name)).map(|(name, is_default)| {
+            let names = if *is_default { name.clone() } else { format!("{{ {name} }}") };
+            format!("import {names} from {};", json!(self.specifier(file)))
+        });
+        of_runner.into_iter().chain(of_react).chain(own).collect()
+    }
+
+    /// What the test file calls the module, or else the way there.
+    fn specifier(&self, file: &TestFile) -> String {
+        let (module, folder) = (
+            self.request.file.with_extension(""),
+            self.gap.test_file.as_deref().and_then(Path::parent).unwrap_or(Path::new("")),
+        );
+        let common = folder.ancestors().find(|above| module.starts_with(above)).unwrap_or(folder);
+        let up = "../".repeat(folder.components().count() - common.components().count());
+        let way = format!(
+            "{}{}",
+            if up.is_empty() { "./" } else { &up },
+            module.strip_prefix(common).unwrap_or(&module).display()
+        );
+        let is_it = |specifier: &&str| {
+            specifier.strip_prefix(&way).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
-        let arguments = arguments(function, text);
-        let mut expression = match (&*name, class) {
-            ("constructor", Some(class)) => format!("new {class}({arguments}).<PROPERTY>"),
-            ("default", None) => format!("<DEFAULT_EXPORT>({arguments})"),
-            _ if has("get") => format!("{receiver}{name}"),
-            _ if has("set") => format!("{receiver}{name} = {arguments}"),
-            _ => format!("{receiver}{name}({arguments})"),
-        };
-        if has("*") {
-            expression = format!("Array.{}({expression})", if has("async") { "fromAsync" } else { "from" });
-        }
-        let owned = descendants(function, |inner| inner == function || !is_function(inner));
-        let returns =
-            owned.iter().any(|inner| inner.kind() == "return_statement" && inner.named_child_count() > 0);
-        let gives_value =
-            returns || has("*") || name == "constructor" || !text[node.body.range()].starts_with('{');
-        Self { expression, is_async: has("async"), gives_value }
+        file.specifiers().find(is_it).map_or(way.clone(), String::from)
     }
-
-    fn value(&self) -> String {
-        format!("{}{}", if self.is_async { "await " } else { "" }, self.expression)
-    }
-
-    fn assertion(&self) -> Vec<String> {
-        if self.gives_value {
-            return vec![format!("expect({}).toEqual(<EXPECTED>);", self.value())];
-        }
-        vec![format!("{};", self.value()), "expect(<STATE>).toEqual(<EXPECTED>);".into()]
-    }
-
-    fn throws(&self, error: &str) -> String {
-        if self.is_async {
-            return format!("await expect({}).rejects.toThrow({error});", self.expression);
-        }
-        format!("expect(() => {}).toThrow({error});", self.expression)
-    }
-}
-
-/// A placeholder for each parameter.
-fn arguments(function: Syntax<'_>, text: &str) -> String {
-    let listed = function.child_by_field_name("parameters").map(named_children);
-    let placeholder = |parameter: Syntax<'_>| {
-        let pattern = ["pattern", "left"]
-            .iter()
-            .find_map(|field| parameter.child_by_field_name(field))
-            .unwrap_or(parameter);
-        match one_line(&text[pattern.byte_range()]) {
-            name if name == "this" => None,
-            name if name.starts_with("...") => Some(format!("...<{}>", &name[3..])),
-            name => Some(format!("<{name}>")),
-        }
-    };
-    let parameters = listed.unwrap_or_else(|| Vec::from_iter(function.child_by_field_name("parameter")));
-    parameters.into_iter().filter_map(placeholder).collect::<Vec<_>>().join(", ")
 }

@@ -14,12 +14,12 @@ pub fn join(request: &CandidateRequest) -> Result<Candidate> {
     let mut only_adds = true;
     for addition in &request.additions {
         only_adds &= adds_only_tests(&path, &text, addition)?;
-        text = format!("{text}\n\n{addition}\n");
+        text = format!("{text}{}\n\n{}\n", if text.ends_with('\n') { "" } else { "\n" }, addition.trim_end());
     }
     Ok(Candidate { text, only_adds, ..Default::default() })
 }
 
-/// True for new tests, and for imports that the file has already or that cannot run the project's code.
+/// True for new tests and classes of tests, and for imports that the file has already or that cannot run the project's code.
 fn adds_only_tests(path: &str, text: &str, addition: &str) -> Result<bool> {
     const HARMLESS: [&str; 6] = ["pytest", "logging", "time", "asyncio", "datetime", "math"];
     let (before, added) = (parse_tree(path, text)?, parse_tree(path, addition)?);
@@ -39,12 +39,15 @@ fn adds_only_tests(path: &str, text: &str, addition: &str) -> Result<bool> {
                         .strip_prefix("import ")
                         .is_some_and(|name| HARMLESS.contains(&name) && is_new(name))
             }
-            "function_definition" => {
+            "function_definition" | "class_definition" => {
                 let name =
                     definition.child_by_field_name("name").map_or("", |name| &addition[name.byte_range()]);
-                let at_import = descendants(statement, |inner| inner.kind() != "block");
+                let at_import = descendants(statement, |inner| {
+                    inner.parent().is_none_or(|outer| outer.kind() != "function_definition")
+                        || inner.kind() != "block"
+                });
                 let is_mark = |call: &Syntax<'_>| addition[call.byte_range()].starts_with("pytest.mark.");
-                name.starts_with("test")
+                name.to_lowercase().starts_with("test")
                     && is_new(name)
                     && at_import.iter().filter(|inner| inner.kind() == "call").all(is_mark)
             }

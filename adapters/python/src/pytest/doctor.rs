@@ -38,7 +38,7 @@ pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
         Err(error) => return vec![Diagnosis::broken("python", error)],
     };
     let pytest = match probe.pytest {
-        None => Diagnosis::broken("pytest", missing("pytest", &python)),
+        None => Diagnosis::broken("pytest", missing("pytest", project, &python)),
         Some(version) if major_minor(&version).0 < 7 => Diagnosis::broken(
             "pytest",
             Error::suite(format!("pytest {version} is too old")).hint("install pytest 7 or later"),
@@ -56,7 +56,7 @@ fn provide_coverage(project: &Project, python: &Path, fix: bool) -> Result<Strin
     let folder = fallback_folder(project, python);
     if !folder.join("coverage").is_dir() {
         if !fix {
-            return Err(missing("coverage", python));
+            return Err(missing("coverage", project, python));
         }
         let install =
             ["install", "--quiet", "--target", &folder.to_string_lossy(), "coverage"].map(String::from);

@@ -38,14 +38,19 @@ pub fn fallback_folder(project: &Project, python: &Path) -> PathBuf {
     project.tools.join(format!("coverage{}", real.to_string_lossy().replace('/', "-")))
 }
 
-pub fn missing(tool: &str, python: &Path) -> Error {
+pub fn missing(tool: &str, project: &Project, python: &Path) -> Error {
     let python = python.display();
+    let has = |lock: &str| project.checkout().ancestors().any(|folder| folder.join(lock).is_file());
+    let (install, enter) = match () {
+        () if has("uv.lock") => (format!("uv add --dev {tool}"), "start sm with `uv run`"),
+        () if has("poetry.lock") => (format!("poetry add --group dev {tool}"), "start sm with `poetry run`"),
+        () => (format!("{python} -m pip install {tool}"), "activate the project's environment"),
+    };
     match tool {
         "coverage" => Error::suite(format!("coverage.py is not installed for {python}"))
-            .hint(format!("run `sm doctor --fix`, or `{python} -m pip install coverage`")),
-        _ => Error::suite(format!("{tool} is not installed for {python}")).hint(format!(
-            "activate the project's environment, set `interpreter` in sm.toml, or run `{python} -m pip install {tool}`"
-        )),
+            .hint(format!("run `sm doctor --fix`, or `{install}`")),
+        _ => Error::suite(format!("{tool} is not installed for {python}"))
+            .hint(format!("{enter}, set `interpreter` in sm.toml, or run `{install}`")),
     }
 }
 

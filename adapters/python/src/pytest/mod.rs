@@ -8,6 +8,7 @@ mod measurement;
 mod protocol;
 mod session;
 pub mod stub;
+pub mod test_file;
 mod worker_files;
 
 pub use session::PytestSession;

@@ -1,71 +1,240 @@
 //! Stubs in pytest's idiom. They hold the real signature, and placeholders for every value.
+//!
+//! A stub follows a test that is there already: its class, its fixtures and its imports. If that test reaches the
+//! function some other way than by calling it, such as through a client, the stub starts as a copy of it.
 
-use sm_sdk::syntax::{Syntax, Tree, ancestors, children, descendants, named_children};
-use sm_sdk::{Error, Gap, Module, Result, Span};
+use std::collections::HashMap;
+use std::path::Path;
 
+use sm_sdk::syntax::{Syntax, Tree, ancestors, children, descendants, named_children, one_line};
+use sm_sdk::{Error, Gap, Result, Span, StubRequest};
+
+use super::test_file::{Model, TestFile};
 use crate::operators::raised_type;
+use crate::syntax::{is_docstring, parse_tree};
 
-pub fn write(tree: &Tree, module: &Module, gap: &Gap) -> Result<String> {
-    let text = &module.text;
-    let at = |span: Span| tree.root_node().descendant_for_byte_range(span.start, span.start + 1);
-    let node = module.nodes.get(gap.node).ok_or_else(|| Error::fault("there is no such node"))?;
-    let is_function = |outer: &Syntax<'_>| outer.kind() == "function_definition";
-    // A nested function is reached through the outermost one around it.
-    let function = at(node.header).and_then(|keyword| ancestors(keyword).filter(is_function).last());
-    let lambda = || Call { statement: "<THE LAMBDA>(<ARGUMENTS>)".into(), observed: None };
-    let call = function.map_or_else(lambda, |function| Call::of(function, text));
+pub fn write_all(request: &StubRequest) -> Result<Vec<String>> {
+    let (tree, mut files) = (parse_tree(&request.path, &request.module.text)?, HashMap::new());
+    let write = |gap: &Gap| {
+        let file = gap
+            .test_file
+            .as_ref()
+            .and_then(|file| files.entry(file.clone()).or_insert_with(|| TestFile::read(file).ok()).as_ref());
+        let model = file.zip(gap.model.as_ref()).and_then(|(file, name)| file.find(name));
+        Stub { request, tree: &tree, gap, file, model }.write()
+    };
+    request.gaps.iter().map(write).collect()
+}
 
-    let mut body = Vec::from_iter(gap.advice.iter().map(|advice| format!("# {advice}")));
-    if let Some(function) = function.filter(|_| node.parent.is_some()) {
-        body.push(format!("# {} is nested, so reach it through {}.", node.qualname, name(function, text)));
+struct Stub<'a> {
+    request: &'a StubRequest,
+    tree: &'a Tree,
+    gap: &'a Gap,
+    file: Option<&'a TestFile>,
+    model: Option<Model<'a>>,
+}
+
+impl<'a> Stub<'a> {
+    fn text(&self) -> &'a str {
+        &self.request.module.text
     }
-    let mut fixtures = "";
-    for (kind, span) in &gap.sites {
-        let lines = match kind.as_str() {
-            "raise" => {
-                let raised = at(*span).and_then(|keyword| raised_type(keyword.parent()?));
-                let raised = raised.map(|name| &text[name.byte_range()]).filter(|name| names_a_type(name));
-                vec![
-                    format!("with pytest.raises({}):", raised.unwrap_or("<ERROR_TYPE>")),
-                    format!("    {}", call.statement),
-                ]
+
+    fn at(&self, span: Span) -> Option<Syntax<'a>> {
+        self.tree.root_node().descendant_for_byte_range(span.start, span.start + 1)
+    }
+
+    fn is_test_case(&self) -> bool {
+        self.model.is_some_and(Model::is_test_case)
+    }
+
+    fn write(&self) -> Result<String> {
+        let (text, gap) = (self.text(), self.gap);
+        let node =
+            self.request.module.nodes.get(gap.node).ok_or_else(|| Error::fault("there is no such node"))?;
+        let is_function = |outer: &Syntax<'_>| outer.kind() == "function_definition";
+        // A nested function is reached through the outermost one around it.
+        let function = self.at(node.header).and_then(|keyword| ancestors(keyword).filter(is_function).last());
+        let lambda = || Call { statement: "<THE LAMBDA>(<ARGUMENTS>)".into(), ..Call::default() };
+        let call = function.map_or_else(lambda, |function| Call::of(function, text, self.model));
+        let own_call = self.model.and_then(|model| model.callee(&call.name)).map(|(_, call)| call);
+        let is_served = function.is_some_and(|function| is_route(function, text));
+        let copied = self.model.filter(|_| is_served || gap.is_run_by_model && own_call.is_none());
+
+        let mut body = Vec::from_iter(gap.advice.iter().map(|advice| format!("# {advice}")));
+        if let Some(model) = copied {
+            let goal = if gap.is_run_by_model { "reaches" } else { "does not reach" };
+            body.push(format!(
+                "# This is a copy of a test that {goal} {}. Change what it does, and check more.",
+                node.qualname
+            ));
+            body.extend(
+                gap.sites
+                    .iter()
+                    .filter(|(kind, _)| kind == "raise" || kind == "except")
+                    .map(|(_, span)| self.goal(*span)),
+            );
+            body.extend(self.around_copy(model.body(None)));
+        } else {
+            if let Some(function) = function.filter(|_| node.parent.is_some()) {
+                body.push(format!(
+                    "# {} is nested, so reach it through {}.",
+                    node.qualname,
+                    name(function, text)
+                ));
             }
+            let arranged = self.model.filter(|model| !model.is_parametrized()).zip(own_call);
+            body.extend(arranged.map(|(model, call)| model.body(Some(call))).unwrap_or_default());
+            for lines in gap.sites.iter().map(|(kind, span)| self.check(kind, *span, &call)) {
+                if !body.windows(lines.len()).any(|written| written == lines) {
+                    body.extend(lines);
+                }
+            }
+        }
+        let imports = self.imports(&body, Some(&*call.needs).filter(|_| copied.is_none()));
+        Ok(self.wrap(&node.qualname, [imports, body].concat(), copied.is_some()))
+    }
+
+    fn goal(&self, span: Span) -> String {
+        format!("# Reach `{}`", one_line(self.text()[span.range()].lines().next().unwrap_or_default()))
+    }
+
+    /// The lines that would notice a change to one site.
+    fn check(&self, kind: &str, span: Span, call: &Call) -> Vec<String> {
+        match kind {
+            "raise" => self.raising(self.at(span).and_then(|keyword| keyword.parent()), call),
+            "emit" => self.emitting(span, vec![call.statement.clone()]),
+            _ if call.only_raises => self.raising(None, call),
             "effect" => vec![call.statement.clone(), "assert <STATE> == <EXPECTED>".into()],
-            "emit" if text[span.range()].starts_with("warn") => {
-                vec![
-                    "with pytest.warns(<CATEGORY>, match=<MESSAGE>):".into(),
-                    format!("    {}", call.statement),
-                ]
-            }
-            "emit" => {
-                fixtures = "caplog";
-                let lines = [
-                    "with caplog.at_level(logging.DEBUG):",
-                    &format!("    {}", call.statement),
-                    "assert <MESSAGE> in caplog.text",
-                ];
-                lines.map(String::from).into()
-            }
-            "except" => [
-                vec![format!("# Reach `{}`", sm_sdk::syntax::one_line(&text[span.range()]))],
-                call.assertion(),
-            ]
-            .concat(),
+            "except" => [vec![self.goal(span)], call.assertion()].concat(),
             _ => call.assertion(),
-        };
-        if !body.windows(lines.len()).any(|written| written == lines) {
-            body.extend(lines);
         }
     }
-    let test = node
-        .qualname
-        .split(|letter: char| letter.is_ascii_punctuation() && letter != '_' || letter == ' ')
-        .filter(|part| !part.is_empty())
-        .map(|part| part.trim_matches('_').to_lowercase())
-        .collect::<Vec<_>>()
-        .join("_");
-    let body: String = body.iter().map(|line| format!("    {line}\n")).collect();
-    Ok(format!("def test_{test}_{}({fixtures}):\n{body}", gap.level.replace('-', "_")))
+
+    fn raising(&self, statement: Option<Syntax<'_>>, call: &Call) -> Vec<String> {
+        let raised = statement
+            .and_then(raised_type)
+            .map(|name| &self.text()[name.byte_range()])
+            .filter(|name| names_a_type(name));
+        let catcher = if self.is_test_case() { "self.assertRaises" } else { "pytest.raises" };
+        vec![
+            format!("with {catcher}({}):", raised.unwrap_or("<ERROR_TYPE>")),
+            format!("    {}", call.statement),
+        ]
+    }
+
+    /// `lines`, with a check of what the emit at `span` says.
+    fn emitting(&self, span: Span, lines: Vec<String>) -> Vec<String> {
+        let (opening, check) = match (self.text()[span.range()].starts_with("warn"), self.is_test_case()) {
+            (true, true) => ("with self.assertWarnsRegex(<CATEGORY>, <MESSAGE>):", None),
+            (true, false) => ("with pytest.warns(<CATEGORY>, match=<MESSAGE>):", None),
+            (false, true) => (
+                "with self.assertLogs(<LOGGER>, logging.DEBUG) as logs:",
+                Some("assert <MESSAGE> in str(logs.output)"),
+            ),
+            (false, false) => {
+                ("with caplog.at_level(logging.DEBUG):", Some("assert <MESSAGE> in caplog.text"))
+            }
+        };
+        let inside = lines.iter().map(|line| format!("    {line}"));
+        [opening.to_owned()].into_iter().chain(inside).chain(check.map(String::from)).collect()
+    }
+
+    fn around_copy(&self, lines: Vec<String>) -> Vec<String> {
+        match self.gap.sites.iter().find(|(kind, _)| kind == "emit") {
+            Some((_, span)) => self.emitting(*span, lines),
+            None => [lines, vec!["assert <ACTUAL> == <EXPECTED>".into()]].concat(),
+        }
+    }
+
+    /// The imports that `body` lacks, to go inside the test. `needed` is the name that it calls.
+    fn imports(&self, body: &[String], needed: Option<&str>) -> Vec<String> {
+        let lacks = |name: &str| !name.is_empty() && self.file.is_some_and(|file| !file.imports_name(name));
+        let code = Vec::from_iter(body.iter().filter(|line| !line.starts_with('#')));
+        let is_used = |module: &&str| code.iter().any(|line| line.contains(&format!("{module}.")));
+        let libraries =
+            ["asyncio", "logging", "pytest"].into_iter().filter(|module| lacks(module)).filter(is_used);
+        let errors = code
+            .iter()
+            .filter(|_| needed.is_some())
+            .filter_map(|line| line.split_once("aises(")?.1.split([')', '.']).next());
+        let top = named_children(self.tree.root_node());
+        let is_of_module = |error: &&str| {
+            let mut parts = top.iter().filter(|statement| {
+                statement.kind() != "function_definition" && statement.kind() != "decorated_definition"
+            });
+            parts.any(|part| {
+                let text = &self.text()[part.byte_range()];
+                name(*part, self.text()) == *error
+                    || part.kind().starts_with("import")
+                        && text.split([' ', ',', '\n', '(', ')']).any(|word| word == *error)
+            })
+        };
+        let mut names =
+            Vec::from_iter(needed.into_iter().chain(errors.filter(is_of_module)).filter(|name| lacks(name)));
+        names.sort_unstable();
+        names.dedup();
+        let own =
+            (!names.is_empty()).then(|| format!("from {} import {}", self.dotted_name(), names.join(", ")));
+        libraries.map(|module| format!("import {module}")).chain(own).collect()
+    }
+
+    /// What the module is imported as: what the test file calls it, or else its place among packages.
+    fn dotted_name(&self) -> String {
+        let file = self.request.file.with_extension("");
+        let module = if file.ends_with("__init__") { file.parent().unwrap_or(&file) } else { &file };
+        let last = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        self.file.and_then(|file| file.dotted_name(&last(module))).unwrap_or_else(|| {
+            let packages =
+                module.ancestors().skip(1).take_while(|folder| folder.join("__init__.py").is_file());
+            packages.fold(last(module), |name, package| format!("{}.{name}", last(package)))
+        })
+    }
+
+    /// The test around `body`, in a class if its model is in one.
+    fn wrap(&self, qualname: &str, body: Vec<String>, is_copy: bool) -> String {
+        let words =
+            qualname.split(|letter: char| letter.is_ascii_punctuation() && letter != '_' || letter == ' ');
+        let words = words.filter(|part| !part.is_empty()).map(|part| part.trim_matches('_').to_lowercase());
+        let name = format!("{}_{}", Vec::from_iter(words).join("_"), self.gap.level.replace('-', "_"));
+        let capitalised = |word: &str| {
+            word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
+        };
+        let class = self.model.and_then(|model| {
+            model.class_like(&format!("Test{}", name.split('_').map(capitalised).collect::<String>()))
+        });
+
+        // A test that has nothing to do with the function lends its class and no more.
+        let followed = self.model.filter(|_| is_copy || self.gap.is_run_by_model);
+        let alone = || (Vec::new(), Vec::from_iter(class.is_some().then(|| "self".to_owned())));
+        let (mut lines, mut parameters) = followed.map_or_else(alone, |model| model.header(is_copy));
+        if body.iter().any(|line| line.contains("caplog."))
+            && !parameters.iter().any(|name| name.starts_with("caplog"))
+        {
+            parameters.push("caplog".into());
+        }
+        let keyword = if followed.is_some_and(Model::is_async) { "async def" } else { "def" };
+        lines.push(format!("{keyword} test_{name}({}):", parameters.join(", ")));
+        let indented = |lines: Vec<String>| lines.into_iter().map(|line| format!("    {line}"));
+        lines.extend(indented(body));
+        let lines = match class {
+            Some(class) => class.into_iter().chain(indented(lines)).collect(),
+            None => lines,
+        };
+        lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
+    }
+}
+
+/// Whether a web framework calls `function`: a decorator gives it a path, or it takes a request.
+fn is_route(function: Syntax<'_>, text: &str) -> bool {
+    let mut decorators = function
+        .parent()
+        .map(children)
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|one| one.kind() == "decorator");
+    let has_path =
+        decorators.any(|one| ["(\"/", "('/"].iter().any(|start| text[one.byte_range()].contains(start)));
+    has_path || arguments(function, text, 0).trim_start_matches("<self>, ").starts_with("<request>")
 }
 
 fn names_a_type(name: &str) -> bool {
@@ -77,14 +246,19 @@ fn name<'a>(definition: Syntax<'_>, text: &'a str) -> &'a str {
 }
 
 /// How a test calls one function.
+#[derive(Default)]
 struct Call {
+    /// The last name in the call, and the name that a test must have imported to make it.
+    name: String,
+    needs: String,
     statement: String,
+    only_raises: bool,
     /// What to compare afterwards, when the call itself gives no value.
     observed: Option<&'static str>,
 }
 
 impl Call {
-    fn of(function: Syntax<'_>, text: &str) -> Self {
+    fn of(function: Syntax<'_>, text: &str, model: Option<Model<'_>>) -> Self {
         let own_name = name(function, text);
         let classes: Vec<_> =
             ancestors(function).filter(|outer| outer.kind() == "class_definition").collect();
@@ -97,7 +271,10 @@ impl Call {
         };
         let takes_receiver = !class.is_empty() && !has("staticmethod");
         let arguments = arguments(function, text, usize::from(takes_receiver));
-        let instance = format!("<{class} instance>");
+        let receiver = model
+            .filter(|model| !model.is_parametrized())
+            .and_then(|model| model.callee(own_name)?.0.rsplit_once('.'));
+        let instance = receiver.map_or(format!("<{class} instance>"), |(receiver, _)| receiver.to_owned());
         let mut observed = None;
         let mut statement = match own_name {
             _ if class.is_empty() => format!("{own_name}({arguments})"),
@@ -115,6 +292,7 @@ impl Call {
         });
         let yields = owned.iter().any(|inner| inner.kind() == "yield");
         statement = match (text[function.byte_range()].starts_with("async"), yields) {
+            (true, false) if model.is_some_and(Model::is_async) => format!("await {statement}"),
             (true, true) => format!("asyncio.run(anext({statement}))"),
             (true, false) => format!("asyncio.run({statement})"),
             (false, true) => format!("list({statement})"),
@@ -125,7 +303,22 @@ impl Call {
         if !returns && !yields && own_name != "__init__" {
             observed = Some("<STATE>");
         }
-        Self { statement, observed }
+        let mut actions = owned.iter().filter(|inner| {
+            matches!(inner.kind(), "expression_statement" | "raise_statement") && !is_docstring(**inner)
+        });
+        let only_raises = !returns
+            && !yields
+            && actions.clone().next().is_some()
+            && actions.all(|action| action.kind() == "raise_statement");
+        let last_class = class.rsplit('.').next().filter(|_| matches!(own_name, "__init__" | "__new__"));
+        let needs = if class.is_empty() { own_name } else { class.split('.').next().unwrap_or_default() };
+        Self {
+            name: last_class.unwrap_or(own_name).into(),
+            needs: needs.into(),
+            statement,
+            only_raises,
+            observed,
+        }
     }
 
     fn assertion(&self) -> Vec<String> {

@@ -19,8 +19,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, RandomStat
 
 use footprint::Footprint;
 use keys::{Keys, Stretches};
-pub use outline::load_alike;
 use outline::{Unit, unit_of};
+pub use outline::{have_one_top, load_alike};
 pub use past::{Entry, Past};
 use past::{Fact, Record, Version};
 pub use remembered::Remembered;

@@ -47,6 +47,11 @@ impl Outline {
     }
 }
 
+/// Whether the two texts of a module differ only in their functions, which may be others.
+pub fn have_one_top(one: &Module, other: &Module) -> bool {
+    top(one) == top(other)
+}
+
 /// Whether the two texts of a module differ only inside their functions.
 pub fn load_alike(one: &Module, other: &Module) -> bool {
     let facades =

@@ -1,10 +1,12 @@
 //! Checks that proposed tests really close their gaps, each alone and then all together.
 
+mod apply;
 mod proposal;
 mod verifier;
 
 use std::sync::Mutex;
 
+pub use apply::apply;
 pub use proposal::{Proposal, read as read_proposals};
 use verifier::{Effect, Submission, Verifier};
 

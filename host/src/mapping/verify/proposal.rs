@@ -22,7 +22,7 @@ pub struct Proposal {
     pub candidate_src: String,
     /// What to call it in the result.
     pub label: Option<String>,
-    /// The test file to join. By default, the one that covers the node most.
+    /// The test file to join. By default, the one that the plan names.
     pub test_file: Option<PathBuf>,
 }
 

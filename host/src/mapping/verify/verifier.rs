@@ -11,11 +11,15 @@ use sm_sdk::{Baseline, Candidate, CandidateRequest, End, Run, RunReport, SourceF
 use crate::error::{Kind, Result};
 use crate::mapping::cache::{Cache, Recording};
 use crate::mapping::job::{JobRun, pool_settings};
+use crate::mapping::pool::RED;
 use crate::mapping::pool::{Measured, SessionPool};
 use crate::mapping::sources;
 use crate::project::context::Context;
 use crate::project::scope::{Job, Scope};
 use crate::project::tree;
+
+/// The suite was green just before, so a failure is the candidate's doing.
+const BROKEN: &str = "the candidate is broken, since the suite passes without it";
 
 /// A test that fails half the time passes all of these once in a thousand.
 const REPEATS: usize = 9;
@@ -66,7 +70,7 @@ impl Verifier<'_> {
             match SessionPool::open_green(self.context, settings, &was_skipped, SessionPool::measure) {
                 Err(error) if error.kind == Kind::Suite => {
                     return Ok(Effect {
-                        red: Some(self.without_paths(&error.message)),
+                        red: Some(self.without_paths(&error.message).replacen(RED, BROKEN, 1)),
                         is_exclusive: true,
                         ..Effect::default()
                     });

@@ -9,9 +9,12 @@ use sm_rubric::Verdict;
 
 use crate::error::{Error, Result};
 use crate::output::text::{percent, some_of};
-use sm_model::{Cell, Change, Finding, Flaw, Module, Share, Survey};
+use sm_model::{Cell, Change, Finding, Flaw, Item, Module, Plan, Share, Survey};
 
-pub fn render(survey: &Survey) -> Result<String> {
+/// How many of the plan's gaps the page opens with.
+const NEXT_GAPS: usize = 5;
+
+pub fn render(survey: &Survey, plan: &Plan) -> Result<String> {
     let mut modules: Vec<_> = survey.modules.iter().collect();
     modules.sort_by_cached_key(|module| Share::of(survey.cells_of(module)).rank());
     let counted = |verdict| {
@@ -20,13 +23,20 @@ pub fn render(survey: &Survey) -> Result<String> {
             "count": survey.cells().filter(|cell| cell.verdict() == verdict).count(),
         })
     };
+    let next = |item: &Item| {
+        let number =
+            modules.iter().position(|module| item.node_id.starts_with(&format!("{}::", module.path)));
+        json!({ "item": item, "verdict": describe(item.verdict), "module": number.map(|index| index + 1) })
+    };
     let page = json!({
+        "next": Vec::from_iter(plan.items.iter().take(NEXT_GAPS).map(next)),
+        "gaps": plan.items.len(),
         "title": sm_model::Map::of(survey).subject(),
         "rubric": survey.rubric,
         "left_out": crate::output::terminal::table::left_out(survey),
         "unmeasured": survey.unmeasured().map(|unmeasured| unmeasured.to_string()),
         "verdicts": Verdict::ALL.map(counted),
-        "modules": Vec::from_iter(modules.into_iter().map(|one| module(survey, one))),
+        "modules": Vec::from_iter(modules.iter().map(|one| module(survey, one))),
         "style": include_str!("page.css"),
         "script": include_str!("page.js"),
     });

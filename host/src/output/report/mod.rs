@@ -45,8 +45,8 @@ pub fn shown_gaps(survey: &Survey) -> Vec<ShownGap<'_>> {
 }
 
 /// `prefix` is the project's folder from the top of its repository.
-fn path_in_repository(prefix: &str, module: &Module) -> String {
-    std::path::Path::new(prefix).join(&module.path).display().to_string()
+fn path_in_repository(prefix: &str, path: &str) -> String {
+    std::path::Path::new(prefix).join(path).display().to_string()
 }
 
 /// The line and the column of `offset`, both from 1, with columns in UTF-16 units as editors count them.

@@ -17,6 +17,8 @@ pub fn render(survey: &Survey, prefix: &str) -> Value {
     let result = |gap: &ShownGap<'_>| {
         let (module, lines) = (gap.cell.module, gap.cell.module.lines());
         let (start, end) = (position(module, &lines, gap.span.start), position(module, &lines, gap.span.end));
+        // GitHub's code scanning reads no other fingerprint.
+        let hash = sm_model::digest(format!("{} {}", gap.id, gap.cell.level.name));
         json!({
             "ruleId": gap.cell.level.name,
             "level": "warning",
@@ -24,7 +26,7 @@ pub fn render(survey: &Survey, prefix: &str) -> Value {
             "locations": [{
                 "physicalLocation": {
                     "artifactLocation": {
-                        "uri": uri(&path_in_repository(prefix, module)),
+                        "uri": uri(&path_in_repository(prefix, &module.path)),
                         "uriBaseId": "%SRCROOT%",
                     },
                     "region": {
@@ -36,7 +38,7 @@ pub fn render(survey: &Survey, prefix: &str) -> Value {
                 },
                 "logicalLocations": [{ "fullyQualifiedName": gap.cell.id(), "kind": "function" }],
             }],
-            "partialFingerprints": { "site/v1": gap.id },
+            "partialFingerprints": { "site/v1": gap.id, "primaryLocationLineHash": format!("{}:1", &hash[..16]) },
             "properties": { "verdict": gap.verdict },
         })
     };

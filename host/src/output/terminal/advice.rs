@@ -6,8 +6,8 @@ use sm_rubric::Verdict;
 use super::table::{advice, diff};
 use crate::output::text::{BOLD, DIM, GREEN, RED, count, mark, plain, plain_lines, some_of, styled};
 use sm_model::Verification;
+use sm_model::{Example, Plan, Remains};
 use sm_model::{Outcome, Survey};
-use sm_model::{Plan, Remains};
 
 const TESTS_SHOWN: usize = 5;
 
@@ -53,7 +53,17 @@ pub fn plan(plan: &Plan, is_brief: bool) -> String {
         if is_brief {
             text += &format!("  {}\n  {} {}\n", plain(&item.signature), item.why(), plain(&item.obligation));
         }
-        text += &format!("{}\n{}\n", remains(&item.remains), indented(&item.stub));
+        text += &remains(&item.remains);
+        if let Some(Example { name, source, missed }) = &item.draft.example {
+            text += &format!(
+                "\n  {} is the shortest test that runs it. {}\n{}",
+                plain(name),
+                plain(missed),
+                indented(source)
+            );
+        }
+        let place = item.draft.test_file.iter().map(|file| format!("  For {}:\n", plain(file)));
+        text += &format!("\n{}{}\n", place.collect::<String>(), indented(&item.draft.stub));
     }
     text + &format!(
         "{unmeasured}{}. Complete a stub, and `sm verify` checks that it closes its gap.\n",
@@ -77,7 +87,8 @@ fn sign(is_good: bool) -> String {
     if is_good { styled(GREEN, '✓') } else { styled(RED, '✗') }
 }
 
-pub fn verification(verification: &Verification) -> String {
+/// `is_applied` says whether the accepted tests have been added to their files.
+pub fn verification(verification: &Verification, is_applied: bool) -> String {
     let mut text = String::new();
     for ruling in &verification.verdicts {
         let title = styled(BOLD, format!("{} at {}", plain(&ruling.node_id), plain(&ruling.level)));
@@ -88,13 +99,9 @@ pub fn verification(verification: &Verification) -> String {
             plain(&ruling.reason),
             remains(&ruling.remains)
         );
-        text.extend(
-            ruling
-                .test_file
-                .iter()
-                .filter(|_| ruling.accepted)
-                .map(|file| format!("  append it to {}\n", plain(file))),
-        );
+        text.extend(ruling.test_file.iter().filter(|_| ruling.accepted).map(|file| {
+            format!("  {} to {}\n", if is_applied { "appended" } else { "append it" }, plain(file))
+        }));
     }
     text.extend(verification.joint.iter().map(|joint| {
         format!(

@@ -4,9 +4,9 @@ use crate::output::text::{BOLD, columns, mark, markdown_code, plain, styled};
 use sm_model::{Delta, Move};
 
 /// Lets a bot find its own comment again.
-const MARKER: &str = "<!-- shadow-mirror-delta -->";
+pub const MARKER: &str = "<!-- shadow-mirror-delta -->";
 /// GitHub refuses a comment of more than 65,536 characters.
-const MARKDOWN_ROWS: usize = 60;
+pub const MARKDOWN_ROWS: usize = 60;
 const NO_CHANGE: &str = "No cell regressed, and no gap opened or closed.\n";
 
 fn sections(delta: &Delta) -> impl Iterator<Item = (String, &[Move])> {

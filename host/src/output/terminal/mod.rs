@@ -3,4 +3,5 @@
 pub mod advice;
 pub mod delta;
 pub mod news;
+pub mod ratchet;
 pub mod table;

@@ -52,14 +52,8 @@ impl Server<'_> {
 
     fn stub(&self, context: &Context, survey: &Survey, gap: &ShownGap<'_>) -> Option<Insertion> {
         let cell = gap.cell;
-        let stub = stubs::stubs(context, cell.module, &[cell]).ok()?.pop().filter(|stub| !stub.is_empty())?;
-        let adapter_of =
-            |path: &str| context.adapters.for_file(path).ok().map(|(adapter, _)| adapter.name().to_owned());
-        let suite = survey.suites.iter().find(|suite| match cell.module.tests.first() {
-            Some(own) => suite.tests.contains(own),
-            None => suite.tests.iter().any(|test| adapter_of(&test.file) == adapter_of(&cell.module.path)),
-        });
-        let path = stubs::test_file(context, cell, &suite?.tests)?;
+        let draft = stubs::drafts(context, survey, cell.module, &[cell]).ok()?.pop()?;
+        let (stub, path) = (Some(draft.stub).filter(|stub| !stub.is_empty())?, draft.test_file?);
         let text = self.text_of(&path)?;
         let last_line = text.rsplit('\n').next().unwrap_or_default();
         let end = Position::new(text.matches('\n').count() as u32, last_line.encode_utf16().count() as u32);

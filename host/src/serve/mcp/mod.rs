@@ -1,5 +1,6 @@
 //! The MCP server, over standard input and output. Workers never share those streams.
 
+mod page;
 mod tools;
 
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -18,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::output::Console;
 use crate::system::interrupt::{AFTER_FIRST_SIGNAL, Interrupt, Listener};
 
-const INSTRUCTIONS: &str = "Shadow Mirror says what a project's tests prove. Call sm_brief for the gaps, write a test for \
+const INSTRUCTIONS: &str = "Shadow Mirror says what a project's tests prove. Call sm_brief with a `limit` for the gaps, write a test for \
     each, and call sm_verify. Add to the project only the tests that it accepts. Always pass `cwd`.";
 
 struct Server {
@@ -45,7 +47,14 @@ impl ServerHandler for Server {
             if let Some(language) = schema["properties"].get_mut("language") {
                 (language["type"], language["enum"]) = (json!("string"), json!(self.languages));
             }
-            Tool::new(tool.name, tool.description, schema.as_object().cloned().unwrap_or_default())
+            schema["additionalProperties"] = json!(false);
+            let object = |schema: Value| schema.as_object().cloned().unwrap_or_default();
+            // The tools run the project's tests, and put back what those change.
+            let manners =
+                ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false);
+            Tool::new(tool.name, tool.description, object(schema))
+                .with_raw_output_schema(Arc::new(object(tool.output_schema())))
+                .with_annotations(manners)
         };
         Ok(ListToolsResult::with_all_items(TOOLS.iter().map(describe).collect()))
     }
@@ -56,9 +65,9 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
         let tool = TOOLS.iter().find(|tool| tool.name == request.name);
-        let run = tool
-            .ok_or_else(|| ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None))?
-            .run;
+        let tool = tool
+            .ok_or_else(|| ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None))?;
+        let run = move |call: Call| tool.check(&call.arguments).and_then(|()| (tool.run)(call));
         let (interrupt, (pulse, mut pulses)) = (Interrupt::default(), tokio::sync::mpsc::unbounded_channel());
         let (own, arguments) = (interrupt.clone(), Value::Object(request.arguments.unwrap_or_default()));
         let call = Call {

@@ -7,12 +7,12 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::page::Page;
 use crate::error::{Error, Result};
-use crate::mapping::documents;
-use crate::mapping::query;
 use crate::mapping::receipts::ReceiptDraft;
 use crate::mapping::stubs;
 use crate::mapping::verify::{self, Proposal};
+use crate::mapping::{documents, query, ratchet, review};
 use crate::output::Console;
 use crate::output::report::explanation;
 use crate::project::context::Context;
@@ -38,6 +38,8 @@ pub struct Tool {
     pub name: &'static str,
     pub description: &'static str,
     pub schema: fn() -> Value,
+    /// The fields that its result always has, each with its JSON type.
+    pub gives: &'static [(&'static str, &'static str)],
     pub run: fn(Call) -> Result<Value>,
 }
 
@@ -68,6 +70,23 @@ struct Engine<More> {
 struct Scoped {
     /// A git commit or branch. Only the functions that differ from it are judged.
     diff_base: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Paged {
+    #[serde(flatten)]
+    scoped: Scoped,
+    #[serde(flatten)]
+    page: Page,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Against {
+    /// The branch or commit that the work will be merged into.
+    base: String,
+    /// Compare single mutants, and only those that the change can reach. That is quicker, and stricter.
+    #[serde(default)]
+    ratchet: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -139,8 +158,40 @@ impl Call {
         query::survey(&context, &selection, diff_base.as_deref(), focus).map(|survey| (context, survey))
     }
 
-    fn plan(self) -> Result<Plan> {
-        self.survey(Focus::default()).and_then(|(context, survey)| stubs::plan(&context, &survey))
+    /// The plan as `view` spells it, with only the wanted part of its `list` of gaps.
+    fn plan(self, list: &str, view: fn(&Plan) -> Value) -> Result<Value> {
+        let (context, selection, Paged { scoped, page }) = self.open()?;
+        let survey = query::survey(&context, &selection, scoped.diff_base.as_deref(), Focus::default())?;
+        page.cut(view(&stubs::plan(&context, &survey)?), list, &survey.rubric)
+    }
+
+    fn review(self) -> Result<Value> {
+        let (context, selection, Against { base, ratchet }) = self.open()?;
+        Ok(if ratchet {
+            review::document(None, Some(&ratchet::review(&context, &selection, &base)?))
+        } else {
+            review::document(Some(&review::review(&context, &selection, &base)?.delta), None)
+        })
+    }
+}
+
+impl Tool {
+    /// A misspelt argument must not be passed over: `path` for `module` would map the whole project.
+    pub fn check(&self, arguments: &Value) -> Result<()> {
+        let schema = (self.schema)();
+        let known =
+            Vec::from_iter(schema["properties"].as_object().into_iter().flatten().map(|(name, _)| &**name));
+        match arguments.as_object().into_iter().flatten().find(|(name, _)| !known.contains(&&***name)) {
+            Some((name, _)) => Err(Error::input(format!("{} has no argument `{name}`", self.name))
+                .hint(format!("it takes {}", known.join(", ")))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn output_schema(&self) -> Value {
+        let properties: serde_json::Map<_, _> =
+            self.gives.iter().map(|(name, kind)| ((*name).to_owned(), json!({ "type": kind }))).collect();
+        json!({ "type": "object", "required": Vec::from_iter(properties.keys()), "properties": properties })
     }
 }
 
@@ -185,29 +236,33 @@ fn shadow_score(call: Call) -> Result<Value> {
     Ok(report)
 }
 
-pub const TOOLS: [Tool; 8] = [
+pub static TOOLS: [Tool; 9] = [
     Tool {
         name: "sm_map",
         description: "Break each function on purpose, and give one verdict for each at each level: what the tests prove.",
         schema: schema::<Engine<Scoped>>,
+        gives: &[("rubric_version", "integer")],
         run: |call| call.survey(Focus::verdicts()).map(|(_, survey)| Map::of(&survey).document),
     },
     Tool {
         name: "sm_plan",
-        description: "Rank the gaps, each with the edits that no test noticed and a stub of the test that would.",
-        schema: schema::<Engine<Scoped>>,
-        run: |call| call.plan().map(|plan| json!(plan)),
+        description: "Rank the gaps, each with the edits that no test noticed and a stub of the test that would. Pass `limit`.",
+        schema: schema::<Engine<Paged>>,
+        gives: &[("module", "string"), ("source_evidence_ref", "string"), ("items", "array")],
+        run: |call| call.plan("items", |plan| json!(plan)),
     },
     Tool {
         name: "sm_brief",
-        description: "Give the brief for writing tests: each gap's stub and obligation, and what will be accepted.",
-        schema: schema::<Engine<Scoped>>,
-        run: |call| call.plan().map(|plan| plan.brief()),
+        description: "Give the brief for writing tests: each gap's stub and obligation, and what will be accepted. Pass `limit`.",
+        schema: schema::<Engine<Paged>>,
+        gives: &[("module", "string"), ("map_ref", "string"), ("acceptance", "string"), ("gaps", "array")],
+        run: |call| call.plan("gaps", Plan::brief),
     },
     Tool {
         name: "sm_verify",
         description: "Check that proposed tests are green, close their gaps and undo no proof. No file is changed.",
         schema: schema::<Engine<Proposals>>,
+        gives: &[("module", "string"), ("map_ref", "string"), ("verdicts", "array")],
         run: |call| {
             let (context, selection, Proposals { proposals }) = call.open()?;
             verify::verify(&context, &selection, &proposals).map(|(verification, _)| json!(verification))
@@ -217,6 +272,7 @@ pub const TOOLS: [Tool; 8] = [
         name: "sm_bundle",
         description: "Give the map with its receipt, as evidence that `sm check` verifies.",
         schema: schema::<Engine<Scoped>>,
+        gives: &[("receipt", "object"), ("evidence", "object")],
         run: |call| {
             let (_, survey) = call.survey(Focus::verdicts())?;
             let map = Map::of(&survey);
@@ -227,6 +283,7 @@ pub const TOOLS: [Tool; 8] = [
         name: "sm_explain",
         description: "Show each mutant of one function, and which test killed it or which ran without noticing.",
         schema: schema::<Engine<OneNode>>,
+        gives: &[("node_id", "string"), ("levels", "array")],
         run: |call| {
             let (context, selection, OneNode { node_id }) = call.open()?;
             query::survey_node(&context, selection, &node_id).map(|survey| explanation::render(&survey))
@@ -236,12 +293,21 @@ pub const TOOLS: [Tool; 8] = [
         name: "sm_delta",
         description: "Compare two maps: gaps closed, proof regressed, and new gaps.",
         schema: schema::<Maps>,
+        gives: &[("closed", "array"), ("regressed", "array"), ("new_gaps", "array")],
         run: compare,
+    },
+    Tool {
+        name: "sm_review",
+        description: "Compare the working tree with its merge base. It gives a delta, or with `ratchet` the single findings.",
+        schema: schema::<Engine<Against>>,
+        gives: &[],
+        run: Call::review,
     },
     Tool {
         name: "sm_score",
         description: "Give the Shadow Score of sealed test results, in the specification's JSON or in JUnit XML.",
         schema: schema::<Scores>,
+        gives: &[("report", "object")],
         run: shadow_score,
     },
 ];

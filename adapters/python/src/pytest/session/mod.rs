@@ -117,7 +117,9 @@ impl PytestSession {
     /// Why a worker will not run the suite.
     fn refusal(&self, readiness: Readiness<Message>, worker: &Supervised) -> Error {
         let failure = match readiness {
-            Readiness::Said(Message::Missing { tool }) => return environment::missing(&tool, &self.python),
+            Readiness::Said(Message::Missing { tool }) => {
+                return environment::missing(&tool, &self.suite.project, &self.python);
+            }
             Readiness::Said(Message::Fault { detail }) => return Error::fault(detail),
             Readiness::Said(Message::Uncollected { errors }) => {
                 let shown =

@@ -1,0 +1,142 @@
+//! What makes a mutant of one commit the same as one of another.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use sm_rubric::Fate;
+use sm_sdk::Span;
+
+use crate::{Module, Mutant, MutantId, Node, Site, Survey};
+
+pub const KEYS: usize = 5;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Killed,
+    /// It survived, or no test runs its site.
+    Gap,
+    Ignored,
+    /// It was tried, and could not be judged.
+    Unknown,
+    Untried,
+}
+
+/// One mutant, or a site that has none.
+pub struct Item<'a> {
+    pub module: &'a Module,
+    site: usize,
+    mutant: usize,
+    pub standing: Standing,
+    /// Two items are alike if they share a key. The first means most. In a function that has not changed, it is the only one.
+    pub keys: [Option<u64>; KEYS],
+}
+
+impl<'a> Item<'a> {
+    pub fn site(&self) -> &'a Site {
+        &self.module.sites[self.site]
+    }
+
+    pub fn mutant(&self) -> Option<&'a Mutant> {
+        self.site().mutants.get(self.mutant)
+    }
+
+    pub fn id(&self) -> Option<MutantId> {
+        self.mutant().map(|_| (self.module.path.clone(), self.site, self.mutant))
+    }
+}
+
+/// Tells whether a node is in `other` too, under the same id, and with the same code.
+pub fn is_unchanged_in(other: &Survey) -> impl Fn(&Module, &Node) -> bool + use<> {
+    let name = |module: &Module, node: &Node| (module.id(node), words(module, node.syntax.span, false));
+    let all: BTreeSet<_> =
+        other.modules.iter().flat_map(|module| module.nodes.iter().map(|node| name(module, node))).collect();
+    move |module, node| all.contains(&name(module, node))
+}
+
+/// The items of `survey`, to be held against those of `other`.
+pub fn items<'a>(survey: &'a Survey, other: &Survey) -> Vec<Item<'a>> {
+    let (is_unchanged, hasher, mut items) =
+        (is_unchanged_in(other), BuildHasherDefault::<DefaultHasher>::new(), Vec::new());
+    for module in &survey.modules {
+        let of_node = |node: &Node| {
+            (is_unchanged(module, node), hasher.hash_one(words(module, node.syntax.span, true)))
+        };
+        let nodes = Vec::from_iter(module.nodes.iter().map(of_node));
+        for (index, site) in module.sites.iter().enumerate().filter(|(_, site)| !site.is_delay) {
+            let (node, (is_unchanged, shape)) = (&module.nodes[site.node], nodes[site.node]);
+            let around = context(module, site);
+            let [exact, rough] = [false, true].map(|hides_names| {
+                [(around.start..site.span.start).into(), site.span, (site.span.end..around.end).into()]
+                    .map(|span| words(module, span, hides_names))
+            });
+            for mutant in 0..site.mutants.len().max(1) {
+                let kind = (
+                    &site.level,
+                    &site.kind,
+                    site.mutants.get(mutant).map(|mutant| &mutant.operator),
+                    mutant,
+                );
+                let key = |closeness, owner: &str, text| hasher.hash_one((closeness, owner, kind, text));
+                let mut keys = [
+                    key(0, &module.id(node), &exact),
+                    key(1, &node.name, &exact),
+                    key(2, &shape.to_string(), &rough),
+                    key(3, &node.name, &rough),
+                    key(4, "", &exact),
+                ]
+                .map(Some);
+                keys.iter_mut().skip(1).filter(|_| is_unchanged).for_each(|key| *key = None);
+                let standing = standing(site, site.mutants.get(mutant));
+                items.push(Item { module, site: index, mutant, standing, keys });
+            }
+        }
+    }
+    items
+}
+
+fn standing(site: &Site, mutant: Option<&Mutant>) -> Standing {
+    match mutant.map(|mutant| (mutant.fate(), &mutant.outcome)) {
+        _ if site.ignored.is_some() => Standing::Ignored,
+        _ if !site.ran => Standing::Gap,
+        None if site.vacuous => Standing::Gap,
+        Some((Fate::Killed, _)) => Standing::Killed,
+        Some((Fate::Survived, _)) => Standing::Gap,
+        Some((_, None)) => Standing::Untried,
+        _ => Standing::Unknown,
+    }
+}
+
+/// The statement around a site. The probe of some sites lies elsewhere, or is a whole body.
+fn context(module: &Module, site: &Site) -> Span {
+    let body = module.nodes[site.node].syntax.body;
+    if site.probe.contains(site.span) && !(site.probe.contains(body) && site.probe != body) {
+        site.probe
+    } else {
+        site.span
+    }
+}
+
+/// The code in `span`, without its comments and all that a formatter may change.
+fn words(module: &Module, span: Span, hides_names: bool) -> String {
+    let comments =
+        module.comments[module.comments.partition_point(|comment| comment.end <= span.start)..].iter();
+    let (mut code, mut done) = (String::new(), span.start);
+    for comment in
+        comments.take_while(|comment| comment.end <= span.end).filter(|comment| comment.start >= span.start)
+    {
+        code += &module.text[done..comment.start];
+        done = comment.end;
+    }
+    code += &module.text[done..span.end];
+    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let token = |piece: &str| {
+        let (word, mark) = piece.split_at(piece.trim_end_matches(|letter| !is_in_word(letter)).len());
+        let is_hidden = hides_names && word.starts_with(|letter: char| !letter.is_numeric());
+        format!(
+            "{}{}",
+            if is_hidden { "_" } else { word },
+            mark.trim().trim_matches(['(', ')', ',', ';', '\\', '"', '\''])
+        )
+    };
+    code.split_inclusive(|letter| !is_in_word(letter)).map(token).collect()
+}
