@@ -41,9 +41,7 @@ def review(annotations: Path) -> subprocess.CompletedProcess[str]:
         flags.append(f"--gate-complexity={SETTINGS['GATE_COMPLEXITY']}")
     if SETTINGS["RUBRIC"]:
         flags.append(f"--rubric={SETTINGS['RUBRIC']}")
-    return subprocess.run(
-        [sm, "review", *flags, "--", base()], stdout=subprocess.PIPE, encoding="utf-8", check=False
-    )
+    return subprocess.run([sm, "review", *flags, "--", base()], stdout=subprocess.PIPE, encoding="utf-8", check=False)
 
 
 def api(method: str, path: str, body: object = None) -> Any:

@@ -113,6 +113,27 @@ pub fn comments(syntax: Syntax<'_>) -> Vec<Span> {
     descendants(syntax, |_| true).into_iter().filter(|inner| inner.kind() == "comment").map(span).collect()
 }
 
+/// The lines of `syntax`, as they would be at the left margin. A line end inside a node of the kind `string` parts no
+/// lines, so that indenting them changes no value.
+pub fn lines_at_margin(syntax: Syntax<'_>, text: &str, string: &str) -> Vec<String> {
+    let first_line = &text[syntax.start_byte() - syntax.start_position().column..];
+    let margin = &first_line[..first_line.len() - first_line.trim_start().len()];
+    let strings =
+        Vec::from_iter(descendants(syntax, |_| true).into_iter().filter(|inner| inner.kind() == string));
+    let (mut lines, mut offset) = (Vec::<String>::new(), syntax.start_byte());
+    for piece in text[syntax.byte_range()].split_inclusive('\n') {
+        let line = piece.trim_end_matches(['\r', '\n']);
+        let is_inside =
+            strings.iter().any(|string| string.start_byte() < offset && offset < string.end_byte());
+        match lines.last_mut().filter(|_| is_inside) {
+            Some(last) => *last += &format!("\n{line}"),
+            None => lines.push(line.strip_prefix(margin).unwrap_or(line).to_owned()),
+        }
+        offset += piece.len();
+    }
+    lines
+}
+
 /// `text` with each run of white space made one space.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

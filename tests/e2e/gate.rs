@@ -39,7 +39,7 @@ fn the_ratchet_fails_when_proof_is_lost_or_changed_code_has_a_new_gap() {
     review(&project, &[weaker], "--markdown --fail-on-regression")
         .exits(1)
         .prints("| `shop.py:4` `fee` |")
-        .prints("#### Regressed");
+        .prints("No cell regressed");
     review(&project, &[["conftest.py", "return 5", "return 0"]], "").exits(1).prints("shop.py:7 rate");
     review(&project, &[["shop.py", "x * rate()", "x * 3"]], "")
         .exits(1)

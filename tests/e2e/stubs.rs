@@ -57,6 +57,13 @@ fn python_stubs_follow_a_client_and_a_test_case() {
     assert_eq!(total["test_file"], "test_api.py");
     assert_eq!(total["example"]["source"], "def test_total(self):\n    answer = self.get('/total', a=1)");
     assert_eq!(total["example"]["missed"], "It still passes when line 12 becomes `return None`.");
+    let broken = filled(gap(&plan, "check", "resilient"), &[("check(<n>)", "check(1)")]);
+    apply(&project, &[broken]).exits(1).prints("suite-not-green: the candidate is broken");
+    assert_eq!(project.read("test_api.py"), tests);
+    let usurper =
+        "class ApiTests(ApiTests):\n    def test_more(self):\n        assert self.get('/total', a=1) == 2\n";
+    let usurper = json!({ "node_id": total["node_id"], "level": "functional", "candidate_src": usurper });
+    apply(&project, &[usurper]).exits(2).says("would take the place of its `ApiTests`");
     let proposals = [
         filled(total, &[("<ACTUAL>", "answer"), ("<EXPECTED>", "2")]),
         filled(gap(&plan, "total", "observable"), &[("<LOGGER>", "None"), ("<MESSAGE>", "'adding'")]),
@@ -70,10 +77,6 @@ fn python_stubs_follow_a_client_and_a_test_case() {
     let after = project.read("test_api.py");
     assert!(after.starts_with(&tests) && !after.replace("\r\n", "").contains('\n'), "{after}");
     assert_eq!(project.sm("map --json").cells()["name/functional"], "proven");
-
-    let broken = filled(gap(&plan, "check", "resilient"), &[("check(<n>)", "check(1)")]);
-    apply(&project, &[broken]).exits(1).prints("suite-not-green: the candidate is broken");
-    assert_eq!(project.read("test_api.py"), after);
 }
 
 #[test]

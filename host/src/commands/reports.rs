@@ -45,11 +45,11 @@ pub struct Reports {
 #[derive(Clone, Copy)]
 enum Maker {
     /// It holds verdicts alone, so mutants that can change none need not be tried.
-    OfBundle(fn(&Bundle) -> String),
+    Bundle(fn(&Bundle) -> String),
     /// It shows single mutants. The text is the project's folder in its repository.
-    OfSurvey(fn(&Survey, &str) -> Result<String>),
+    Survey(fn(&Survey, &str) -> Result<String>),
     /// It shows the plan too.
-    OfPlan(fn(&Survey, &Plan) -> Result<String>),
+    Plan(fn(&Survey, &Plan) -> Result<String>),
 }
 
 /// The reports that were asked for, whose files can be written.
@@ -57,14 +57,14 @@ pub struct Wanted(Vec<(Output, Maker)>);
 
 impl Reports {
     pub fn check(&self, place: &Place) -> Result<Wanted> {
-        use Maker::{OfBundle, OfPlan, OfSurvey};
+        use Maker::{Bundle, Plan, Survey};
         let all = [
-            (&self.receipt, OfBundle(|bundle| json_line(&bundle.receipt))),
-            (&self.bundle, OfBundle(json_line)),
-            (&self.html, OfPlan(html::render)),
-            (&self.sarif, OfSurvey(|survey, prefix| Ok(json_line(&sarif::render(survey, prefix))))),
-            (&self.annotations, OfSurvey(|survey, prefix| Ok(annotations::render(survey, prefix)))),
-            (&self.mutation_report, OfSurvey(|survey, _| Ok(json_line(&elements::render(survey))))),
+            (&self.receipt, Bundle(|bundle| json_line(&bundle.receipt))),
+            (&self.bundle, Bundle(json_line)),
+            (&self.html, Plan(html::render)),
+            (&self.sarif, Survey(|survey, prefix| Ok(json_line(&sarif::render(survey, prefix))))),
+            (&self.annotations, Survey(|survey, prefix| Ok(annotations::render(survey, prefix)))),
+            (&self.mutation_report, Survey(|survey, _| Ok(json_line(&elements::render(survey))))),
         ];
         let mut wanted = Vec::new();
         for (file, maker) in all {
@@ -76,7 +76,7 @@ impl Reports {
 
 impl Wanted {
     pub fn show_mutants(&self) -> bool {
-        self.0.iter().any(|(_, maker)| !matches!(maker, Maker::OfBundle(_)))
+        self.0.iter().any(|(_, maker)| !matches!(maker, Maker::Bundle(_)))
     }
 
     /// With no `context`, the project is in the current folder, and a plan has no stubs.
@@ -91,9 +91,9 @@ impl Wanted {
         };
         let bundle = LazyCell::new(|| ReceiptDraft::of_map(survey, map).bundle(&map.document));
         self.0.iter().try_for_each(|(output, maker)| match maker {
-            Maker::OfBundle(make) => output.write(make(&bundle)),
-            Maker::OfSurvey(make) => output.write(make(survey, &repository_prefix(&root))?),
-            Maker::OfPlan(make) => output.write(make(survey, &plan()?)?),
+            Maker::Bundle(make) => output.write(make(&bundle)),
+            Maker::Survey(make) => output.write(make(survey, &repository_prefix(&root))?),
+            Maker::Plan(make) => output.write(make(survey, &plan()?)?),
         })
     }
 }

@@ -57,5 +57,7 @@ messages! {
         pub text: String,
         /// Whether the additions only add tests: they replace no name, and run nothing when loaded.
         pub only_adds: bool,
+        /// The functions and classes, such as tests, that an addition defines again, and so takes the place of.
+        pub replaced: Vec<String>,
     }
 }

@@ -11,6 +11,8 @@ pub struct Call {
     pub name: String,
     /// The name that a test must have imported to make it, and whether that is the default export.
     pub needs: Option<(String, bool)>,
+    /// Whether its module does not export it.
+    pub is_private: bool,
     /// Whether React calls it: it is a component or a hook.
     pub is_rendered: bool,
     pub only_throws: bool,
@@ -52,12 +54,8 @@ impl Call {
             .clone()
             .or(is_plain.then(|| name.clone()))
             .filter(|top| top != "default" && !top.starts_with('<'));
-        let needs = top.map(|top| {
-            let is_default = ["", "function ", "async function ", "class "]
-                .iter()
-                .any(|kind| text.contains(&format!("export default {kind}{top}")));
-            (top, is_default)
-        });
+        let export = top.as_ref().map(|top| export_of(top, function, text));
+        let (is_private, needs) = (export == Some(None), top.zip(export.flatten()));
         let last_name = class.clone().filter(|_| name == "constructor").unwrap_or(name.clone());
         let mut expression = match (&*name, class) {
             _ if is_component => format!("render(<{name} {{...<PROPS>}} />).container.innerHTML"),
@@ -85,6 +83,7 @@ impl Call {
         Self {
             name: last_name,
             needs,
+            is_private,
             is_rendered,
             only_throws,
             expression,
@@ -110,6 +109,21 @@ impl Call {
         }
         format!("expect(() => {}).toThrow({error});", self.expression)
     }
+}
+
+/// Whether the module around `syntax` exports `name` as its default. `None` if it does not export it.
+fn export_of(name: &str, syntax: Syntax<'_>, text: &str) -> Option<bool> {
+    let statements = ancestors(syntax).last().map(named_children).unwrap_or_default();
+    let names_it = |statement: &Syntax<'_>| {
+        let parts = descendants(*statement, |inner| {
+            !matches!(inner.kind(), "statement_block" | "class_body" | "arrow_function")
+        });
+        parts.iter().any(|part| part.kind().ends_with("identifier") && &text[part.byte_range()] == name)
+    };
+    let exports = statements.into_iter().filter(|statement| {
+        statement.kind() == "export_statement" || text[statement.byte_range()].starts_with("module.exports")
+    });
+    exports.filter(names_it).map(|export| text[export.byte_range()].starts_with("export default")).min()
 }
 
 /// A placeholder for each parameter.

@@ -66,9 +66,9 @@ impl<'a> Stub<'a> {
             .and_then(|model| model.callee(&call.name))
             .map(|(_, call)| call)
             .filter(|_| !call.is_rendered);
-        // A callback, such as a route's handler, has no name to be called by.
-        let is_callback = call.name.starts_with('<');
-        let copied = self.model.filter(|_| is_callback || gap.is_run_by_model && own_call.is_none());
+        // A callback, such as a route's handler, has no name that a test could call it by.
+        let is_out_of_reach = call.name.starts_with('<') || call.is_private && own_call.is_none();
+        let copied = self.model.filter(|_| is_out_of_reach || gap.is_run_by_model && own_call.is_none());
 
         let mut body = Vec::from_iter(gap.advice.iter().map(|advice| format!("// {advice}")));
         if let Some(model) = copied {

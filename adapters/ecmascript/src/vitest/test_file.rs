@@ -13,8 +13,10 @@ pub struct TestFile {
     text: String,
     tree: Tree,
     /// The titles around each test and its own, as far as they are written out, and where its call is.
-    tests: Vec<(Vec<(String, bool)>, std::ops::Range<usize>)>,
+    tests: Vec<(Titles, std::ops::Range<usize>)>,
 }
+
+type Titles = Vec<(String, bool)>;
 
 /// The call that defines one test.
 #[derive(Clone, Copy)]
@@ -73,11 +75,8 @@ impl TestFile {
         &self.text[syntax.byte_range()]
     }
 
-    /// Its lines, as they would be at the left margin.
     fn lines(&self, syntax: Syntax<'_>) -> Vec<String> {
-        let line = &self.text[syntax.start_byte() - syntax.start_position().column..];
-        let margin = &line[..line.len() - line.trim_start().len()];
-        self.spell(syntax).lines().map(|line| line.strip_prefix(margin).unwrap_or(line).to_owned()).collect()
+        sm_sdk::syntax::lines_at_margin(syntax, &self.text, "template_string")
     }
 
     /// The test with this name, which is its file and its titles.
@@ -145,7 +144,7 @@ impl<'a> Model<'a> {
             let callee = self
                 .file
                 .spell(call.child_by_field_name("function").or(call.child_by_field_name("constructor"))?);
-            (callee.rsplit('.').next() == Some(name)).then_some((callee, call))
+            (callee.rsplit('.').next() == Some(name) && !callee.contains(").")).then_some((callee, call))
         })
     }
 

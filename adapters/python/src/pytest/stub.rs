@@ -57,8 +57,9 @@ impl<'a> Stub<'a> {
         let lambda = || Call { statement: "<THE LAMBDA>(<ARGUMENTS>)".into(), ..Call::default() };
         let call = function.map_or_else(lambda, |function| Call::of(function, text, self.model));
         let own_call = self.model.and_then(|model| model.callee(&call.name)).map(|(_, call)| call);
-        let is_served = function.is_some_and(|function| is_route(function, text));
-        let copied = self.model.filter(|_| is_served || gap.is_run_by_model && own_call.is_none());
+        let mut functions = self.at(node.header).into_iter().flat_map(ancestors).filter(is_function);
+        let route = functions.find_map(|function| route(function, text));
+        let copied = self.model.filter(|_| route.is_some() || gap.is_run_by_model && own_call.is_none());
 
         let mut body = Vec::from_iter(gap.advice.iter().map(|advice| format!("# {advice}")));
         if let Some(model) = copied {
@@ -67,6 +68,9 @@ impl<'a> Stub<'a> {
                 "# This is a copy of a test that {goal} {}. Change what it does, and check more.",
                 node.qualname
             ));
+            body.extend(
+                route.filter(|route| !route.is_empty()).map(|route| format!("# It is served by `{route}`.")),
+            );
             body.extend(
                 gap.sites
                     .iter()
@@ -194,14 +198,21 @@ impl<'a> Stub<'a> {
     fn wrap(&self, qualname: &str, body: Vec<String>, is_copy: bool) -> String {
         let words =
             qualname.split(|letter: char| letter.is_ascii_punctuation() && letter != '_' || letter == ' ');
-        let words = words.filter(|part| !part.is_empty()).map(|part| part.trim_matches('_').to_lowercase());
+        let words = words.filter(|part| !part.is_empty()).map(|part| part.trim_matches('_'));
         let name = format!("{}_{}", Vec::from_iter(words).join("_"), self.gap.level.replace('-', "_"));
         let capitalised = |word: &str| {
             word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
         };
-        let class = self.model.and_then(|model| {
-            model.class_like(&format!("Test{}", name.split('_').map(capitalised).collect::<String>()))
-        });
+        let class_name = |name: &str| format!("Test{}", name.split('_').map(capitalised).collect::<String>());
+        let function_name = |name: &str| format!("test_{}", name.to_lowercase());
+        let is_taken = |name: &String| {
+            self.file
+                .is_some_and(|file| file.defines(&function_name(name)) || file.defines(&class_name(name)))
+        };
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        let name =
+            std::iter::once(name.clone()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default();
+        let class = self.model.and_then(|model| model.class_like(&class_name(&name)));
 
         // A test that has nothing to do with the function lends its class and no more.
         let followed = self.model.filter(|_| is_copy || self.gap.is_run_by_model);
@@ -213,7 +224,7 @@ impl<'a> Stub<'a> {
             parameters.push("caplog".into());
         }
         let keyword = if followed.is_some_and(Model::is_async) { "async def" } else { "def" };
-        lines.push(format!("{keyword} test_{name}({}):", parameters.join(", ")));
+        lines.push(format!("{keyword} {}({}):", function_name(&name), parameters.join(", ")));
         let indented = |lines: Vec<String>| lines.into_iter().map(|line| format!("    {line}"));
         lines.extend(indented(body));
         let lines = match class {
@@ -224,17 +235,28 @@ impl<'a> Stub<'a> {
     }
 }
 
-/// Whether a web framework calls `function`: a decorator gives it a path, or it takes a request.
-fn is_route(function: Syntax<'_>, text: &str) -> bool {
-    let mut decorators = function
+/// The decorator by which a web framework calls `function`. It is empty for a view that has none.
+fn route(function: Syntax<'_>, text: &str) -> Option<String> {
+    const VERBS: [&str; 5] = ["get", "post", "put", "patch", "delete"];
+    let decorators = function
         .parent()
         .map(children)
         .unwrap_or_default()
         .into_iter()
         .filter(|one| one.kind() == "decorator");
-    let has_path =
-        decorators.any(|one| ["(\"/", "('/"].iter().any(|start| text[one.byte_range()].contains(start)));
-    has_path || arguments(function, text, 0).trim_start_matches("<self>, ").starts_with("<request>")
+    let is_route = |decorator: &String| {
+        let callee = decorator.split('(').next().and_then(|callee| callee.rsplit_once('.'));
+        callee.is_some_and(|(_, last)| {
+            VERBS.contains(&last) || last.ends_with("route") || last.ends_with("handler")
+        })
+    };
+    let class = ancestors(function).find(|outer| outer.kind() == "class_definition");
+    let bases = class
+        .and_then(|class| class.child_by_field_name("superclasses"))
+        .map_or("", |bases| &text[bases.byte_range()]);
+    let is_view = ["View", "Resource"].iter().any(|base| bases.contains(base))
+        || arguments(function, text, 0).trim_start_matches("<self>, ").starts_with("<request>");
+    decorators.map(|one| one_line(&text[one.byte_range()])).find(is_route).or(is_view.then(String::new))
 }
 
 fn names_a_type(name: &str) -> bool {

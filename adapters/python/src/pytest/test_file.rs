@@ -48,10 +48,8 @@ impl TestFile {
         definition(statement).child_by_field_name("name").map_or("", |name| self.spell(name))
     }
 
-    /// Its lines, as they would be at the left margin.
     fn lines(&self, syntax: Syntax<'_>) -> Vec<String> {
-        let margin = &self.text[syntax.start_byte() - syntax.start_position().column..syntax.start_byte()];
-        self.spell(syntax).lines().map(|line| line.strip_prefix(margin).unwrap_or(line).to_owned()).collect()
+        sm_sdk::syntax::lines_at_margin(syntax, &self.text, "string")
     }
 
     /// The test with this node id, if it is written in this file.
@@ -61,6 +59,11 @@ impl TestFile {
             members(outer).into_iter().rfind(|member| self.name(*member) == name).map(definition)
         })?;
         (function.kind() == "function_definition").then_some(Model { file: self, function })
+    }
+
+    /// Whether a function or a class at its top has this name.
+    pub fn defines(&self, name: &str) -> bool {
+        members(self.tree.root_node()).into_iter().any(|member| self.name(member) == name)
     }
 
     fn imports(&self) -> impl Iterator<Item = Syntax<'_>> {
@@ -119,7 +122,10 @@ impl<'a> Model<'a> {
         let calls = descendants(self.function, |_| true).into_iter().filter(|inner| inner.kind() == "call");
         let mut callees =
             calls.filter_map(|call| Some((self.file.spell(call.child_by_field_name("function")?), call)));
-        callees.find(|(callee, _)| callee.rsplit('.').next() == Some(name))
+        // A client's `get` is not that of the view that it reaches.
+        callees.find(|(callee, _)| {
+            callee.rsplit('.').next() == Some(name) && !callee.to_lowercase().contains("client.")
+        })
     }
 
     fn decorators(self, definition: Syntax<'a>) -> impl Iterator<Item = Syntax<'a>> {

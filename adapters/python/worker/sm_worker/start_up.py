@@ -102,5 +102,7 @@ class StartUp:
         """`paths`, but for what is installed and for sm's own."""
         installed = (*{sys.prefix, sys.base_prefix} - {self.settings["root"], "/", "/usr"}, "/proc", "/dev", "/sys")
         ignored = tuple(os.path.join(folder, "") for folder in (*installed, *children.private_folders(self.settings)))
-        own = (path for path in paths if not f"{path}/".startswith(ignored) and not self.loader.is_installed(f"{path}/"))
+        own = (
+            path for path in paths if not f"{path}/".startswith(ignored) and not self.loader.is_installed(f"{path}/")
+        )
         return sorted(printable(path, None) for path in own if "/__pycache__" not in path)

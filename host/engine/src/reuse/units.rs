@@ -14,8 +14,10 @@ use crate::Reaches;
 pub struct Units<'a> {
     bodies: HashMap<Unit, &'a Reach>,
     /// For each module, by its path in its project, its own unit and the lines of its functions.
-    modules: HashMap<&'a str, (Unit, Vec<(RangeInclusive<usize>, Unit)>)>,
+    modules: HashMap<&'a str, (Unit, Vec<Place>)>,
 }
+
+type Place = (RangeInclusive<usize>, Unit);
 
 impl<'a> Units<'a> {
     pub fn new(modules: &'a [Module], reaches: &[Reaches<'a>], prefix: &str) -> Self {

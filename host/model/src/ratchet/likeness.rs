@@ -21,6 +21,12 @@ pub enum Standing {
     Untried,
 }
 
+impl Standing {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Gap | Self::Unknown)
+    }
+}
+
 /// One mutant, or a site that has none.
 pub struct Item<'a> {
     pub module: &'a Module,
@@ -45,9 +51,10 @@ impl<'a> Item<'a> {
     }
 }
 
-/// Tells whether a node is in `other` too, under the same id, and with the same code.
+/// Tells whether a node is in `other` too, under the same id, and with the same text.
 pub fn is_unchanged_in(other: &Survey) -> impl Fn(&Module, &Node) -> bool + use<> {
-    let name = |module: &Module, node: &Node| (module.id(node), words(module, node.syntax.span, false));
+    let name =
+        |module: &Module, node: &Node| (module.id(node), module.text[node.syntax.span.range()].to_owned());
     let all: BTreeSet<_> =
         other.modules.iter().flat_map(|module| module.nodes.iter().map(|node| name(module, node))).collect();
     move |module, node| all.contains(&name(module, node))
@@ -128,15 +135,23 @@ fn words(module: &Module, span: Span, hides_names: bool) -> String {
         done = comment.end;
     }
     code += &module.text[done..span.end];
-    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-    let token = |piece: &str| {
-        let (word, mark) = piece.split_at(piece.trim_end_matches(|letter| !is_in_word(letter)).len());
-        let is_hidden = hides_names && word.starts_with(|letter: char| !letter.is_numeric());
-        format!(
-            "{}{}",
-            if is_hidden { "_" } else { word },
-            mark.trim().trim_matches(['(', ')', ',', ';', '\\', '"', '\''])
-        )
-    };
-    code.split_inclusive(|letter| !is_in_word(letter)).map(token).collect()
+    let (mut words, mut rest) = (String::new(), &*code);
+    while let Some(first) = rest.chars().next() {
+        let is_number =
+            rest.strip_prefix('.').unwrap_or(rest).starts_with(|letter: char| letter.is_ascii_digit());
+        let is_in_word =
+            |letter: char| letter.is_alphanumeric() || letter == '_' || is_number && letter == '.';
+        let length = rest.find(|letter| !is_in_word(letter)).unwrap_or(rest.len());
+        let (word, after) = rest.split_at(length.max(first.len_utf8()));
+        match word {
+            _ if is_number => {
+                words += &word.parse::<f64>().map_or(word.to_lowercase(), |number| number.to_string())
+            }
+            _ if length > 0 && hides_names => words.push('_'),
+            "(" | ")" | "," | ";" | "\\" | "\"" | "'" => {}
+            _ => words += word.trim(),
+        }
+        rest = after;
+    }
+    words
 }

@@ -1,7 +1,7 @@
 //! Whether a change leaves the code less proven than it found it, mutant by mutant.
 //!
-//! A gap is old if the base has one like it, which may then excuse no other. So that moving, renaming or reformatting
-//! code changes nothing, likeness goes by [`likeness`], and never by lines or offsets.
+//! Each mutant is paired with at most one of the base. So that moving, renaming or reformatting
+//! code changes nothing, pairs go by [`likeness`], and never by lines or offsets.
 
 mod likeness;
 pub mod reach;
@@ -13,6 +13,8 @@ use serde::Serialize;
 use sm_rubric::Verdict;
 
 use crate::{Change, MutantId, Survey};
+
+const TESTS_NAMED: usize = 10;
 
 #[derive(Default, Serialize)]
 pub struct Ratchet {
@@ -37,7 +39,7 @@ pub struct Setback {
     /// The line of code, where there is no edit to show.
     pub source: String,
     pub edit: Option<Change>,
-    /// The tests that ran it.
+    /// The first few tests that ran it.
     pub tests: Vec<String>,
 }
 
@@ -61,21 +63,28 @@ impl<'a> Pool<'a> {
         indexes.map(|&index| &self.items[index])
     }
 
-    /// Those of `wanted` that no item of its own excuses. The closest likenesses are paired first.
-    fn unexcused<'w, 'h>(
-        &self,
-        mut wanted: Vec<&'w Item<'h>>,
-        excuses: fn(Standing) -> bool,
-    ) -> Vec<&'w Item<'h>> {
-        let mut used = BTreeSet::new();
-        for closeness in 0..likeness::KEYS {
-            wanted.retain(|item| {
+    /// For each of `items`, the standing of its own partner at the base, if it has one. The closest likenesses are
+    /// paired first. Among copies of one statement, a gap is paired with a gap.
+    fn partners(&self, items: &[Item<'_>]) -> Vec<Option<Standing>> {
+        let preferences: [fn(Standing, Standing) -> bool; 4] = [
+            |now, before| now == before,
+            |now, before| now.is_open() && before != Standing::Killed,
+            |now, _| !now.is_open(),
+            |_, _| true,
+        ];
+        let (mut partners, mut used) = (vec![None; items.len()], BTreeSet::new());
+        for (closeness, fits) in
+            (0..likeness::KEYS).flat_map(|closeness| preferences.map(|fits| (closeness, fits)))
+        {
+            for (item, partner) in items.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
                 let mut like =
                     item.keys[closeness].and_then(|key| self.by_key.get(&key)).into_iter().flatten();
-                !like.any(|&index| excuses(self.items[index].standing) && used.insert(index))
-            });
+                let found = like
+                    .find(|&&index| fits(item.standing, self.items[index].standing) && used.insert(index));
+                *partner = found.map(|&index| self.items[index].standing);
+            }
         }
-        wanted
+        partners
     }
 }
 
@@ -83,7 +92,7 @@ impl Ratchet {
     /// The base's mutants whose outcomes decide what the head's gaps mean.
     pub fn doubts(base: &Survey, head: &Survey) -> BTreeSet<MutantId> {
         let (pool, items) = (Pool::of(base, head), items(head, base));
-        let open = items.iter().filter(|item| matches!(item.standing, Standing::Gap | Standing::Unknown));
+        let open = items.iter().filter(|item| item.standing.is_open());
         open.flat_map(|item| pool.like(item))
             .filter(|old| old.standing == Standing::Untried)
             .filter_map(Item::id)
@@ -93,20 +102,23 @@ impl Ratchet {
     /// The base must have the outcomes of its [`doubts`](Self::doubts).
     pub fn between(base: &Survey, head: &Survey) -> Self {
         let (pool, items) = (Pool::of(base, head), items(head, base));
-        let having = |standing| Vec::from_iter(items.iter().filter(|item| item.standing == standing));
-        let was_killed = |item: &&Item<'_>| pool.like(item).any(|old| old.standing == Standing::Killed);
-        let gaps = pool.unexcused(having(Standing::Gap), |standing| standing != Standing::Killed);
-        let (lost, new): (Vec<_>, _) = gaps.into_iter().partition(was_killed);
-        let mut silenced = pool.unexcused(having(Standing::Unknown), |standing| standing != Standing::Killed);
-        silenced.retain(was_killed);
-        let ignored = pool.unexcused(having(Standing::Ignored), |standing| standing == Standing::Ignored);
-        let mut silenced = setbacks(silenced);
-        silenced.extend(unreadable(base, head));
+        let partners = pool.partners(&items);
+        let moved = |now: Standing, before: fn(Option<Standing>) -> bool| {
+            let paired = items
+                .iter()
+                .zip(&partners)
+                .filter(|&(item, &partner)| item.standing == now && before(partner));
+            setbacks(paired.map(|(item, _)| item).collect())
+        };
+        let was_killed = |before| before == Some(Standing::Killed);
         Self {
-            lost: setbacks(lost),
-            new: setbacks(new),
-            silenced,
-            ignored: setbacks(ignored),
+            lost: moved(Standing::Gap, was_killed),
+            new: moved(Standing::Gap, |before| before.is_none()),
+            silenced: moved(Standing::Unknown, was_killed)
+                .into_iter()
+                .chain(unreadable(base, head))
+                .collect(),
+            ignored: moved(Standing::Ignored, |before| before != Some(Standing::Ignored)),
             ignore_rules: Vec::new(),
         }
     }
@@ -135,7 +147,7 @@ fn setbacks(items: Vec<&Item<'_>>) -> Vec<Setback> {
             why,
             source: module.excerpt(site.span).into(),
             edit,
-            tests: module.test_names(&site.tests).into_iter().map(String::from).collect(),
+            tests: module.test_names(&site.tests).into_iter().take(TESTS_NAMED).map(String::from).collect(),
         }
     };
     let mut all = Vec::from_iter(items.into_iter().map(setback));
@@ -199,7 +211,7 @@ mod tests {
     #[test]
     fn an_old_gap_fails_nothing_wherever_it_goes_and_whatever_it_is_called() {
         for head in
-            ["def g\n  a + 1\n", "def f\n  a + 2 #\n  (b  +  1)\n", "def f\n  a + 2 #\ndef part\n  a + 1\n"]
+            ["def g\n  a + 1\n", "def f\n  a + 2 #\n  (b  +  1.0)\n", "def f\n  a + 2 #\ndef part\n  a + 1\n"]
         {
             assert_eq!(failures(head), [[0; 0]; 2], "{head}");
         }
@@ -208,6 +220,13 @@ mod tests {
     #[test]
     fn a_lost_kill_and_a_new_gap_fail_even_in_a_cell_that_was_a_gap() {
         assert_eq!(failures("def f\n  a + 1\n  a + 2\n  a + 3\n  a + 4 #\n"), [[3], [4]]);
+    }
+
+    #[test]
+    fn a_gap_that_has_closed_excuses_no_lost_kill() {
+        let ratchet =
+            Ratchet::between(&survey("def f\n  a + b #\n  c + d\n"), &survey("def f\n  a + b\n  c + d #\n"));
+        assert_eq!(ratchet.lost.len(), 1);
     }
 
     #[test]

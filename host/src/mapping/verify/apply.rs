@@ -1,6 +1,7 @@
 //! `sm verify --apply`: appends the accepted candidates to their test files.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use sm_model::Verification;
 use sm_sdk::abi::Request;
@@ -9,8 +10,9 @@ use sm_sdk::{Candidate, CandidateRequest};
 use super::Proposal;
 use crate::error::{Error, Result};
 use crate::mapping::cache::hash_of_file;
+use crate::project::adapters::Adapter;
 use crate::project::context::Context;
-use crate::system::files::Output;
+use crate::system::files::{self, Output};
 
 /// `hashes` are those of the project's files from before the verification. No file is written unless all can be.
 /// Says whether anything was added.
@@ -32,31 +34,43 @@ pub fn apply(
         additions.into_iter().for_each(|additions| additions.push(proposal.candidate_src.clone()));
     }
     let prepare = |(path, additions): (&String, Vec<String>)| {
-        let (file, adapter) = (context.root.join(path), context.adapters.for_file(path)?.0);
-        let join = |additions| {
-            let request = CandidateRequest { file: file.clone(), additions, ..Default::default() };
-            adapter.ask(&Request::Join { request }).map(|joined: Candidate| joined.text)
-        };
-        let bytes = std::fs::read(&file).map_err(|error| Error::in_file(&file, error))?;
-        let (before, after) = (join(Vec::new())?, join(additions)?);
+        let file = context.root.join(path);
+        let bytes = with_additions(context.adapters.for_file(path)?.0, &file, additions)?;
         if hashes.get(path) != Some(&hash_of_file(&file)) {
             return Err(Error::in_file(&file, "it has changed since the tests were verified")
                 .hint("verify them again"));
         }
-        let by_hand =
-            || Error::in_file(&file, "the tests cannot be added in its encoding").hint("append them by hand");
-        let tail = after
-            .strip_prefix(&before)
-            .filter(|tail| tail.is_ascii() || str::from_utf8(&bytes).is_ok())
-            .ok_or_else(by_hand)?;
-        let tail = if before.contains("\r\n") {
-            tail.replace("\r\n", "\n").replace('\n', "\r\n")
-        } else {
-            tail.to_owned()
-        };
-        Ok((Output::check(&file)?, [bytes, tail.into_bytes()].concat()))
+        Ok((Output::check(&file)?, bytes))
     };
     let writes = by_file.into_iter().map(prepare).collect::<Result<Vec<_>>>()?;
-    writes.iter().try_for_each(|(output, bytes)| output.write(bytes))?;
-    Ok(!writes.is_empty())
+    Output::write_together(&writes).map(|()| !writes.is_empty())
+}
+
+/// All the bytes that `file` has, and then `additions` with its own line ends.
+fn with_additions(adapter: &Adapter, file: &Path, additions: Vec<String>) -> Result<Vec<u8>> {
+    let join = |file: &Path, additions| {
+        let request = CandidateRequest { file: file.to_owned(), additions, ..Default::default() };
+        adapter.ask::<Candidate>(&Request::Join { request })
+    };
+    let (before, after) = (join(file, Vec::new())?.text, join(file, additions)?);
+    if let Some(name) = after.replaced.first() {
+        return Err(Error::in_file(file, format!("a candidate would take the place of its `{name}`"))
+            .hint("give the candidate another name"));
+    }
+    let tail = after.text.strip_prefix(&before).unwrap_or_default();
+    let tail = if before.contains("\r\n") {
+        tail.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        tail.to_owned()
+    };
+    let mut bytes = std::fs::read(file).map_err(|error| Error::in_file(file, error))?;
+    bytes.extend(tail.bytes());
+    // The file may declare an encoding in which these bytes say something else.
+    let folder = files::scratch()?;
+    let trial = folder.path().join(file.file_name().unwrap_or_default());
+    files::write(&trial, &bytes)?;
+    let is_as_verified = join(&trial, Vec::new()).is_ok_and(|read| read.text.lines().eq(after.text.lines()));
+    let by_hand =
+        || Error::in_file(file, "the tests cannot be added in its encoding").hint("append them by hand");
+    is_as_verified.then_some(bytes).ok_or_else(by_hand)
 }

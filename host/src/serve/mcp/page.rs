@@ -15,7 +15,8 @@ const MOST_TESTS: usize = 10;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Page {
-    /// Give at most this many gaps, and fewer if they are long. `remaining` says how many are left. By default, all.
+    /// Give at most this many gaps, and fewer if they are long. `remaining` says how many are left. With no
+    /// limit, cursor or filter, all are given at once.
     limit: Option<NonZeroUsize>,
     /// The `next_cursor` of the last result, to go on from there. Pass the same other arguments.
     cursor: Option<String>,
@@ -41,7 +42,7 @@ impl Page {
                     .as_ref()
                     .is_none_or(|node| gap["node_id"].as_str().is_some_and(|id| id.contains(node)))
         });
-        if self.limit.is_some() || self.cursor.is_some() {
+        if self.limit.is_some() || self.cursor.is_some() || self.level.is_some() || self.node.is_some() {
             let names = Vec::from_iter(gaps.iter().map(|gap| (&gap["node_id"], &gap["level"])));
             let version = sm_model::digest(json!(names).to_string())[..8].to_owned();
             let start = self.start(&version)?.min(gaps.len());
@@ -92,6 +93,6 @@ fn pages_cover_the_wanted_gaps_once_and_a_stale_cursor_is_refused() {
     assert_eq!((&first["items"], &first["remaining"]), (&json!([plan["items"][0]]), &json!(1)));
     let second = cut(json!({ "level": "functional", "cursor": first["next_cursor"] })).unwrap();
     assert_eq!(second, json!({ "items": [plan["items"][2]], "remaining": 0 }));
-    assert_eq!(cut(json!({ "node": "b::" })).unwrap(), json!({ "items": [plan["items"][2]] }));
+    assert_eq!(cut(json!({ "node": "b::" })).unwrap(), second);
     assert!(cut(json!({ "cursor": first["next_cursor"] })).is_err());
 }

@@ -42,6 +42,18 @@ impl Output {
         tempfile::Builder::new().prefix(".sm-").permissions(permissions).tempfile_in(folder)
     }
 
+    /// Writes plain files. None is replaced until all their bytes are on the disk.
+    pub fn write_together(writes: &[(Self, Vec<u8>)]) -> Result<()> {
+        let prepare = |(output, bytes): &(Self, Vec<u8>)| {
+            let draft = output.draft().and_then(|mut draft| draft.write_all(bytes).map(|()| draft));
+            draft.map_err(|error| Error::in_file(&output.0, error))
+        };
+        let drafts = writes.iter().map(prepare).collect::<Result<Vec<_>>>()?;
+        drafts.into_iter().zip(writes).try_for_each(|(draft, (output, _))| {
+            draft.persist(&output.0).map(drop).map_err(|error| Error::in_file(&output.0, error.error))
+        })
+    }
+
     pub fn write(&self, bytes: impl AsRef<[u8]>) -> Result<()> {
         let write = || {
             if self.0 == Path::new(STANDARD_OUTPUT) {
