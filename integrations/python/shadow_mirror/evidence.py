@@ -27,15 +27,15 @@ def _fields(document: Any, names: Sequence[str], kind: str) -> list[Any]:
 
 
 class Phase(str, Enum):
-    """The seven phases of the method."""
+    """The seven phases of the method, from stating a hypothesis to refining it."""
 
-    HYPOTHESIZE = "SM-0"
-    INSTRUMENT = "SM-1"
-    ASSERT = "SM-2"
-    EXECUTE = "SM-3"
-    DOCUMENT = "SM-4"
-    REVIEW = "SM-5"
-    ITERATE = "SM-6"
+    SM_0 = "SM-0"
+    SM_1 = "SM-1"
+    SM_2 = "SM-2"
+    SM_3 = "SM-3"
+    SM_4 = "SM-4"
+    SM_5 = "SM-5"
+    SM_6 = "SM-6"
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class ReceiptV1:
 
     phase: Phase
     hypothesis: str
-    instrumentation: Sequence[str]
     assertion: str
     outcome: str
     ts: str
     evidence_ref: str
+    instrumentation: Sequence[str] = ()
     schema_version: str = SCHEMA_VERSION
 
     def __post_init__(self) -> None:
@@ -87,11 +87,18 @@ class EvidenceBundle:
         is_well_formed = self.receipt.schema_version == SCHEMA_VERSION and _TIME.fullmatch(self.receipt.ts) is not None
         return is_well_formed and self.receipt.evidence_ref == reference
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"receipt": self.receipt.to_dict(), "evidence": self.evidence}
+
+    @classmethod
+    def from_dict(cls, document: Any) -> EvidenceBundle:
+        receipt, evidence = _fields(document, ["receipt", "evidence"], "bundle")
+        return cls(ReceiptV1.from_dict(receipt), evidence)
+
     def to_json(self) -> str:
         """Canonical JSON."""
-        return _canonical({"receipt": self.receipt.to_dict(), "evidence": self.evidence})
+        return _canonical(self.to_dict())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> EvidenceBundle:
-        receipt, evidence = _fields(json.loads(text), ["receipt", "evidence"], "bundle")
-        return cls(ReceiptV1.from_dict(receipt), evidence)
+        return cls.from_dict(json.loads(text))
