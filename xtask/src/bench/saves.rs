@@ -37,7 +37,7 @@ const SAMPLES: [Sample; 2] = [
             ),
             (
                 "tests/test_utils.py",
-                "\n\ndef test_microseconds():\n    assert utils.timedelta_to_microseconds(dt.timedelta(2, 3, 4)) == 172803000004\n",
+                "\n\ndef test_a_deep_key():\n    found = {}\n    utils.set_value(found, 'a.b.c', 1)\n    assert found == {'a': {'b': {'c': 1}}}\n",
             ),
         ],
         edit: [
