@@ -57,12 +57,12 @@ const SAMPLES: [Sample; 2] = [
         sources: "src/v3",
         tests: [
             (
-                "src/v3/tests/set.test.ts",
-                "\ntest('an optional set', () => {\n  expect(z.set(z.string()).optional().unwrap()).toBeInstanceOf(z.ZodSet);\n});\n",
+                "src/v3/tests/map.test.ts",
+                "\ntest('the values of a map', () => {\n  expect(z.map(z.string(), z.number()).valueSchema).toBeInstanceOf(z.ZodNumber);\n});\n",
             ),
             (
                 "src/v3/tests/map.test.ts",
-                "\ntest('the schemas of a map', () => {\n  expect(z.map(z.string(), z.number()).keySchema).toBeInstanceOf(z.ZodString);\n});\n",
+                "\ntest('the keys of a map', () => {\n  expect(z.map(z.string(), z.number()).keySchema).toBeInstanceOf(z.ZodString);\n});\n",
             ),
         ],
         edit: ["src/v3/types.ts", "const valDecCount = (", "const valDecCount = 0 + ("],
