@@ -63,6 +63,9 @@ fn old_gaps_never_fail_the_ratchet_and_new_ignores_are_listed() {
         "",
     )
     .exits(0);
+    let typed = ["shop.py", "fee(total, vip):", "cost(total: int, vip: bool) -> int:\n    'The cost.'"];
+    review(&project, &[typed, ["shop.py", "total", "sum_"], ["test_shop.py", "fee(10", "cost(10"]], "")
+        .exits(0);
     review(&project, &[["shop.py", "def tax(x):", "def tax(x):  # sm: ignore"]], "")
         .exits(0)
         .prints("Newly ignored");
@@ -73,6 +76,18 @@ fn old_gaps_never_fail_the_ratchet_and_new_ignores_are_listed() {
     assert!(!quiet.stderr.contains(" fee `"), "fee is out of the change's reach: {}", quiet.stderr);
     project.git(&["mv", "shop.py", "store.py"]);
     review(&project, &[["test_shop.py", "from shop", "from store"]], "").exits(0);
+}
+
+#[test]
+fn the_ratchet_follows_a_constant_through_the_modules_that_pass_it_on() {
+    let project = Project::new(&[
+        ("rates.py", "RATE = 2\n"),
+        ("options.py", "from rates import RATE\n"),
+        ("shop.py", "from options import RATE\n\ndef fee(a):\n    return a + RATE\n"),
+        ("test_shop.py", "from shop import *\n\ndef test_fee():\n    assert fee(5) == 5 + RATE\n"),
+    ]);
+    project.commit();
+    review(&project, &[["rates.py", "2", "0"]], "").exits(1).prints("+ return a - RATE");
 }
 
 #[test]

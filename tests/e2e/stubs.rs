@@ -63,7 +63,7 @@ fn python_stubs_follow_a_client_and_a_test_case() {
     let usurper =
         "class ApiTests(ApiTests):\n    def test_more(self):\n        assert self.get('/total', a=1) == 2\n";
     let usurper = json!({ "node_id": total["node_id"], "level": "functional", "candidate_src": usurper });
-    apply(&project, &[usurper]).exits(2).says("would take the place of its `ApiTests`");
+    apply(&project, &[usurper]).exits(2).says("would redefine `ApiTests`");
     let proposals = [
         filled(total, &[("<ACTUAL>", "answer"), ("<EXPECTED>", "2")]),
         filled(gap(&plan, "total", "observable"), &[("<LOGGER>", "None"), ("<MESSAGE>", "'adding'")]),
@@ -110,7 +110,11 @@ fn javascript_stubs_follow_hooks_bring_their_imports_and_render_components() {
         filled(gap(&plan, "Cart.size", "functional"), &[("<extra>", "1"), ("<EXPECTED>", "3")]),
         filled(gap(&plan, "half", "functional"), &[("<n>", "8"), ("<EXPECTED>", "4")]),
     ];
-    apply(&project, &proposals).exits(0);
+    let mut alone = proposals[1].clone();
+    alone["candidate_src"] = alone["candidate_src"].as_str().unwrap().replace("it(", "it.only(").into();
+    apply(&project, &[alone]).exits(1).prints("has a size from running");
+    apply(&project, &[&proposals[..], &proposals[1..]].concat()).exits(0);
+    assert_eq!(project.read("test/cart.test.js").matches("half(8)").count(), 1);
     assert_eq!(project.read("test/cart.test.js").matches("import { expect }").count(), 1);
     assert_eq!(project.sm("map --json").cells()["half/functional"], "proven");
 }

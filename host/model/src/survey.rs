@@ -73,6 +73,9 @@ pub struct SuiteSummary {
     pub files_used: Option<BTreeSet<String>>,
     /// The names of the tests that `--skip-failing` left out.
     pub skipped: Vec<String>,
+    /// The names of the tests that the runner itself skipped.
+    #[serde(default)]
+    pub idle: BTreeSet<String>,
     /// The names of the tests that have changed their result with no change of code.
     #[serde(default)]
     pub flaky: Vec<String>,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sm_engine::{Options, Tried};
 use sm_model::{Focus, LeftOut, Module, Omission, Outcome, SuiteSummary, Survey, TestName, digest};
-use sm_sdk::{Baseline, BaselineRequest, SourceFile};
+use sm_sdk::{Baseline, BaselineRequest, SourceFile, Status};
 
 use super::budget;
 use super::cache::{Cache, JobResult, Recording};
@@ -217,6 +217,11 @@ impl JobRun<'_> {
             files_used: files_sought.is_some().then(|| used.collect()),
             tests: tests.iter().map(|test| TestName::of(test, &self.job.prefix)).collect(),
             skipped,
+            idle: tests
+                .iter()
+                .filter(|test| test.status == Status::Skipped)
+                .map(|test| test.name.clone())
+                .collect(),
             flaky: Vec::new(),
             sources: digest(files.into_iter().map(hash).collect::<String>()),
             seconds: super::pool::total_seconds(self.baseline),

@@ -136,7 +136,7 @@ messages! {
         pub measures: bool,
         /// An empty folder for this session alone, which the host removes.
         pub scratch: PathBuf,
-        /// A folder that outlives the run, for caches keyed by content.
+        /// A folder that outlives the run, for caches keyed by content. A disposable copy shares it with the checkout.
         pub cache: Option<PathBuf>,
         /// The project's `.sm` folder, which may not exist yet. A disposable copy has none.
         pub state: Option<PathBuf>,

@@ -57,7 +57,7 @@ messages! {
         pub text: String,
         /// Whether the additions only add tests: they replace no name, and run nothing when loaded.
         pub only_adds: bool,
-        /// The functions and classes, such as tests, that an addition defines again, and so takes the place of.
+        /// The names, such as those of tests, to which an addition gives another meaning.
         pub replaced: Vec<String>,
     }
 }

@@ -71,7 +71,8 @@ impl Coordinator {
             candidates: suite.candidates.iter().map(|file| (absolute(&file.path), &*file.text)).collect(),
             marked: entries.texts(suite)?,
             measures: suite.measures,
-            cache: suite.cache.as_deref(),
+            // It is keyed by paths, and those of a disposable copy never come again.
+            cache: suite.cache.as_deref().filter(|_| project.copy_of.is_none()),
             tools: environment::tools(project),
         };
         let process = supervisor.spawn(command, scratch.join("t"), &settings)?;

@@ -1,10 +1,11 @@
 //! Proposed tests, read as if appended to a test file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use sm_sdk::syntax::{Syntax, descendants, named_children, one_line};
 use sm_sdk::{Candidate, CandidateRequest, Error, Result};
 
+use super::bindings;
 use crate::syntax::{encoding, parse_tree};
 
 pub fn join(request: &CandidateRequest) -> Result<Candidate> {
@@ -13,22 +14,12 @@ pub fn join(request: &CandidateRequest) -> Result<Candidate> {
     let mut text = encoding::decode(&path, &bytes)?;
     let (mut only_adds, mut replaced) = (true, Vec::new());
     for addition in &request.additions {
-        replaced.extend(&defined(&path, &text)? & &defined(&path, addition)?);
         only_adds &= adds_only_tests(&path, &text, addition)?;
+        let old_length = text.len();
         text = format!("{text}{}\n\n{}\n", if text.ends_with('\n') { "" } else { "\n" }, addition.trim_end());
+        replaced.extend(bindings::rebound_after(parse_tree(&path, &text)?.root_node(), &text, old_length));
     }
     Ok(Candidate { text, only_adds, replaced, ..Default::default() })
-}
-
-/// The names of the functions and classes at the top of `text`.
-fn defined(path: &str, text: &str) -> Result<BTreeSet<String>> {
-    let name = |statement: Syntax<'_>| {
-        let definition = statement.child_by_field_name("definition").unwrap_or(statement);
-        let name =
-            definition.child_by_field_name("name").filter(|_| definition.kind().ends_with("_definition"))?;
-        Some(text[name.byte_range()].to_owned())
-    };
-    Ok(named_children(parse_tree(path, text)?.root_node()).into_iter().filter_map(name).collect())
 }
 
 /// True for new tests and classes of tests, and for imports that the file has already or that cannot run the project's code.

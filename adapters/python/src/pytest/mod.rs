@@ -1,5 +1,6 @@
 //! The runner: the project's own pytest and coverage.py, driven by the worker in `worker/`.
 
+mod bindings;
 pub mod candidate;
 mod definition;
 pub mod doctor;

@@ -171,7 +171,7 @@ def _run_script_through(loader: Loader) -> None:
             return
         path = arguments[0]
         file, main = loader.real(path), vars(sys.modules["__main__"])
-        code = loader.compile(file, path, lambda source: compile(source, path, "exec", dont_inherit=True))
+        code = loader.compile(file, path, "plain", lambda source: compile(source, path, "exec", dont_inherit=True))
         main.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
         loader.announce(file)
         try:

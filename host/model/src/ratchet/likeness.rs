@@ -8,7 +8,7 @@ use sm_sdk::Span;
 
 use crate::{Module, Mutant, MutantId, Node, Site, Survey};
 
-pub const KEYS: usize = 5;
+pub const KEYS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Standing {
@@ -66,16 +66,14 @@ pub fn items<'a>(survey: &'a Survey, other: &Survey) -> Vec<Item<'a>> {
         (is_unchanged_in(other), BuildHasherDefault::<DefaultHasher>::new(), Vec::new());
     for module in &survey.modules {
         let of_node = |node: &Node| {
-            (is_unchanged(module, node), hasher.hash_one(words(module, node.syntax.span, true)))
+            let sites = node.sites.iter().map(|&site| &module.sites[site]).filter(|site| !site.is_delay);
+            let shape = Vec::from_iter(sites.map(|site| (&site.kind, wording(module, site, true))));
+            (is_unchanged(module, node), hasher.hash_one(shape))
         };
         let nodes = Vec::from_iter(module.nodes.iter().map(of_node));
         for (index, site) in module.sites.iter().enumerate().filter(|(_, site)| !site.is_delay) {
             let (node, (is_unchanged, shape)) = (&module.nodes[site.node], nodes[site.node]);
-            let around = context(module, site);
-            let [exact, rough] = [false, true].map(|hides_names| {
-                [(around.start..site.span.start).into(), site.span, (site.span.end..around.end).into()]
-                    .map(|span| words(module, span, hides_names))
-            });
+            let [exact, rough] = [false, true].map(|hides_names| wording(module, site, hides_names));
             for mutant in 0..site.mutants.len().max(1) {
                 let kind = (
                     &site.level,
@@ -86,10 +84,11 @@ pub fn items<'a>(survey: &'a Survey, other: &Survey) -> Vec<Item<'a>> {
                 let key = |closeness, owner: &str, text| hasher.hash_one((closeness, owner, kind, text));
                 let mut keys = [
                     key(0, &module.id(node), &exact),
-                    key(1, &node.name, &exact),
-                    key(2, &shape.to_string(), &rough),
-                    key(3, &node.name, &rough),
-                    key(4, "", &exact),
+                    key(1, &module.id(node), &rough),
+                    key(2, &node.name, &exact),
+                    key(3, &shape.to_string(), &rough),
+                    key(4, &node.name, &rough),
+                    key(5, "", &exact),
                 ]
                 .map(Some);
                 keys.iter_mut().skip(1).filter(|_| is_unchanged).for_each(|key| *key = None);
@@ -111,6 +110,13 @@ fn standing(site: &Site, mutant: Option<&Mutant>) -> Standing {
         Some((_, None)) => Standing::Untried,
         _ => Standing::Unknown,
     }
+}
+
+/// A site's code, between what stands before and after it in its statement.
+fn wording(module: &Module, site: &Site, hides_names: bool) -> [String; 3] {
+    let around = context(module, site);
+    [(around.start..site.span.start).into(), site.span, (site.span.end..around.end).into()]
+        .map(|span| words(module, span, hides_names))
 }
 
 /// The statement around a site. The probe of some sites lies elsewhere, or is a whole body.

@@ -230,6 +230,13 @@ mod tests {
     }
 
     #[test]
+    fn a_deleted_function_of_the_same_shape_excuses_no_lost_kill() {
+        let ratchet =
+            Ratchet::between(&survey("def f\n  a + b #\ndef g\n  c + d\n"), &survey("def f\n  x + y\n"));
+        assert_eq!(ratchet.lost.len(), 1);
+    }
+
+    #[test]
     fn one_old_gap_excuses_only_one_of_its_copies() {
         assert_eq!(failures("def f\n  a + 1\n  a + 1\n"), [vec![], vec![3]]);
     }

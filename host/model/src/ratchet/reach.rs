@@ -38,7 +38,19 @@ fn names_in<'a>(module: &'a Module, node: &Node) -> impl Iterator<Item = &'a str
 fn may_import(module: &Module, path: &str) -> bool {
     let parts = path.rsplit_once('.').map_or(path, |(stem, _)| stem).rsplit('/').take(2);
     let names = Vec::from_iter(parts.filter_map(|part| words(part).last()));
-    module.path == path || words(&module.text).any(|word| names.contains(&word))
+    words(&module.text).any(|word| names.contains(&word))
+}
+
+/// The paths of `changed`, and of the modules that may import one of them, through others too.
+fn importers<'a>(survey: &'a Survey, changed: &'a BTreeSet<String>) -> HashSet<&'a String> {
+    let (mut found, mut waiting) = (HashSet::<_>::from_iter(changed), Vec::from_iter(changed));
+    while let Some(path) = waiting.pop() {
+        let new = |module: &&'a Module| {
+            !found.contains(&module.path) && may_import(module, path) && found.insert(&module.path)
+        };
+        waiting.extend(survey.modules.iter().filter(new).map(|module| &module.path));
+    }
+    found
 }
 
 /// The head's mutants in the functions that have changed, in those that share a test with them, and in those that a
@@ -69,9 +81,7 @@ pub fn mutants(base: &Survey, head: &Survey, elsewhere: &Elsewhere) -> BTreeSet<
     };
     let sharing = nodes(head).filter(|(module, node)| shares_a_test(module, node));
     let are_few = sharing.map(|(_, node)| node.sites.len()).sum::<usize>() <= FEW_SITES;
-    let importers =
-        head.modules.iter().filter(|module| elsewhere.modules.iter().any(|path| may_import(module, path)));
-    let importers: HashSet<_> = importers.map(|module| &module.path).collect();
+    let importers = importers(head, &elsewhere.modules);
     let is_reached = |(module, node): &(&Module, &Node)| {
         let is_neighbour = || {
             own_names(node).any(|name| called.contains(name))

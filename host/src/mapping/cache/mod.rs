@@ -55,9 +55,9 @@ impl<'a> Cache<'a> {
         Self { context, root, job, folder, basis }
     }
 
-    /// Where the adapter may keep things. A disposable copy has none, since its paths never come again.
+    /// Where the adapter may keep things. A disposable copy shares it with the working tree.
     pub fn adapter_folder(&self) -> Option<PathBuf> {
-        let suite = self.folder.as_ref().filter(|_| self.job.project.copy_of.is_none())?.parent()?;
+        let suite = self.folders().next()?.parent()?.to_owned();
         let folder = suite.with_file_name(self.job.adapter.name());
         std::fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).ok()
     }

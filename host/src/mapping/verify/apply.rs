@@ -26,12 +26,15 @@ pub fn apply(
         context.console.warn("nothing was appended, since the accepted tests are not safe together");
         return Ok(false);
     }
-    let mut by_file: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let mut by_file: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for (proposal, ruling) in
         proposals.iter().zip(&verification.verdicts).filter(|(_, ruling)| ruling.accepted)
     {
         let additions = ruling.test_file.as_ref().map(|path| by_file.entry(path).or_default());
-        additions.into_iter().for_each(|additions| additions.push(proposal.candidate_src.clone()));
+        // One test may be proposed for several gaps.
+        if let Some(additions) = additions.filter(|additions| !additions.contains(&proposal.candidate_src)) {
+            additions.push(proposal.candidate_src.clone());
+        }
     }
     let prepare = |(path, additions): (&String, Vec<String>)| {
         let file = context.root.join(path);
@@ -54,8 +57,8 @@ fn with_additions(adapter: &Adapter, file: &Path, additions: Vec<String>) -> Res
     };
     let (before, after) = (join(file, Vec::new())?.text, join(file, additions)?);
     if let Some(name) = after.replaced.first() {
-        return Err(Error::in_file(file, format!("a candidate would take the place of its `{name}`"))
-            .hint("give the candidate another name"));
+        return Err(Error::in_file(file, format!("a candidate would redefine `{name}`"))
+            .hint("give it a name that neither the file nor another candidate has"));
     }
     let tail = after.text.strip_prefix(&before).unwrap_or_default();
     let tail = if before.contains("\r\n") {

@@ -122,6 +122,13 @@ impl Verifier<'_> {
             effect.open.entry(cell).or_default();
         }
         effect.regressions.sort();
+        if effect.regressions.is_empty() {
+            let old = (0..tests.len()).filter(|index| !new_tests.contains(index)).map(|index| &tests[index]);
+            effect.red = old
+                .filter(|test| test.status == Status::Skipped && !was_skipped(test))
+                .find(|test| !suite.idle.contains(&test.name))
+                .map(|test| format!("the candidate keeps {} from running", test.name));
+        }
         Ok(effect)
     }
 

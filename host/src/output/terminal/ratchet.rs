@@ -26,7 +26,7 @@ fn conclusion(ratchet: &Ratchet) -> &'static str {
     if ratchet.has_failed() {
         "The change leaves the code less proven than it was."
     } else {
-        "No proof was lost, and the changed code has no new gap."
+        "The ratchet found no lost proof and no new gap in what the change can reach."
     }
 }
 

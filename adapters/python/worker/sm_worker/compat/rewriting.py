@@ -56,8 +56,8 @@ def install(loader: Loader) -> list[str]:
                 if tracer:
                     sys.settrace(tracer)
 
-        key = f"{path} {pytest.__version__} {hook.config.getini('enable_assertion_pass_hook')}"
-        exec(loader.compile(file, key, build), module.__dict__)
+        kind = f"{pytest.__version__} {hook.config.getini('enable_assertion_pass_hook')}"
+        exec(loader.compile(file, path, kind, build), module.__dict__)
 
     rewrite.AssertionRewritingHook.exec_module = exec_own_module  # type: ignore[method-assign,assignment]
     return []

@@ -5,6 +5,7 @@ Child processes import this too, so it imports only what every interpreter has l
 
 from __future__ import annotations
 
+import _imp
 import io
 import sys
 from _frozen_importlib_external import SourceFileLoader
@@ -54,7 +55,7 @@ class Loader:
         self.on_syntax_error: Callable[[SyntaxError], None] = lambda _error: None
         #: From each path that a target was loaded by, to its real path.
         self.spellings = {file: file for file in targets}
-        self.store = Store(settings["cache"] or settings["scratch"])
+        self.store = Store(settings["cache"] or settings["scratch"], self.root)
         self._scratch = Store(settings["scratch"])
         self._copy_of = copy_of and os.path.join(copy_of, "")
         self._real_paths: dict[str, str] = {}
@@ -94,8 +95,8 @@ class Loader:
             self.announce(file, is_plain=type(loader) is SourceFileLoader)
             if type(loader) is not SourceFileLoader:
                 # Another tool rewrites this module, so its code is neither cached nor swapped.
-                return self.compile(file, None, lambda source: loader.source_to_code(source, path))
-            code = self.compile(file, path, lambda source: loader.source_to_code(source, path))
+                return self.compile(file, path, None, lambda source: loader.source_to_code(source, path))
+            code = self.compile(file, path, "plain", lambda source: loader.source_to_code(source, path))
             if file in self.targets:
                 self.loaded[file].append(code)
                 self.on_code(code)
@@ -136,17 +137,23 @@ class Loader:
             linecache.cache[path] = (0, None, lines, path)
         self.on_overlay()
 
-    def compile(self, file: str, cache_key: str | None, build: Callable[[bytes], CodeType]) -> CodeType:
-        """Builds the code of `file`, or finds it by its content. An overlay's never leaves the scratch folder."""
+    def compile(self, file: str, path: str, kind: str | None, build: Callable[[bytes], CodeType]) -> CodeType:
+        """Builds the code of `file`, loaded as `path`, or finds it by its content and its `kind` of build.
+
+        An overlay's code never leaves the scratch folder.
+        """
         if is_overlay := file in self.overlays:
             source, build = self._encoded(file), self._without_warnings(build)
         else:
             with FileIO(file) as stream:
                 source = stream.readall()
-        if cache_key is None:
+        if kind is None:
             return build(source)
         store = self._scratch if is_overlay else self.store
-        return store.find(f"{cache_key} {sys.flags.optimize}", source, lambda: build(source))
+        code = store.find(f"{path} {kind} {sys.flags.optimize}", source, lambda: build(source))
+        # It may come from another checkout. Python does the same for bytecode that has moved.
+        _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
+        return code
 
     def _without_warnings(self, build: Callable[[bytes], CodeType]) -> Callable[[bytes], CodeType]:
         """A mutant may hold `x is 0`, and that warning must not count as a test noticing."""

@@ -24,11 +24,12 @@ def _digest(data: bytes) -> bytes:
 class Store:
     """Each name holds one value, which is good for one set of inputs. A damaged or missing file holds none."""
 
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
+    def __init__(self, folder: str, root: str = "") -> None:
+        """Names count without `root`, so that all checkouts of a project share their values."""
+        self._folder, self._root = folder, root
 
     def _file(self, name: str) -> str:
-        return os.path.join(self._folder, _digest(os.fsencode(name) + MAGIC_NUMBER).hex())
+        return os.path.join(self._folder, _digest(os.fsencode(name.replace(self._root, "", 1)) + MAGIC_NUMBER).hex())
 
     def get(self, name: str, inputs: bytes) -> Any:
         try:
