@@ -92,26 +92,35 @@ impl Sample {
     }
 }
 
-pub fn run() {
-    heading(
-        "Project | Plain pytest | First map | In plain runs | Serial | Under rubric 3 | Against rubric 2",
-    );
+/// Prints the `row` of each project, and gives the geometric means of the rows' ratios.
+fn table<const N: usize>(titles: &str, row: impl Fn(&Sample, &Project) -> (String, [f64; N])) -> [f64; N] {
+    heading(&format!("Project | {titles}"));
     let ratios = SAMPLES.each_ref().map(|sample| {
-        let project = sample.install();
-        let plain = sample.plain_pytest(&project);
-        let [[two, serial], [three, _]] =
-            [2, 3].map(|rubric| sample.first_map(&project, sample.module, rubric));
-        println!(
-            "| {} | {plain:.1} s | {two:.1} s | {:.1} | {:.0}% | {three:.1} s | {:.1} |",
-            sample.package.replace("==", " "),
-            two / plain,
-            100.0 * serial / two,
-            three / two
-        );
-        [two / plain, serial / two, three / two]
+        let (cells, ratios) = row(sample, &sample.install());
+        println!("| {} | {cells} |", sample.package.replace("==", " "));
+        ratios
     });
-    let [cost, serial, growth] = [0, 1, 2].map(|column| geometric_mean(&ratios.map(|row| row[column])));
-    println!("| geometric mean | | | {cost:.1} | {:.0}% | | {growth:.1} |", 100.0 * serial);
+    std::array::from_fn(|column| geometric_mean(&ratios.map(|row| row[column])))
+}
+
+pub fn run() {
+    let [cost, serial] = table("Plain pytest | First map | In plain runs | Serial", |sample, project| {
+        let (plain, [map, serial]) =
+            (sample.plain_pytest(project), sample.first_map(project, sample.module, 2));
+        let (cost, serial) = (map / plain, serial / map);
+        (format!("{plain:.1} s | {map:.1} s | {cost:.1} | {:.0}%", 100.0 * serial), [cost, serial])
+    });
+    println!("| geometric mean | | | {cost:.1} | {:.0}% |", 100.0 * serial);
+}
+
+pub fn rubrics() {
+    let [growth] = table("Rubric 2 | Rubric 3 | Ratio", |sample, project| {
+        // This writes the bytecode that users have.
+        sample.plain_pytest(project);
+        let [[two, _], [three, _]] = [2, 3].map(|rubric| sample.first_map(project, sample.module, rubric));
+        (format!("{two:.1} s | {three:.1} s | {:.1}", three / two), [three / two])
+    });
+    println!("| geometric mean | | | {growth:.1} |");
 }
 
 pub fn install_marshmallow() -> Project {

@@ -19,6 +19,8 @@ pub enum Part {
     Modules,
     /// The first map of one module in each of ten projects, against their whole suites
     Corpus,
+    /// The same maps under rubric 3, against rubric 2
+    Rubrics,
     /// The first map of all of marshmallow, where much runs at import
     Marshmallow,
     /// Mutants a second, against mutmut
@@ -44,6 +46,7 @@ pub fn run(part: Part) {
     match part {
         Part::Modules => python::modules(),
         Part::Corpus => corpus::run(),
+        Part::Rubrics => corpus::rubrics(),
         Part::Marshmallow => corpus::all_of_marshmallow(),
         Part::Mutmut => python::against_mutmut(),
         Part::Verify => python::verify(),

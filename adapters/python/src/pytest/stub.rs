@@ -246,9 +246,13 @@ fn route(function: Syntax<'_>, text: &str) -> Option<String> {
         .filter(|one| one.kind() == "decorator");
     let is_route = |decorator: &String| {
         let callee = decorator.split('(').next().and_then(|callee| callee.rsplit_once('.'));
-        callee.is_some_and(|(_, last)| {
-            VERBS.contains(&last) || last.ends_with("route") || last.ends_with("handler")
-        })
+        let takes_a_path = decorator
+            .split_once('(')
+            .is_some_and(|(_, rest)| rest.starts_with("'/") || rest.starts_with("\"/"));
+        takes_a_path
+            || callee.is_some_and(|(_, last)| {
+                VERBS.contains(&last) || last.ends_with("route") || last.ends_with("handler")
+            })
     };
     let class = ancestors(function).find(|outer| outer.kind() == "class_definition");
     let bases = class
