@@ -81,8 +81,8 @@ pub fn hold_to(ran: Ran, step: &Step) -> Ran {
                 );
             }
             (cell, verdict) => {
-                let found = ran.cells().get(cell).map(|verdict| format!("= {verdict}"));
-                assert_eq!(found.as_deref(), Some(verdict), "{cell}, with:\n{}", ran.stderr);
+                let found = format!("= {}", ran.cells().get(cell).map_or("absent", String::as_str));
+                assert_eq!(found, verdict, "{cell}, with:\n{}", ran.stderr);
             }
         }
     }

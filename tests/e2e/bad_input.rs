@@ -78,7 +78,7 @@ fn node_projects_that_cannot_run() {
     project.write("node_modules/other/package.json", "{}");
     project.sm("map lib.js").exits(3).says("vitest is not installed");
     project.write("package.json", r#"{ "devDependencies": { "jest": "29" } }"#);
-    project.sm("map lib.js").exits(3).says("tests with Jest");
+    project.sm("map lib.js").exits(3).says("jest is not installed");
 
     let project = Project::new(&[
         LIB,

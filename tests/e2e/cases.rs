@@ -42,8 +42,11 @@ cases! {
     rubric3:
         delays headers pairs_py pairs_ts process_pool;
     ecmascript:
-        component decorator_after_export edits_reach_importers files_are_put_back five_levels_ts function_forms
-        import_type_in_interface jsx_ampersand leaks_and_loops projects_and_mocks red_suite_js suite_shapes;
+        beyond_vite built_output component decorator_after_export edits_reach_importers files_are_put_back
+        five_levels_ts frameworks function_forms import_type_in_interface jsx_ampersand leaks_and_loops
+        projects_and_mocks red_suite_js suite_shapes workspace;
+    jest:
+        babel projects;
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! A `.case` file: a small project, one `sm` command, and what must come of it.
 //!
-//! Prose comes first, and perhaps `pip: PACKAGES`. Then a line `$ sm ...`, and its expectations:
-//! `node/level = verdict`, `exit N`, `stderr TEXT`, `quiet TEXT` (which must not be said), `covered_lines N` and
+//! Prose comes first, and perhaps `pip: PACKAGES` or `npm: PACKAGES`. Then a line `$ sm ...`, and its expectations:
+//! `node/level = verdict` (or `absent`), `exit N`, `stderr TEXT`, `quiet TEXT` (which must not be said), `covered_lines N` and
 //! `sha256 HASH`. A line `edit FILE: OLD => NEW` changes a file, and the
 //! expectations after it hold when the command is run again with the cache. Last come the project's files,
-//! each after a line `-- path --`, or `-- path (bom crlf latin-1) --` with any of those.
+//! each after a line `-- path --`, or `-- path (bom crlf latin-1) --` with any of those. With `(link)`, the text
+//! is the target of a symbolic link.
 
 use crate::{Project, repository, tools};
 
@@ -43,9 +44,14 @@ impl Case {
         for (title, text) in &parts[1..] {
             let (path, flags) = title.split_once(" (").unwrap_or((title, ""));
             project.write(path, encode(text, flags));
+            if flags.contains("link") {
+                std::fs::remove_file(project.root.join(path)).unwrap();
+                std::os::unix::fs::symlink(text.trim(), project.root.join(path)).unwrap();
+            }
         }
         if project.root.join("package.json").exists() {
-            project.use_packages(&tools::vitest(4));
+            let packages = parts[0].1.lines().find_map(|line| line.strip_prefix("npm: "));
+            project.use_packages(&packages.map_or_else(|| tools::vitest(4), tools::packages));
         }
         let mut lines = parts[0].1.lines().skip_while(|line| !line.starts_with("$ sm "));
         let command = lines.next().expect("a case has a command")["$ sm ".len()..].to_owned();

@@ -69,3 +69,19 @@ pub fn vitest(major: u32) -> PathBuf {
         &format!("vitest@{major} @vitest/coverage-istanbul@{major} preact@10 happy-dom@20"),
     )
 }
+
+/// The packages of the cases that need more than vitest, by a short name. Each set is installed once.
+pub fn packages(name: &str) -> PathBuf {
+    let jest = |major: &str| {
+        format!("jest@{major} jest-environment-jsdom@{major} ts-jest@29 typescript@5.9 @swc/core@1 @swc/jest@0.2")
+    };
+    let packages = match name {
+        "jest29" | "jest30" => jest(&name["jest".len()..]),
+        "vitest-2.0" => "vitest@2.0.5 @vitest/coverage-istanbul@2.0.5 preact@10 happy-dom@20".into(),
+        "frameworks" => "vitest@4 @vitest/coverage-istanbul@4 vite@7 jsdom@26 react@19 react-dom@19 @testing-library/react@16 \
+            @testing-library/dom@10 vue@3 @vitejs/plugin-vue@6 svelte@5 @sveltejs/vite-plugin-svelte@6 jest@30"
+            .into(),
+        _ => panic!("there is no set of packages called {name}"),
+    };
+    node(name, &packages)
+}

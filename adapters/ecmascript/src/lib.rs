@@ -1,18 +1,20 @@
-//! The adapter for JavaScript, TypeScript and TSX: tree-sitter, the project's own vitest, and Istanbul.
+//! The adapter for JavaScript, TypeScript and TSX: tree-sitter, the project's own vitest or Jest, and Istanbul.
 
 mod layout;
 mod operators;
+mod proposals;
 mod render;
+mod runner;
 mod syntax;
-mod vitest;
 
 use sm_sdk::{
     Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module,
     ParseRequest, Project, RenderRequest, Rendered, Result, Session, SourceRequest, StubRequest, Suite,
 };
 use syntax::{nodes, parse_tree};
-use vitest::test_file::{Model, TestFile};
-use vitest::{VitestSession, candidate, environment, stub};
+use proposals::test_file::{Model, TestFile};
+use proposals::{candidate, stub};
+use runner::{NodeSession, environment};
 
 /// The adapter.
 pub struct Ecmascript;
@@ -25,7 +27,7 @@ impl Adapter for Ecmascript {
             name: "ecmascript".into(),
             version: env!("CARGO_PKG_VERSION").into(),
             languages: vec![
-                Language::new("javascript", &["js", "jsx"], &["js", "mjs", "cjs", "jsx"])
+                Language::new("javascript", &["js", "jsx"], &["js", "mjs", "cjs", "jsx", "vue", "svelte"])
                     .commented_with("//"),
                 Language::new("typescript", &["ts"], &["ts", "mts", "cts"]).commented_with("//"),
                 Language::new("tsx", &[], &["tsx"]).commented_with("//"),
@@ -44,12 +46,12 @@ impl Adapter for Ecmascript {
         Ok(nodes::read(tree.root_node(), &text, &request.operators, operators::sites))
     }
 
-    fn discover(&self, _project: &Project, files: &[String]) -> Result<Layout> {
-        Ok(layout::discover(files))
+    fn discover(&self, project: &Project, files: &[String]) -> Result<Layout> {
+        Ok(layout::discover(&project.root, files))
     }
 
     fn open(&self, suite: Suite, cancel: Cancel) -> Result<Box<dyn Session>> {
-        Ok(Box::new(VitestSession::open(suite, cancel)?))
+        Ok(Box::new(NodeSession::open(suite, cancel)?))
     }
 
     fn diagnose(&self, project: &Project, fix: bool) -> Result<Vec<Diagnosis>> {

@@ -3,7 +3,11 @@
 use sm_sdk::neutral::Dialect;
 use sm_sdk::{RenderRequest, Rendered, Result, SourceFile};
 
-use crate::vitest::environment;
+use crate::runner::environment;
+use crate::runner::package::Runner;
+
+const JEST_MANIFEST: &str =
+    r#"{ "babel": { "presets": ["@babel/preset-typescript"], "plugins": ["@babel/plugin-transform-modules-commonjs"] } }"#;
 
 fn dialect(function: &'static str) -> Dialect {
     Dialect {
@@ -53,25 +57,27 @@ pub fn project(request: &RenderRequest) -> Result<Rendered> {
         ),
         _ => ("js", dialect("export const $0 = function (a, b) {\n  let total = a;\n  $body\n};")),
     };
-    let support = [
-        ("support.mjs", include_str!("../worker/conformance-support.mjs")),
-        ("package.json", r#"{ "type": "module" }"#),
-    ];
+    let (runner, project) = environment::with_runner(&request.project)?;
+    let (manifest, of_runner) = match runner {
+        Runner::Vitest => (r#"{ "type": "module" }"#, "import { expect, test, vi } from \"vitest\";"),
+        Runner::Jest => (JEST_MANIFEST, "import { expect, test, jest as vi } from \"@jest/globals\";"),
+    };
+    let support = [("support.js", include_str!("../worker/conformance-support.mjs")), ("package.json", manifest)];
     let mut rendered = Rendered {
-        project: environment::with_runner(&request.project)?,
+        project,
         support: support.map(|(path, text)| SourceFile::new(path, text)).into(),
         ..Default::default()
     };
     // Starting a worker costs more than running many tests, so programs share their test files.
     for (index, programs) in request.programs.chunks(8).enumerate() {
-        let mut tests = "import { expect, test, vi } from \"vitest\";\n\
-            import { failureOf, recorded } from \"./support.mjs\";\n\
+        let mut tests = format!(
+            "{of_runner}\nimport {{ failureOf, recorded }} from \"./support.js\";\n\
             test(\"loads\", () => expect(failureOf).toBeDefined());\n"
-            .to_owned();
+        );
         for program in programs {
             let (name, function) = (&program.name, dialect.function(program, request.spread)?);
             let module =
-                format!("import {{ Failure, capped, record, risky }} from \"./support.mjs\";\n\n{function}");
+                format!("import {{ Failure, capped, record, risky }} from \"./support.js\";\n\n{function}");
             rendered.modules.push(SourceFile::new(format!("{name}.{extension}"), module));
             tests +=
                 &format!("\nimport {{ {name} }} from \"./{name}.{extension}\";\n{}", dialect.tests(program)?);

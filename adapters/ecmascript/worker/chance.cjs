@@ -9,9 +9,10 @@ class Chance {
   /** @type {number | undefined} */
   #state;
 
-  /** Takes the place of `Math.random`. */
-  install() {
-    Math.random = () => (this.#state === undefined ? random() : (this.#next(27) * 2 ** 26 + this.#next(26)) / 2 ** 53);
+  /** Takes the place of the `Math.random` of a realm. */
+  install(realm = globalThis) {
+    const seeded = () => (this.#next(27) * 2 ** 26 + this.#next(26)) / 2 ** 53;
+    realm.Math.random = () => (this.#state === undefined ? random() : seeded());
   }
 
   /**

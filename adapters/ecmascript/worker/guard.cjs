@@ -4,6 +4,7 @@
 // Tests may replace any of these, so they are taken now. Those that call others, as `writeFileSync` does, are avoided.
 const { closeSync, constants, existsSync, openSync, unlinkSync, writeSync } = require("node:fs");
 const { threadId } = require("node:worker_threads");
+const { watch } = require("./sharing.cjs");
 
 const { wait } = Atomics;
 const NEVER_SET = new Int32Array(new SharedArrayBuffer(4));
@@ -45,4 +46,28 @@ function ask(scratch, verb, path = "", source = "") {
   }
 }
 
-module.exports = { ask };
+/**
+ * @typedef {object} Ward The code that is guarded.
+ * @property {() => boolean} isGuarded Whether it is running now.
+ * @property {() => boolean} hasMutant
+ * @property {(verb: string) => void} [onShare] Hears that it changes a file, uses a port or starts a process.
+ * @property {import("./sharing.cjs").Listeners["onRead"]} [onRead]
+ * @property {() => void} [onThread]
+ */
+
+/**
+ * Has this process ask before it shares anything, and holds a mutant to the answers.
+ * @param {string[]} own Folders whose files nobody else uses. The first is the session's scratch folder.
+ * @param {Ward} ward
+ */
+function protect(own, { isGuarded, hasMutant, onShare, onRead = () => {}, onThread = () => {} }) {
+  const check = (/** @type {string} */ verb, file = "", source = "") => {
+    if (!isGuarded()) return;
+    onShare?.(verb);
+    if (ask(own[0], verb, file, source) || !hasMutant()) return;
+    throw Object.assign(new Error(`sm does not let this mutant do that: ${verb} ${file}`), { code: "EACCES" });
+  };
+  watch(own, { onChange: check, onRead, onThread, onSocket: () => check("port"), onProcess: () => check("process") });
+}
+
+module.exports = { protect };

@@ -4,13 +4,17 @@ import fs from "node:fs";
 import { join } from "node:path";
 
 /** What an earlier sm stored in the cache is not used. */
-const FORMAT = 2;
+const FORMAT = 3;
 const NEWER_SYNTAX = [
   "decoratorAutoAccessors",
   "deferredImportEvaluation",
   "explicitResourceManagement",
   "importAttributes",
 ];
+const PREAMBLE = /^function (cov_\w+)\(\) \{[\s\S]*?\n\}\n\1\(\);/m;
+const COUNTER = /\bcov_\w+\(\)\.([sfb])\[(\d+)\](?:\[\d+\])?\+\+/g;
+/** A counter before a call that the compiler of Vue or Svelte must find as it was written. */
+const BEFORE_MACRO = /\bcov_\w+\(\)\.s\[(\d+)\]\+\+, (?=\$[\w.]+[(<]|(?:define[A-Z]\w*|withDefaults)[(<])/g;
 
 /**
  * From Babel's lines and UTF-16 columns to byte offsets.
@@ -27,7 +31,7 @@ export function byteOffsets(text) {
 /**
  * Babel reads TypeScript's older decorators or the standard ones, and never both, so each is tried.
  * @param {import("./compat/instrumenters.mjs").Instrumenter} instrumenter
- * @param {import("./protocol.js").ModuleText} module
+ * @param {{file: string, text: string, language: string}} script
  * @returns {Promise<{code: string, statementMap: Record<string, any>, fnMap: Record<string, any>}>}
  */
 async function runInstrumenter(instrumenter, { file, text, language }) {
@@ -42,35 +46,60 @@ async function runInstrumenter(instrumenter, { file, text, language }) {
 }
 
 /**
+ * Instruments each script of a module, and puts marks in place of Istanbul's counters. Those need the rest of their
+ * module, which a function that is evaluated as text does not have. In each mark, `#` stands for the module's number.
  * @param {import("./compat/instrumenters.mjs").Instrumenter} instrumenter
  * @param {import("./protocol.js").ModuleText} module
+ */
+async function measure(instrumenter, { file, pieces, language }) {
+  /** @type {Omit<import("./protocol.js").ModuleMap, "counted"> & {code: string}} */
+  const all = { code: "", statements: [], functions: [] };
+  let base = 0;
+  for (const [index, text] of pieces.entries()) {
+    const [start, within] = [base, byteOffsets(text)];
+    const offset = (/** @type {{line: number, column: number}} */ place) => start + within(place);
+    base += Buffer.byteLength(text);
+    if (index % 2 === 0) {
+      all.code += text;
+      continue;
+    }
+    const { code, statementMap, fnMap } = await runInstrumenter(instrumenter, { file, text, language });
+    const firsts = { s: all.statements.length, f: all.functions.length };
+    const mark = (/** @type {string} */ _, /** @type {"s" | "f" | "b"} */ kind, /** @type {string} */ number) =>
+      kind === "b" ? "void 0" : `typeof __sm__ == "function" && __sm__("#${kind}${firsts[kind] + Number(number)}")`;
+    const uncount = (/** @type {string} */ _, /** @type {string} */ number) => ((statementMap[number] = null), "");
+    const counted = /\.(vue|svelte)(\.\w+)?$/.test(file) ? code.replace(BEFORE_MACRO, uncount) : code;
+    all.code += `${counted.replace(PREAMBLE, "").replace(COUNTER, mark)}\n`;
+    for (const place of Object.values(statementMap)) all.statements.push(place && [offset(place.start), offset(place.end)]);
+    for (const { name, decl, loc } of Object.values(fnMap)) {
+      const body = [offset(loc.start), offset(loc.end)];
+      all.functions.push({ name: name.startsWith("(") ? "" : name, start: offset(decl.start), body });
+    }
+  }
+  return all;
+}
+
+/**
+ * @param {import("./compat/instrumenters.mjs").Instrumenter} instrumenter
+ * @param {import("./protocol.js").ModuleText} module
+ * @param {number} number What its marks call it.
  * @param {string | null} cache
  * @returns {Promise<import("./protocol.js").ModuleMap & {code: string}>}
  */
-export async function instrument(instrumenter, { file, text, language }, cache) {
+export async function instrument(instrumenter, module, number, cache) {
   const hash = (/** @type {string} */ data) => createHash("sha256").update(data).digest("hex");
-  const entry = cache && join(cache, hash(file).slice(0, 32));
-  const checksum = (/** @type {string} */ json) => hash(FORMAT + instrumenter.tool + language + text + json);
+  const numbered = (/** @type {any} */ result) => ({ ...result, code: result.code.replaceAll('__sm__("#', `__sm__("${number}`) });
+  const entry = cache && join(cache, hash(module.file).slice(0, 32));
+  const checksum = (/** @type {string} */ json) => hash(FORMAT + instrumenter.tool + JSON.stringify(module) + json);
   const stored = entry && fs.existsSync(entry) ? fs.readFileSync(entry, "utf8") : "";
-  if (stored.startsWith(checksum(stored.slice(64)))) return JSON.parse(stored.slice(64));
+  if (stored.startsWith(checksum(stored.slice(64)))) return numbered(JSON.parse(stored.slice(64)));
 
-  const offset = byteOffsets(text);
-  const measure = async (/** @type {string} */ source) => {
-    const { code, statementMap, fnMap } = await runInstrumenter(instrumenter, { file, text: source, language });
-    const statements = Object.values(statementMap).map(({ start, end }) => [offset(start), offset(end)]);
-    const functions = Object.values(fnMap).map(({ name, decl, loc }) => ({
-      name: name.startsWith("(") ? "" : name,
-      start: offset(decl.start),
-      body: [offset(loc.start), offset(loc.end)],
-    }));
-    return { code, statements, functions };
-  };
   // The project's hints change the counts, and never a verdict.
-  const unhinted = text.replace(/(istanbul\s+)ignore/g, "$1IGNORE");
-  const all = await measure(unhinted);
-  const hinted = unhinted === text ? all : await measure(text);
-  const result = { ...all, counted: hinted.statements.map(([start]) => start) };
+  const pieces = module.pieces.map((text) => text.replace(/(istanbul\s+)ignore/g, "$1IGNORE"));
+  const all = await measure(instrumenter, { ...module, pieces });
+  const hinted = String(pieces) === String(module.pieces) ? all : await measure(instrumenter, module);
+  const result = { ...all, counted: hinted.statements.flatMap((place) => place?.[0] ?? []) };
   const json = JSON.stringify(result);
   if (entry) await fs.promises.writeFile(entry, checksum(json) + json).catch(() => {});
-  return result;
+  return numbered(result);
 }

@@ -1,11 +1,21 @@
-// The messages of the worker. `src/vitest/protocol.rs` is the other side of those to and from the adapter.
+// The messages of the worker. `src/runner/protocol.rs` is the other side of those to and from the adapter.
 
 /** The first message from the adapter. */
 export interface Settings {
+  /** What the paths of test files count from. */
   root: string;
+  /** The folder of the package whose tests this process runs: the root, or one package of a workspace. */
+  home: string;
+  /** The packages inside that one which have runners of their own. */
+  otherHomes: string[];
+  /** The root, and the homes of all the processes of the session. */
+  homes: string[];
   scratch: string;
-  /** The real folder of the project's vitest. */
-  vitest: string;
+  /** A folder in `scratch` for this process alone. */
+  work: string;
+  runner: "vitest" | "jest";
+  /** The runner's real folder. */
+  runnerFolder: string;
   major: number;
   /** Absolute files and folders. */
   tests: string[];
@@ -16,7 +26,7 @@ export interface Settings {
   sealed: string[];
   /** For each test file with proposed tests in it, its text. */
   candidates: Record<string, string>;
-  /** The text of each module, in which each function notes its number in `__sm_entered__`. */
+  /** The text of each module, in which each function marks that it was entered. */
   marked: Record<string, string>;
   measures: boolean;
   cache: string | null;
@@ -26,7 +36,8 @@ export interface Settings {
 
 export interface ModuleText {
   file: string;
-  text: string;
+  /** Its text. Every second piece is a script, and those around are a component's markup, or empty. */
+  pieces: string[];
   language: string;
 }
 
@@ -34,11 +45,11 @@ export interface Mutant {
   file: string;
   /** The scratch file that holds the mutated module. */
   text: string;
-  /** What the mutated module sets `__sm_ran__` to. */
+  /** The number in the mark that the mutated module makes. */
   stamp: number;
 }
 
-/** The name of a vitest project, and a test file in it. */
+/** The name of one of the runner's projects, and a test file in it. */
 export type FileName = [project: string, file: string];
 
 /** `known` holds the files that need not run, each as the JSON of its `FileName`. */
@@ -67,12 +78,16 @@ export interface RunReport {
   ran: number;
 }
 
-/** The statements and the functions of each module that ran, by Istanbul's indexes. */
-export type Hits = Record<string, { s: number[]; f: number[] }>;
+/** The marks that were heard in one test, or else between two. */
+export interface Stretch<Test = number[]> {
+  test: Test | null;
+  marks: string[];
+}
 
 /** Where a module's statements and functions are, in bytes. */
 export interface ModuleMap {
-  statements: number[][];
+  /** One that has no mark is null. */
+  statements: (number[] | null)[];
   functions: { name: string; start: number; body: number[] }[];
   /** The first bytes of the statements that the project's hints leave in. */
   counted: number[];
@@ -85,17 +100,23 @@ export interface Thrown {
   stack: string;
 }
 
-export interface Measurement {
-  maps: Record<string, ModuleMap | { unreadable: string }>;
-  results: (FileReport & { project: string; file: string; sharesModules: boolean; isKnown?: boolean })[];
-  unhandled: Thrown[];
-  atLoad: Hits;
-  isSerial: boolean;
-  tools: string[];
+export interface FilesUsed {
+  /** The project's modules that the runner has loaded. */
+  loaded: string[];
   read: string[];
-  /** What Vite looked for and listed, to resolve imports. */
+  /** What it looked for and listed, to resolve imports. */
   sought: string[];
   listed: string[];
+}
+
+export interface Measurement extends FilesUsed {
+  /** In the order of the assignment's modules. */
+  maps: (ModuleMap | { unreadable: string })[];
+  results: (FileReport & { project: string; file: string; sharesModules: boolean; isKnown?: boolean })[];
+  unhandled: Thrown[];
+  /** The marks of the global set-up. */
+  atLoad: string[];
+  tools: string[];
   memory: number;
 }
 
@@ -103,12 +124,55 @@ export type Problem = "no-instrumenter" | "browser" | "project" | "fault";
 
 /** What the coordinator tells the adapter. */
 export type ToAdapter =
-  | { event: "ready"; warnings: string[] }
+  | { event: "ready"; warnings: string[]; isSerial: boolean }
   | { event: "test"; id: string | null }
   | ({ event: "measured" } & Measurement)
   | { event: "obstacle"; obstacle: string | null }
-  | { event: "done"; report: RunReport; entered?: { test: string | null; functions: number[] }[]; memory: number }
+  | { event: "done"; report: RunReport; stretches?: Stretch<string>[]; memory: number; isWorn: boolean }
   | { event: "problem"; problem: Problem; detail: string };
+
+export interface TestFile {
+  project: string;
+  /** From the root. */
+  file: string;
+  absolute: string;
+  /** What the runner knows it by. */
+  spec: any;
+  /** Whether it runs in one worker with the other files of its project. */
+  sharesModules: boolean;
+  /** Files of one kind can share a worker. Those of none cannot. */
+  workerKind?: string;
+}
+
+/** What the coordinator needs of a test runner. */
+export interface Runner {
+  files: TestFile[];
+  /** How these runs differ from the user's own. */
+  warnings: string[];
+  /** Whether the project runs its files one at a time, or has a global set-up that two runs might fight over. */
+  isSerial: boolean;
+  /** Whether Node itself will import a global set-up. */
+  importsSetUp?: boolean;
+  /** Whether the tests have left something in this very process that cannot be put back. */
+  isWorn?: boolean;
+  /** Runs the project's global set-up. It is called once, before any file runs. */
+  setUp(): Promise<void>;
+  /** Has `text` loaded in place of `file`. With no text, it goes back to the file itself. */
+  serve(file: string, text: string | undefined): void;
+  /** Runs files of one project as the runner does by itself. */
+  runAnew(files: TestFile[], purpose: Purpose): Promise<{ ran: { file: TestFile; report: FileReport }[]; unhandled: Thrown[] }>;
+  /** Runs a file in a process that has run others. */
+  runWarm(file: TestFile, purpose: Purpose): Promise<FileReport>;
+  filesUsed(): FilesUsed;
+  /** Keeps `runAnew` from starting more files. */
+  cancel(): void;
+  /** Runs the project's global teardown. */
+  close(): Promise<void>;
+}
+
+/** Called as each test starts, and after the last of a file. */
+export type OnTest = (file: TestFile, path: number[] | undefined) => void;
+export type Load = (settings: Settings, onTest: OnTest) => Promise<Runner>;
 
 /** What a run of one test file is for. */
 export interface Purpose {
@@ -120,8 +184,9 @@ export interface Purpose {
   seed?: string | null;
 }
 
-/** What the coordinator tells a test worker. */
+/** What the process that runs a test file is told. */
 export interface FileAssignment extends Purpose {
+  project: string;
   file: string;
   absolute: string;
   skip: string[];
@@ -151,24 +216,26 @@ export interface FileReport {
   ran?: number;
   isCrashed?: boolean;
   isFault?: boolean;
-  /** The marked functions that each test entered. Those of no test were entered between two. */
-  entered?: { test: number[] | null; functions: number[] }[];
+  stretches?: Stretch[];
   // From a worker that stays.
-  /** What the file left behind, if anything. */
+  /** What the file left behind that could not be put back. */
   residue?: string;
+  /** How many hooks it got from libraries, and how many of theirs it did not get. */
+  hooks?: { given: number; withheld: number };
   isWorn?: boolean;
   // From the baseline.
   tests?: TestResult[];
-  coverage?: { test: number[] | null; hits: Hits }[];
   isExclusive?: boolean;
   startsProcesses?: boolean;
-  startsThreads?: boolean;
+  isOpaque?: boolean;
+  /** The modules that Node itself has loaded, here or in a child. */
+  loaded?: string[];
   read?: string[];
   sought?: string[];
   listed?: string[];
   seconds?: number;
 }
 
-/** What a test worker tells the coordinator. */
+/** What one of vitest's workers tells the coordinator. */
 export type FromWorker =
   { event: "hello"; file: string } | { event: "test"; path: number[] } | ({ event: "done" } & FileReport);

@@ -1,4 +1,4 @@
-// What became of the tasks of one test file, and what code they ran.
+// What became of the tasks of one test file. They have vitest's form, which `jest/tasks.cjs` gives to Jest's too.
 "use strict";
 
 const { stripVTControlCharacters } = require("node:util");
@@ -85,25 +85,4 @@ function describeTests(file, wasKeptFromRunning) {
     });
 }
 
-/**
- * Takes Istanbul's counters, and sets them back to nothing.
- * @returns {import("./protocol.js").Hits}
- */
-function takeHits() {
-  const take = (/** @type {Record<string, number>} */ counters) => {
-    const moved = Object.keys(counters).filter((key) => counters[key] > 0);
-    for (const key of moved) counters[key] = 0;
-    return moved.map(Number);
-  };
-  const files = Object.entries(Reflect.get(globalThis, "__sm_coverage__") ?? {});
-  return Object.fromEntries(files.map(([file, { s, f }]) => [file, { s: take(s), f: take(f) }]));
-}
-
-/** Takes the numbers of the marked functions that have been entered since the last call. */
-function takeEntered() {
-  const entered = Reflect.get(globalThis, "__sm_entered__") ?? {};
-  Reflect.set(globalThis, "__sm_entered__", {});
-  return Object.keys(entered).map(Number);
-}
-
-module.exports = { allTasks, describeError, describeTests, firstError, indexPath, lineage, takeEntered, takeHits };
+module.exports = { allTasks, describeError, describeTests, firstError, indexPath, lineage };

@@ -57,14 +57,23 @@ class SealedTests {
    * @param {() => unknown} body
    */
   async run(test, body) {
-    if (!this.#meantToFail.has(test)) this.#cannotHavePassed.add(test);
+    this.noteBody(test, this.#meantToFail.has(test));
     await body();
-    this.#cannotHavePassed.delete(test);
+    this.noteBody(test, true);
   }
 
   /**
    * @param {any} test
-   * @param {string} status What vitest says of it.
+   * @param {boolean} mayHavePassed
+   */
+  noteBody(test, mayHavePassed) {
+    if (mayHavePassed) this.#cannotHavePassed.delete(test);
+    else this.#cannotHavePassed.add(test);
+  }
+
+  /**
+   * @param {any} test
+   * @param {string} status What the runner says of it.
    */
   wasKeptFromRunning(test, status) {
     if (status === "skipped") return !this.#skippedByAuthor.has(test);

@@ -226,6 +226,8 @@ function watch(own, listeners) {
   });
   watchFiles(isOwn, listeners);
   for (const name of SPAWNS) before(childProcess, name, () => listeners.onProcess());
+  // What `util.promisify` makes of those goes past them.
+  before(childProcess.ChildProcess.prototype, "spawn", () => listeners.onProcess());
   let hasOwnPort = false;
   before(net.Server.prototype, "listen", (where) => {
     const place = typeof where === "object" ? (where?.port ?? where?.path) : where;

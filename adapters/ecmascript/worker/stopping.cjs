@@ -1,7 +1,7 @@
 // Ends a test early when the adapter asks, in such a way that its hooks and fixtures are still torn down.
 "use strict";
 
-const { existsSync, statSync, writeFileSync } = require("node:fs");
+const { existsSync, statSync } = require("node:fs");
 const { setInterval } = require("node:timers");
 
 const LOOK_MILLISECONDS = 25;
@@ -9,32 +9,17 @@ const STEPS_BETWEEN_CLOCKS = 64;
 const now = process.hrtime.bigint;
 
 class Stopping {
-  /** What the mutated module last set `__sm_ran__` to. @type {unknown} */
-  stamp;
+  /** Fails the test body that is running, if one is. @type {((error: Error) => void) | undefined} */
+  failBody;
   #file;
   #steps = 0;
   #lastLook = now();
   #hasBrokenOff = false;
-  /** Fails the test body that is running, if one is. @type {((error: Error) => void) | undefined} */
-  #failBody;
 
   /** @param {string} scratch The adapter asks by putting a file there. */
   constructor(scratch) {
     this.#file = `${scratch}/stop`;
-    setInterval(() => this.#failBody && this.isAsked() && this.#failBody(this.#error()), LOOK_MILLISECONDS).unref();
-    // No timer fires during a loop, so the mutated module sets these as it goes.
-    Object.defineProperties(globalThis, {
-      __sm_step__: { configurable: true, set: () => this.#step() },
-      __sm_ran__: {
-        configurable: true,
-        set: (stamp) => {
-          // This word that the mutant is in place gets to the adapter even if the worker then hangs.
-          if (stamp !== this.stamp) writeFileSync(`${scratch}/loaded-${stamp}`, "");
-          this.stamp = stamp;
-          this.#step();
-        },
-      },
-    });
+    setInterval(() => this.failBody && this.isAsked() && this.failBody(this.#error()), LOOK_MILLISECONDS).unref();
   }
 
   isAsked() {
@@ -49,22 +34,23 @@ class Stopping {
     if (this.isAsked()) throw this.#error();
     try {
       await new Promise((resolve, reject) => {
-        this.#failBody = reject;
+        this.failBody = reject;
         Promise.resolve(body()).then(resolve, reject);
       });
     } finally {
-      this.#failBody = undefined;
+      this.failBody = undefined;
     }
   }
 
-  #step() {
+  /** No timer fires during a loop, so the mutated module calls this as it goes. */
+  step() {
     this.#steps += 1;
     if (this.#steps % STEPS_BETWEEN_CLOCKS !== 0 || now() - this.#lastLook < LOOK_MILLISECONDS * 1e6) return;
     this.#lastLook = now();
     const request = statSync(this.#file, { throwIfNoEntry: false });
     // A hook or an import is broken off only if it is what has passed a limit.
     const isCulprit = request?.size === "limit".length && !this.#hasBrokenOff;
-    if (request && (this.#failBody || isCulprit)) throw this.#error();
+    if (request && (this.failBody || isCulprit)) throw this.#error();
   }
 
   #error() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sm_model::{Module, Site, TestName};
+use sm_model::{Module, Outcome, Site, TestName};
 use sm_rubric::{Level, Signal};
 use sm_sdk::{Baseline, Coverage, Reach, Span, Status};
 
@@ -76,6 +76,19 @@ pub fn apply<'a>(module: &mut Module, baseline: &'a Baseline, options: Options<'
         site.tests = tests_of(reach);
     }
     reaches
+}
+
+/// If the tests may run `module` out of sight, nothing shows that they miss a part of it.
+pub fn doubt_gaps(module: &mut Module, baseline: &Baseline, options: Options<'_>) {
+    let Some(reason) = &baseline.coverage[module.path_in(options.prefix)].unseen else { return };
+    for site in module.sites.iter_mut().filter(|site| !site.is_delay) {
+        for mutant in &mut site.mutants {
+            if !site.ran || mutant.outcome == Some(Outcome::Survived) {
+                mutant.outcome = Some(Outcome::Unknown { reason: reason.clone() });
+            }
+        }
+        site.ran = true;
+    }
 }
 
 /// A level with no mutants is met when a passing test of the kind that it detects has itself run the body.

@@ -93,6 +93,9 @@ pub fn try_mutants(
             modules[mutation.module].sites[site].mutants[mutant].outcome = outcome.clone();
         }
     }
+    for module in modules {
+        coverage::doubt_gaps(module, baseline, options);
+    }
     let flaky = runs.flakiness.tests().into_iter().map(|test| baseline.tests[test].name.clone()).collect();
     Tried { flaky, interrupted_with }
 }

@@ -44,6 +44,7 @@ impl SampleProject {
         let project = Project {
             root: root.clone(),
             copy_of: Some(context.here.clone()),
+            runner: context.config.runner.clone(),
             tools: files::tools(),
             ..Default::default()
         };

@@ -17,7 +17,7 @@ pub const FILE_NAME: &str = "sm.toml";
 pub const EXAMPLE: &str = include_str!("../../../sm.toml.example");
 
 /// The keys that a variable can set. Other `SM_*` variables belong to other programs.
-const FROM_ENVIRONMENT: [&str; 12] = [
+const FROM_ENVIRONMENT: [&str; 13] = [
     "sources",
     "tests",
     "exclude",
@@ -28,6 +28,7 @@ const FROM_ENVIRONMENT: [&str; 12] = [
     "skip_failing",
     "cache",
     "interpreter",
+    "runner",
     "runner_args",
     "limits",
 ];
@@ -50,6 +51,7 @@ pub struct Config {
     pub skip_failing: bool,
     pub cache: bool,
     pub interpreter: Option<PathBuf>,
+    pub runner: Option<String>,
     #[serde(deserialize_with = "one_or_many")]
     pub runner_args: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -93,6 +95,7 @@ pub struct ProjectConfig {
     #[serde(deserialize_with = "one_or_many")]
     pub tests: Vec<String>,
     pub interpreter: Option<PathBuf>,
+    pub runner: Option<String>,
     #[serde(deserialize_with = "one_or_many")]
     pub runner_args: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -125,6 +128,7 @@ impl Default for Config {
             skip_failing: false,
             cache: true,
             interpreter: None,
+            runner: None,
             runner_args: Vec::new(),
             env: BTreeMap::new(),
             limits: Allowance::default(),

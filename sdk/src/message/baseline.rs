@@ -156,6 +156,10 @@ messages! {
         pub reach: Vec<Reach>,
         /// Why the language's own tools cannot read the module, if they cannot.
         pub unreadable: Option<String>,
+        /// Why the tests may run the module where neither coverage nor a mutant reaches, such as in built output.
+        /// What would be a gap in it is then `no-signal`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub unseen: Option<String>,
         /// The functions that the language's own parser finds, and that `parse` missed or cut short.
         /// The host shows each as `no-signal`.
         pub misread: Vec<Node>,

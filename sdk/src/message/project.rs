@@ -56,6 +56,9 @@ messages! {
         pub root: PathBuf,
         /// The interpreter or toolchain that the user named.
         pub interpreter: Option<PathBuf>,
+        /// The test runner that the user named, for an adapter that has several.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub runner: Option<String>,
         /// More arguments for the test runner.
         pub runner_args: Vec<String>,
         /// More environment variables for the tests.

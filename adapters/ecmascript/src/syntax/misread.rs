@@ -1,10 +1,10 @@
 //! Holds the grammar's tree against the functions that another parser has found.
 
-use sm_sdk::syntax::{Syntax, ancestors, children, named_children, span};
-use sm_sdk::{Lines, Node, Result, Span};
+use sm_sdk::syntax::{Syntax, Tree, ancestors, children, named_children, span};
+use sm_sdk::{Lines, Node, Span};
 
 use super::functions::is_function;
-use super::{nodes, parse_tree};
+use super::nodes;
 
 /// A function, as another parser sees it.
 pub struct Function {
@@ -15,9 +15,8 @@ pub struct Function {
 }
 
 /// Those of `functions` that would be missing from the map, or in it without all their body.
-pub fn among(functions: &[Function], path: &str, text: &str) -> Result<Vec<Node>> {
-    let (tree, lines) = (parse_tree(path, text)?, Lines::new(text));
-    let nodes = nodes::list(tree.root_node(), text);
+pub fn among(functions: &[Function], tree: &Tree, text: &str) -> Vec<Node> {
+    let (nodes, lines) = (nodes::list(tree.root_node(), text), Lines::new(text));
     let mut misread: Vec<Node> = Vec::new();
     for function in functions {
         let is_accounted_for = counterpart(tree.root_node(), function.body).is_some_and(|found| {
@@ -39,7 +38,7 @@ pub fn among(functions: &[Function], path: &str, text: &str) -> Result<Vec<Node>
             misread.push(Node::unreadable(&name, Span { end: function.body.end, ..header }, header));
         }
     }
-    Ok(misread)
+    misread
 }
 
 /// The function of the tree that has this body.
@@ -68,7 +67,7 @@ mod tests {
     fn misread(text: &str, name: &str, body: &str) -> Vec<String> {
         let start = text.find(body).unwrap();
         let function = Function { name: name.into(), start, body: (start..start + body.len()).into() };
-        among(&[function], "a.ts", text).unwrap().into_iter().map(|node| node.qualname).collect()
+        among(&[function], &crate::syntax::parse_tree("a.ts", text).unwrap(), text).into_iter().map(|node| node.qualname).collect()
     }
 
     #[test]

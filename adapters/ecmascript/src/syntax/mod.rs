@@ -1,6 +1,7 @@
 //! The language: from a file's text to its tree and its nodes. Nothing here knows of a test runner.
 
 pub mod calls;
+pub mod component;
 pub mod functions;
 mod mask;
 pub mod misread;
@@ -10,9 +11,10 @@ pub mod noise;
 use sm_sdk::Result;
 use sm_sdk::syntax::{Syntax, Tree, count_errors};
 
-/// The language that a file of this name is in.
-pub fn language_of(path: &str) -> &'static str {
+/// The language that a file is in.
+pub fn language_of(path: &str, text: &str) -> &'static str {
     match path.rsplit('.').next() {
+        _ if component::is_one(path) => component::language(text),
         Some("ts" | "mts" | "cts") => "typescript",
         Some("tsx") => "tsx",
         _ => "javascript",
@@ -21,7 +23,8 @@ pub fn language_of(path: &str) -> &'static str {
 
 /// Parses `text`. Where the grammar lags behind the language, it is given a masked copy with the same offsets.
 pub fn parse_tree(path: &str, text: &str) -> Result<Tree> {
-    let language = language_of(path);
+    let (language, code) = (language_of(path, text), component::is_one(path).then(|| component::code(path, text)));
+    let text = code.as_deref().unwrap_or(text);
     let grammar = match language {
         "typescript" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
         "tsx" => tree_sitter_typescript::LANGUAGE_TSX,
@@ -34,7 +37,13 @@ pub fn parse_tree(path: &str, text: &str) -> Result<Tree> {
     Ok(masked.as_deref().map(parse).transpose()?.filter(is_better).unwrap_or(tree))
 }
 
-/// Whether `syntax` is a type or a module specifier, in which nothing is a site.
+/// Whether `syntax` is the block that holds a source file's own tests.
+pub fn is_test_block(syntax: Syntax<'_>, text: &str) -> bool {
+    let condition = syntax.child_by_field_name("condition").filter(|_| syntax.kind() == "if_statement");
+    condition.is_some_and(|condition| text[condition.byte_range()].trim_matches(['(', ' ', ')']) == "import.meta.vitest")
+}
+
+/// Whether `syntax` is a type, a module specifier or test code, in which nothing is a site.
 pub fn holds_no_sites(syntax: Syntax<'_>, text: &str) -> bool {
     match syntax.kind() {
         "type_annotation"
@@ -48,7 +57,7 @@ pub fn holds_no_sites(syntax: Syntax<'_>, text: &str) -> bool {
         "call_expression" => syntax
             .child_by_field_name("function")
             .is_some_and(|callee| matches!(&text[callee.byte_range()], "import" | "require")),
-        _ => false,
+        _ => is_test_block(syntax, text),
     }
 }
 

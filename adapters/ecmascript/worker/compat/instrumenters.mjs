@@ -7,11 +7,6 @@ import { pathToFileURL } from "node:url";
 const PROVIDER = "@vitest/coverage-istanbul";
 const FORK = "@vitest/istanbul-lib-instrument";
 const OPTIONS = { esModules: true, compact: false, produceSourceMap: false, preserveComments: true };
-const STORE = {
-  coverageVariable: "__sm_coverage__",
-  coverageGlobalScope: "globalThis",
-  coverageGlobalScopeFunc: false,
-};
 
 /**
  * @param {string} name
@@ -32,15 +27,17 @@ function findPackage(name, from) {
 
 /**
  * The project's instrumenter, or sm's own, or else the one inside the project's coverage provider.
- * @param {{root: string, tools: string}} places
+ * @param {{homes: string[], tools: string}} places Each process of a session is given the same homes.
  * @returns {Instrumenter | undefined}
  */
-export function findInstrumenter({ root, tools }) {
-  const provider = findPackage(PROVIDER, root);
+export function findInstrumenter({ homes, tools }) {
+  const provider = homes.map((home) => findPackage(PROVIDER, home)).find(Boolean);
+  // Jest has one, which pnpm keeps out of the project's sight.
+  const ofJest = homes.map((home) => findPackage("@jest/reporters", findPackage("@jest/core", findPackage("jest", home))));
   const library = (/** @type {string | undefined} */ from) => findPackage("istanbul-lib-instrument", from);
   const manifest = (/** @type {string} */ folder) => JSON.parse(fs.readFileSync(join(folder, "package.json"), "utf8"));
   // Older ones cannot parse today's TypeScript.
-  const libraries = [library(provider), library(root)].filter(
+  const libraries = [provider, ...homes, ...ofJest].map(library).filter(
     (folder) => folder && parseInt(manifest(folder).version) >= 5,
   );
   const folder = libraries[0] ?? library(tools) ?? findPackage(FORK, provider) ?? provider;
@@ -56,17 +53,17 @@ export function findInstrumenter({ root, tools }) {
         if (!hasHooks) register("./hooks.mjs", import.meta.url);
         hasHooks = true;
         const { createInstrumenter } = await import(`${pathToFileURL(join(folder, "dist/index.mjs"))}?sm-lang=${lang}`);
-        return createInstrumenter({ ...OPTIONS, ...STORE });
+        return createInstrumenter(OPTIONS);
       }
       if (name !== PROVIDER) {
         const { createInstrumenter } = await load(createRequire(join(dirname(folder), "index.js")).resolve(name));
-        return createInstrumenter({ ...OPTIONS, ...STORE, parserPlugins });
+        return createInstrumenter({ ...OPTIONS, parserPlugins });
       }
       // This provider has the instrumenter bundled, and makes one when it is initialised.
       const { IstanbulCoverageProvider } = await load(join(folder, "dist/provider.js"));
       const bundled = Object.assign(new IstanbulCoverageProvider(), { options: {}, _initialize() {} });
       bundled.initialize({});
-      Object.assign(bundled.instrumenter.opts, OPTIONS, STORE, { parserPlugins });
+      Object.assign(bundled.instrumenter.opts, OPTIONS, { parserPlugins });
       return bundled.instrumenter;
     },
   };

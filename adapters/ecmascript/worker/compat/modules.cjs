@@ -44,6 +44,20 @@ function switchOffSnapshotWrites(config) {
   environment.saveSnapshotFile = environment.removeSnapshotFile = async () => {};
 }
 
+/**
+ * Puts `around` about each import that vitest leaves to Node. Says whether that could be done.
+ * @param {any} runner
+ * @param {(id: string, load: () => Promise<unknown>) => Promise<unknown>} around
+ */
+function aroundExternals(runner, around) {
+  const [owner, name] = runner.moduleRunner
+    ? [runner.moduleRunner.evaluator, "runExternalModule"]
+    : [runner.__vitest_executor, "interopedImport"];
+  const load = owner?.[name]?.bind(owner);
+  if (load) owner[name] = (/** @type {string} */ id) => around(id, () => load(id));
+  return Boolean(load);
+}
+
 /** The modules of a worker that stays. */
 class Modules {
   /** @type {string | undefined} */
@@ -114,4 +128,4 @@ class Modules {
   }
 }
 
-module.exports = { Modules, obstacleToStaying, queueFile, switchOffSnapshotWrites };
+module.exports = { Modules, aroundExternals, obstacleToStaying, queueFile, switchOffSnapshotWrites };

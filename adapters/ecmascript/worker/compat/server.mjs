@@ -48,8 +48,8 @@ export function interceptLoading(project, textOf) {
   for (const { pluginContainer } of environmentsOf(project)) {
     const load = pluginContainer.load.bind(pluginContainer);
     pluginContainer.load = async (/** @type {string} */ id, /** @type {unknown} */ options) => {
-      // An import of a file's text, by `?raw`, gets the real text.
-      const code = /[?&](raw|url|inline|worker)\b/.test(id) ? undefined : textOf(id.replace(/\?.*/, ""));
+      // An import of a file's text, by `?raw`, gets the real text. A component's parts are cut from what was served.
+      const code = /[?&](raw|url|inline|worker|vue|svelte)\b/.test(id) ? undefined : textOf(id.replace(/\?.*/, ""));
       return code === undefined ? load(id, options) : { code };
     };
   }
@@ -100,11 +100,11 @@ export function setIsolation(config, isolate, major) {
 }
 
 /**
- * The source of a module that extends vitest's runner, or the project's own, with `runner.cjs`.
+ * The source of a module that extends vitest's runner, or the project's own, with `vitest/runner.cjs`.
  * @param {import("../protocol.js").Settings} settings
  * @param {string | undefined} own The project's runner.
  */
-export function runnerSource({ scratch, major, vitest }, own) {
+export function runnerSource({ scratch, work, major, runnerFolder: vitest }, own) {
   const quoted = JSON.stringify;
   const hasEntry = major < 4 || fs.existsSync(join(vitest, "dist/runners.js"));
   const standard = hasEntry
@@ -116,12 +116,13 @@ export function runnerSource({ scratch, major, vitest }, own) {
     ${library ? `import * as library from ${quoted(library)}` : "const library = {}"};
     import { vi } from "vitest";
     import { createRequire } from "node:module";
-    export default createRequire(${quoted(join(scratch, "runner.cjs"))})("./runner.cjs").extend(Base, {
+    export default createRequire(${quoted(join(scratch, "main.mjs"))})("./vitest/runner.cjs").extend(Base, {
       vi,
       startTests: ${major < 4 ? "library.startTests" : "undefined"},
       bodyOf: library.getFn ?? Base.getTestFn,
+      currentSuite: library.getCurrentSuite ?? Base.getCurrentSuite,
       hasOwnRunner: ${Boolean(own)},
-      scratch: ${quoted(scratch)},
+      socket: ${quoted(join(work, "socket"))},
     });`;
 }
 
@@ -133,9 +134,10 @@ export function runnerSource({ scratch, major, vitest }, own) {
 export function callsOf(vitest, major) {
   return {
     start: () => (major >= 5 ? vitest.standalone() : vitest.init()),
+    setUp: (/** @type {any[]} */ specs) => vitest.initializeGlobalSetup?.(specs),
     /** @returns {Promise<{spec: any, project: any, absolute: string}[]>} */
     async listFiles() {
-      const specs = await (major >= 3 ? vitest.globTestSpecifications() : vitest.globTestSpecs());
+      const specs = await (major >= 3 ? vitest.globTestSpecifications() : (vitest.globTestSpecs ?? vitest.globTestFiles).call(vitest));
       return specs.map((/** @type {any} */ spec) =>
         major >= 3
           ? { spec, project: spec.project, absolute: spec.moduleId }

@@ -40,7 +40,7 @@ pub fn hash(context: &Context, job: &Job) -> Option<String> {
         (build_of(crate::system::environment::binary()?)?, library),
         packages,
         variables.filter(|(name, _)| !is_volatile(name)).collect::<BTreeMap<_, _>>(),
-        (&project.interpreter, &project.runner_args, &project.env, &job.tests),
+        (&project.interpreter, &project.runner, &project.runner_args, &project.env, &job.tests),
         (&context.rubric, config.isolate, config.skip_failing, config.limits),
     ]);
     Some(digest(inputs.to_string().replace(&*context.root.to_string_lossy(), "<root>")))

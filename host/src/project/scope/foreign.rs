@@ -21,6 +21,6 @@ pub fn is_source(path: &str) -> bool {
 
 #[test]
 fn only_product_code_is_a_source() {
-    assert!(["src/App.vue", "main.go", "native/fast.c"].into_iter().all(is_source));
+    assert!(["src/App.astro", "main.go", "native/fast.c"].into_iter().all(is_source));
     assert!(!["README.md", "main_test.go", "docs/a.rb", "run.sh", ".ci/a.rs"].into_iter().any(is_source));
 }

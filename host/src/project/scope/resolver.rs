@@ -79,6 +79,7 @@ impl Resolver<'_> {
                     lang: project.lang.clone(),
                     interpreter: own_interpreter
                         .or(config.interpreter.as_ref().map(|file| anchored(base, file))),
+                    runner: project.runner.clone().or(config.runner.clone()),
                     runner_args: [&config.runner_args[..], &project.runner_args].concat(),
                     env: config.env.clone().into_iter().chain(project.env.clone()).collect(),
                     ..Default::default()
@@ -281,6 +282,7 @@ impl Resolver<'_> {
         Project {
             root: under(self.root),
             interpreter: settings.config.interpreter.clone(),
+            runner: settings.config.runner.clone(),
             runner_args: settings.config.runner_args.clone(),
             env: settings.config.env.clone(),
             copy_of: (self.root != self.context.root).then(|| under(&self.context.root)),

@@ -1,0 +1,170 @@
+//! The Node processes of one session. Each holds the runner of one home.
+
+use sm_sdk::process::{Answer, Readiness, Supervised, Supervisor, real_path};
+use sm_sdk::{End, Error, Result, Run, RunReport, Suite};
+
+use super::entries::Entries;
+use super::environment;
+use super::home::Home;
+use super::package::Runner;
+use super::protocol::{Assignment, Message, Problem, Settings};
+
+/// A process that has grown by this much is replaced, so that no mutant is blamed for its memory.
+const MAX_GROWTH_BYTES: u64 = 300 << 20;
+/// How many of a workspace's runners a session keeps.
+const MOST_KEPT: usize = 3;
+
+pub struct Coordinator {
+    pub process: Supervised,
+    /// Whether its project runs one file at a time, or has a global set-up that two runs might fight over.
+    pub is_serial: bool,
+    home: usize,
+    is_ready: bool,
+    least_memory: u64,
+}
+
+impl Coordinator {
+    /// Notes how much memory it holds now.
+    pub fn has_outgrown(&mut self, memory: u64) -> bool {
+        self.least_memory = memory.min(self.least_memory);
+        memory - self.least_memory > MAX_GROWTH_BYTES
+    }
+}
+
+impl Drop for Coordinator {
+    /// Lets the project's global teardown run.
+    fn drop(&mut self) {
+        if self.is_ready {
+            self.process.close();
+        }
+    }
+}
+
+pub struct Coordinators {
+    /// The one that was used last comes last.
+    kept: Vec<Coordinator>,
+    pub suite: Suite,
+    pub homes: Vec<Home>,
+    pub entries: Entries,
+    pub supervisor: Supervisor,
+}
+
+impl Coordinators {
+    /// Starts the first of them.
+    pub fn start(suite: Suite, homes: Vec<Home>, supervisor: Supervisor) -> Result<Self> {
+        let mut all = Self { kept: Vec::new(), entries: Entries::of(&suite)?, suite, homes, supervisor };
+        all.kept.push(all.spawn(0)?);
+        Ok(all)
+    }
+
+    fn spawn(&self, index: usize) -> Result<Coordinator> {
+        let (Self { suite, .. }, home) = (self, &self.homes[index]);
+        let Suite { project, scratch, .. } = suite;
+        let work = scratch.join(index.to_string());
+        let _ = std::fs::remove_dir_all(&work);
+        std::fs::create_dir(&work)?;
+        // The runner that is written there imports `vitest` by name.
+        let packages = home.runner_folder.parent().unwrap_or(&home.runner_folder);
+        std::os::unix::fs::symlink(packages, work.join("node_modules"))?;
+        let mut command = project.command(environment::node(project)?);
+        command.envs(&home.invocation.env).envs(&project.env).env("NO_COLOR", "1").current_dir(&home.folder);
+        command.args(&home.invocation.node_options).arg(scratch.join("main.mjs"));
+        // Node 22 and later keep the bytecode of the runner itself there.
+        command.envs(suite.cache.iter().map(|cache| ("NODE_COMPILE_CACHE", cache.join("node"))));
+        let absolute = |path: &String| real_path(&project.root, path);
+        let settings = Settings {
+            root: &project.root,
+            home: &home.folder,
+            other_homes: &home.inner,
+            homes: [&*project.root].into_iter().chain(self.homes.iter().map(|home| &*home.folder)).collect(),
+            scratch,
+            work: &work,
+            runner: home.runner,
+            runner_folder: &home.runner_folder,
+            major: home.major,
+            tests: suite.tests.iter().map(absolute).collect(),
+            args: [&home.invocation.args[..], &project.runner_args].concat(),
+            skip: &suite.skip,
+            sealed: suite.sealed.iter().map(absolute).collect(),
+            candidates: suite.candidates.iter().map(|file| (absolute(&file.path), &*file.text)).collect(),
+            marked: self.entries.texts(suite)?,
+            measures: suite.measures,
+            // It is keyed by paths, and those of a disposable copy never come again.
+            cache: suite.cache.as_deref().filter(|_| project.copy_of.is_none()),
+            tools: environment::tools(project),
+        };
+        let process = self.supervisor.spawn(command, work.join("t"), &settings)?;
+        Ok(Coordinator { process, is_serial: false, home: index, is_ready: false, least_memory: u64::MAX })
+    }
+
+    /// Ends that of `home`, if there is one.
+    pub fn close(&mut self, home: usize) {
+        self.kept.retain(|coordinator| coordinator.home != home);
+    }
+
+    /// That of `home`, once it can take an assignment. It is started if need be.
+    pub fn ready(&mut self, home: usize, wall_seconds: Option<f64>) -> Result<&mut Coordinator> {
+        // The global set-up of another package may hold the very port that this one wants.
+        self.kept.retain(|kept| kept.process.is_alive() && (kept.home == home || !kept.is_serial));
+        let mut coordinator = match self.kept.iter().position(|kept| kept.home == home) {
+            Some(index) => self.kept.remove(index),
+            None => self.spawn(home)?,
+        };
+        self.kept.drain(..(self.kept.len() + 1).saturating_sub(MOST_KEPT));
+        if !coordinator.is_ready {
+            let runner = self.homes[home].runner;
+            match coordinator.process.ready(wall_seconds)? {
+                Readiness::Said(Message::Ready { warnings, is_serial }) => {
+                    warnings.iter().for_each(|warning| self.suite.warn(warning));
+                    (coordinator.is_ready, coordinator.is_serial) = (true, is_serial);
+                }
+                Readiness::Said(Message::Problem { problem, detail }) => return Err(self.explain(home, &problem, &detail)),
+                _ => {
+                    let error = Error::suite(format!("{} did not start\n{}", runner.name(), coordinator.process.output()));
+                    return Err(error.hint(format!("see that `{}` works, on Node 20 or later", runner.command())));
+                }
+            }
+        }
+        Ok(self.kept.push_mut(coordinator))
+    }
+
+    /// The one that was asked last.
+    pub fn last(&mut self) -> Result<&mut Coordinator> {
+        self.kept.last_mut().ok_or_else(|| Error::fault("no runner has been started"))
+    }
+
+    pub fn ask(&mut self, home: usize, assignment: &Assignment<'_>, run: &Run) -> Result<Answer<Message>> {
+        let runner = self.homes[home].runner;
+        let process = &mut self.ready(home, run.limits.wall_seconds)?.process;
+        match process.work(assignment, run)? {
+            Answer::Said(Message::Problem { problem, detail }) => {
+                process.kill();
+                Err(self.explain(home, &problem, &detail))
+            }
+            // The tests run in vitest's workers, so the end of this process is no crash of theirs.
+            Answer::Stopped(report, _) if report.end == End::Crashed && runner == Runner::Vitest => {
+                let report = RunReport { end: End::Fault, detail: process.output(), ..*report };
+                Ok(Answer::Stopped(Box::new(report), None))
+            }
+            answer => Ok(answer),
+        }
+    }
+
+    fn explain(&self, home: usize, problem: &Problem, detail: &str) -> Error {
+        let Home { runner, folder, .. } = &self.homes[home];
+        match problem {
+            Problem::NoInstrumenter => environment::no_instrumenter(),
+            Problem::Fault => Error::fault(detail),
+            Problem::Project if *runner == Runner::Jest || !detail.to_lowercase().contains("browser") => {
+                Error::suite(format!("{} cannot load its configuration, or its global set-up: {detail}", runner.name()))
+                    .hint(format!("see that `{}` works by itself in {}", runner.command(), folder.display()))
+            }
+            Problem::Project | Problem::Browser => {
+                Error::suite("these tests run in vitest's browser mode, which sm cannot mutate").hint(
+                    "pass --tests with those that run in Node, or choose their project with \
+                     `runner_args = [\"--project=NAME\"]` in sm.toml",
+                )
+            }
+        }
+    }
+}

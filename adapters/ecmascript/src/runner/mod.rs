@@ -1,0 +1,64 @@
+//! Runs tests with the project's own vitest or Jest, and Istanbul's instrumenter, through the worker in `worker/`.
+
+mod built;
+mod coordinator;
+mod copy;
+mod digests;
+mod entries;
+pub mod environment;
+mod home;
+mod marks;
+mod measurement;
+pub mod package;
+mod protocol;
+mod session;
+mod tally;
+pub mod timing;
+mod workspace;
+
+pub use session::NodeSession;
+
+macro_rules! embedded {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../worker/", $name)))),*] };
+}
+
+/// The worker's files, which are built into the adapter.
+const WORKER: &[(&str, &str)] = embedded!(
+    "chance.cjs"
+    "channel.cjs"
+    "compat/hooks.mjs"
+    "compat/instrumenters.mjs"
+    "compat/modules.cjs"
+    "compat/server.mjs"
+    "coordinator.mjs"
+    "guard.cjs"
+    "harness.cjs"
+    "instrument.mjs"
+    "jest/parts.cjs"
+    "jest/project.cjs"
+    "jest/session.cjs"
+    "jest/tasks.cjs"
+    "jest/transformer.cjs"
+    "main.mjs"
+    "marks.cjs"
+    "memory.cjs"
+    "outside/child.cjs"
+    "outside/children.cjs"
+    "outside/hooks.mjs"
+    "outside/loaders.cjs"
+    "outside/notes.cjs"
+    "outside/served.cjs"
+    "probe.mjs"
+    "residue/index.cjs"
+    "residue/page.cjs"
+    "residue/properties.cjs"
+    "results.cjs"
+    "sealed.cjs"
+    "sharing.cjs"
+    "stopping.cjs"
+    "test-files.cjs"
+    "vitest/libraries.cjs"
+    "vitest/project.mjs"
+    "vitest/runner.cjs"
+    "vitest/workers.mjs"
+);

@@ -1,0 +1,125 @@
+//! What a `package.json`, and the files beside it, say of how a package is tested.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::Value;
+use sm_sdk::process::entries;
+
+/// The scripts that may run a package's usual tests, the likeliest first.
+const TEST_SCRIPTS: [&str; 5] = ["test", "test:unit", "test:lib", "test:jest", "jest"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Runner {
+    Vitest,
+    Jest,
+}
+
+impl Runner {
+    pub const ALL: [Self; 2] = [Self::Vitest, Self::Jest];
+
+    /// The name of its package and of its command.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vitest => "vitest",
+            Self::Jest => "jest",
+        }
+    }
+
+    /// What runs the suite once.
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Vitest => "vitest run",
+            Self::Jest => "jest",
+        }
+    }
+}
+
+/// How a script starts a runner.
+#[derive(Debug, Default, PartialEq)]
+pub struct Invocation {
+    pub env: BTreeMap<String, String>,
+    pub node_options: Vec<String>,
+    pub args: Vec<String>,
+}
+
+impl Invocation {
+    fn find(script: &str, runner: Runner) -> Option<Self> {
+        let words = shlex::split(script)?;
+        let is_runner = |word: &String| Path::new(word).file_stem().is_some_and(|name| name == runner.name());
+        let in_command = |command: &[String]| {
+            let (before, after) = command.split_at(command.iter().position(is_runner)?);
+            let (flags, others): (Vec<_>, Vec<_>) = before.iter().cloned().partition(|word| word.starts_with('-'));
+            let variables = others.iter().filter_map(|word| word.split_once('='));
+            Some(Self {
+                env: variables.map(|(name, value)| (name.into(), value.into())).collect(),
+                node_options: if others.iter().any(|word| word == "node") { flags } else { Vec::new() },
+                args: after[1..].to_vec(),
+            })
+        };
+        words.split(|word| matches!(&**word, "&&" | "||" | ";" | "|" | ">")).find_map(in_command)
+    }
+}
+
+pub struct Package {
+    pub folder: PathBuf,
+    /// Null if there is none.
+    pub manifest: Value,
+}
+
+impl Package {
+    pub fn at(folder: &Path) -> Self {
+        let text = std::fs::read_to_string(folder.join("package.json")).unwrap_or_default();
+        let manifest = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+        Self { folder: folder.to_owned(), manifest }
+    }
+
+    /// The innermost one that holds `file`.
+    pub fn around(file: &Path) -> Option<Self> {
+        file.ancestors().find(|folder| folder.join("package.json").is_file()).map(Self::at)
+    }
+
+    pub fn depends_on(&self, name: &str) -> bool {
+        let lists = ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
+        lists.iter().any(|list| self.manifest[list].get(name).is_some())
+    }
+
+    /// The files beside the manifest that configure `runner`.
+    pub fn configuration(&self, runner: Runner) -> Vec<PathBuf> {
+        let start = match runner {
+            Runner::Vitest => "vitest.",
+            Runner::Jest => "jest.config.",
+        };
+        let is_one = |file: &PathBuf| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start));
+        let manifest = self.manifest.get(runner.name()).map(|_| self.folder.join("package.json"));
+        entries(&self.folder).filter(is_one).chain(manifest).collect()
+    }
+
+    /// How the package's test script starts `runner`, if it does.
+    pub fn invocation(&self, runner: Runner) -> Option<Invocation> {
+        TEST_SCRIPTS.iter().find_map(|name| Invocation::find(self.manifest["scripts"][name].as_str()?, runner))
+    }
+
+    /// The runner that it shows signs of. With signs of both, that is vitest.
+    pub fn runner(&self) -> Option<Runner> {
+        let is_set_up = |&runner: &Runner| self.depends_on(runner.name()) || !self.configuration(runner).is_empty();
+        let is_invoked = |&runner: &Runner| self.invocation(runner).is_some();
+        Runner::ALL.into_iter().find(is_set_up).or_else(|| Runner::ALL.into_iter().find(is_invoked))
+    }
+}
+
+#[test]
+fn a_script_gives_jest_its_variables_and_its_flags() {
+    let find = |script| Invocation::find(script, Runner::Jest);
+    assert_eq!(find("eslint . && run-s test:jest"), None);
+    assert_eq!(
+        find("tsc -b && cross-env TZ='A B' node --experimental-vm-modules node_modules/jest/bin/jest.js -c unit.js && rm x"),
+        Some(Invocation {
+            env: [("TZ".into(), "A B".into())].into(),
+            node_options: vec!["--experimental-vm-modules".into()],
+            args: vec!["-c".into(), "unit.js".into()],
+        })
+    );
+}

@@ -1,0 +1,96 @@
+//! The messages between the adapter and the Node process that holds a runner. `worker/protocol.d.ts` is the
+//! other side, and explains the fields.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sm_sdk::RunReport;
+
+use super::entries::Stretch;
+use super::measurement::Measurement;
+use super::package::Runner;
+
+/// The name of one of a runner's projects, and a test file in it.
+pub type TestFile = (String, String);
+
+/// The first message to the process.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Settings<'a> {
+    pub root: &'a Path,
+    pub home: &'a Path,
+    pub other_homes: &'a [PathBuf],
+    pub homes: Vec<&'a Path>,
+    pub scratch: &'a Path,
+    pub work: &'a Path,
+    pub runner: Runner,
+    pub runner_folder: &'a Path,
+    pub major: u32,
+    pub tests: Vec<PathBuf>,
+    pub args: Vec<String>,
+    pub skip: &'a [String],
+    pub sealed: Vec<PathBuf>,
+    pub candidates: BTreeMap<PathBuf, &'a str>,
+    pub marked: BTreeMap<PathBuf, String>,
+    pub measures: bool,
+    pub cache: Option<&'a Path>,
+    pub tools: PathBuf,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "assignment", rename_all = "kebab-case")]
+pub enum Assignment<'a> {
+    Measure {
+        modules: &'a [ModuleText],
+        seed: &'a str,
+        known: &'a [String],
+    },
+    FindObstacle {
+        file: &'a TestFile,
+    },
+    Run {
+        files: Option<&'a [TestFile]>,
+        only: Option<&'a [String]>,
+        stays: bool,
+        marks: bool,
+        mutant: Option<Mutant>,
+        seed: Option<&'a str>,
+    },
+}
+
+#[derive(Serialize)]
+pub struct ModuleText {
+    pub file: PathBuf,
+    pub pieces: Vec<String>,
+    pub language: &'static str,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Mutant {
+    pub file: PathBuf,
+    pub text: PathBuf,
+    pub stamp: u64,
+}
+
+/// What the process says, besides the messages that the SDK's supervisor understands.
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Message {
+    Ready { warnings: Vec<String>, is_serial: bool },
+    Measured(Box<Measurement>),
+    Obstacle { obstacle: Option<String> },
+    Done { report: RunReport, stretches: Option<Vec<Stretch<String>>>, memory: u64, is_worn: bool },
+    Problem { problem: Problem, detail: String },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Problem {
+    NoInstrumenter,
+    Browser,
+    /// The project's configuration or its global set-up threw an error.
+    Project,
+    /// The worker's own code did.
+    Fault,
+}

@@ -1,0 +1,225 @@
+// Does the adapter's assignments, with either runner.
+import fs from "node:fs";
+import { findInstrumenter } from "./compat/instrumenters.mjs";
+import { instrument } from "./instrument.mjs";
+import { marks } from "./marks.cjs";
+import { residentBytes } from "./memory.cjs";
+import { serveToChildren } from "./outside/children.cjs";
+import { serveToImport, serveToRequire } from "./outside/loaders.cjs";
+import { LOADED, Notes } from "./outside/notes.cjs";
+import { serve } from "./outside/served.cjs";
+import { describeError } from "./results.cjs";
+
+/**
+ * @typedef {import("./protocol.js").Measurement} Measurement
+ * @typedef {import("./protocol.js").TestFile} TestFile
+ * @typedef {import("./protocol.js").ToAdapter} ToAdapter
+ */
+
+const KNOWN = { isKnown: true };
+const sortKey = (/** @type {TestFile} */ file) => `${file.project}\0${file.file}`;
+
+/**
+ * @param {TestFile} file
+ * @param {number[] | null | undefined} path
+ */
+export const idOf = (file, path) => (path ? JSON.stringify([file.project, file.file, path]) : null);
+
+export class Coordinator {
+  #runner;
+  #settings;
+  #files;
+  /** @type {string[]} */
+  #served = [];
+  #isStopping = false;
+  #isMeasuring = false;
+  /** @type {Promise<void> | undefined} */
+  #setUp;
+  /** What the global set-up has imported, and what the programs that it started have run. */
+  #notes = new Notes("set-up");
+
+  /**
+   * @param {import("./protocol.js").Runner} runner
+   * @param {import("./protocol.js").Settings} settings
+   */
+  constructor(runner, settings) {
+    this.#runner = runner;
+    this.#settings = settings;
+    this.#files = runner.files.toSorted((one, other) => (sortKey(one) < sortKey(other) ? -1 : 1));
+    for (const [file, text] of Object.entries(settings.candidates)) runner.serve(file, text);
+  }
+
+  /**
+   * @param {import("./protocol.js").Assignment} assignment
+   * @returns {Promise<ToAdapter>}
+   */
+  work(assignment) {
+    [this.#isStopping, this.#isMeasuring] = [false, assignment.assignment === "measure"];
+    if (assignment.assignment === "measure") return this.#measure(assignment);
+    return assignment.assignment === "run" ? this.#run(assignment) : this.#findObstacle(assignment);
+  }
+
+  /** The tests stop by themselves. This only keeps more files from starting. */
+  stop() {
+    this.#isStopping = true;
+    if (this.#isMeasuring) this.#runner.cancel();
+  }
+
+  /**
+   * Serves texts in place of whatever was served for the assignment before. The global set-up waits for the first.
+   * @param {Record<string, string>} texts For the runner, and for Node's own loaders.
+   * @param {boolean} hasMarks Whether the runner gets the other modules with their functions marked.
+   */
+  #serve(texts, hasMarks) {
+    const all = { ...(hasMarks && this.#settings.marked), ...texts };
+    for (const file of this.#served) if (!(file in all)) this.#runner.serve(file, undefined);
+    for (const [file, text] of Object.entries(all)) this.#runner.serve(file, text);
+    this.#served = Object.keys(all);
+    serve(texts);
+    return (this.#setUp ??= this.#runSetUp());
+  }
+
+  async #runSetUp() {
+    const notes = this.#notes.file;
+    this.#notes.isInUse = true;
+    marks.install(globalThis);
+    serveToRequire(() => {});
+    if (this.#runner.importsSetUp) serveToImport(notes);
+    serveToChildren(() => ({ notes, isGuarded: false, hasMutant: false }));
+    await this.#runner.setUp().finally(() => serveToChildren(() => undefined));
+  }
+
+  /** @param {import("./protocol.js").FileName} name */
+  #find([project, name]) {
+    return this.#files.find((file) => file.project === project && file.file === name);
+  }
+
+  /**
+   * @param {import("./protocol.js").MeasureAssignment} assignment
+   * @returns {Promise<ToAdapter>}
+   */
+  async #measure({ modules, seed, known }) {
+    const instrumenter = modules.length > 0 ? findInstrumenter(this.#settings) : undefined;
+    if (modules.length > 0 && !instrumenter) return { event: "problem", problem: "no-instrumenter", detail: "" };
+    const { maps, texts } = instrumenter ? await this.#instrument(instrumenter, modules) : { maps: [], texts: {} };
+    await this.#serve(texts, false);
+    const atLoad = marks.take();
+    /** @type {Pick<Measurement, "results" | "unhandled">} */
+    const { results, unhandled } = { results: [], unhandled: [] };
+    const knownFiles = new Set(known);
+    for (const project of new Set(this.#files.map((file) => file.project))) {
+      if (this.#isStopping) break;
+      const own = this.#files.filter((file) => file.project === project);
+      const wanted = own.filter((one) => one.sharesModules || !knownFiles.has(JSON.stringify([project, one.file])));
+      const purpose = { measures: true, seed };
+      const anew = wanted.length > 0 ? await this.#runner.runAnew(wanted, purpose) : { ran: [], unhandled: [] };
+      const reports = new Map(anew.ran.map(({ file, report }) => [file, report]));
+      for (const one of own) {
+        results.push({ project, file: one.file, sharesModules: one.sharesModules, ...(reports.get(one) ?? KNOWN) });
+      }
+      unhandled.push(...anew.unhandled);
+    }
+    const [used, notes] = [this.#runner.filesUsed(), this.#notes.take()];
+    return {
+      event: "measured",
+      ...used,
+      loaded: [...used.loaded, ...notes.filter((line) => line.startsWith(LOADED)).map((line) => line.slice(1))],
+      maps,
+      results,
+      unhandled,
+      atLoad: [...atLoad, ...marks.take(), ...notes],
+      tools: [`node@${process.versions.node}`, ...(instrumenter ? [instrumenter.tool] : [])],
+      memory: residentBytes(),
+    };
+  }
+
+  /**
+   * @param {import("./compat/instrumenters.mjs").Instrumenter} instrumenter
+   * @param {import("./protocol.js").ModuleText[]} modules
+   */
+  async #instrument(instrumenter, modules) {
+    /** @type {{maps: Measurement["maps"], texts: Record<string, string>}} */
+    const { maps, texts } = { maps: [], texts: {} };
+    for (const [number, module] of modules.entries()) {
+      try {
+        const { code, ...map } = await instrument(instrumenter, module, number, this.#settings.cache);
+        [texts[module.file], maps[number]] = [code, map];
+      } catch (error) {
+        maps[number] = { unreadable: describeError(error).message.split("\n")[0].replace(`${module.file}: `, "") };
+      }
+    }
+    return { maps, texts };
+  }
+
+  /**
+   * What keeps a file from a worker that stays: it must do the same twice over, and leave nothing that cannot be put back.
+   * @param {import("./protocol.js").ObstacleAssignment} assignment
+   * @returns {Promise<ToAdapter>}
+   */
+  async #findObstacle(assignment) {
+    const file = this.#find(assignment.file);
+    if (!file?.workerKind) return { event: "obstacle", obstacle: "its pool, `isolate: false` or its version of vitest" };
+    await this.#serve({}, true);
+    const counts = new Set();
+    for (let round = 0; round < 2 && !this.#isStopping; round += 1) {
+      const report = await this.#runner.runWarm(file, {});
+      const obstacle = report.isCrashed ? "a crash" : (report.error?.message ?? report.residue);
+      if (obstacle) return { event: "obstacle", obstacle };
+      counts.add(report.ran);
+    }
+    return { event: "obstacle", obstacle: counts.size === 1 ? null : "a changing number of tests" };
+  }
+
+  /**
+   * @param {import("./protocol.js").RunAssignment} assignment
+   * @returns {Promise<ToAdapter>}
+   */
+  async #run({ files: names, only, stays, marks: hasMarks, mutant, seed }) {
+    /** @type {import("./protocol.js").RunReport} */
+    const report = { end: "passed", test: null, detail: "", ran: 0 };
+    try {
+      await this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {}, hasMarks);
+    } catch (error) {
+      if (!mutant) throw error;
+      const detail = `the global set-up failed: ${describeError(error).message}`;
+      return { event: "done", report: { ...report, end: "failed", detail }, memory: residentBytes(), isWorn: true };
+    }
+    const missing = names?.find((name) => !this.#find(name));
+    if (missing) Object.assign(report, { end: "not-selected", detail: missing[1] });
+    const files = missing ? [] : (names?.flatMap((name) => this.#find(name) ?? []) ?? this.#files);
+    /** @type {{test: string | null, marks: string[]}[] | undefined} */
+    let stretches = [];
+    const purpose = { mutant: mutant ?? undefined, only, seed, stays };
+    for await (const { file, report: ran } of this.#runInTurn(files, purpose)) {
+      report.ran += ran.ran ?? 0;
+      const own = ran.stretches?.map((stretch) => ({ ...stretch, test: idOf(file, stretch.test) }));
+      stretches = own && stretches?.concat(own);
+      if (ran.error || ran.isCrashed) {
+        report.end = ran.isFault ? "fault" : ran.isCrashed ? "crashed" : "failed";
+        const detail = ran.error?.message ?? "its worker ended";
+        Object.assign(report, { test: idOf(file, ran.path), file: file.sharesModules ? undefined : file.file, detail });
+        break;
+      }
+    }
+    return { event: "done", report, stretches, memory: residentBytes(), isWorn: this.#runner.isWorn ?? false };
+  }
+
+  /**
+   * Gives the report of each file, and runs no more than it takes to give the next.
+   * @param {TestFile[]} files
+   * @param {import("./protocol.js").Purpose} purpose
+   */
+  async *#runInTurn(files, purpose) {
+    for (const file of files) {
+      const together = file.sharesModules ? files.filter(({ project }) => project === file.project) : [file];
+      if (this.#isStopping || together[0] !== file) continue;
+      if (purpose.stays) {
+        yield { file, report: await this.#runner.runWarm(file, purpose) };
+        continue;
+      }
+      const { ran, unhandled } = await this.#runner.runAnew(together, purpose);
+      yield* ran;
+      if (unhandled.length > 0) yield { file, report: { error: unhandled[0] } };
+    }
+  }
+}

@@ -1,0 +1,73 @@
+// Gives the served texts to Node's own `require` and `import`.
+"use strict";
+
+const fs = require("node:fs");
+const Module = require("node:module");
+const { pathToFileURL } = require("node:url");
+const { isProjects, servedText } = require("./served.cjs");
+
+const { readFileSync } = fs;
+const withoutBom = (/** @type {string} */ text) => text.replace(/^\ufeff/, "");
+
+/** @type {(file: string) => void} */
+let onRequire = () => {};
+let servesRequire = false;
+let servesImport = false;
+
+/**
+ * Has the first read of `file` during `load` give `text`. A loader such as tsx reads the file by itself.
+ * @param {string} file
+ * @param {string} text
+ * @param {() => unknown} load
+ */
+function withText(file, text, load) {
+  const real = fs.readFileSync;
+  const once = new Proxy(real, {
+    apply(target, self, args) {
+      const content = Reflect.apply(target, self, args);
+      if (args[0] !== file) return content;
+      fs.readFileSync = real;
+      return typeof content === "string" ? text : Buffer.from(text);
+    },
+  });
+  fs.readFileSync = once;
+  try {
+    return load();
+  } finally {
+    if (fs.readFileSync === once) fs.readFileSync = real;
+  }
+}
+
+/** @param {(file: string) => void} listener Hears of each of the project's files that is required. */
+function serveToRequire(listener) {
+  onRequire = listener;
+  if (servesRequire) return;
+  servesRequire = true;
+  /** @type {any} */
+  const prototype = Module.prototype;
+  const { load, _compile: compile } = prototype;
+  prototype.load = function (/** @type {string} */ file) {
+    if (!isProjects(file)) return load.call(this, file);
+    onRequire(file);
+    const text = servedText(file);
+    return text === undefined ? load.call(this, file) : withText(file, text, () => load.call(this, file));
+  };
+  // Of a CommonJS module that is imported, Node has read the text beforehand.
+  prototype._compile = function (/** @type {string} */ source, /** @type {string} */ file, /** @type {any[]} */ ...rest) {
+    const text = isProjects(String(file)) ? servedText(file) : undefined;
+    const isUnserved = text !== undefined && withoutBom(source) === withoutBom(readFileSync(file, "utf8"));
+    return compile.call(this, isUnserved ? withoutBom(text) : source, file, ...rest);
+  };
+}
+
+/**
+ * This starts a thread, so it is put off until there is some sign that it is needed.
+ * @param {string} notes The file that hears of each of the project's modules that is imported.
+ */
+function serveToImport(notes) {
+  if (servesImport) return;
+  servesImport = true;
+  Module.register?.("./hooks.mjs", pathToFileURL(__filename), { data: notes });
+}
+
+module.exports = { serveToImport, serveToRequire };

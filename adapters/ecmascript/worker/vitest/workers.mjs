@@ -1,0 +1,135 @@
+// Runs test files in vitest's workers: in a new one each, or one after another in a worker that stays.
+import { createServer } from "node:net";
+import { Channel } from "../channel.cjs";
+import { describeError } from "../results.cjs";
+import { assign } from "../test-files.cjs";
+import { Project } from "./project.mjs";
+
+/**
+ * @typedef {import("../protocol.js").TestFile} TestFile
+ * @typedef {import("../protocol.js").FileReport} FileReport
+ * @typedef {import("../protocol.js").Purpose} Purpose
+ * @typedef {Channel<import("../protocol.js").FromWorker, import("../protocol.js").FileAssignment>} Worker
+ */
+
+/** @type {import("../protocol.js").Load} */
+export async function load(settings, onTest) {
+  const project = await Project.load(settings);
+  const workers = new Workers(project, onTest);
+  return {
+    files: project.files,
+    warnings: project.warnings(),
+    isSerial: project.isSerial(),
+    setUp: () => project.setUp(),
+    serve: (file, text) => project.serve(file, text),
+    runAnew: (files, purpose) => workers.runAnew(files, purpose),
+    runWarm: (file, purpose) => workers.runWarm(file, purpose),
+    filesUsed: () => project.filesUsed(),
+    cancel: () => void project.vitest.cancelCurrentRun("keyboard-input"),
+    close: () => workers.dismiss().then(() => project.vitest.close()),
+  };
+}
+
+class Workers {
+  #project;
+  #onTest;
+  /** @type {(worker: Worker, file: string) => void} */
+  #onHello = () => {};
+  /** @type {{workerKind: string | undefined, worker: Worker, ended: Promise<unknown>} | undefined} */
+  #staying;
+  /** How many hooks each file gets from libraries, where that is known for sure. @type {Map<TestFile, number>} */
+  #hooksOf = new Map();
+
+  /**
+   * @param {Project} project
+   * @param {import("../protocol.js").OnTest} onTest
+   */
+  constructor(project, onTest) {
+    this.#project = project;
+    this.#onTest = onTest;
+    const server = createServer(async (socket) => {
+      /** @type {Worker} */
+      const worker = new Channel(socket);
+      const hello = await worker.receive();
+      if (hello?.event === "hello") this.#onHello(worker, hello.file);
+    });
+    server.listen(`${project.settings.work}/socket`);
+  }
+
+  /**
+   * @param {Worker} worker
+   * @param {TestFile} file
+   * @param {Purpose} purpose
+   * @param {boolean} isNeedless
+   * @returns {Promise<FileReport>}
+   */
+  async #runFile(worker, file, purpose, isNeedless = false) {
+    void worker.send(assign(this.#project.settings, file, purpose, isNeedless));
+    let path;
+    for (let message; (message = await worker.receive());) {
+      if (message.event === "test") path = message.path;
+      this.#onTest(file, message.event === "test" ? path : undefined);
+      if (message.event === "done") return message;
+    }
+    return { isCrashed: true, path };
+  }
+
+  /**
+   * Runs `files`, which are of one project, each in a new worker or, if they share modules, all in one.
+   * @param {TestFile[]} files
+   * @param {Purpose} purpose
+   */
+  async runAnew(files, purpose) {
+    await this.dismiss();
+    /** @type {Map<TestFile, Promise<FileReport>>} */
+    const reports = new Map();
+    let hasFailed = false;
+    const runFile = async (/** @type {Worker} */ worker, /** @type {TestFile} */ file) => {
+      const report = await this.#runFile(worker, file, purpose, hasFailed && !purpose.measures);
+      hasFailed ||= Boolean(report.error);
+      return report;
+    };
+    this.#onHello = (worker, absolute) => {
+      const file = files.find((one) => one.absolute === absolute);
+      if (file) reports.set(file, runFile(worker, file));
+    };
+    const unhandled = (await this.#project.run(files)).map(describeError);
+    /** @type {FileReport} */
+    const noWorker = { isFault: true, error: unhandled[0] ?? describeError("its worker did not start") };
+    const inOrder = [...new Set([...reports.keys(), ...files])];
+    const ran = await Promise.all(inOrder.map(async (file) => ({ file, report: await (reports.get(file) ?? noWorker) })));
+    return { ran, unhandled };
+  }
+
+  /**
+   * @param {TestFile} file
+   * @param {Purpose} purpose
+   * @returns {Promise<FileReport>}
+   */
+  async runWarm(file, purpose) {
+    if (this.#staying?.workerKind !== file.workerKind) await this.dismiss();
+    if (!this.#staying) {
+      /** @type {Promise<Worker>} */
+      const greeted = new Promise((resolve) => (this.#onHello = resolve));
+      const ended = this.#project.run([file]);
+      const worker = await Promise.race([greeted, ended.then(() => undefined)]);
+      if (!worker) return { isFault: true, error: describeError((await ended)[0] ?? "its worker did not start") };
+      this.#staying = { workerKind: file.workerKind, worker, ended };
+    }
+    const report = await this.#runFile(this.#staying.worker, file, { ...purpose, stays: true });
+    const { given = 0, withheld = 0 } = report.hooks ?? {};
+    // A new worker withholds nothing.
+    const mayLackHooks = withheld > 0 && given < (this.#hooksOf.get(file) ?? Infinity);
+    if (withheld === 0 && !purpose.mutant) this.#hooksOf.set(file, given);
+    if (report.residue || report.isWorn || mayLackHooks) await this.dismiss();
+    return mayLackHooks ? this.runWarm(file, purpose) : report;
+  }
+
+  /** Lets the worker that stays end. */
+  async dismiss() {
+    const staying = this.#staying;
+    this.#staying = undefined;
+    staying?.worker.close();
+    await staying?.ended;
+  }
+}
