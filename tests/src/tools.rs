@@ -73,7 +73,9 @@ pub fn vitest(major: u32) -> PathBuf {
 /// The packages of the cases that need more than vitest, by a short name. Each set is installed once.
 pub fn packages(name: &str) -> PathBuf {
     let jest = |major: &str| {
-        format!("jest@{major} jest-environment-jsdom@{major} ts-jest@29 typescript@5.9 @swc/core@1 @swc/jest@0.2")
+        format!(
+            "jest@{major} jest-environment-jsdom@{major} ts-jest@29 typescript@5.9 @swc/core@1 @swc/jest@0.2"
+        )
     };
     let packages = match name {
         "jest29" | "jest30" => jest(&name["jest".len()..]),

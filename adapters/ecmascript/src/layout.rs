@@ -25,7 +25,8 @@ const OTHER_KINDS: [&str; 9] =
     ["d", "config", "workspace", "setup", "min", "bench", "stories", "test-d", "spec-d"];
 
 pub fn discover(root: &Path, files: &[String]) -> Layout {
-    let is_top = |folders: &[&str]| folders.is_empty() || root.join(folders.join("/")).join("package.json").is_file();
+    let is_top =
+        |folders: &[&str]| folders.is_empty() || root.join(folders.join("/")).join("package.json").is_file();
     let mut layout = Layout::default();
     for file in files {
         let mut folders: Vec<_> = file.split('/').collect();
@@ -34,7 +35,8 @@ pub fn discover(root: &Path, files: &[String]) -> Layout {
         let is_other = OTHER_KINDS.contains(&kind)
             || ["setupTests.", "test-setup.", "setup-tests."].iter().any(|start| name.starts_with(start))
             || folders.iter().any(|folder| OTHER_FOLDERS.contains(folder))
-            || (0..folders.len()).any(|depth| OTHER_TOP_FOLDERS.contains(&folders[depth]) && is_top(&folders[..depth]));
+            || (0..folders.len())
+                .any(|depth| OTHER_TOP_FOLDERS.contains(&folders[depth]) && is_top(&folders[..depth]));
         // Jest takes every file in such a folder for a test.
         if matches!(kind, "test" | "spec") || folders.contains(&"__tests__") {
             layout.tests.push(file.clone());

@@ -7,14 +7,14 @@ mod render;
 mod runner;
 mod syntax;
 
+use proposals::test_file::{Model, TestFile};
+use proposals::{candidate, stub};
+use runner::{NodeSession, environment};
 use sm_sdk::{
     Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module,
     ParseRequest, Project, RenderRequest, Rendered, Result, Session, SourceRequest, StubRequest, Suite,
 };
 use syntax::{nodes, parse_tree};
-use proposals::test_file::{Model, TestFile};
-use proposals::{candidate, stub};
-use runner::{NodeSession, environment};
 
 /// The adapter.
 pub struct Ecmascript;

@@ -6,8 +6,7 @@ use sm_sdk::{RenderRequest, Rendered, Result, SourceFile};
 use crate::runner::environment;
 use crate::runner::package::Runner;
 
-const JEST_MANIFEST: &str =
-    r#"{ "babel": { "presets": ["@babel/preset-typescript"], "plugins": ["@babel/plugin-transform-modules-commonjs"] } }"#;
+const JEST_MANIFEST: &str = r#"{ "babel": { "presets": ["@babel/preset-typescript"], "plugins": ["@babel/plugin-transform-modules-commonjs"] } }"#;
 
 fn dialect(function: &'static str) -> Dialect {
     Dialect {
@@ -62,7 +61,8 @@ pub fn project(request: &RenderRequest) -> Result<Rendered> {
         Runner::Vitest => (r#"{ "type": "module" }"#, "import { expect, test, vi } from \"vitest\";"),
         Runner::Jest => (JEST_MANIFEST, "import { expect, test, jest as vi } from \"@jest/globals\";"),
     };
-    let support = [("support.js", include_str!("../worker/conformance-support.mjs")), ("package.json", manifest)];
+    let support =
+        [("support.js", include_str!("../worker/conformance-support.mjs")), ("package.json", manifest)];
     let mut rendered = Rendered {
         project,
         support: support.map(|(path, text)| SourceFile::new(path, text)).into(),

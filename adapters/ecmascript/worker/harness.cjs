@@ -37,6 +37,7 @@ class FileRun {
   /** @param {FileAssignment} assignment */
   constructor(assignment) {
     this.assignment = assignment;
+    this.only = assignment.only ? new Set(assignment.only) : undefined;
     this.sealed = assignment.sealed.length > 0 ? new SealedTests(assignment.sealed) : undefined;
   }
 }
@@ -143,10 +144,10 @@ class Harness {
    * @param {any} test
    */
   leavesOut(test) {
-    const { assignment, failedTest } = this.run;
+    const { assignment, failedTest, only } = this.run;
+    if (assignment.isNeedless || (failedTest && !assignment.measures)) return true;
     const id = JSON.stringify([assignment.project, assignment.file, indexPath(test)]);
-    const isNeedless = assignment.isNeedless || (failedTest && !assignment.measures);
-    return assignment.skip.includes(id) || assignment.only?.includes(id) === false || isNeedless || this.stopping.isAsked();
+    return assignment.skip.includes(id) || only?.has(id) === false || this.stopping.isAsked();
   }
 
   /**

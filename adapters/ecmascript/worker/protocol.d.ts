@@ -237,5 +237,4 @@ export interface FileReport {
 }
 
 /** What one of vitest's workers tells the coordinator. */
-export type FromWorker =
-  { event: "hello"; file: string } | { event: "test"; path: number[] } | ({ event: "done" } & FileReport);
+export type FromWorker = { event: "hello"; file: string; progress: string } | ({ event: "done" } & FileReport);

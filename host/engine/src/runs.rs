@@ -33,6 +33,8 @@ pub struct Setting {
     pub is_timed: bool,
     /// Whether it loads the project anew, but only the test files that it needs.
     pub skips_other_files: bool,
+    /// Whether it leaves out the tests of a group that come after those which are asked for.
+    pub ends_early: bool,
 }
 
 /// Some tests to run.
@@ -87,6 +89,9 @@ impl<'a> Runs<'a> {
         attempt: Attempt<'_>,
         killed: &RunReport,
     ) -> Result<Control, Interrupted> {
+        if self.passes_up_to_killer(runner, attempt, killed)? {
+            return Ok(Control::Passed);
+        }
         let batch = self.tests_behind(attempt.batch, killed);
         let checks_ending = attempt.setting.checks_ending && killed.test.is_none();
         let setting = Setting { checks_ending, ..attempt.setting };
@@ -123,6 +128,31 @@ impl<'a> Runs<'a> {
             lock(&self.controls).note(setting, batch, control.clone());
         }
         Ok(control)
+    }
+
+    /// The quick control of a kill in a process that was used before: the killer's file, as far as the killer. If that
+    /// fails, it may be for want of the file's other tests.
+    fn passes_up_to_killer(
+        &self,
+        runner: &mut dyn Runner,
+        attempt: Attempt<'_>,
+        killed: &RunReport,
+    ) -> Result<bool, Interrupted> {
+        let Some(killer) = self.schedule.failing_test(killed) else { return Ok(false) };
+        let (mut tests, last) = (self.schedule.indexes(attempt.batch), self.schedule.test(killer));
+        let is_one_file =
+            last.group.is_some() && tests.iter().all(|&test| self.schedule.test(test).file == last.file);
+        if !(killed.shared_process
+            && killed.end == End::Failed
+            && is_one_file
+            && tests.last() > Some(&killer))
+        {
+            return Ok(false);
+        }
+        tests.retain(|&test| test <= killer);
+        let setting = Setting { ends_early: true, checks_ending: false, ..attempt.setting };
+        let shorter = Attempt { code: Code::Real, setting, batch: &Batch::Only(tests) };
+        Ok(self.run_until_believed(runner, shorter)?.end == End::Passed)
     }
 
     /// Whether a run of `batch` from `position` reaches `test` through all that comes before it in the suite.
@@ -269,13 +299,14 @@ impl<'a> Runs<'a> {
     }
 
     pub fn request(&self, attempt: Attempt<'_>, isolation: Isolation, patience: f64) -> Run {
-        let Setting { start, lead, checks_ending, is_timed, skips_other_files, .. } = attempt.setting;
+        let Setting { start, lead, checks_ending, is_timed, skips_other_files, ends_early, .. } =
+            attempt.setting;
         let mut run = Run {
             start,
             lead,
             checks_ending,
             skips_other_files,
-            splits_groups: is_timed,
+            splits_groups: is_timed || ends_early,
             // A control bears the cost of this too.
             trace: self.tracks_calls && lead != Lead::Advance,
             tolerate: self

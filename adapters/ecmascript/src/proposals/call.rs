@@ -122,7 +122,9 @@ fn export_of(name: &str, syntax: Syntax<'_>, text: &str) -> Option<bool> {
     };
     let exports = statements.into_iter().filter(|statement| {
         let source = &text[statement.byte_range()];
-        statement.kind() == "export_statement" || source.starts_with("module.exports") || source.starts_with("exports.")
+        statement.kind() == "export_statement"
+            || source.starts_with("module.exports")
+            || source.starts_with("exports.")
     });
     exports.filter(names_it).map(|export| text[export.byte_range()].starts_with("export default")).min()
 }

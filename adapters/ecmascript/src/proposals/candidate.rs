@@ -32,8 +32,9 @@ pub fn join(request: &CandidateRequest) -> Result<Candidate> {
         // A candidate may repeat an import of the file's, which would be a second declaration of that name.
         let (repeated, new): (Vec<_>, Vec<_>) =
             imports(added.root_node(), addition).into_iter().partition(|(what, _)| known.contains(what));
-        let statement =
-            |name: Syntax<'_>| ancestors(name).find(|outer| outer.parent() == Some(added.root_node())).map(span);
+        let statement = |name: Syntax<'_>| {
+            ancestors(name).find(|outer| outer.parent() == Some(added.root_node())).map(span)
+        };
         let still_needed: BTreeSet<_> = new.iter().filter_map(|(_, name)| statement(*name)).collect();
         let whole_line = |Span { start, end }| {
             Edit::replace(start..end + usize::from(addition[end..].starts_with('\n')), "")
@@ -50,10 +51,9 @@ pub fn join(request: &CandidateRequest) -> Result<Candidate> {
                     .iter()
                     .any(|start| source.starts_with(start))
         };
-        only_adds &= new
-            .iter()
-            .all(|((module, _), _)| module == "vitest" || module == "@jest/globals" || known.iter().any(|(own, _)| own == module))
-            && named_children(added.root_node()).into_iter().all(is_plain_test);
+        only_adds &= new.iter().all(|((module, _), _)| {
+            module == "vitest" || module == "@jest/globals" || known.iter().any(|(own, _)| own == module)
+        }) && named_children(added.root_node()).into_iter().all(is_plain_test);
         only_adds &= !HOISTED.iter().any(|call| addition.contains(call));
         let added = Edit::apply(&edits, addition)?;
         // A file without semicolons would take these for more of its last statement.
@@ -67,7 +67,9 @@ pub fn join(request: &CandidateRequest) -> Result<Candidate> {
 fn imports<'t>(root: Syntax<'t>, text: &'t str) -> Vec<((String, String), Syntax<'t>)> {
     let names = |Import { module, names, .. }: Import<'t>| {
         let module = module.strip_suffix(".js").or(module.strip_suffix(".ts")).unwrap_or(module);
-        names.into_iter().map(move |name| ((module.to_owned(), syntax::one_line(&text[name.byte_range()])), name))
+        names
+            .into_iter()
+            .map(move |name| ((module.to_owned(), syntax::one_line(&text[name.byte_range()])), name))
     };
     Import::all(root, text).into_iter().flat_map(names).collect()
 }
@@ -76,6 +78,9 @@ fn imports<'t>(root: Syntax<'t>, text: &'t str) -> Vec<((String, String), Syntax
 fn removal(name: Syntax<'_>) -> Edit {
     match name.next_sibling().filter(|next| next.kind() == ",") {
         Some(comma) => Edit::replace(name.start_byte()..comma.end_byte(), ""),
-        None => Edit::replace(span(name), if matches!(name.kind(), "identifier" | "namespace_import") { "{}" } else { "" }),
+        None => Edit::replace(
+            span(name),
+            if matches!(name.kind(), "identifier" | "namespace_import") { "{}" } else { "" },
+        ),
     }
 }

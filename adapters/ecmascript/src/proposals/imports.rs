@@ -22,16 +22,20 @@ impl<'t> Import<'t> {
             "import_statement" => {
                 let is_name = |inner: &Syntax<'_>| {
                     matches!(inner.kind(), "import_specifier" | "namespace_import")
-                        || inner.kind() == "identifier" && inner.parent().is_some_and(|parent| parent.kind() == "import_clause")
+                        || inner.kind() == "identifier"
+                            && inner.parent().is_some_and(|parent| parent.kind() == "import_clause")
                 };
                 let names = descendants(statement, |_| true).into_iter().filter(is_name).collect();
                 (statement.child_by_field_name("source")?, names)
             }
             "lexical_declaration" | "variable_declaration" => {
                 let [declarator] = named_children(statement)[..] else { return None };
-                let (pattern, call) = (declarator.child_by_field_name("name")?, declarator.child_by_field_name("value")?);
-                call.child_by_field_name("function").filter(|callee| &text[callee.byte_range()] == "require")?;
-                let names = if pattern.kind() == "object_pattern" { named_children(pattern) } else { vec![pattern] };
+                let (pattern, call) =
+                    (declarator.child_by_field_name("name")?, declarator.child_by_field_name("value")?);
+                call.child_by_field_name("function")
+                    .filter(|callee| &text[callee.byte_range()] == "require")?;
+                let names =
+                    if pattern.kind() == "object_pattern" { named_children(pattern) } else { vec![pattern] };
                 (call.child_by_field_name("arguments")?.named_child(0)?, names)
             }
             _ => return None,

@@ -31,7 +31,8 @@ pub fn write_all(request: &StubRequest) -> Result<Vec<String>> {
 
 /// The runner that the test file imports, or else that of the nearest package which has one.
 fn runner_of(request: &StubRequest, gap: &Gap, file: Option<&TestFile>) -> Runner {
-    let is_imported = |runner: &Runner| file.is_some_and(|file| file.specifiers().any(|name| name == globals(*runner).0));
+    let is_imported =
+        |runner: &Runner| file.is_some_and(|file| file.specifiers().any(|name| name == globals(*runner).0));
     let mut folders = gap.test_file.as_ref().unwrap_or(&request.file).ancestors();
     let imported = Runner::ALL.into_iter().find(is_imported);
     imported.or_else(|| folders.find_map(|folder| Package::at(folder).runner())).unwrap_or(Runner::Vitest)
@@ -198,12 +199,12 @@ impl<'a> Stub<'a> {
             let lacking = Vec::from_iter(
                 names.iter().copied().filter(|name| is_used(name) && !file.imports_name(name)),
             );
-            (!lacking.is_empty())
-                .then(|| file.import_of(&format!("{{ {} }}", lacking.join(", ")), module))
+            (!lacking.is_empty()).then(|| file.import_of(&format!("{{ {} }}", lacking.join(", ")), module))
         };
         // A file that imports nothing from the runner has its globals.
         let (module, spies) = globals(self.runner);
-        let of_runner = from(module, &["expect", "test", spies]).filter(|_| file.specifiers().any(|own| own == module));
+        let of_runner =
+            from(module, &["expect", "test", spies]).filter(|_| file.specifiers().any(|own| own == module));
         let of_react = from("@testing-library/react", &["render", "renderHook"]).filter(|_| needed.is_some());
         let own = needed.filter(|(name, _)| !file.imports_name(name)).map(|(name, is_default)| {
             let names = if *is_default { name.clone() } else { format!("{{ {name} }}") };

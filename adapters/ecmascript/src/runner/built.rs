@@ -23,16 +23,23 @@ impl Built {
     /// One for each package whose output is among the files that the tests of `home` have `loaded`.
     pub fn among(loaded: &[PathBuf], home: &Path) -> Vec<Self> {
         let built = |file: &PathBuf| {
-            let output = file.ancestors().find(|folder| OUTPUT_FOLDERS.iter().any(|name| folder.ends_with(name)))?;
-            let package = output.ancestors().skip(1).take(2).find(|folder| folder.join("package.json").is_file())?;
+            let output =
+                file.ancestors().find(|folder| OUTPUT_FOLDERS.iter().any(|name| folder.ends_with(name)))?;
+            let package =
+                output.ancestors().skip(1).take(2).find(|folder| folder.join("package.json").is_file())?;
             let is_twin = |source: &str| {
                 let twin = package.join(source).join(file.strip_prefix(output).unwrap_or(file));
-                ["ts", "tsx", "mts", "js", "jsx"].iter().any(|extension| twin.with_extension(extension).is_file())
+                ["ts", "tsx", "mts", "js", "jsx"]
+                    .iter()
+                    .any(|extension| twin.with_extension(extension).is_file())
             };
             let file = file.strip_prefix(package).ok()?.to_owned();
             let is_built = file.starts_with(BUILT)
-                || !SOURCE_FOLDERS.iter().any(|source| file.starts_with(source)) && SOURCE_FOLDERS.into_iter().any(is_twin);
-            is_built.then(|| (package.to_owned(), Self { package: package.to_owned(), file, is_own: package == home }))
+                || !SOURCE_FOLDERS.iter().any(|source| file.starts_with(source))
+                    && SOURCE_FOLDERS.into_iter().any(is_twin);
+            is_built.then(|| {
+                (package.to_owned(), Self { package: package.to_owned(), file, is_own: package == home })
+            })
         };
         loaded.iter().filter_map(built).collect::<BTreeMap<_, _>>().into_values().collect()
     }
@@ -60,9 +67,14 @@ fn output_is_told_from_sources_that_lie_in_such_a_folder() {
     let root = folder.path();
     sm_sdk::process::unpack(root, &[("package.json", "{}"), ("src/a.ts", ""), ("src/lib/a.ts", "")]).unwrap();
     let hides = |loaded: &str, home: &Path, is_loaded| {
-        Built::among(&[root.join(loaded)], home).iter().any(|built| built.hides(&root.join("src/a.ts"), is_loaded).is_some())
+        Built::among(&[root.join(loaded)], home)
+            .iter()
+            .any(|built| built.hides(&root.join("src/a.ts"), is_loaded).is_some())
     };
     assert!(["dist/bundle.js", "dist/esm/a.js", "lib/a.js"].iter().all(|file| hides(file, root, true)));
     assert!(!["lib/other.js", "src/lib/a.ts", "build/script.js"].iter().any(|file| hides(file, root, false)));
-    assert_eq!([true, false].map(|is_loaded| hides("dist/a.js", Path::new("/sibling"), is_loaded)), [false, true]);
+    assert_eq!(
+        [true, false].map(|is_loaded| hides("dist/a.js", Path::new("/sibling"), is_loaded)),
+        [false, true]
+    );
 }

@@ -11,6 +11,8 @@ use super::protocol::{Assignment, Message, Problem, Settings};
 
 /// A process that has grown by this much is replaced, so that no mutant is blamed for its memory.
 const MAX_GROWTH_BYTES: u64 = 300 << 20;
+/// Jest keeps some of each file that it runs, and may be slow to start. It stays until it is this near the limit.
+const HEADROOM_BYTES: u64 = 400 << 20;
 /// How many of a workspace's runners a session keeps.
 const MOST_KEPT: usize = 3;
 
@@ -24,10 +26,11 @@ pub struct Coordinator {
 }
 
 impl Coordinator {
-    /// Notes how much memory it holds now.
-    pub fn has_outgrown(&mut self, memory: u64) -> bool {
+    /// Notes how much memory it holds now. `limit` is given if the tests run in this very process.
+    pub fn has_outgrown(&mut self, memory: u64, limit: Option<u64>) -> bool {
         self.least_memory = memory.min(self.least_memory);
         memory - self.least_memory > MAX_GROWTH_BYTES
+            && limit.is_none_or(|limit| memory + HEADROOM_BYTES > limit)
     }
 }
 
@@ -118,10 +121,18 @@ impl Coordinators {
                     warnings.iter().for_each(|warning| self.suite.warn(warning));
                     (coordinator.is_ready, coordinator.is_serial) = (true, is_serial);
                 }
-                Readiness::Said(Message::Problem { problem, detail }) => return Err(self.explain(home, &problem, &detail)),
+                Readiness::Said(Message::Problem { problem, detail }) => {
+                    return Err(self.explain(home, &problem, &detail));
+                }
                 _ => {
-                    let error = Error::suite(format!("{} did not start\n{}", runner.name(), coordinator.process.output()));
-                    return Err(error.hint(format!("see that `{}` works, on Node 20 or later", runner.command())));
+                    let error = Error::suite(format!(
+                        "{} did not start\n{}",
+                        runner.name(),
+                        coordinator.process.output()
+                    ));
+                    return Err(
+                        error.hint(format!("see that `{}` works, on Node 20 or later", runner.command()))
+                    );
                 }
             }
         }
@@ -156,8 +167,15 @@ impl Coordinators {
             Problem::NoInstrumenter => environment::no_instrumenter(),
             Problem::Fault => Error::fault(detail),
             Problem::Project if *runner == Runner::Jest || !detail.to_lowercase().contains("browser") => {
-                Error::suite(format!("{} cannot load its configuration, or its global set-up: {detail}", runner.name()))
-                    .hint(format!("see that `{}` works by itself in {}", runner.command(), folder.display()))
+                Error::suite(format!(
+                    "{} cannot load its configuration, or its global set-up: {detail}",
+                    runner.name()
+                ))
+                .hint(format!(
+                    "see that `{}` works by itself in {}",
+                    runner.command(),
+                    folder.display()
+                ))
             }
             Problem::Project | Problem::Browser => {
                 Error::suite("these tests run in vitest's browser mode, which sm cannot mutate").hint(

@@ -33,11 +33,14 @@ pub fn link_packages(project: &Project) -> Result<()> {
 
 impl Copy<'_> {
     fn link_under(&self, folder: &Path, depth: usize) -> Result<()> {
-        let original = self.original.join(folder.strip_prefix(self.top).unwrap_or(folder)).join("node_modules");
+        let original =
+            self.original.join(folder.strip_prefix(self.top).unwrap_or(folder)).join("node_modules");
         if original.is_dir() && !folder.join("node_modules").exists() {
             self.mirror(&original, &folder.join("node_modules"))?;
         }
-        workspace::folders_in(folder).filter(|_| depth > 0).try_for_each(|inner| self.link_under(&inner, depth - 1))
+        workspace::folders_in(folder)
+            .filter(|_| depth > 0)
+            .try_for_each(|inner| self.link_under(&inner, depth - 1))
     }
 
     /// Links each package. One that is a link to a package of the workspace gets a link to that one's copy.
@@ -45,12 +48,18 @@ impl Copy<'_> {
         std::fs::create_dir(copy)?;
         for entry in entries(original) {
             let (Some(name), Ok(real)) = (entry.file_name(), entry.canonicalize()) else { continue };
-            let own = real.strip_prefix(self.original).ok().filter(|path| !path.iter().any(|part| part == "node_modules"));
+            let own = real
+                .strip_prefix(self.original)
+                .ok()
+                .filter(|path| !path.iter().any(|part| part == "node_modules"));
             match own {
                 Some(path) => {
                     symlink(self.top.join(path), copy.join(name))?;
                     // No commit has what is built, so the checkout's is all that there is.
-                    let _ = real.join(BUILT).is_dir().then(|| symlink(real.join(BUILT), self.top.join(path).join(BUILT)));
+                    let _ = real
+                        .join(BUILT)
+                        .is_dir()
+                        .then(|| symlink(real.join(BUILT), self.top.join(path).join(BUILT)));
                 }
                 None if name.to_string_lossy().starts_with('@') => self.mirror(&entry, &copy.join(name))?,
                 // Vite's caches stay the copy's own.

@@ -39,9 +39,8 @@ impl Entries {
                 let mark = mark(&format!("e{}", entries.functions.len()));
                 entries.functions.push((module.path.clone(), lines.number(body.start_byte())));
                 marks.push(if body.kind() == "statement_block" {
-                    let directives = named_children(body)
-                        .into_iter()
-                        .take_while(|first| is_directive(*first));
+                    let directives =
+                        named_children(body).into_iter().take_while(|first| is_directive(*first));
                     let start = directives.last().map_or(body.start_byte() + 1, |last| last.end_byte());
                     vec![Edit::insert(start, format!(";{mark};"))]
                 } else {

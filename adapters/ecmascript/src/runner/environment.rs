@@ -75,11 +75,13 @@ fn provide_instrumenter(project: &Project) -> Result<Option<String>> {
 
 /// The runner of the project that the user is in, and `project` with packages in which that can run any module.
 pub fn with_runner(project: &Project) -> Result<(Runner, Project)> {
-    let runner = home::chosen(project)?.or_else(|| Package::at(project.checkout()).runner()).unwrap_or(Runner::Vitest);
+    let runner =
+        home::chosen(project)?.or_else(|| Package::at(project.checkout()).runner()).unwrap_or(Runner::Vitest);
     let project = Project { runner: Some(runner.name().into()), ..project.clone() };
     let folder = project.tools.join(runner.name());
     let own = Project { copy_of: Some(folder.clone()), ..project.clone() };
-    let is_installed = |project: &Project| Home::all(project).is_ok_and(|homes| homes.iter().all(Result::is_ok));
+    let is_installed =
+        |project: &Project| Home::all(project).is_ok_and(|homes| homes.iter().all(Result::is_ok));
     // The user's Jest may have no transformer for the language.
     let project = if runner == Runner::Vitest && is_installed(&project) { project } else { own };
     if !is_installed(&project) {
@@ -110,7 +112,8 @@ pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
         }
     };
     let runners = Home::all(project).into_iter().flatten().map(of_home);
-    let istanbul = Diagnosis::of("istanbul", instrumenter.and_then(|found| found.ok_or_else(no_instrumenter)));
+    let istanbul =
+        Diagnosis::of("istanbul", instrumenter.and_then(|found| found.ok_or_else(no_instrumenter)));
     [Diagnosis::sound("node", version)].into_iter().chain(runners).chain([istanbul]).collect()
 }
 
@@ -119,8 +122,9 @@ pub fn fingerprint(project: &Project) -> Result<String> {
     let is_named = |entry: &Path, start: char| {
         entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start))
     };
-    let top =
-        packages_around(project.checkout()).chain([tools(project).join("node_modules")]).flat_map(|folder| entries(&folder));
+    let top = packages_around(project.checkout())
+        .chain([tools(project).join("node_modules")])
+        .flat_map(|folder| entries(&folder));
     let packages =
         top.flat_map(|entry| if is_named(&entry, '@') { entries(&entry).collect() } else { vec![entry] });
     let records = packages.filter_map(|entry| match entry.file_name()?.to_str()? {

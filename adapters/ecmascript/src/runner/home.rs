@@ -29,7 +29,8 @@ impl Home {
         let tests = Vec::from_iter(suite.tests.iter().map(absolute));
         let testers = workspace::testers(&suite.project.root, &modules)?;
         let is_wanted = |(package, reaches): &&(Package, bool)| {
-            let overlaps = |test: &PathBuf| test.starts_with(&package.folder) || package.folder.starts_with(test);
+            let overlaps =
+                |test: &PathBuf| test.starts_with(&package.folder) || package.folder.starts_with(test);
             if tests.is_empty() { *reaches } else { tests.iter().any(overlaps) }
         };
         let mut wanted = Vec::from_iter(testers.iter().filter(is_wanted));
@@ -49,7 +50,8 @@ impl Home {
     }
 
     fn of(project: &Project, package: &Package) -> Result<Self> {
-        let original = project.checkout().join(package.folder.strip_prefix(&project.root).unwrap_or(Path::new("")));
+        let original =
+            project.checkout().join(package.folder.strip_prefix(&project.root).unwrap_or(Path::new("")));
         let installed = |runner: Runner| {
             packages_around(&original).find_map(|modules| {
                 let folder = modules.join(runner.name()).canonicalize().ok()?;
@@ -66,7 +68,15 @@ impl Home {
         let (problem, hint) = match installed(runner) {
             Some((major, version, runner_folder)) if major >= oldest => {
                 let (folder, invocation) = (package.folder.clone(), invocation(package, runner));
-                return Ok(Self { folder, inner: Vec::new(), runner, runner_folder, version, major, invocation });
+                return Ok(Self {
+                    folder,
+                    inner: Vec::new(),
+                    runner,
+                    runner_folder,
+                    version,
+                    major,
+                    invocation,
+                });
             }
             Some((_, version, _)) => {
                 (format!("{name} {version} is too old"), format!("upgrade to {name} {oldest} or later"))
@@ -95,7 +105,8 @@ pub fn chosen(project: &Project) -> Result<Option<Runner>> {
     let named = project.runner.as_deref().filter(|name| *name != "pytest");
     let known = |name: &str| {
         Runner::ALL.into_iter().find(|runner| runner.name() == name).ok_or_else(|| {
-            Error::input(format!("sm.toml: there is no runner `{name}`")).hint("choose \"vitest\" or \"jest\"")
+            Error::input(format!("sm.toml: there is no runner `{name}`"))
+                .hint("choose \"vitest\" or \"jest\"")
         })
     };
     named.map(known).transpose()
@@ -108,7 +119,10 @@ fn invocation(package: &Package, runner: Runner) -> Invocation {
     }
     let mut invocation = package.invocation(runner).unwrap_or_default();
     let settings = std::fs::read_to_string(package.folder.join(".npmrc")).unwrap_or_default();
-    let options = settings.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == "node-options");
+    let options = settings
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .filter(|(key, _)| key.trim() == "node-options");
     for (_, value) in options {
         invocation.env.entry("NODE_OPTIONS".into()).or_insert(value.trim().trim_matches('"').into());
     }
@@ -122,8 +136,13 @@ pub fn packages_around(folder: &Path) -> impl Iterator<Item = PathBuf> {
 
 /// The package manager, by its lock file, and how that adds a package for development.
 fn package_manager(folder: &Path) -> (&'static str, &'static str) {
-    let others = [("pnpm-lock.yaml", "pnpm", "add -D"), ("yarn.lock", "yarn", "add -D"), ("bun.lock", "bun", "add -d")];
-    let found =
-        folder.ancestors().find_map(|folder| others.into_iter().find(|(lock, ..)| folder.join(lock).is_file()));
+    let others = [
+        ("pnpm-lock.yaml", "pnpm", "add -D"),
+        ("yarn.lock", "yarn", "add -D"),
+        ("bun.lock", "bun", "add -d"),
+    ];
+    let found = folder
+        .ancestors()
+        .find_map(|folder| others.into_iter().find(|(lock, ..)| folder.join(lock).is_file()));
     found.map_or(("npm", "install --save-dev"), |(_, manager, add)| (manager, add))
 }

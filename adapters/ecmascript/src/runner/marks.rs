@@ -54,9 +54,7 @@ pub fn steps(tree: &Tree, edits: &[Edit]) -> Vec<Edit> {
         let condition = found.child_by_field_name("condition").filter(|_| found.kind() != "for_statement");
         marks.extend(match (body, condition) {
             (Some(body), _) => Some(Edit::insert(body.start_byte() + 1, mark("l") + ";")),
-            (None, Some(condition)) => {
-                Some(Edit::insert(condition.start_byte() + 1, mark("l") + ","))
-            }
+            (None, Some(condition)) => Some(Edit::insert(condition.start_byte() + 1, mark("l") + ",")),
             (None, None) => None,
         });
     }
@@ -72,7 +70,9 @@ pub fn steps(tree: &Tree, edits: &[Edit]) -> Vec<Edit> {
 pub fn loaded(tree: &Tree, path: &str, edits: &[Edit], stamp: u64) -> Edit {
     let edited = edits.iter().map(|edit| edit.span.start).min().filter(|_| component::is_one(path));
     let is_place = |statement: &Syntax<'_>| {
-        statement.kind() != "hash_bang_line" && !is_directive(*statement) && Some(statement.end_byte()) > edited
+        statement.kind() != "hash_bang_line"
+            && !is_directive(*statement)
+            && Some(statement.end_byte()) > edited
     };
     let first = named_children(tree.root_node()).into_iter().find(is_place);
     in_place(first.map_or(0, |statement| statement.start_byte()), stamp)

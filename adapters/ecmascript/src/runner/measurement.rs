@@ -7,17 +7,15 @@ use serde::Deserialize;
 use serde_json::json;
 use sm_sdk::operators::TIMING_TEST;
 use sm_sdk::process::real_path;
-use sm_sdk::{
-    Baseline, BaselineRequest, Coverage, Error, Failure, Operators, Result, Status, Suite, Test,
-};
+use sm_sdk::{Baseline, BaselineRequest, Coverage, Error, Failure, Operators, Result, Status, Suite, Test};
 
 use super::built::Built;
 use super::digests::{digests, not_imported};
 use super::entries::Stretch;
 use super::home::Home;
-use super::tally::{Map, Tallies};
 use super::marks::Fillers;
 use super::package::Runner;
+use super::tally::{Map, Tallies};
 use super::timing::timed_lines;
 
 /// What a new worker and its imports may cost, which no test's own time shows.
@@ -106,7 +104,9 @@ impl Measurement {
         }
         // The runners look for these out of the worker's sight.
         let mock_of = |file: &PathBuf| Some(file.with_file_name("__mocks__").join(file.file_name()?));
-        self.paths.sought.extend(self.paths.loaded.iter().filter_map(mock_of).chain(configuration_files(home)));
+        self.paths
+            .sought
+            .extend(self.paths.loaded.iter().filter_map(mock_of).chain(configuration_files(home)));
         self.paths.listed.push(home.folder.join("__mocks__"));
         self.built = Built::among(&self.paths.loaded, &home.folder);
         self.tools.push(format!("{}@{}", home.runner.name(), home.version));
@@ -124,7 +124,12 @@ impl Measurement {
     }
 
     /// `fillers` are those of the suite's modules.
-    pub fn into_baseline(self, suite: &Suite, request: &BaselineRequest, fillers: &[Fillers]) -> Result<Baseline> {
+    pub fn into_baseline(
+        self,
+        suite: &Suite,
+        request: &BaselineRequest,
+        fillers: &[Fillers],
+    ) -> Result<Baseline> {
         let (mut tallies, mut tests) = (Tallies::new(&self.maps), Vec::new());
         tallies.credit(&self.at_load, |reach| reach.at_load = true);
         let texts: BTreeMap<_, _> =
@@ -146,7 +151,10 @@ impl Measurement {
             let file = real_path(&suite.project.root, &module.path);
             let is_loaded = self.paths.loaded.contains(&file);
             let unseen = self.built.iter().find_map(|built| built.hides(&file, is_loaded));
-            coverage.insert(module.path.clone(), Coverage { unseen, ..tallies.coverage(number, module, fillers, probes)? });
+            coverage.insert(
+                module.path.clone(),
+                Coverage { unseen, ..tallies.coverage(number, module, fillers, probes)? },
+            );
         }
         let Paths { loaded, read, sought, listed } = self.paths;
         Ok(Baseline {
@@ -178,7 +186,8 @@ impl Measurement {
             .filter(|_| !is_red)
             .map(|error| format!("the suite has an unhandled error: {}", error.failure.message));
         broken.or(unhandled).map_or(Ok(()), |cause| {
-            Err(Error::while_measuring(cause).hint(format!("see that `{}` passes by itself", runner.command())))
+            Err(Error::while_measuring(cause)
+                .hint(format!("see that `{}` passes by itself", runner.command())))
         })
     }
 }
@@ -202,12 +211,7 @@ impl FileResult {
         candidate.map_or_else(on_disk, |candidate| candidate.text.clone())
     }
 
-    fn describe(
-        &self,
-        suite: &Suite,
-        text: &str,
-        operators: &Operators,
-    ) -> Result<Vec<Test>> {
+    fn describe(&self, suite: &Suite, text: &str, operators: &Operators) -> Result<Vec<Test>> {
         let group = Some(json!([self.project, (!self.shares_modules).then_some(&self.file)]).to_string());
         if self.is_known {
             return Ok(vec![Test { group, status: Status::Known, ..Default::default() }]);

@@ -51,7 +51,8 @@ impl Invocation {
         let is_runner = |word: &String| Path::new(word).file_stem().is_some_and(|name| name == runner.name());
         let in_command = |command: &[String]| {
             let (before, after) = command.split_at(command.iter().position(is_runner)?);
-            let (flags, others): (Vec<_>, Vec<_>) = before.iter().cloned().partition(|word| word.starts_with('-'));
+            let (flags, others): (Vec<_>, Vec<_>) =
+                before.iter().cloned().partition(|word| word.starts_with('-'));
             let variables = others.iter().filter_map(|word| word.split_once('='));
             Some(Self {
                 env: variables.map(|(name, value)| (name.into(), value.into())).collect(),
@@ -92,20 +93,33 @@ impl Package {
             Runner::Vitest => "vitest.",
             Runner::Jest => "jest.config.",
         };
-        let is_one = |file: &PathBuf| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start));
+        let is_one =
+            |file: &PathBuf| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start));
         let manifest = self.manifest.get(runner.name()).map(|_| self.folder.join("package.json"));
         entries(&self.folder).filter(is_one).chain(manifest).collect()
     }
 
     /// How the package's test script starts `runner`, if it does.
     pub fn invocation(&self, runner: Runner) -> Option<Invocation> {
-        TEST_SCRIPTS.iter().find_map(|name| Invocation::find(self.manifest["scripts"][name].as_str()?, runner))
+        TEST_SCRIPTS
+            .iter()
+            .find_map(|name| Invocation::find(self.manifest["scripts"][name].as_str()?, runner))
+    }
+
+    /// Whether any script whose name begins with `test` starts `runner`.
+    pub fn has_script_for(&self, runner: Runner) -> bool {
+        let mut scripts = self.manifest["scripts"].as_object().into_iter().flatten();
+        scripts.any(|(name, script)| {
+            name.starts_with("test")
+                && script.as_str().is_some_and(|script| Invocation::find(script, runner).is_some())
+        })
     }
 
     /// The runner that it shows signs of. With signs of both, that is vitest.
     pub fn runner(&self) -> Option<Runner> {
-        let is_set_up = |&runner: &Runner| self.depends_on(runner.name()) || !self.configuration(runner).is_empty();
-        let is_invoked = |&runner: &Runner| self.invocation(runner).is_some();
+        let is_set_up =
+            |&runner: &Runner| self.depends_on(runner.name()) || !self.configuration(runner).is_empty();
+        let is_invoked = |&runner: &Runner| self.has_script_for(runner);
         Runner::ALL.into_iter().find(is_set_up).or_else(|| Runner::ALL.into_iter().find(is_invoked))
     }
 }
@@ -115,7 +129,9 @@ fn a_script_gives_jest_its_variables_and_its_flags() {
     let find = |script| Invocation::find(script, Runner::Jest);
     assert_eq!(find("eslint . && run-s test:jest"), None);
     assert_eq!(
-        find("tsc -b && cross-env TZ='A B' node --experimental-vm-modules node_modules/jest/bin/jest.js -c unit.js && rm x"),
+        find(
+            "tsc -b && cross-env TZ='A B' node --experimental-vm-modules node_modules/jest/bin/jest.js -c unit.js && rm x"
+        ),
         Some(Invocation {
             env: [("TZ".into(), "A B".into())].into(),
             node_options: vec!["--experimental-vm-modules".into()],

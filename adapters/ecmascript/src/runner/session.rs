@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde::de::IgnoredAny;
 use sm_sdk::process::{self, Answer, Supervisor, real_path};
-use sm_sdk::syntax::count_errors;
+use sm_sdk::syntax::{Tree, count_errors};
 use sm_sdk::{
     Baseline, BaselineRequest, Cancel, Edit, End, Error, Limits, Overlay, Result, Run, RunReport, Session,
     Start, Suite,
@@ -30,6 +30,8 @@ pub struct NodeSession {
     obstacles: HashMap<TestFile, Option<String>>,
     /// The last mutant, since one mutant meets many files in a row.
     prepared: Option<Prepared>,
+    /// The modules that have had a mutant, each with the number of its syntax errors.
+    trees: HashMap<String, (Tree, usize)>,
 }
 
 struct Prepared {
@@ -55,19 +57,31 @@ impl NodeSession {
         copy::link_packages(&suite.project)?;
         let supervisor = Supervisor::new(&suite, cancel)?;
         let coordinators = Coordinators::start(suite, homes, supervisor)?;
-        Ok(Self { coordinators, opened, startup_seconds: None, obstacles: HashMap::new(), prepared: None })
+        Ok(Self {
+            coordinators,
+            opened,
+            startup_seconds: None,
+            obstacles: HashMap::new(),
+            prepared: None,
+            trees: HashMap::new(),
+        })
     }
 
     /// A file always runs from its start.
     fn parts(&self, tests: Option<&[String]>) -> Result<Vec<Part>> {
         let Coordinators { homes, suite, .. } = &self.coordinators;
-        let Some(tests) = tests else { return Ok((0..homes.len()).map(|home| Part { home, files: None }).collect()) };
+        let Some(tests) = tests else {
+            return Ok((0..homes.len()).map(|home| Part { home, files: None }).collect());
+        };
         let prefixes = Vec::from_iter(homes.iter().map(|home| home.prefix(&suite.project.root)));
         let mut files = Vec::new();
         for id in tests {
             let (project, file, IgnoredAny): (String, String, _) = serde_json::from_str(id)?;
             // The root, if it is a home, is the first.
-            files.push((prefixes.iter().rposition(|prefix| project.starts_with(prefix)).unwrap_or(0), (project, file)));
+            files.push((
+                prefixes.iter().rposition(|prefix| project.starts_with(prefix)).unwrap_or(0),
+                (project, file),
+            ));
         }
         files.dedup();
         let part = |own: &[(usize, TestFile)]| Part {
@@ -99,22 +113,30 @@ impl NodeSession {
     /// What the coordinator is told of a mutant. `None` if it does not parse.
     fn prepare(&mut self, overlay: &Overlay, stays: bool, has_marks: bool) -> Result<Option<Mutant>> {
         let (Coordinators { suite, entries, .. }, last) = (&self.coordinators, self.prepared.as_ref());
-        if let Some(same) = last.filter(|last| last.overlay == *overlay && last.manner == (stays, has_marks)) {
+        if let Some(same) = last.filter(|last| last.overlay == *overlay && last.manner == (stays, has_marks))
+        {
             return Ok(Some(same.mutant.clone()));
         }
         let (Overlay { path, edits, .. }, stamp) = (overlay, last.map_or(1, |last| last.mutant.stamp + 1));
         let text = suite.module(path)?;
-        let tree = parse_tree(path, text)?;
-        let proof = if stays { marks::reached(&tree, edits, stamp) } else { None };
-        let proof = proof.unwrap_or_else(|| marks::loaded(&tree, path, edits, stamp));
+        if !self.trees.contains_key(path) {
+            let tree = parse_tree(path, text)?;
+            let errors = count_errors(tree.root_node());
+            self.trees.insert(path.clone(), (tree, errors));
+        }
+        let (tree, errors) = &self.trees[path];
+        let proof = if stays { marks::reached(tree, edits, stamp) } else { None };
+        let proof = proof.unwrap_or_else(|| marks::loaded(tree, path, edits, stamp));
         let entries = if has_marks { entries.marks_beside(path, edits) } else { Vec::new() };
-        let mutated = Edit::apply(&[&entries, &marks::steps(&tree, edits)[..], &[proof], edits].concat(), text)?;
-        if count_errors(parse_tree(path, &mutated)?.root_node()) > count_errors(tree.root_node()) {
+        let mutated =
+            Edit::apply(&[&entries, &marks::steps(tree, edits)[..], &[proof], edits].concat(), text)?;
+        if count_errors(parse_tree(path, &mutated)?.root_node()) > *errors {
             return Ok(None);
         }
         let file = real_path(&suite.project.root, path);
         let mutant = Mutant { file, text: process::stash(&suite.scratch, "mutant", &mutated)?, stamp };
-        self.prepared = Some(Prepared { overlay: overlay.clone(), manner: (stays, has_marks), mutant: mutant.clone() });
+        self.prepared =
+            Some(Prepared { overlay: overlay.clone(), manner: (stays, has_marks), mutant: mutant.clone() });
         Ok(Some(mutant))
     }
 
@@ -124,13 +146,14 @@ impl NodeSession {
         let may_stay = files.as_deref().filter(|_| is_warm && !is_jest);
         let obstacle = may_stay.map(|files| self.obstacle(home, files, run)).transpose()?.flatten();
         let stays = may_stay.is_some() && obstacle.is_none();
-        let mutant = match run.overlay.as_ref().map(|overlay| self.prepare(overlay, stays, is_warm)).transpose()? {
-            Some(None) => {
-                let detail = "it does not parse".into();
-                return Ok((RunReport { end: End::NotBuilt, detail, ..Default::default() }, None));
-            }
-            mutant => mutant.flatten(),
-        };
+        let mutant =
+            match run.overlay.as_ref().map(|overlay| self.prepare(overlay, stays, is_warm)).transpose()? {
+                Some(None) => {
+                    let detail = "it does not parse".into();
+                    return Ok((RunReport { end: End::NotBuilt, detail, ..Default::default() }, None));
+                }
+                mutant => mutant.flatten(),
+            };
         if !is_warm {
             self.coordinators.close(home);
         }
@@ -138,15 +161,16 @@ impl NodeSession {
         // Tests that use a server may leave names there that they have made of random numbers.
         let seed = run.shares_nothing.then(process::seed);
         let only = run.tests.as_deref().filter(|_| run.splits_groups);
-        let assignment = Assignment::Run { files: files.as_deref(), only, stays, marks: is_warm, mutant, seed };
+        let assignment =
+            Assignment::Run { files: files.as_deref(), only, stays, marks: is_warm, mutant, seed };
         let (stopped, last_words) = match self.coordinators.ask(home, &assignment, run)? {
             Answer::Said(message) => (None, Some(message)),
             Answer::Stopped(report, message) => (Some(*report), message),
         };
-        let coordinator = self.coordinators.last()?;
+        let (coordinator, limit) = (self.coordinators.last()?, run.limits.memory_bytes.filter(|_| is_jest));
         let (mut report, stretches, is_spent) = match last_words {
             Some(Message::Done { report, stretches, memory, is_worn }) => {
-                (stopped.unwrap_or(report), stretches, coordinator.has_outgrown(memory) || is_worn)
+                (stopped.unwrap_or(report), stretches, coordinator.has_outgrown(memory, limit) || is_worn)
             }
             _ => (stopped.ok_or_else(|| Error::fault("the runner spoke out of turn"))?, None, true),
         };
@@ -159,20 +183,30 @@ impl NodeSession {
             report.detail = format!("in a new worker, because of {obstacle}");
         }
         // Whatever meets the mutant leaves this file.
-        report.loaded = std::fs::remove_file(self.coordinators.suite.scratch.join(format!("loaded-{stamp}"))).is_ok();
+        report.loaded =
+            std::fs::remove_file(self.coordinators.suite.scratch.join(format!("loaded-{stamp}"))).is_ok();
         report.shared_process = stays || is_jest && is_warm;
         Ok((report, stretches))
     }
 
-    fn measure(&mut self, home: usize, modules: &[ModuleText], request: &BaselineRequest) -> Result<Measurement> {
+    fn measure(
+        &mut self,
+        home: usize,
+        modules: &[ModuleText],
+        request: &BaselineRequest,
+    ) -> Result<Measurement> {
         let is_serial = self.coordinators.ready(home, request.wall_seconds)?.is_serial;
         self.startup_seconds.get_or_insert(self.opened.elapsed().as_secs_f64());
         let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
         let assignment = Assignment::Measure { modules, seed: process::seed(), known: &request.known };
         let answer = self.coordinators.ask(home, &assignment, &run)?;
         match answer {
-            Answer::Said(Message::Measured(measurement)) => measurement.of(&self.coordinators.homes[home], is_serial),
-            Answer::Stopped(report, _) => Err(Error::stopped(&report, &self.coordinators.last()?.process.output())),
+            Answer::Said(Message::Measured(measurement)) => {
+                measurement.of(&self.coordinators.homes[home], is_serial)
+            }
+            Answer::Stopped(report, _) => {
+                Err(Error::stopped(&report, &self.coordinators.last()?.process.output()))
+            }
             Answer::Said(_) => Err(Error::fault("the runner spoke out of turn")),
         }
     }

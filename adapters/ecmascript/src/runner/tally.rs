@@ -38,7 +38,11 @@ pub struct Tallies<'a>(Vec<Tally<'a>>);
 impl<'a> Tallies<'a> {
     pub fn new(maps: &'a [Map]) -> Self {
         let empty = |length| vec![Reach::default(); length];
-        let tally = |map: &'a Map| Tally { map, statements: empty(map.statements.len()), functions: empty(map.functions.len()) };
+        let tally = |map: &'a Map| Tally {
+            map,
+            statements: empty(map.statements.len()),
+            functions: empty(map.functions.len()),
+        };
         Self(maps.iter().map(tally).collect())
     }
 
@@ -59,7 +63,13 @@ impl<'a> Tallies<'a> {
     }
 
     /// That of the module with this `number`.
-    pub fn coverage(&self, number: usize, module: &SourceFile, fillers: &Fillers, probes: &[Span]) -> Result<Coverage> {
+    pub fn coverage(
+        &self,
+        number: usize,
+        module: &SourceFile,
+        fillers: &Fillers,
+        probes: &[Span],
+    ) -> Result<Coverage> {
         let SourceFile { path, text, .. } = module;
         let tally = self.0.get(number).ok_or_else(|| Error::fault(format!("{path} was not measured")))?;
         let mut coverage = Coverage { unreadable: tally.map.unreadable.clone(), ..Default::default() };

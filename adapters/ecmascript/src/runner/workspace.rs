@@ -41,10 +41,12 @@ fn members(top: &Package) -> Result<Vec<Package>> {
     let patterns = patterns(top)?;
     let set = |is_negated: bool| {
         let own = patterns.iter().filter(|pattern| pattern.starts_with('!') == is_negated);
-        let plain = own.map(|pattern| pattern.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/'));
+        let plain =
+            own.map(|pattern| pattern.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/'));
         let globs = plain.map(|pattern| GlobBuilder::new(pattern).literal_separator(true).build());
         globs.collect::<std::result::Result<Vec<_>, _>>().and_then(GlobSet::new).map_err(|error| {
-            Error::input(format!("the workspace in {}: {error}", top.folder.display())).hint("mend that pattern")
+            Error::input(format!("the workspace in {}: {error}", top.folder.display()))
+                .hint("mend that pattern")
         })
     };
     let (wanted, unwanted) = (set(false)?, set(true)?);
@@ -60,27 +62,27 @@ fn members(top: &Package) -> Result<Vec<Package>> {
     Ok(found.iter().map(|folder| Package::at(folder)).collect())
 }
 
-/// Whether one run at the top of the workspace has the tests of its packages.
-fn runs_all(top: &Package) -> bool {
-    let lists_projects = |file: &PathBuf| {
+/// Whether the usual way to test the workspace is one run at its top.
+fn runs_all(top: &Package, members: &[Package]) -> bool {
+    let is_started_by =
+        |package: &Package| Runner::ALL.into_iter().any(|runner| package.has_script_for(runner));
+    let lists_projects = |file: PathBuf| {
         file.file_name().is_some_and(|name| name.to_string_lossy().contains(".workspace."))
-            || std::fs::read_to_string(file).is_ok_and(|text| text.contains("projects") || text.contains("workspace:"))
+            || std::fs::read_to_string(file)
+                .is_ok_and(|text| text.contains("projects") || text.contains("workspace:"))
     };
-    let does = |runner| {
-        let own_files = top.configuration(runner).into_iter().filter(|file| !file.ends_with("package.json"));
-        top.invocation(runner).is_some()
-            || top.manifest[runner.name()].get("projects").is_some()
-            || Vec::from_iter(own_files).iter().any(lists_projects)
-    };
-    Runner::ALL.into_iter().any(does)
+    let mut files = Runner::ALL.into_iter().flat_map(|runner| top.configuration(runner));
+    is_started_by(top)
+        || !members.iter().any(is_started_by)
+            && (files.any(lists_projects) || members.iter().all(|member| member.runner().is_none()))
 }
 
 /// The packages at `root` that each start a runner, and whether the tests of each can reach `modules`.
 /// Outside a workspace that is the project alone.
 pub fn testers(root: &Path, modules: &[PathBuf]) -> Result<Vec<(Package, bool)>> {
     let top = Package::at(root);
-    let members = if runs_all(&top) { Vec::new() } else { members(&top)? };
-    if members.iter().all(|member| member.runner().is_none()) {
+    let members = members(&top)?;
+    if runs_all(&top, &members) {
         return Ok(vec![(top, true)]);
     }
     let holds = |member: &Package| modules.iter().any(|module| module.starts_with(&member.folder));
@@ -88,7 +90,8 @@ pub fn testers(root: &Path, modules: &[PathBuf]) -> Result<Vec<(Package, bool)>>
     let is_loose = |module: &PathBuf| !members.iter().any(|member| module.starts_with(&member.folder));
     let reaches_all = modules.is_empty() || modules.iter().any(is_loose);
     let mut reaches = Vec::from_iter(members.iter().map(holds));
-    let is_example = |member: &Package| OTHER_TOP_FOLDERS.iter().any(|name| member.folder.starts_with(root.join(name)));
+    let is_example =
+        |member: &Package| OTHER_TOP_FOLDERS.iter().any(|name| member.folder.starts_with(root.join(name)));
     while let Some(next) = (0..members.len()).find(|&index| {
         let mut reached = members.iter().zip(&reaches).filter(|(_, reaches)| **reaches);
         let is_needed = |(other, _): (&Package, _)| {
@@ -110,7 +113,9 @@ mod tests {
     fn testers_of(top: &str, module: &str) -> Vec<String> {
         let folder = tempfile::tempdir().unwrap();
         let tested = |name: &str, needs: &str| {
-            format!(r#"{{ "name": "{name}", "scripts": {{ "test": "jest" }}, "dependencies": {{ "{needs}": "*" }} }}"#)
+            format!(
+                r#"{{ "name": "{name}", "scripts": {{ "test": "jest" }}, "dependencies": {{ "{needs}": "*" }} }}"#
+            )
         };
         let files = [
             ("package.json", top),

@@ -40,8 +40,12 @@ fn scripts(text: &str) -> Vec<Script<'_>> {
     let (mut found, mut next, mut depth) = (Vec::new(), 0, 0_usize);
     while let Some(start) = text[next..].find('<').map(|offset| next + offset) {
         let rest = &text[start..];
-        let name = rest[1..].split(|letter: char| letter.is_whitespace() || letter == '>').next().unwrap_or_default();
-        let until = |from: usize, end: &str| text[from..].find(end).map_or(text.len(), |length| from + length);
+        let name = rest[1..]
+            .split(|letter: char| letter.is_whitespace() || letter == '>')
+            .next()
+            .unwrap_or_default();
+        let until =
+            |from: usize, end: &str| text[from..].find(end).map_or(text.len(), |length| from + length);
         next = start + 1;
         if name.starts_with("!--") {
             next = until(start, "-->");
@@ -81,7 +85,8 @@ pub fn pieces(path: &str, text: &str) -> Vec<String> {
 
 /// The scripts of a component at their own offsets and lines, with blanks for the rest.
 pub fn code(path: &str, text: &str) -> String {
-    let blank = |piece: &str| String::from_iter(piece.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+    let blank =
+        |piece: &str| String::from_iter(piece.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
     let pieces = pieces(path, text).into_iter().enumerate();
     pieces.map(|(index, piece)| if index % 2 == 0 { blank(&piece) } else { piece }).collect()
 }
@@ -103,6 +108,9 @@ mod tests {
 
     #[test]
     fn the_language_is_that_of_the_scripts() {
-        assert_eq!([TEXT, "<script>a</script><style lang=\"ts\"></style>"].map(language), ["typescript", "javascript"]);
+        assert_eq!(
+            [TEXT, "<script>a</script><style lang=\"ts\"></style>"].map(language),
+            ["typescript", "javascript"]
+        );
     }
 }

@@ -67,7 +67,10 @@ mod tests {
     fn misread(text: &str, name: &str, body: &str) -> Vec<String> {
         let start = text.find(body).unwrap();
         let function = Function { name: name.into(), start, body: (start..start + body.len()).into() };
-        among(&[function], &crate::syntax::parse_tree("a.ts", text).unwrap(), text).into_iter().map(|node| node.qualname).collect()
+        among(&[function], &crate::syntax::parse_tree("a.ts", text).unwrap(), text)
+            .into_iter()
+            .map(|node| node.qualname)
+            .collect()
     }
 
     #[test]

@@ -23,7 +23,8 @@ pub fn language_of(path: &str, text: &str) -> &'static str {
 
 /// Parses `text`. Where the grammar lags behind the language, it is given a masked copy with the same offsets.
 pub fn parse_tree(path: &str, text: &str) -> Result<Tree> {
-    let (language, code) = (language_of(path, text), component::is_one(path).then(|| component::code(path, text)));
+    let (language, code) =
+        (language_of(path, text), component::is_one(path).then(|| component::code(path, text)));
     let text = code.as_deref().unwrap_or(text);
     let grammar = match language {
         "typescript" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
@@ -40,7 +41,9 @@ pub fn parse_tree(path: &str, text: &str) -> Result<Tree> {
 /// Whether `syntax` is the block that holds a source file's own tests.
 pub fn is_test_block(syntax: Syntax<'_>, text: &str) -> bool {
     let condition = syntax.child_by_field_name("condition").filter(|_| syntax.kind() == "if_statement");
-    condition.is_some_and(|condition| text[condition.byte_range()].trim_matches(['(', ' ', ')']) == "import.meta.vitest")
+    condition.is_some_and(|condition| {
+        text[condition.byte_range()].trim_matches(['(', ' ', ')']) == "import.meta.vitest"
+    })
 }
 
 /// Whether `syntax` is a type, a module specifier or test code, in which nothing is a site.

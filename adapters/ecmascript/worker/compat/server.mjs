@@ -43,14 +43,16 @@ export function environmentsOf(project) {
  * Has Vite take a module's text from `textOf`, ahead of every plugin, wherever that gives one.
  * @param {any} project
  * @param {(file: string) => string | undefined} textOf
+ * @param {(file: string) => boolean} needsMap Making a source map takes a third of the time of a transform.
  */
-export function interceptLoading(project, textOf) {
+export function interceptLoading(project, textOf, needsMap) {
   for (const { pluginContainer } of environmentsOf(project)) {
     const load = pluginContainer.load.bind(pluginContainer);
     pluginContainer.load = async (/** @type {string} */ id, /** @type {unknown} */ options) => {
+      const file = id.replace(/\?.*/, "");
       // An import of a file's text, by `?raw`, gets the real text. A component's parts are cut from what was served.
-      const code = /[?&](raw|url|inline|worker|vue|svelte)\b/.test(id) ? undefined : textOf(id.replace(/\?.*/, ""));
-      return code === undefined ? load(id, options) : { code };
+      const code = /[?&](raw|url|inline|worker|vue|svelte)\b/.test(id) ? undefined : textOf(file);
+      return code === undefined ? load(id, options) : { code, map: needsMap(file) ? null : { mappings: "" } };
     };
   }
 }

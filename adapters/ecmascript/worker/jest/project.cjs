@@ -3,11 +3,13 @@
 
 const { dirname, resolve } = require("node:path");
 const { Harness } = require("../harness.cjs");
+const { collectGarbageIfGrown } = require("../memory.cjs");
 const { isProjects } = require("../outside/served.cjs");
 const { Residue } = require("../residue/index.cjs");
 const { describeError } = require("../results.cjs");
 const { assign, nameFile } = require("../test-files.cjs");
 const { asModule } = require("./parts.cjs");
+const { keepScripts, releaseScripts } = require("./scripts.cjs");
 const { requireOf, startJest } = require("./session.cjs");
 const { Tasks } = require("./tasks.cjs");
 const { Transformer } = require("./transformer.cjs");
@@ -21,6 +23,7 @@ const { Transformer } = require("./transformer.cjs");
 
 /** @type {import("../protocol.js").Load} */
 async function load(settings, onTest) {
+  keepScripts();
   return new Jest(settings, await startJest(settings), onTest);
 }
 
@@ -173,6 +176,8 @@ class Jest {
     stops.forEach((stop) => stop());
     const report = harness.endFile(tasks?.file ?? { tasks: [] });
     harness.rest();
+    releaseScripts();
+    collectGarbageIfGrown();
     this.#onTest(file, undefined);
     if (!error && tasks?.file.tasks.length === 0) error = describeError("the file holds no test");
     // A test that was given up on may still be running.

@@ -47,7 +47,7 @@ function requireOf(jest, ...chain) {
  * Starts Jest, and holds it once it has found the tests.
  * @param {import("../protocol.js").Settings} settings
  */
-async function startJest({ runnerFolder, args, work, cache }) {
+async function startJest({ runnerFolder, args, scratch, work, cache }) {
   const [listed, mayGoOn, holding, mayEnd] = [gate(), gate(), gate(), gate()];
   class Holder {
     supportsEventEmitters = true;
@@ -93,7 +93,7 @@ async function startJest({ runnerFolder, args, work, cache }) {
     ...OVERRIDES,
     testSequencer: asModule(work, Sequencer),
     reporters: [asModule(work, class Silent { onRunComplete() {} })],
-    cacheDirectory: join(cache ?? work, "jest"),
+    cacheDirectory: join(cache ?? scratch, "jest"),
   };
   // Jest's own command does this.
   process.env.NODE_ENV ??= "test";

@@ -2,6 +2,7 @@
 "use strict";
 
 const { rmSync } = require("node:fs");
+const { unchecked } = require("../outside/served.cjs");
 
 /** @typedef {{code: string, sourceMapPath: string | null}} Transformed */
 
@@ -76,7 +77,9 @@ class Transformer {
     const key = JSON.stringify(options);
     const keep = (/** @type {Transformed} */ result) => (results.set(key, result), result);
     if (results.has(key)) return results.get(key);
-    const script = text.replace(/^\ufeff?#!.*/, "");
+    // Checking takes most of ts-jest's time, even when it reports nothing. A test file must keep its lines.
+    const isTest = file === this.#harness.run.assignment.absolute;
+    const script = (isTest ? text : unchecked(file, text)).replace(/^\ufeff?#!.*/, "");
     const made = this.#harness.aside(() => this.#real[`transformSource${manner}`](file, script, { ...options, instrument: false }));
     return manner ? made.then(keep) : keep(made);
   }

@@ -2,7 +2,7 @@
 "use strict";
 
 const { createHash } = require("node:crypto");
-const { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } = require("node:fs");
+const { existsSync, mkdirSync, readFileSync, readdirSync, unlinkSync, writeFileSync } = require("node:fs");
 const { dirname, join } = require("node:path");
 
 const SCRATCH = dirname(__dirname);
@@ -14,15 +14,20 @@ function isProjects(file) {
   return file.startsWith("/") && !file.includes("/node_modules/") && !file.startsWith(`${SCRATCH}/`);
 }
 
+/**
+ * `text`, which a compiler then takes without checking its types. It would complain of the marks, and of a mutant.
+ * @param {string} file
+ * @param {string} text
+ */
+function unchecked(file, text) {
+  return /\.[cm]?tsx?$/.test(file) ? text.replace(/^(\ufeff?#!.*\n)?/, "$1// @ts-nocheck\n") : text;
+}
+
 /** @param {Record<string, string>} texts They take the place of all that was served before. */
 function serve(texts) {
-  rmSync(FOLDER, { recursive: true, force: true });
-  mkdirSync(FOLDER);
-  for (const [file, text] of Object.entries(texts)) {
-    // ts-node would complain of the marks, and of a mutant's types.
-    const isTyped = /\.[cm]?tsx?$/.test(file);
-    writeFileSync(placeOf(file), isTyped ? text.replace(/^(\ufeff?#!.*\n)?/, "$1// @ts-nocheck\n") : text);
-  }
+  mkdirSync(FOLDER, { recursive: true });
+  for (const name of readdirSync(FOLDER)) unlinkSync(join(FOLDER, name));
+  for (const [file, text] of Object.entries(texts)) writeFileSync(placeOf(file), unchecked(file, text));
 }
 
 /** @param {string} file */
@@ -30,4 +35,4 @@ function servedText(file) {
   return existsSync(placeOf(file)) ? readFileSync(placeOf(file), "utf8") : undefined;
 }
 
-module.exports = { SCRATCH, isProjects, serve, servedText };
+module.exports = { SCRATCH, isProjects, serve, servedText, unchecked };

@@ -97,7 +97,8 @@ export class Project {
     fs.writeFileSync(runner, compat.runnerSource(this.settings, project.config.runner));
     project.config.runner = runner;
     compat.serverOf(project).config.server.fs.allow.push(scratch);
-    compat.interceptLoading(project, (file) => this.#served.get(file));
+    const isTest = (/** @type {string} */ file) => this.files.some(({ absolute }) => absolute === file);
+    compat.interceptLoading(project, (file) => this.#served.get(file), isTest);
   }
 
   async #list() {

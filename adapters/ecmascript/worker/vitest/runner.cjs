@@ -4,6 +4,7 @@
 const { connect } = require("node:net");
 const { setImmediate: nextTurn } = require("node:timers/promises");
 const { fileURLToPath } = require("node:url");
+const { threadId } = require("node:worker_threads");
 const { Channel } = require("../channel.cjs");
 const compat = require("../compat/modules.cjs");
 const { Harness } = require("../harness.cjs");
@@ -12,6 +13,7 @@ const { isProjects } = require("../outside/served.cjs");
 const { Residue } = require("../residue/index.cjs");
 const { describeError, firstError, indexPath } = require("../results.cjs");
 const { Libraries } = require("./libraries.cjs");
+const { Progress } = require("./progress.cjs");
 
 /**
  * @typedef {import("../protocol.js").FileAssignment} FileAssignment
@@ -41,6 +43,8 @@ function extend(Base, { vi, startTests, bodyOf, currentSuite, hasOwnRunner, sock
   let coordinator;
   /** @type {{modules: compat.Modules, residue: Residue, libraries: Libraries, memory: number} | undefined} */
   let stay;
+  /** @type {Progress} */
+  let progress;
   let isLooping = false;
 
   class Runner extends Base {
@@ -56,7 +60,9 @@ function extend(Base, { vi, startTests, bodyOf, currentSuite, hasOwnRunner, sock
      */
     async smGreet(file) {
       coordinator = new Channel(connect(socket));
-      await coordinator.send({ event: "hello", file });
+      const place = `${socket}-${process.pid}-${threadId}`;
+      progress = new Progress(place);
+      await coordinator.send({ event: "hello", file, progress: place });
       const assignment = (await coordinator.receive()) ?? process.exit(1);
       this.config.includeTaskLocation = assignment.measures;
       compat.switchOffSnapshotWrites(this.config);
@@ -95,7 +101,7 @@ function extend(Base, { vi, startTests, bodyOf, currentSuite, hasOwnRunner, sock
       if (harness.leavesOut(test)) test.mode = "skip";
       if (test.mode === "run" || test.mode === "queued") {
         harness.run.sealed?.watch(test);
-        void coordinator.send({ event: "test", path: harness.beginTest(test) });
+        progress.write(harness.beginTest(test));
       }
       return super.onBeforeRunTask?.(test);
     }
@@ -148,6 +154,7 @@ function extend(Base, { vi, startTests, bodyOf, currentSuite, hasOwnRunner, sock
       } else if (assignment.stays) {
         report.residue = compat.obstacleToStaying() ?? "the way that it loads modules";
       }
+      progress.write(undefined);
       await coordinator.send({ event: "done", ...report });
     }
   }

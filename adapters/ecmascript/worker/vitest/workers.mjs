@@ -3,14 +3,18 @@ import { createServer } from "node:net";
 import { Channel } from "../channel.cjs";
 import { describeError } from "../results.cjs";
 import { assign } from "../test-files.cjs";
+import { Progress } from "./progress.cjs";
 import { Project } from "./project.mjs";
 
 /**
  * @typedef {import("../protocol.js").TestFile} TestFile
  * @typedef {import("../protocol.js").FileReport} FileReport
  * @typedef {import("../protocol.js").Purpose} Purpose
- * @typedef {Channel<import("../protocol.js").FromWorker, import("../protocol.js").FileAssignment>} Worker
+ * @typedef {Channel<import("../protocol.js").FromWorker, import("../protocol.js").FileAssignment>} Line
+ * @typedef {{channel: Line, progress: Progress}} Worker
  */
+
+const LOOK_MILLISECONDS = 40;
 
 /** @type {import("../protocol.js").Load} */
 export async function load(settings, onTest) {
@@ -48,10 +52,10 @@ class Workers {
     this.#project = project;
     this.#onTest = onTest;
     const server = createServer(async (socket) => {
-      /** @type {Worker} */
-      const worker = new Channel(socket);
-      const hello = await worker.receive();
-      if (hello?.event === "hello") this.#onHello(worker, hello.file);
+      /** @type {Line} */
+      const channel = new Channel(socket);
+      const hello = await channel.receive();
+      if (hello?.event === "hello") this.#onHello({ channel, progress: new Progress(hello.progress) }, hello.file);
     });
     server.listen(`${project.settings.work}/socket`);
   }
@@ -63,15 +67,18 @@ class Workers {
    * @param {boolean} isNeedless
    * @returns {Promise<FileReport>}
    */
-  async #runFile(worker, file, purpose, isNeedless = false) {
-    void worker.send(assign(this.#project.settings, file, purpose, isNeedless));
-    let path;
-    for (let message; (message = await worker.receive());) {
-      if (message.event === "test") path = message.path;
-      this.#onTest(file, message.event === "test" ? path : undefined);
-      if (message.event === "done") return message;
-    }
-    return { isCrashed: true, path };
+  async #runFile({ channel, progress }, file, purpose, isNeedless = false) {
+    void channel.send(assign(this.#project.settings, file, purpose, isNeedless));
+    /** @type {number[] | undefined} */
+    let told;
+    const looking = setInterval(() => {
+      const path = progress.read();
+      if (path && String(path) !== String(told)) this.#onTest(file, (told = path));
+    }, LOOK_MILLISECONDS);
+    const message = await channel.receive();
+    clearInterval(looking);
+    if (told) this.#onTest(file, undefined);
+    return message?.event === "done" ? message : { isCrashed: true, path: progress.read() };
   }
 
   /**
@@ -86,6 +93,7 @@ class Workers {
     let hasFailed = false;
     const runFile = async (/** @type {Worker} */ worker, /** @type {TestFile} */ file) => {
       const report = await this.#runFile(worker, file, purpose, hasFailed && !purpose.measures);
+      worker.progress.remove();
       hasFailed ||= Boolean(report.error);
       return report;
     };
@@ -129,7 +137,8 @@ class Workers {
   async dismiss() {
     const staying = this.#staying;
     this.#staying = undefined;
-    staying?.worker.close();
+    staying?.worker.channel.close();
+    staying?.worker.progress.remove();
     await staying?.ended;
   }
 }
