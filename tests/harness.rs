@@ -55,6 +55,14 @@ pub fn check_edits(case: &Case, variables: &[(&str, &str)]) {
     }
 }
 
+/// Holds each step of a case to its expectations, with the cache.
+pub fn check_steps(case: &Case, flags: &str) {
+    for step in &case.steps {
+        step.edit.iter().for_each(|[file, old, new]| case.project.edit(file, old, new));
+        check_step(case, step, flags, &[]);
+    }
+}
+
 fn check_step(case: &Case, step: &Step, flags: &str, variables: &[(&str, &str)]) -> String {
     let before = case.project.snapshot();
     let mut command = case.project.sm_command(&format!("{} --json {flags}", case.command));

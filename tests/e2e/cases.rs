@@ -2,13 +2,26 @@
 
 use sm_tests::Case;
 
-use crate::harness::{check_case, check_edits};
+use crate::harness::{check_case, check_edits, check_steps};
 
 /// With this variable, even a tiny suite is not run whole for each mutant, and so meets test selection.
 const SELECTING: &[(&str, &str)] = &[("SM_TEST_ALWAYS_SELECT", "1")];
 
+/// A fresh process takes seconds in these. Each is run once, and then after its edits with the cache.
+const HEAVY: [&str; 6] = [
+    "ecmascript/beyond-vite",
+    "ecmascript/frameworks",
+    "ecmascript/workspace",
+    "jest/babel",
+    "jest/deleting",
+    "jest/projects",
+];
+
 fn check(name: &str) {
     let case = Case::open(name);
+    if HEAVY.contains(&name) && std::env::var_os("SM_TEST_ALL_CASES").is_none() {
+        return check_steps(&case, "-vvv");
+    }
     let warm = check_case(&case, "--jobs 2", &[]);
     // With -vv every mutant is tried, and not only those that a verdict needs.
     assert_eq!(check_case(&case, "--jobs 1 -vv", SELECTING), warm);
@@ -42,11 +55,11 @@ cases! {
     rubric3:
         delays headers pairs_py pairs_ts process_pool;
     ecmascript:
-        beyond_vite built_output component decorator_after_export edits_reach_importers files_are_put_back
+        beyond_vite built_output component decorator_after_export defined_once edits_reach_importers files_are_put_back
         five_levels_ts frameworks function_forms import_type_in_interface jsx_ampersand leaks_and_loops
         projects_and_mocks red_suite_js suite_shapes workspace;
     jest:
-        babel projects;
+        babel deleting projects;
 }
 
 #[test]

@@ -114,3 +114,14 @@ fn a_review_runs_the_base_on_its_own_code_and_touches_nothing() {
         .prints("::warning file=src/shop/cart.py,line=2,");
     assert!(project.snapshot() == before);
 }
+
+#[test]
+fn a_review_in_one_package_runs_the_base_against_the_bases_own_siblings() {
+    let project = Project::of_case("ecmascript/workspace");
+    project.commit();
+    project.edit("packages/core/index.ts", "n * 3", "n * 4");
+    project.edit("packages/app/quote.test.ts", "[6]", "[8]");
+    project.edit("packages/app/quote.ts", "n + 0", "n + 0 + 0");
+    let review = Ran::of(project.sm_command("review HEAD").current_dir(project.root.join("packages/app")));
+    assert!(!review.exits(0).stderr.contains("red"));
+}

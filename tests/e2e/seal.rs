@@ -164,7 +164,9 @@ fn several_families_need_the_ambiguity() {
 fn totals_with(suite: (&str, &str), files: &[(&str, &str)]) -> [u64; 2] {
     let project = sealed(suite);
     files.iter().for_each(|(path, text)| project.write(path, text));
-    if project.root.join("package.json").exists() {
+    if project.root.join("jest.config.js").exists() {
+        project.use_packages(&tools::packages("jest30"));
+    } else if project.root.join("package.json").exists() {
         project.use_packages(&tools::vitest(4));
     }
     project.commit();
@@ -241,6 +243,31 @@ fn a_sealed_vitest_test_that_the_commit_keeps_from_running_has_failed() {
             ),
             ("only.js", "import { test } from 'vitest';\ntest.only('smoke', () => {});"),
             ("vitest.config.mjs", &config),
+        ];
+        assert_eq!(totals_with(("half.test.js", suite), &files), totals, "{settings}");
+    }
+}
+
+#[test]
+fn a_sealed_jest_test_that_the_commit_keeps_from_running_has_failed() {
+    let suite = "const { half } = require('../calc');\n\
+        test('zero', () => expect(half(0)).toBe(0));\ntest('odd', () => expect(half(3)).toBe(1.5));\ntest.skip('marked', () => {});\n";
+    let forgiving = "module.exports = class extends require('jest-environment-node').TestEnvironment {\n  \
+        handleTestEvent({ name, test }) { if (name === 'test_done') test.errors = []; }\n};";
+    let tricks = [
+        ("", [1, 1]),
+        ("testEnvironment: './forgiving.js'", [1, 1]),
+        ("setupFilesAfterEnv: ['./only.js']", [1, 3]),
+        ("testNamePattern: 'zero'", [1, 2]),
+    ];
+    for (settings, totals) in tricks {
+        let config = format!("module.exports = {{ {settings} }};");
+        let files = [
+            ("package.json", "{}"),
+            ("calc.js", "exports.half = (n) => n >> 1;"),
+            ("forgiving.js", forgiving),
+            ("only.js", "test.only('smoke', () => {});"),
+            ("jest.config.js", &config),
         ];
         assert_eq!(totals_with(("half.test.js", suite), &files), totals, "{settings}");
     }

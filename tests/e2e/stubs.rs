@@ -118,3 +118,26 @@ fn javascript_stubs_follow_hooks_bring_their_imports_and_render_components() {
     assert_eq!(project.read("test/cart.test.js").matches("import { expect }").count(), 1);
     assert_eq!(project.sm("map --json").cells()["half/functional"], "proven");
 }
+
+#[test]
+fn jest_stubs_require_what_they_lack_and_spy_with_jest() {
+    let cart =
+        "exports.size = (n) => { console.warn('sizing'); return 2 + n; };\nexports.half = (n) => n / 2;\n";
+    let tests = "const { size } = require('./cart');\n\ntest('has a size', () => { size(1); });\n";
+    let project = Project::new(&[("cart.js", cart), ("cart.test.js", tests), ("package.json", "{}")]);
+    project.write("sm.toml", "runner = \"mocha\"");
+    project.use_packages(&tools::packages("jest30"));
+    project.sm("plan").exits(2).says("no runner `mocha`");
+    project.write("sm.toml", "runner = \"jest\"");
+    let plan = project.sm("plan --json").exits(0).json();
+    let mut half = filled(gap(&plan, "half", "functional"), &[("<n>", "8"), ("<EXPECTED>", "4")]);
+    half["candidate_src"] =
+        half["candidate_src"].as_str().unwrap().replace("{ half }", "{ size, half }").into();
+    let warns = filled(gap(&plan, "size", "observable"), &[("<n>", "1"), ("<MESSAGE>", "'sizing'")]);
+    apply(&project, &[half, warns]).exits(0);
+    let after = project.read("cart.test.js");
+    assert!(
+        after.contains("half } = require(\"./cart\")") && after.contains("jest.spyOn(console"),
+        "{after}"
+    );
+}

@@ -18,13 +18,31 @@ fn build(folder: &std::path::Path, name: &str) -> PathBuf {
 
 #[test]
 fn the_worker_stays_under_each_vitest_major() {
-    for major in 2..=5 {
-        let case = Case::open("ecmascript/component");
-        case.project.use_packages(&tools::vitest(major));
-        check_case(&case, "", &[]);
-        let log = case.project.sm("map src/badge.tsx -vvv").exits(0).says("control run: Warm").stderr;
-        assert!(!log.contains("in a new worker") && !log.contains("Fresh"), "vitest {major}:\n{log}");
+    for packages in [tools::packages("vitest-2.0"), tools::vitest(3), tools::vitest(4), tools::vitest(5)] {
+        let mut case = Case::open("ecmascript/component");
+        case.project.use_packages(&packages);
+        let warm = ["stderr control run: Warm", "quiet in a new worker", "quiet Fresh"];
+        case.steps[0].expectations.extend(warm.map(String::from));
+        check_case(&case, "-vvv", &[]);
     }
+}
+
+#[test]
+fn jest_29_gives_the_same_verdicts() {
+    let case = Case::open("jest/babel");
+    case.project.use_packages(&tools::packages("jest29"));
+    check_case(&case, "", &[]);
+}
+
+#[test]
+fn jest_conforms_and_agrees_with_fresh_processes() {
+    let project = Project::new(&[("sm.toml", "runner = \"jest\"")]);
+    project
+        .sm("conformance typescript --cases 1 --seed 1")
+        .exits(0)
+        .prints("passed          generated-programs");
+    let case = Case::open("jest/babel");
+    case.project.sm(&format!("{} --audit 3", case.command)).exits(0);
 }
 
 #[test]

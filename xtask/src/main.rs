@@ -18,7 +18,7 @@ enum Task {
     Demo,
     /// Run the tests
     Test {
-        /// Also those that need Go, Chromium, Neovim, Python 3.10, 3.13 and 3.14, and every supported pytest and vitest
+        /// Also those that need Go, Chromium, Neovim, Python 3.10, 3.13 and 3.14, and every supported pytest, vitest and Jest
         #[arg(long)]
         all: bool,
     },
@@ -28,7 +28,7 @@ enum Task {
     Lint,
     /// Download real projects, and measure sm on them
     Bench {
-        #[arg(default_values = ["modules", "vitest"])]
+        #[arg(default_values = ["modules"])]
         parts: Vec<bench::Part>,
     },
     /// Download large real projects, and check that sm reads every function in them

@@ -2,13 +2,10 @@
 import fs from "node:fs";
 import { findInstrumenter } from "./compat/instrumenters.mjs";
 import { instrument } from "./instrument.mjs";
-import { marks } from "./marks.cjs";
 import { residentBytes } from "./memory.cjs";
-import { serveToChildren } from "./outside/children.cjs";
-import { serveToImport, serveToRequire } from "./outside/loaders.cjs";
-import { LOADED, Notes } from "./outside/notes.cjs";
 import { serve } from "./outside/served.cjs";
 import { describeError } from "./results.cjs";
+import { SetUp } from "./set-up.mjs";
 
 /**
  * @typedef {import("./protocol.js").Measurement} Measurement
@@ -33,10 +30,7 @@ export class Coordinator {
   #served = [];
   #isStopping = false;
   #isMeasuring = false;
-  /** @type {Promise<void> | undefined} */
   #setUp;
-  /** What the global set-up has imported, and what the programs that it started have run. */
-  #notes = new Notes("set-up");
 
   /**
    * @param {import("./protocol.js").Runner} runner
@@ -45,6 +39,7 @@ export class Coordinator {
   constructor(runner, settings) {
     this.#runner = runner;
     this.#settings = settings;
+    this.#setUp = new SetUp(runner, settings);
     this.#files = runner.files.toSorted((one, other) => (sortKey(one) < sortKey(other) ? -1 : 1));
     for (const [file, text] of Object.entries(settings.candidates)) runner.serve(file, text);
   }
@@ -66,7 +61,7 @@ export class Coordinator {
   }
 
   /**
-   * Serves texts in place of whatever was served for the assignment before. The global set-up waits for the first.
+   * Serves texts in place of whatever was served for the assignment before.
    * @param {Record<string, string>} texts For the runner, and for Node's own loaders.
    * @param {boolean} hasMarks Whether the runner gets the other modules with their functions marked.
    */
@@ -76,17 +71,12 @@ export class Coordinator {
     for (const [file, text] of Object.entries(all)) this.#runner.serve(file, text);
     this.#served = Object.keys(all);
     serve(texts);
-    return (this.#setUp ??= this.#runSetUp());
   }
 
-  async #runSetUp() {
-    const notes = this.#notes.file;
-    this.#notes.isInUse = true;
-    marks.install(globalThis);
-    serveToRequire(() => {});
-    if (this.#runner.importsSetUp) serveToImport(notes);
-    serveToChildren(() => ({ notes, isGuarded: false, hasMutant: false }));
-    await this.#runner.setUp().finally(() => serveToChildren(() => undefined));
+  /** Runs the global teardown, on the real code unless that is loaded already. */
+  close() {
+    this.#serve({}, false);
+    return this.#setUp.tearDown();
   }
 
   /** @param {import("./protocol.js").FileName} name */
@@ -102,8 +92,9 @@ export class Coordinator {
     const instrumenter = modules.length > 0 ? findInstrumenter(this.#settings) : undefined;
     if (modules.length > 0 && !instrumenter) return { event: "problem", problem: "no-instrumenter", detail: "" };
     const { maps, texts } = instrumenter ? await this.#instrument(instrumenter, modules) : { maps: [], texts: {} };
-    await this.#serve(texts, false);
-    const atLoad = marks.take();
+    this.#serve(texts, false);
+    if (!this.#setUp.hasBegun) await this.#setUp.run(null);
+    const before = this.#setUp.take();
     /** @type {Pick<Measurement, "results" | "unhandled">} */
     const { results, unhandled } = { results: [], unhandled: [] };
     const knownFiles = new Set(known);
@@ -119,15 +110,15 @@ export class Coordinator {
       }
       unhandled.push(...anew.unhandled);
     }
-    const [used, notes] = [this.#runner.filesUsed(), this.#notes.take()];
+    const [used, after] = [this.#runner.filesUsed(), this.#setUp.take()];
     return {
       event: "measured",
       ...used,
-      loaded: [...used.loaded, ...notes.filter((line) => line.startsWith(LOADED)).map((line) => line.slice(1))],
+      loaded: [...used.loaded, ...before.loaded, ...after.loaded],
       maps,
       results,
       unhandled,
-      atLoad: [...atLoad, ...marks.take(), ...notes],
+      atLoad: [...before.marks, ...after.marks],
       tools: [`node@${process.versions.node}`, ...(instrumenter ? [instrumenter.tool] : [])],
       memory: residentBytes(),
     };
@@ -159,15 +150,22 @@ export class Coordinator {
   async #findObstacle(assignment) {
     const file = this.#find(assignment.file);
     if (!file?.workerKind) return { event: "obstacle", obstacle: "its pool, `isolate: false` or its version of vitest" };
-    await this.#serve({}, true);
-    const counts = new Set();
+    await this.#setUpOnRealCode();
+    this.#serve({}, true);
+    const courses = new Set();
     for (let round = 0; round < 2 && !this.#isStopping; round += 1) {
-      const report = await this.#runner.runWarm(file, {});
+      const report = await this.#runner.runWarm(file, { seed: "any" });
       const obstacle = report.isCrashed ? "a crash" : (report.error?.message ?? report.residue);
       if (obstacle) return { event: "obstacle", obstacle };
-      counts.add(report.ran);
+      courses.add(String([report.ran, [...new Set(report.stretches?.flatMap(({ marks }) => marks))].toSorted()]));
     }
-    return { event: "obstacle", obstacle: counts.size === 1 ? null : "a changing number of tests" };
+    return { event: "obstacle", obstacle: courses.size === 1 ? null : "other tests or functions running the second time" };
+  }
+
+  async #setUpOnRealCode() {
+    if (this.#setUp.hasBegun) return;
+    this.#serve({}, false);
+    await this.#setUp.run(null);
   }
 
   /**
@@ -177,8 +175,11 @@ export class Coordinator {
   async #run({ files: names, only, stays, marks: hasMarks, mutant, seed }) {
     /** @type {import("./protocol.js").RunReport} */
     const report = { end: "passed", test: null, detail: "", ran: 0 };
+    // Only a fresh run has no marks. Any other leaves this process for more runs.
+    if (hasMarks) await this.#setUpOnRealCode();
+    this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {}, hasMarks);
     try {
-      await this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {}, hasMarks);
+      if (!this.#setUp.hasBegun) await this.#setUp.run(mutant);
     } catch (error) {
       if (!mutant) throw error;
       const detail = `the global set-up failed: ${describeError(error).message}`;

@@ -55,19 +55,34 @@ function ask(scratch, verb, path = "", source = "") {
  * @property {() => void} [onThread]
  */
 
+/** @type {Ward[]} */
+const wards = [];
+
 /**
- * Has this process ask before it shares anything, and holds a mutant to the answers.
+ * @param {string} scratch
+ * @param {string} verb
+ */
+function check(scratch, verb, file = "", source = "") {
+  const running = wards.filter((ward) => ward.isGuarded());
+  for (const ward of running) ward.onShare?.(verb);
+  if (running.length === 0 || ask(scratch, verb, file, source) || !running.some((ward) => ward.hasMutant())) return;
+  throw Object.assign(new Error(`sm does not let this mutant do that: ${verb} ${file}`), { code: "EACCES" });
+}
+
+/**
+ * Has this process ask before `ward` shares anything, and holds a mutant to the answers.
  * @param {string[]} own Folders whose files nobody else uses. The first is the session's scratch folder.
  * @param {Ward} ward
  */
-function protect(own, { isGuarded, hasMutant, onShare, onRead = () => {}, onThread = () => {} }) {
-  const check = (/** @type {string} */ verb, file = "", source = "") => {
-    if (!isGuarded()) return;
-    onShare?.(verb);
-    if (ask(own[0], verb, file, source) || !hasMutant()) return;
-    throw Object.assign(new Error(`sm does not let this mutant do that: ${verb} ${file}`), { code: "EACCES" });
-  };
-  watch(own, { onChange: check, onRead, onThread, onSocket: () => check("port"), onProcess: () => check("process") });
+function protect(own, ward) {
+  if (wards.push(ward) > 1) return;
+  watch(own, {
+    onChange: (verb, file, source) => check(own[0], verb, file, source),
+    onRead: (file, how) => wards.forEach(({ onRead }) => onRead?.(file, how)),
+    onThread: () => wards.forEach(({ onThread }) => onThread?.()),
+    onSocket: () => check(own[0], "port"),
+    onProcess: () => check(own[0], "process"),
+  });
 }
 
 module.exports = { protect };

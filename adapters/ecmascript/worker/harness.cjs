@@ -70,8 +70,9 @@ class Harness {
       const { hasCandidates, absolute } = this.run.assignment;
       this.run.hasReadSource ||= hasCandidates && hasMutant() && reader.includes(absolute);
     };
-    serveToRequire((file) => {
+    serveToRequire((file, isImported = false) => {
       if (!this.#isInTests) return;
+      this.hasImported ||= isImported;
       this.#required.add(file);
       this.run.paths.loaded.add(file);
       // It may go on to import others.
@@ -207,8 +208,8 @@ class Harness {
     };
   }
 
-  /** Says that no test is left that could still do anything. */
-  rest() {
+  /** Stops guarding and listening, until the next file begins. */
+  release() {
     this.#isInTests = false;
   }
 }

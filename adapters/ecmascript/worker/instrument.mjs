@@ -13,8 +13,8 @@ const NEWER_SYNTAX = [
 ];
 const PREAMBLE = /^function (cov_\w+)\(\) \{[\s\S]*?\n\}\n\1\(\);/m;
 const COUNTER = /\bcov_\w+\(\)\.([sfb])\[(\d+)\](?:\[\d+\])?\+\+/g;
-/** A counter before a call that the compiler of Vue or Svelte must find as it was written. */
-const BEFORE_MACRO = /\bcov_\w+\(\)\.s\[(\d+)\]\+\+, (?=\$[\w.]+[(<]|(?:define[A-Z]\w*|withDefaults)[(<])/g;
+const BRANCH_BEFORE_VALUE = /\bcov_\w+\(\)\.b\[\d+\]\[\d+\]\+\+, /g;
+const BEFORE_VALUE = /\bcov_\w+\(\)\.s\[(\d+)\]\+\+, (?=(\$[\w.]+[(<])?)/g;
 
 /**
  * From Babel's lines and UTF-16 columns to byte offsets.
@@ -67,8 +67,16 @@ async function measure(instrumenter, { file, pieces, language }) {
     const firsts = { s: all.statements.length, f: all.functions.length };
     const mark = (/** @type {string} */ _, /** @type {"s" | "f" | "b"} */ kind, /** @type {string} */ number) =>
       kind === "b" ? "void 0" : `typeof __sm__ == "function" && __sm__("#${kind}${firsts[kind] + Number(number)}")`;
-    const uncount = (/** @type {string} */ _, /** @type {string} */ number) => ((statementMap[number] = null), "");
-    const counted = /\.(vue|svelte)(\.\w+)?$/.test(file) ? code.replace(BEFORE_MACRO, uncount) : code;
+    const bodies = Object.values(fnMap).map(({ loc }) => [within(loc.start), within(loc.end)]);
+    // The compilers of Vue and Svelte must find a rune, and each value at the top of a script, as it was written.
+    const uncount = (/** @type {string} */ counter, /** @type {string} */ number, /** @type {unknown} */ rune) => {
+      const place = within(statementMap[number].start);
+      if (!rune && bodies.some(([first, end]) => first <= place && place < end)) return counter;
+      statementMap[number] = null;
+      return "";
+    };
+    const plain = code.replace(BRANCH_BEFORE_VALUE, "");
+    const counted = /\.(vue|svelte)(\.[jt]s)?$/.test(file) ? plain.replace(BEFORE_VALUE, uncount) : plain;
     all.code += `${counted.replace(PREAMBLE, "").replace(COUNTER, mark)}\n`;
     for (const place of Object.values(statementMap)) all.statements.push(place && [offset(place.start), offset(place.end)]);
     for (const { name, decl, loc } of Object.values(fnMap)) {

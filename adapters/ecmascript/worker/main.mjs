@@ -31,7 +31,7 @@ try {
   process.on("SIGXCPU", () => coordinator.stop());
   await adapter.send({ event: "ready", warnings: runner.warnings, isSerial: runner.isSerial });
   for (let assignment; (assignment = await adapter.receive());) await adapter.send(await coordinator.work(assignment));
-  await runner.close();
+  await coordinator.close();
 } catch (error) {
   await adapter.send({ event: "problem", problem: problemOf(error), detail: describeError(error).message });
 }

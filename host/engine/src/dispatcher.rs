@@ -141,11 +141,13 @@ impl<'a> Dispatcher<'a> {
 
     /// What survived before will most likely do so again, and may spare the other mutants of its cell. Then come
     /// complex functions. Their mutants tend to take longest, and one that came last would run alone.
+    /// Those of one group of tests stay together, since another group may need another worker.
     fn enqueue_all(&self, mut indexes: Vec<usize>) {
         indexes.sort_by_cached_key(|&index| {
             let mutation = &self.mutations[index];
             let syntax = &self.modules[mutation.module].nodes[mutation.node].syntax;
-            (!self.reuse.survived_last(mutation), Reverse((syntax.loops, syntax.complexity)))
+            let group = mutation.first_test().and_then(|test| self.runs.schedule.test(test).group.as_ref());
+            (!self.reuse.survived_last(mutation), group, Reverse((syntax.loops, syntax.complexity)))
         });
         let step = |index: usize| match self.runs.options.isolate {
             _ if !self.mutations[index].timing_tests.is_empty() => Step::Time,

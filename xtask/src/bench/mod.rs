@@ -1,10 +1,10 @@
 //! Benchmarks on real projects. Each prints a Markdown table.
 
 mod corpus;
+mod javascript;
 mod python;
 mod repositories;
 mod saves;
-mod vitest;
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -35,8 +35,10 @@ pub enum Part {
     Endurance,
     /// A generated project, and one ten times its size
     Scale,
-    /// zod, against StrykerJS and against --isolate
+    /// zod under vitest, against StrykerJS, which needs Node 22
     Vitest,
+    /// The same under Jest
+    Jest,
 }
 
 static SM: LazyLock<PathBuf> = LazyLock::new(crate::release_binary);
@@ -54,7 +56,8 @@ pub fn run(part: Part) {
         Part::Saves => saves::edits(),
         Part::Endurance => saves::endurance(),
         Part::Scale => repositories::generated(),
-        Part::Vitest => vitest::zod(),
+        Part::Vitest => javascript::vitest(),
+        Part::Jest => javascript::jest(),
     }
     println!();
 }

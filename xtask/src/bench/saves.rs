@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use sm_tests::{Project, Running};
 
-use super::{SM, corpus, heading, median_of_three, time, vitest};
+use super::{SM, corpus, heading, javascript, median_of_three, time};
 
 const WAITING: &str = "Waiting for a save";
 
@@ -48,7 +48,7 @@ const SAMPLES: [Sample; 2] = [
     },
     Sample {
         name: "zod",
-        install: vitest::install_zod,
+        install: javascript::install_zod,
         plain: |project| {
             let mut vitest = project.command(project.root.join("node_modules/.bin/vitest"));
             vitest.arg("run");

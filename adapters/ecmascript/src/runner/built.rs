@@ -1,7 +1,8 @@
 //! Built output that tests load. No mutant of its sources reaches it, so those tests cannot show a gap.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
 
 use super::package::Package;
 
@@ -11,47 +12,64 @@ pub const BUILT: &str = "dist";
 const OUTPUT_FOLDERS: [&str; 6] = [BUILT, "build", "out", "lib", "esm", "cjs"];
 const SOURCE_FOLDERS: [&str; 2] = ["src", "source"];
 
+/// One file of output.
 pub struct Built {
     package: PathBuf,
-    /// One file that was loaded, from the package's folder.
+    /// From the package's folder.
     file: PathBuf,
-    /// Whether the package's own tests load it, and not only those of another.
-    is_own: bool,
+    /// What it was made of, if that is known.
+    sources: Option<Vec<PathBuf>>,
+}
+
+#[derive(Deserialize)]
+struct SourceMap {
+    sources: Vec<PathBuf>,
+}
+
+/// What `file` was made of, by the source map beside it. One that only exports what others hold has no code of its own.
+fn sources_of(file: &Path) -> Option<Vec<PathBuf>> {
+    let Ok(map) = std::fs::read_to_string(file.with_added_extension("map")) else {
+        let text = std::fs::read_to_string(file).ok()?;
+        return (!text.contains('(')).then(Vec::new);
+    };
+    let SourceMap { sources } = serde_json::from_str(&map).ok()?;
+    sources.iter().map(|source| file.parent()?.join(source).canonicalize().ok()).collect()
 }
 
 impl Built {
-    /// One for each package whose output is among the files that the tests of `home` have `loaded`.
-    pub fn among(loaded: &[PathBuf], home: &Path) -> Vec<Self> {
-        let built = |file: &PathBuf| {
-            let output =
-                file.ancestors().find(|folder| OUTPUT_FOLDERS.iter().any(|name| folder.ends_with(name)))?;
-            let package =
-                output.ancestors().skip(1).take(2).find(|folder| folder.join("package.json").is_file())?;
-            let is_twin = |source: &str| {
-                let twin = package.join(source).join(file.strip_prefix(output).unwrap_or(file));
-                ["ts", "tsx", "mts", "js", "jsx"]
-                    .iter()
-                    .any(|extension| twin.with_extension(extension).is_file())
-            };
-            let file = file.strip_prefix(package).ok()?.to_owned();
-            let is_built = file.starts_with(BUILT)
-                || !SOURCE_FOLDERS.iter().any(|source| file.starts_with(source))
-                    && SOURCE_FOLDERS.into_iter().any(is_twin);
-            is_built.then(|| {
-                (package.to_owned(), Self { package: package.to_owned(), file, is_own: package == home })
-            })
+    /// `None` if `file` is no output.
+    pub fn of(file: &Path) -> Option<Self> {
+        let output =
+            file.ancestors().find(|folder| OUTPUT_FOLDERS.iter().any(|name| folder.ends_with(name)))?;
+        let package =
+            output.ancestors().skip(1).take(2).find(|folder| folder.join("package.json").is_file())?;
+        let has_twin = |source: &str| {
+            let twin = package.join(source).join(file.strip_prefix(output).unwrap_or(file));
+            ["ts", "tsx", "mts", "js", "jsx"].iter().any(|extension| twin.with_extension(extension).is_file())
         };
-        loaded.iter().filter_map(built).collect::<BTreeMap<_, _>>().into_values().collect()
+        let path = file.strip_prefix(package).ok()?;
+        let is_built =
+            path.starts_with(BUILT) || !is_in_sources(path) && SOURCE_FOLDERS.into_iter().any(has_twin);
+        is_built.then(|| Self {
+            package: package.to_owned(),
+            file: path.to_owned(),
+            sources: sources_of(file),
+        })
     }
 
-    /// Why the tests may run more of `module` than is seen. If only another package's tests load the output, and the
-    /// module `is_loaded` as it is written too, then the tests that load it decide.
-    pub fn hides(&self, module: &Path, is_loaded: bool) -> Option<String> {
-        let path = module.strip_prefix(&self.package).ok()?;
-        let is_source = SOURCE_FOLDERS.iter().any(|source| path.starts_with(source))
-            || self.file.starts_with(BUILT) && !path.starts_with(BUILT);
-        let is_its_own = || Package::around(module).is_some_and(|package| package.folder == self.package);
-        (is_source && (self.is_own || !is_loaded) && is_its_own()).then(|| {
+    /// Why the tests may run more of `module` than is seen, if it may be a part of this.
+    pub fn hides(&self, module: &Path) -> Option<String> {
+        let may_be_source = || {
+            let is_source =
+                |path: &Path| is_in_sources(path) || self.file.starts_with(BUILT) && !path.starts_with(BUILT);
+            module.strip_prefix(&self.package).is_ok_and(is_source)
+                && Package::around(module).is_some_and(|package| package.folder == self.package)
+        };
+        let is_part = self
+            .sources
+            .as_ref()
+            .map_or_else(may_be_source, |sources| sources.iter().any(|own| own == module));
+        is_part.then(|| {
             format!(
                 "tests import built output, {}, which no mutant reaches; have them import the source, or leave them out \
                  with --tests",
@@ -61,20 +79,30 @@ impl Built {
     }
 }
 
+fn is_in_sources(path: &Path) -> bool {
+    SOURCE_FOLDERS.iter().any(|source| path.starts_with(source))
+}
+
 #[test]
-fn output_is_told_from_sources_that_lie_in_such_a_folder() {
+fn output_hides_the_sources_that_it_may_be_made_of() {
     let folder = tempfile::tempdir().unwrap();
-    let root = folder.path();
-    sm_sdk::process::unpack(root, &[("package.json", "{}"), ("src/a.ts", ""), ("src/lib/a.ts", "")]).unwrap();
-    let hides = |loaded: &str, home: &Path, is_loaded| {
-        Built::among(&[root.join(loaded)], home)
-            .iter()
-            .any(|built| built.hides(&root.join("src/a.ts"), is_loaded).is_some())
+    let root = folder.path().canonicalize().unwrap();
+    let files = [
+        ("package.json", "{}"),
+        ("src/a.ts", ""),
+        ("src/lib/a.ts", ""),
+        ("dist/index.js", "export * from './other.js';"),
+        ("dist/other.js.map", r#"{ "sources": ["../src/lib/a.ts"] }"#),
+        ("dist/own.js.map", r#"{ "sources": ["../src/a.ts"] }"#),
+    ];
+    sm_sdk::process::unpack(&root, &files).unwrap();
+    let hides = |file: &&str| {
+        Built::of(&root.join(file)).is_some_and(|built| built.hides(&root.join("src/a.ts")).is_some())
     };
-    assert!(["dist/bundle.js", "dist/esm/a.js", "lib/a.js"].iter().all(|file| hides(file, root, true)));
-    assert!(!["lib/other.js", "src/lib/a.ts", "build/script.js"].iter().any(|file| hides(file, root, false)));
-    assert_eq!(
-        [true, false].map(|is_loaded| hides("dist/a.js", Path::new("/sibling"), is_loaded)),
-        [false, true]
+    assert!(["dist/bundle.js", "dist/esm/a.js", "lib/a.js", "dist/own.js"].iter().all(hides));
+    assert!(
+        !["lib/other.js", "src/lib/a.ts", "build/script.js", "dist/index.js", "dist/other.js"]
+            .iter()
+            .any(hides)
     );
 }

@@ -55,11 +55,10 @@ impl Copy<'_> {
             match own {
                 Some(path) => {
                     symlink(self.top.join(path), copy.join(name))?;
-                    // No commit has what is built, so the checkout's is all that there is.
-                    let _ = real
-                        .join(BUILT)
-                        .is_dir()
-                        .then(|| symlink(real.join(BUILT), self.top.join(path).join(BUILT)));
+                    // No commit has what is built, so the checkout's is all that there is. The tests may build it again.
+                    if real.join(BUILT).is_dir() && !self.top.join(path).join(BUILT).exists() {
+                        copy_tree(&real.join(BUILT), &self.top.join(path).join(BUILT))?;
+                    }
                 }
                 None if name.to_string_lossy().starts_with('@') => self.mirror(&entry, &copy.join(name))?,
                 // Vite's caches stay the copy's own.
@@ -69,4 +68,13 @@ impl Copy<'_> {
         }
         Ok(())
     }
+}
+
+fn copy_tree(from: &Path, to: &Path) -> std::io::Result<()> {
+    if from.is_file() {
+        return std::fs::copy(from, to).map(drop);
+    }
+    std::fs::create_dir_all(to)?;
+    let mut inside = entries(from).filter(|entry| entry.is_file() || !entry.is_symlink());
+    inside.try_for_each(|entry| copy_tree(&entry, &to.join(entry.file_name().unwrap_or_default())))
 }

@@ -32,8 +32,6 @@ pub struct Measurement {
     #[serde(flatten)]
     paths: Paths,
     memory: u64,
-    #[serde(skip)]
-    built: Vec<Built>,
 }
 
 /// What was done with the project's files.
@@ -108,7 +106,6 @@ impl Measurement {
             .sought
             .extend(self.paths.loaded.iter().filter_map(mock_of).chain(configuration_files(home)));
         self.paths.listed.push(home.folder.join("__mocks__"));
-        self.built = Built::among(&self.paths.loaded, &home.folder);
         self.tools.push(format!("{}@{}", home.runner.name(), home.version));
         Ok(self)
     }
@@ -120,7 +117,6 @@ impl Measurement {
         self.tools = Vec::from_iter(BTreeSet::from_iter(self.tools.drain(..).chain(other.tools)));
         self.paths.join(other.paths);
         self.memory = self.memory.max(other.memory);
-        self.built.extend(other.built);
     }
 
     /// `fillers` are those of the suite's modules.
@@ -145,12 +141,14 @@ impl Measurement {
             }
             tests.extend(result.describe(suite, &texts[&*result.file], &request.operators)?);
         }
+        let built = Vec::from_iter(
+            BTreeSet::from_iter(&self.paths.loaded).into_iter().filter_map(|file| Built::of(file)),
+        );
         let mut coverage = BTreeMap::new();
         for (number, (module, fillers)) in suite.modules.iter().zip(fillers).enumerate() {
             let Some(probes) = request.probes.get(&module.path) else { continue };
             let file = real_path(&suite.project.root, &module.path);
-            let is_loaded = self.paths.loaded.contains(&file);
-            let unseen = self.built.iter().find_map(|built| built.hides(&file, is_loaded));
+            let unseen = built.iter().find_map(|built| built.hides(&file));
             coverage.insert(
                 module.path.clone(),
                 Coverage { unseen, ..tallies.coverage(number, module, fillers, probes)? },

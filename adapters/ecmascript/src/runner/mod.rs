@@ -55,6 +55,7 @@ const WORKER: &[(&str, &str)] = embedded!(
     "residue/properties.cjs"
     "results.cjs"
     "sealed.cjs"
+    "set-up.mjs"
     "sharing.cjs"
     "stopping.cjs"
     "test-files.cjs"

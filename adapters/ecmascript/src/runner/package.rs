@@ -8,7 +8,11 @@ use serde_json::Value;
 use sm_sdk::process::entries;
 
 /// The scripts that may run a package's usual tests, the likeliest first.
-const TEST_SCRIPTS: [&str; 5] = ["test", "test:unit", "test:lib", "test:jest", "jest"];
+const TEST_SCRIPTS: [&str; 7] =
+    ["test", "test:unit", "test:lib", "test:spec", "test:vitest", "test:jest", "jest"];
+/// A command with one of these starts the runner in other packages.
+const LAUNCHERS: [&str; 7] =
+    ["--recursive", "--filter", "--workspaces", "-ws", "workspaces", "lerna", "turbo"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -47,20 +51,32 @@ pub struct Invocation {
 
 impl Invocation {
     fn find(script: &str, runner: Runner) -> Option<Self> {
-        let words = shlex::split(script)?;
-        let is_runner = |word: &String| Path::new(word).file_stem().is_some_and(|name| name == runner.name());
-        let in_command = |command: &[String]| {
-            let (before, after) = command.split_at(command.iter().position(is_runner)?);
-            let (flags, others): (Vec<_>, Vec<_>) =
-                before.iter().cloned().partition(|word| word.starts_with('-'));
-            let variables = others.iter().filter_map(|word| word.split_once('='));
-            Some(Self {
-                env: variables.map(|(name, value)| (name.into(), value.into())).collect(),
-                node_options: if others.iter().any(|word| word == "node") { flags } else { Vec::new() },
-                args: after[1..].to_vec(),
-            })
+        // A variable that is not set is empty, unless the script gives it a default.
+        let variable = |name: &str| {
+            std::env::var(name).ok().or_else(|| (!script.contains(&format!("{name}:-"))).then(String::new))
         };
-        words.split(|word| matches!(&**word, "&&" | "||" | ";" | "|" | ">")).find_map(in_command)
+        let expand = |word: &String| shellexpand::env_with_context_no_errors(word, variable).into_owned();
+        let words = Vec::from_iter(shlex::split(script)?.iter().map(expand));
+        let is_runner = |word: &String| Path::new(word).file_stem().is_some_and(|name| name == runner.name());
+        let mut env = BTreeMap::new();
+        for command in words.split(|word| matches!(&**word, "&&" | "||" | ";" | "|" | ">")) {
+            let place = command.iter().position(is_runner);
+            let (before, after) = command.split_at(place.unwrap_or(command.len()));
+            let mut around_node = before.splitn(2, |word| word == "node");
+            let launch = around_node.next().unwrap_or_default();
+            if place.is_some() || launch.first().is_some_and(|word| word == "export") {
+                let variables = launch
+                    .iter()
+                    .filter(|word| !word.starts_with('-'))
+                    .filter_map(|word| word.split_once('='));
+                env.extend(variables.map(|(name, value)| (name.to_owned(), value.trim().to_owned())));
+            }
+            if place.is_some() && !launch.iter().any(|word| word == "-r" || LAUNCHERS.contains(&&**word)) {
+                let node_options = around_node.next().unwrap_or_default().to_vec();
+                return Some(Self { env, node_options, args: after[1..].to_vec() });
+            }
+        }
+        None
     }
 }
 
@@ -127,14 +143,14 @@ impl Package {
 #[test]
 fn a_script_gives_jest_its_variables_and_its_flags() {
     let find = |script| Invocation::find(script, Runner::Jest);
-    assert_eq!(find("eslint . && run-s test:jest"), None);
+    assert_eq!([find("eslint . && run-s test:jest"), find("pnpm -r exec jest")], [None, None]);
     assert_eq!(
         find(
-            "tsc -b && cross-env TZ='A B' node --experimental-vm-modules node_modules/jest/bin/jest.js -c unit.js && rm x"
+            "export A=${SM_UNSET:-1} && cross-env B=\"$SM_UNSET 2 3\" node -r ./env.js node_modules/jest/bin/jest.js -c unit.js && rm x"
         ),
         Some(Invocation {
-            env: [("TZ".into(), "A B".into())].into(),
-            node_options: vec!["--experimental-vm-modules".into()],
+            env: [("A".into(), "1".into()), ("B".into(), "2 3".into())].into(),
+            node_options: vec!["-r".into(), "./env.js".into()],
             args: vec!["-c".into(), "unit.js".into()],
         })
     );

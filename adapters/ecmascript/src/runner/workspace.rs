@@ -72,9 +72,11 @@ fn runs_all(top: &Package, members: &[Package]) -> bool {
                 .is_ok_and(|text| text.contains("projects") || text.contains("workspace:"))
     };
     let mut files = Runner::ALL.into_iter().flat_map(|runner| top.configuration(runner));
-    is_started_by(top)
+    Runner::ALL.into_iter().any(|runner| top.invocation(runner).is_some())
         || !members.iter().any(is_started_by)
-            && (files.any(lists_projects) || members.iter().all(|member| member.runner().is_none()))
+            && (is_started_by(top)
+                || files.any(lists_projects)
+                || members.iter().all(|member| member.runner().is_none()))
 }
 
 /// The packages at `root` that each start a runner, and whether the tests of each can reach `modules`.

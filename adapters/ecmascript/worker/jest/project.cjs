@@ -5,7 +5,7 @@ const { dirname, resolve } = require("node:path");
 const { Harness } = require("../harness.cjs");
 const { collectGarbageIfGrown } = require("../memory.cjs");
 const { isProjects } = require("../outside/served.cjs");
-const { Residue } = require("../residue/index.cjs");
+const { BUSY, Residue } = require("../residue/index.cjs");
 const { describeError } = require("../results.cjs");
 const { assign, nameFile } = require("../test-files.cjs");
 const { asModule } = require("./parts.cjs");
@@ -37,6 +37,8 @@ class Jest {
   #session;
   #onTest;
   #isCancelled = false;
+  /** Whether a mutant may still be at work on files. */
+  #isBusy = false;
   /** @type {Map<string, string>} */
   #served = new Map();
   /** By Jest's context. @type {Map<any, Project>} */
@@ -154,6 +156,7 @@ class Jest {
   async runWarm(file, purpose) {
     const assignment = assign(this.#settings, file, purpose);
     const { harness, residue } = (this.#watching ??= this.#startWatching(assignment));
+    if (!this.#projects.has(file.spec.context)) harness.release();
     const { context, runner } = this.#projects.get(file.spec.context) ?? (await this.#prepare(file.spec.context, harness));
     const { setupFiles, setupFilesAfterEnv } = context.config;
     const config = { ...this.#held?.globalConfig, hasSetUpFiles: setupFiles.length + setupFilesAfterEnv.length > 0 };
@@ -175,13 +178,14 @@ class Jest {
     await runner.runTests([{ ...file.spec, context }], this.#held?.watcher, { serial: true });
     stops.forEach((stop) => stop());
     const report = harness.endFile(tasks?.file ?? { tasks: [] });
-    harness.rest();
     releaseScripts();
     collectGarbageIfGrown();
     this.#onTest(file, undefined);
     if (!error && tasks?.file.tasks.length === 0) error = describeError("the file holds no test");
     // A test that was given up on may still be running.
-    this.isWorn ||= Boolean(await residue.putBack()) || harness.stopping.isAsked();
+    const left = await residue.putBack();
+    this.#isBusy ||= left === BUSY && Boolean(purpose.mutant);
+    this.isWorn ||= Boolean(left) || harness.hasImported || harness.stopping.isAsked();
     if (!error && report.path) return { isFault: true, error: describeError("Jest forgave a test that had failed") };
     return { ...report, error };
   }
@@ -210,6 +214,7 @@ class Jest {
   }
 
   close() {
+    if (!this.#isBusy) this.#watching?.harness.release();
     return this.#session.close();
   }
 }

@@ -12,19 +12,46 @@ const VARIABLE = "SM_PARENT";
  * What a child is told.
  * @typedef {object} Parent
  * @property {string} notes The file for the marks that it hears.
- * @property {boolean} isGuarded Whether it must ask before it changes a file.
+ * @property {boolean} isGuarded Whether it must ask before it changes a file, even if it has met no mutant.
  * @property {boolean} hasMutant
+ * @property {string} [sign] A file that appears when the global set-up meets a mutant.
+ * @property {string} [options] What `NODE_OPTIONS` was meant to be.
  */
 
 /** @type {() => Parent | undefined} */
 let describe = () => undefined;
 let isInstalled = false;
 
-/** @param {NodeJS.ProcessEnv} environment */
-function withPreload(environment) {
-  const options = environment.NODE_OPTIONS ?? "";
-  const NODE_OPTIONS = options.includes(PRELOAD) ? options : `${PRELOAD} ${options}`.trim();
-  return { ...environment, NODE_OPTIONS, [VARIABLE]: JSON.stringify(describe()) };
+/**
+ * @param {NodeJS.ProcessEnv} environment
+ * @param {string | undefined} others The options that go with the preload.
+ */
+function withPreload(environment, others = environment.NODE_OPTIONS) {
+  const parent = JSON.stringify({ ...describe(), options: environment.NODE_OPTIONS });
+  if (others?.includes(PRELOAD)) return environment;
+  return { ...environment, NODE_OPTIONS: `${PRELOAD} ${others ?? ""}`.trim(), [VARIABLE]: parent };
+}
+
+/**
+ * @param {typeof threads.Worker} Worker
+ * @param {any[]} args
+ * @param {Function} kind
+ */
+function startThread(Worker, [file, options], kind) {
+  const start = (/** @type {object} */ more) => Reflect.construct(Worker, [file, { ...options, ...more }], kind);
+  if (!describe()) return start({});
+  if (options?.env === threads.SHARE_ENV) {
+    // A thread reads NODE_OPTIONS only if it has variables or arguments of its own.
+    Object.assign(process.env, withPreload(process.env, ""));
+    return start({ execArgv: options.execArgv ?? [] });
+  }
+  try {
+    return start({ env: withPreload(options?.env ?? process.env) });
+  } catch (error) {
+    // A thread may inherit options that it may not be given.
+    if (options?.env || Reflect.get(Object(error), "code") !== "ERR_WORKER_INVALID_EXEC_ARGV") throw error;
+    return start({ env: withPreload(process.env, "") });
+  }
 }
 
 /**
@@ -33,10 +60,8 @@ function withPreload(environment) {
  * @param {(args: any[]) => any[]} change
  */
 function changeArguments(owner, name, change) {
-  const changed = (/** @type {any[]} */ args) => (describe() ? change(args) : args);
   owner[name] = new Proxy(owner[name], {
-    apply: (target, self, args) => Reflect.apply(target, self, changed(args)),
-    construct: (target, args, kind) => Reflect.construct(target, changed(args), kind),
+    apply: (target, self, args) => Reflect.apply(target, self, describe() ? change(args) : args),
   });
 }
 
@@ -52,12 +77,7 @@ function install() {
       return [command, ...rest.filter(Array.isArray), { ...options, env: withPreload(options?.env ?? process.env) }];
     });
   }
-  changeArguments(threads, "Worker", ([file, options]) => {
-    if (options?.env !== threads.SHARE_ENV) return [file, { ...options, env: withPreload(options?.env ?? process.env) }];
-    // A thread reads NODE_OPTIONS only if it has variables or arguments of its own.
-    Object.assign(process.env, withPreload(process.env));
-    return [file, { execArgv: [], ...options }];
-  });
+  threads.Worker = new Proxy(threads.Worker, { construct: startThread });
   syncBuiltinESMExports();
 }
 
@@ -68,9 +88,16 @@ function serveToChildren(parent) {
   isInstalled = true;
 }
 
-/** @returns {Parent | undefined} */
-function ownParent() {
-  return JSON.parse(process.env[VARIABLE] ?? "null") ?? undefined;
+/**
+ * What this process was told. Its variables then become what they were meant to be.
+ * @returns {Parent | undefined}
+ */
+function takeParent() {
+  const parent = JSON.parse(process.env[VARIABLE] ?? "null") ?? undefined;
+  delete process.env[VARIABLE];
+  if (parent) delete process.env.NODE_OPTIONS;
+  if (parent?.options !== undefined) process.env.NODE_OPTIONS = parent.options;
+  return parent;
 }
 
-module.exports = { ownParent, serveToChildren };
+module.exports = { serveToChildren, takeParent };

@@ -3,13 +3,13 @@
 
 const fs = require("node:fs");
 const Module = require("node:module");
-const { pathToFileURL } = require("node:url");
-const { isProjects, servedText } = require("./served.cjs");
+const { fileURLToPath, pathToFileURL } = require("node:url");
+const { isProjects, servedPlace, servedText } = require("./served.cjs");
 
 const { readFileSync } = fs;
 const withoutBom = (/** @type {string} */ text) => text.replace(/^\ufeff/, "");
 
-/** @type {(file: string) => void} */
+/** @type {(file: string, isImported?: boolean) => void} */
 let onRequire = () => {};
 let servesRequire = false;
 let servesImport = false;
@@ -38,7 +38,28 @@ function withText(file, text, load) {
   }
 }
 
-/** @param {(file: string) => void} listener Hears of each of the project's files that is required. */
+/**
+ * What an ES module imports when it is required goes past the hooks. Node opens each such file by its URL.
+ * @param {() => unknown} compile
+ */
+function withImports(compile) {
+  const real = fs.openSync;
+  const redirecting = new Proxy(real, {
+    apply(target, self, [place, flags, ...rest]) {
+      const file = place instanceof URL && flags === "r" ? fileURLToPath(place) : "";
+      if (isProjects(file)) onRequire(file, true);
+      return Reflect.apply(target, self, [(file && servedPlace(file)) || place, flags, ...rest]);
+    },
+  });
+  fs.openSync = redirecting;
+  try {
+    return compile();
+  } finally {
+    if (fs.openSync === redirecting) fs.openSync = real;
+  }
+}
+
+/** @param {typeof onRequire} listener Hears of each of the project's files that is required, or imported by such a one. */
 function serveToRequire(listener) {
   onRequire = listener;
   if (servesRequire) return;
@@ -54,9 +75,12 @@ function serveToRequire(listener) {
   };
   // Of a CommonJS module that is imported, Node has read the text beforehand.
   prototype._compile = function (/** @type {string} */ source, /** @type {string} */ file, /** @type {any[]} */ ...rest) {
-    const text = isProjects(String(file)) ? servedText(file) : undefined;
+    if (!isProjects(String(file))) return compile.call(this, source, file, ...rest);
+    const [text, isModule] = [servedText(file), rest[0] === "module" || /^(import|export)\s/m.test(source)];
     const isUnserved = text !== undefined && withoutBom(source) === withoutBom(readFileSync(file, "utf8"));
-    return compile.call(this, isUnserved ? withoutBom(text) : source, file, ...rest);
+    const run = () => compile.call(this, isUnserved ? withoutBom(text) : source, file, ...rest);
+    if (isModule) onRequire(file, true);
+    return isModule ? withImports(run) : run();
   };
 }
 

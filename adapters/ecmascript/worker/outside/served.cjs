@@ -31,8 +31,14 @@ function serve(texts) {
 }
 
 /** @param {string} file */
-function servedText(file) {
-  return existsSync(placeOf(file)) ? readFileSync(placeOf(file), "utf8") : undefined;
+function servedPlace(file) {
+  return existsSync(placeOf(file)) ? placeOf(file) : undefined;
 }
 
-module.exports = { SCRATCH, isProjects, serve, servedText, unchecked };
+/** @param {string} file */
+function servedText(file) {
+  const place = servedPlace(file);
+  return place && readFileSync(place, "utf8");
+}
+
+module.exports = { SCRATCH, isProjects, serve, servedPlace, servedText, unchecked };

@@ -10,9 +10,13 @@ const BUILTINS = ["child_process", "crypto", "fs", "fs/promises", "http", "https
 const CLASSES = [Array, Date, Error, Function, Map, Number, Object, Promise, RegExp, Set, String];
 /** How long a socket or a process that was told to close may take about it. */
 const CLOSING_MILLISECONDS = 50;
+/** How long work on files that no test waited for may go on. */
+const FINISHING_MILLISECONDS = 2000;
+const BUSY = "unfinished work on files";
 const { chdir, cwd } = process;
 
 const handles = () => process.getActiveResourcesInfo().filter((kind) => /TCP|UDP|Process|FSEvent/.test(kind)).length;
+const isBusy = () => process.getActiveResourcesInfo().some((kind) => /FSReq|CloseReq/.test(kind));
 const listeners = () =>
   process.eventNames().flatMap((name) => process.rawListeners(name).map((listener) => ({ name, listener })));
 
@@ -66,6 +70,7 @@ class Residue {
 
   /** @returns {Promise<string | undefined>} The first thing that cannot be put back. */
   async putBack() {
+    for (let waited = 0; isBusy() && waited < FINISHING_MILLISECONDS; waited += 1) await pause(1);
     const stuck = this.#properties.putBack() ?? this.#page?.putBack();
     for (let waited = 0; handles() > this.#handles && waited < CLOSING_MILLISECONDS; waited += 1) await pause(1);
     for (const timer of this.#timers.splice(0)) clearTimeout(timer);
@@ -73,8 +78,9 @@ class Residue {
       if (this.#listeners?.has(listener) === false) process.removeListener(name, /** @type {() => void} */ (listener));
     }
     if (cwd() !== this.#folder) chdir(this.#folder);
+    if (isBusy()) return BUSY;
     return stuck ?? (handles() > this.#handles ? "a socket, a process or a watcher" : undefined);
   }
 }
 
-module.exports = { Residue };
+module.exports = { BUSY, Residue };

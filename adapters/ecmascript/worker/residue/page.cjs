@@ -3,6 +3,11 @@
 
 const CLASSES = ["Document", "Element", "EventTarget", "HTMLElement", "HTMLCanvasElement", "Node", "Range", "Storage"];
 
+function isCalledByLibrary() {
+  const caller = new Error().stack?.split("\n").find((frame) => frame.includes("/") && !frame.includes(__dirname));
+  return caller?.includes("/node_modules/");
+}
+
 class Page {
   /** @type {any} */
   #window = globalThis;
@@ -11,16 +16,17 @@ class Page {
   #address = this.#document.location?.href;
   /** @type {(() => void)[]} */
   #undoings = [];
+  #hasOwnElement = false;
 
   constructor() {
     const window = this.#window;
     const { cancelAnimationFrame } = window;
     this.#after(window, "requestAnimationFrame", (frame) => this.#undoings.push(() => cancelAnimationFrame(frame)));
+    this.#after(window.customElements, "define", () => void (this.#hasOwnElement ||= !isCalledByLibrary()));
     for (const target of [window, this.#document, this.#document.body]) {
       this.#after(target, "addEventListener", (_, args) => {
         // A library remembers that it has added its listeners, so those must stay.
-        const caller = new Error().stack?.split("\n").find((frame) => frame.includes("/") && !frame.includes(__dirname));
-        if (!caller?.includes("/node_modules/")) this.#undoings.push(() => target.removeEventListener(...args));
+        if (!isCalledByLibrary()) this.#undoings.push(() => target.removeEventListener(...args));
       });
     }
   }
@@ -49,6 +55,7 @@ class Page {
   /** @returns {string | undefined} What cannot be put back. */
   putBack() {
     const document = this.#document;
+    if (this.#hasOwnElement) return "a custom element";
     for (const undo of this.#undoings.splice(0)) undo();
     if (document.documentElement.outerHTML !== this.#html) {
       for (const part of [document.documentElement, document.head, document.body]) {

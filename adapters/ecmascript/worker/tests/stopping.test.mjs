@@ -7,8 +7,8 @@ const ask = (manner) => writeFileSync(`${scratch}/stop`, manner);
 
 /** Loops as a mutated module does, for longer than the time between two looks at the file. */
 function loop() {
-  for (const end = Date.now() + 60; Date.now() < end;) globalThis.__sm_step__ = 0;
-  for (let turn = 0; turn < 100; turn += 1) globalThis.__sm_step__ = 0;
+  for (const end = Date.now() + 60; Date.now() < end;) stopping.step();
+  for (let turn = 0; turn < 100; turn += 1) stopping.step();
 }
 
 beforeEach(() => {

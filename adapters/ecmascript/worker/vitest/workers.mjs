@@ -1,4 +1,5 @@
 // Runs test files in vitest's workers: in a new one each, or one after another in a worker that stays.
+import { existsSync } from "node:fs";
 import { createServer } from "node:net";
 import { Channel } from "../channel.cjs";
 import { describeError } from "../results.cjs";
@@ -15,6 +16,17 @@ import { Project } from "./project.mjs";
  */
 
 const LOOK_MILLISECONDS = 40;
+/** What these throw is a test's own finding. */
+const CHECKERS = /\/node_modules\/(vitest|@vitest|chai|expect|@testing-library|@vue\/test-utils|supertest|assertion-error)\//;
+
+/**
+ * Whether a library has thrown it, as one does when a name is registered that an earlier run has taken.
+ * @param {import("../protocol.js").Thrown | undefined} error
+ */
+function isLibrarys(error) {
+  const thrower = error?.stack.split("\n").find((frame) => /^\s+at .*\//.test(frame) && !frame.includes("node:"));
+  return Boolean(thrower?.includes("/node_modules/") && !CHECKERS.test(thrower));
+}
 
 /** @type {import("../protocol.js").Load} */
 export async function load(settings, onTest) {
@@ -116,6 +128,7 @@ class Workers {
    */
   async runWarm(file, purpose) {
     if (this.#staying?.workerKind !== file.workerKind) await this.dismiss();
+    const isNew = !this.#staying;
     if (!this.#staying) {
       /** @type {Promise<Worker>} */
       const greeted = new Promise((resolve) => (this.#onHello = resolve));
@@ -129,8 +142,9 @@ class Workers {
     // A new worker withholds nothing.
     const mayLackHooks = withheld > 0 && given < (this.#hooksOf.get(file) ?? Infinity);
     if (withheld === 0 && !purpose.mutant) this.#hooksOf.set(file, given);
-    if (report.residue || report.isWorn || mayLackHooks) await this.dismiss();
-    return mayLackHooks ? this.runWarm(file, purpose) : report;
+    const isInDoubt = mayLackHooks || (!isNew && isLibrarys(report.error));
+    if (report.residue || report.isWorn || isInDoubt) await this.dismiss();
+    return isInDoubt && !existsSync(`${this.#project.settings.scratch}/stop`) ? this.runWarm(file, purpose) : report;
   }
 
   /** Lets the worker that stays end. */

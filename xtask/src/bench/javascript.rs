@@ -1,4 +1,4 @@
-//! zod 3, under vitest.
+//! zod 3, under vitest and under Jest. StrykerJS 10 needs Node 22 on PATH.
 
 use std::process::Command;
 
@@ -7,25 +7,32 @@ use sm_tests::{Project, Ran, tools};
 
 use super::{SM, heading, limited, time};
 
-const CONFIG: &str = r#"export default {
+const VITEST_CONFIG: &str = r#"export default {
   resolve: { alias: { "zod/v3": new URL("src/v3/index.ts", import.meta.url).pathname } },
   test: { include: ["src/v3/**/*.test.ts"] },
+};"#;
+
+/// The tests take nothing from vitest that Jest does not have.
+const JEST_CONFIG: &str = r#"module.exports = {
+  transform: { "\\.ts$": ["@swc/jest", { jsc: { target: "es2020" } }] },
+  moduleNameMapper: { "^vitest$": "<rootDir>/globals.cjs", "^zod/v3$": "<rootDir>/src/v3", "^(\\..*)\\.js$": "$1" },
 };"#;
 
 /// All of StrykerJS's mutators but those for arithmetic, equality and logic.
 const OTHER_MUTATORS: &str = "ArrayDeclaration ArrowFunction AssignmentOperator BlockStatement BooleanLiteral ConditionalExpression \
     MethodExpression ObjectLiteral OptionalChaining Regex StringLiteral UnaryOperator UpdateOperator";
 
-/// A fresh copy of `src/v3`, with vitest and StrykerJS.
-pub fn install_zod() -> Project {
+/// A fresh copy of `src/v3`, with `files`, both runners and StrykerJS.
+fn install(files: &[(&str, &str)]) -> Project {
     let packages = tools::node(
         "stryker",
-        "vitest@4 @vitest/coverage-istanbul@4 @stryker-mutator/core@9.6 @stryker-mutator/vitest-runner@9.6",
+        "vitest@4 @vitest/coverage-istanbul@4 jest@30 @swc/core@1 @swc/jest@0.2 @stryker-mutator/core@10 \
+         @stryker-mutator/vitest-runner@10 @stryker-mutator/jest-runner@10",
     );
     let source = tools::provide("zod", "zod@4.1.12", |folder| {
         drop(Ran::of(Command::new("npm").args(["pack", "zod@4.1.12"]).current_dir(folder)).exits(0))
     });
-    let project = Project::new(&[("package.json", r#"{ "type": "module" }"#), ("vitest.config.mjs", CONFIG)]);
+    let project = Project::new(files);
     Ran::of(
         project
             .command("tar")
@@ -39,40 +46,46 @@ pub fn install_zod() -> Project {
     project
 }
 
-pub fn zod() {
-    let project = install_zod();
+pub fn install_zod() -> Project {
+    install(&[("package.json", r#"{ "type": "module" }"#), ("vitest.config.mjs", VITEST_CONFIG)])
+}
+
+pub fn vitest() {
+    compare(&install_zod(), "vitest");
+}
+
+pub fn jest() {
+    let globals = "module.exports = { describe, expect, it, test };";
+    compare(
+        &install(&[("package.json", "{}"), ("jest.config.cjs", JEST_CONFIG), ("globals.cjs", globals)]),
+        "jest",
+    );
+}
+
+fn compare(project: &Project, runner: &str) {
     let row = |tool: &str, mutants: f64, seconds: f64| {
         println!("| {tool} | {mutants} | {seconds:.0} s | {:.2} |", mutants / seconds)
     };
-    let map = |title: &str, arguments: &str| {
-        let map = time(project.command(&*SM).args(format!("map --no-cache {arguments}").split(' ')));
-        row(title, map.mutants(), map.seconds);
-        map.stdout
-    };
-    heading("zod's ZodError.ts and helpers/ | Mutants judged | Time | Mutants a second");
-    let warm = map("sm", "src/v3/ZodError.ts src/v3/helpers");
+    heading(&format!(
+        "zod's ZodError.ts and helpers/, under {runner} | Mutants judged | Time | Mutants a second"
+    ));
+    let map = time(project.command(&*SM).args(["map", "src/v3/ZodError.ts", "src/v3/helpers"]));
+    row("sm", map.mutants(), map.seconds);
     let settings = json!({
-        "testRunner": "vitest",
+        "testRunner": runner,
         "concurrency": std::thread::available_parallelism().unwrap(),
         "reporters": ["json"],
+        "ignorePatterns": [".sm"],
         "mutate": ["src/v3/ZodError.ts", "src/v3/helpers/*.ts"],
         "mutator": { "excludedMutations": Vec::from_iter(OTHER_MUTATORS.split_whitespace()) },
     });
     project.write("stryker.conf.json", settings.to_string());
     // V8 reserves far more address space than it uses.
-    let stryker = time(limited(&project, 64, project.root.join("node_modules/.bin/stryker")).arg("run"));
+    let stryker = time(limited(project, 64, project.root.join("node_modules/.bin/stryker")).arg("run"));
     let report: Value = serde_json::from_str(&project.read("reports/mutation/mutation.json")).unwrap();
     let mutants =
         report["files"].as_object().unwrap().values().flat_map(|file| file["mutants"].as_array().unwrap());
-    row(
-        "StrykerJS",
-        mutants
-            .filter(|mutant| {
-                ["Killed", "Survived", "Timeout"].iter().any(|status| mutant["status"] == *status)
-            })
-            .count() as f64,
-        stryker.seconds,
-    );
-    assert_eq!(map("sm --isolate", "src/v3/ZodError.ts src/v3/helpers --isolate"), warm);
-    map("sm, all of src/v3", "src/v3");
+    let is_judged =
+        |mutant: &&Value| ["Killed", "Survived", "Timeout"].iter().any(|status| mutant["status"] == *status);
+    row("StrykerJS", mutants.filter(is_judged).count() as f64, stryker.seconds);
 }
