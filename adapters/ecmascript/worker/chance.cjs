@@ -20,7 +20,11 @@ class Chance {
    * @param {unknown} place What the numbers are for: a file, or a test.
    */
   restart(seed, place) {
-    const digest = seed && createHash("sha256").update(JSON.stringify([seed, place])).digest();
+    const digest =
+      seed &&
+      createHash("sha256")
+        .update(JSON.stringify([seed, place]))
+        .digest();
     this.#state = digest ? digest.readInt32LE() : undefined;
   }
 

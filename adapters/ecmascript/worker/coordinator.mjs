@@ -149,7 +149,8 @@ export class Coordinator {
    */
   async #findObstacle(assignment) {
     const file = this.#find(assignment.file);
-    if (!file?.workerKind) return { event: "obstacle", obstacle: "its pool, `isolate: false` or its version of vitest" };
+    if (!file?.workerKind)
+      return { event: "obstacle", obstacle: "its pool, `isolate: false` or its version of vitest" };
     await this.#setUpOnRealCode();
     this.#serve({}, true);
     const courses = new Set();
@@ -159,7 +160,10 @@ export class Coordinator {
       if (obstacle) return { event: "obstacle", obstacle };
       courses.add(String([report.ran, [...new Set(report.stretches?.flatMap(({ marks }) => marks))].toSorted()]));
     }
-    return { event: "obstacle", obstacle: courses.size === 1 ? null : "other tests or functions running the second time" };
+    return {
+      event: "obstacle",
+      obstacle: courses.size === 1 ? null : "other tests or functions running the second time",
+    };
   }
 
   async #setUpOnRealCode() {

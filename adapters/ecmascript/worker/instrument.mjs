@@ -78,7 +78,8 @@ async function measure(instrumenter, { file, pieces, language }) {
     const plain = code.replace(BRANCH_BEFORE_VALUE, "");
     const counted = /\.(vue|svelte)(\.[jt]s)?$/.test(file) ? plain.replace(BEFORE_VALUE, uncount) : plain;
     all.code += `${counted.replace(PREAMBLE, "").replace(COUNTER, mark)}\n`;
-    for (const place of Object.values(statementMap)) all.statements.push(place && [offset(place.start), offset(place.end)]);
+    for (const place of Object.values(statementMap))
+      all.statements.push(place && [offset(place.start), offset(place.end)]);
     for (const { name, decl, loc } of Object.values(fnMap)) {
       const body = [offset(loc.start), offset(loc.end)];
       all.functions.push({ name: name.startsWith("(") ? "" : name, start: offset(decl.start), body });
@@ -96,7 +97,10 @@ async function measure(instrumenter, { file, pieces, language }) {
  */
 export async function instrument(instrumenter, module, number, cache) {
   const hash = (/** @type {string} */ data) => createHash("sha256").update(data).digest("hex");
-  const numbered = (/** @type {any} */ result) => ({ ...result, code: result.code.replaceAll('__sm__("#', `__sm__("${number}`) });
+  const numbered = (/** @type {any} */ result) => ({
+    ...result,
+    code: result.code.replaceAll('__sm__("#', `__sm__("${number}`),
+  });
   const entry = cache && join(cache, hash(module.file).slice(0, 32));
   const checksum = (/** @type {string} */ json) => hash(FORMAT + instrumenter.tool + JSON.stringify(module) + json);
   const stored = entry && fs.existsSync(entry) ? fs.readFileSync(entry, "utf8") : "";

@@ -160,7 +160,10 @@ export interface Runner {
   /** Has `text` loaded in place of `file`. With no text, it goes back to the file itself. */
   serve(file: string, text: string | undefined): void;
   /** Runs files of one project as the runner does by itself. */
-  runAnew(files: TestFile[], purpose: Purpose): Promise<{ ran: { file: TestFile; report: FileReport }[]; unhandled: Thrown[] }>;
+  runAnew(
+    files: TestFile[],
+    purpose: Purpose,
+  ): Promise<{ ran: { file: TestFile; report: FileReport }[]; unhandled: Thrown[] }>;
   /** Runs a file in a process that has run others. */
   runWarm(file: TestFile, purpose: Purpose): Promise<FileReport>;
   filesUsed(): FilesUsed;

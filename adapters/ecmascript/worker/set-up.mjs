@@ -16,8 +16,7 @@ export class SetUp {
   #own;
   #isRunning = false;
   #notes = new Notes("set-up");
-  /** @type {import("./outside/children.cjs").Parent | undefined} */
-  #parent;
+  #sign = "";
 
   /**
    * @param {import("./protocol.js").Runner} runner
@@ -30,14 +29,13 @@ export class SetUp {
 
   /** @param {import("./protocol.js").Mutant | null} mutant That which is served. */
   async run(mutant) {
-    const [notes, sign] = [this.#notes.file, mutant ? marks.signOf(mutant.stamp) : ""];
-    const hasMutant = () => this.#isRunning && existsSync(sign);
+    const hasMutant = () => this.#isRunning && existsSync(this.#sign);
+    this.#sign = mutant ? marks.signOf(mutant.stamp) : "";
     this.hasBegun = this.#notes.isInUse = true;
     marks.install(globalThis);
     serveToRequire(() => {});
-    if (this.#runner.importsSetUp) serveToImport(notes);
+    if (this.#runner.importsSetUp) serveToImport(this.#notes.file);
     if (mutant) protect(this.#own, { isGuarded: hasMutant, hasMutant });
-    this.#parent = { notes, isGuarded: false, hasMutant: false, sign };
     await this.#during(() => this.#runner.setUp());
   }
 
@@ -48,7 +46,8 @@ export class SetUp {
   /** @param {() => Promise<void>} work */
   async #during(work) {
     this.#isRunning = true;
-    serveToChildren(() => (this.#isRunning ? this.#parent : undefined));
+    const parent = { notes: this.#notes.file, isGuarded: false, hasMutant: false, sign: this.#sign };
+    serveToChildren(() => (this.#isRunning ? parent : undefined));
     await work().finally(() => (this.#isRunning = false));
   }
 

@@ -159,7 +159,8 @@ function tell(place, how, isOwn, listener) {
 
 /** @param {string[]} own Folders whose files nobody else uses. */
 function isIn(own) {
-  return (/** @type {string} */ file) => [...own, "/dev", "/proc"].some((folder) => `${file}/`.startsWith(`${folder}/`));
+  return (/** @type {string} */ file) =>
+    [...own, "/dev", "/proc"].some((folder) => `${file}/`.startsWith(`${folder}/`));
 }
 
 /**

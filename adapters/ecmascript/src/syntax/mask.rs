@@ -197,7 +197,7 @@ mod tests {
             nodes::read(parse_tree(path, &text).unwrap().root_node(), &text, &Default::default(), |_| {
                 Vec::new()
             });
-        let masked = super::simplified(&text, crate::syntax::language_of(path));
+        let masked = super::simplified(&text, crate::syntax::language_of(path, &text));
         assert_eq!(module.syntax_error, None, "{source}\nwas masked as\n{}", masked.unwrap_or_default());
         Vec::from_iter(module.nodes.iter().map(|node| &*node.qualname)).join(" ")
     }

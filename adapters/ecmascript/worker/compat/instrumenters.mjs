@@ -33,13 +33,15 @@ function findPackage(name, from) {
 export function findInstrumenter({ homes, tools }) {
   const provider = homes.map((home) => findPackage(PROVIDER, home)).find(Boolean);
   // Jest has one, which pnpm keeps out of the project's sight.
-  const ofJest = homes.map((home) => findPackage("@jest/reporters", findPackage("@jest/core", findPackage("jest", home))));
+  const ofJest = homes.map((home) =>
+    findPackage("@jest/reporters", findPackage("@jest/core", findPackage("jest", home))),
+  );
   const library = (/** @type {string | undefined} */ from) => findPackage("istanbul-lib-instrument", from);
   const manifest = (/** @type {string} */ folder) => JSON.parse(fs.readFileSync(join(folder, "package.json"), "utf8"));
   // Older ones cannot parse today's TypeScript.
-  const libraries = [provider, ...homes, ...ofJest].map(library).filter(
-    (folder) => folder && parseInt(manifest(folder).version) >= 5,
-  );
+  const libraries = [provider, ...homes, ...ofJest]
+    .map(library)
+    .filter((folder) => folder && parseInt(manifest(folder).version) >= 5);
   const folder = libraries[0] ?? library(tools) ?? findPackage(FORK, provider) ?? provider;
   if (!folder) return undefined;
   const { name, version } = manifest(folder);

@@ -123,7 +123,9 @@ class Modules {
 
   /** What vitest 2 and 3 do between two files, beyond `vi.resetModules`. */
   forgetMocks() {
-    Reflect.get(globalThis, "__vitest_mocker__").reset();
+    // vitest 2.0 keeps its mocks in the worker's record.
+    if (state.mockMap) state.mockMap.clear();
+    else Reflect.get(globalThis, "__vitest_mocker__").reset();
     for (const [id] of this.#all()) if (id.startsWith("mock:")) state.moduleCache.delete(id);
   }
 }

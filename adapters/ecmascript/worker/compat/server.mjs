@@ -139,7 +139,9 @@ export function callsOf(vitest, major) {
     setUp: (/** @type {any[]} */ specs) => vitest.initializeGlobalSetup?.(specs),
     /** @returns {Promise<{spec: any, project: any, absolute: string}[]>} */
     async listFiles() {
-      const specs = await (major >= 3 ? vitest.globTestSpecifications() : (vitest.globTestSpecs ?? vitest.globTestFiles).call(vitest));
+      const specs = await (major >= 3
+        ? vitest.globTestSpecifications()
+        : (vitest.globTestSpecs ?? vitest.globTestFiles).call(vitest));
       return specs.map((/** @type {any} */ spec) =>
         major >= 3
           ? { spec, project: spec.project, absolute: spec.moduleId }

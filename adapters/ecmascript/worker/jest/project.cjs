@@ -58,7 +58,9 @@ class Jest {
    * @param {import("../protocol.js").OnTest} onTest
    */
   constructor(settings, session, onTest) {
-    [this.#settings, this.#session, this.#onTest] = [settings, session, onTest];
+    this.#settings = settings;
+    this.#session = session;
+    this.#onTest = onTest;
     const configs = [...new Set(session.tests.map((test) => test.context.config))];
     const runnable = configs.filter((config) => this.#canRun(config));
     for (const spec of session.tests.filter((test) => runnable.includes(test.context.config))) {
@@ -79,7 +81,8 @@ class Jest {
     const standard = this.#part("jest-runner").default;
     const own = require(runner);
     const { prototype } = own.default ?? own;
-    const canRun = (prototype === standard.prototype || prototype instanceof standard) && testRunner.includes("jest-circus");
+    const canRun =
+      (prototype === standard.prototype || prototype instanceof standard) && testRunner.includes("jest-circus");
     if (!canRun) this.warnings.push(`the tests of a Jest project are left out, since it runs them without jest-circus`);
     return canRun;
   }
@@ -113,7 +116,10 @@ class Jest {
     const create = this.#part("@jest/transform").createScriptTransformer;
     const transformer = await Transformer.of(create, config, (file) => this.#served.get(file), harness);
     const interop = (/** @type {any} */ exported) => exported.default ?? exported;
-    const [facade, announce] = [transformer.facade(), (/** @type {any} */ environment) => this.#onEnvironment(environment)];
+    const [facade, announce] = [
+      transformer.facade(),
+      (/** @type {any} */ environment) => this.#onEnvironment(environment),
+    ];
     class Runtime extends interop(config.runtime ? require(config.runtime) : this.#part("jest-runtime")) {
       /** @param {any[]} args The project's configuration, the environment, the resolver, the transformer and more. */
       constructor(...args) {
@@ -130,7 +136,12 @@ class Jest {
     }
     // Each module gets the marks' function as a parameter, since a realm's globals are slow to look up.
     const sandboxInjectedGlobals = [...config.sandboxInjectedGlobals, "__sm__"];
-    const own = { ...config, sandboxInjectedGlobals, runtime: asModule(this.#settings.work, Runtime), detectLeaks: false };
+    const own = {
+      ...config,
+      sandboxInjectedGlobals,
+      runtime: asModule(this.#settings.work, Runtime),
+      detectLeaks: false,
+    };
     const runner = new (interop(require(config.runner)))(this.#held?.globalConfig, {}, config.runnerOptions);
     const project = { context: { ...context, config: own }, runner, transformer };
     this.#projects.set(context, project);
@@ -157,7 +168,8 @@ class Jest {
     const assignment = assign(this.#settings, file, purpose);
     const { harness, residue } = (this.#watching ??= this.#startWatching(assignment));
     if (!this.#projects.has(file.spec.context)) harness.release();
-    const { context, runner } = this.#projects.get(file.spec.context) ?? (await this.#prepare(file.spec.context, harness));
+    const { context, runner } =
+      this.#projects.get(file.spec.context) ?? (await this.#prepare(file.spec.context, harness));
     const { setupFiles, setupFilesAfterEnv } = context.config;
     const config = { ...this.#held?.globalConfig, hasSetUpFiles: setupFiles.length + setupFilesAfterEnv.length > 0 };
     /** @type {Tasks | undefined} */
@@ -204,7 +216,8 @@ class Jest {
     const extensions = [...new Set(projects.flatMap(({ context }) => context.config.moduleFileExtensions))];
     // Jest resolves out of sight, so these are the files that could have been found in place of those that were.
     const stems = new Set([...this.#named, ...loaded.map((file) => file.replace(/(\/index)?\.\w+$/, ""))]);
-    const rivals = (/** @type {string} */ stem) => extensions.flatMap((end) => [`${stem}.${end}`, `${stem}/index.${end}`]);
+    const rivals = (/** @type {string} */ stem) =>
+      extensions.flatMap((end) => [`${stem}.${end}`, `${stem}/index.${end}`]);
     const read = [...(this.#watching?.harness.readAside ?? []), ...Object.keys(require.cache).filter(isProjects)];
     return { loaded, read, sought: [...this.#named, ...[...stems].flatMap(rivals)], listed: [] };
   }

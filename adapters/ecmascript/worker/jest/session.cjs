@@ -82,7 +82,10 @@ async function startJest({ runnerFolder, args, scratch, work, cache }) {
       listed.resolve(tests);
       /** @type {any[]} */
       const wanted = await mayGoOn.promise;
-      const held = (/** @type {any} */ { config, ...context }) => ({ ...context, config: { ...config, runner, runnerOptions: {} } });
+      const held = (/** @type {any} */ { config, ...context }) => ({
+        ...context,
+        config: { ...config, runner, runnerOptions: {} },
+      });
       return wanted.map((test) => ({ ...test, context: held(test.context) }));
     }
   }
@@ -92,7 +95,14 @@ async function startJest({ runnerFolder, args, scratch, work, cache }) {
     ...Object.fromEntries(Object.entries(parsed).filter(([name]) => !name.includes("-"))),
     ...OVERRIDES,
     testSequencer: asModule(work, Sequencer),
-    reporters: [asModule(work, class Silent { onRunComplete() {} })],
+    reporters: [
+      asModule(
+        work,
+        class Silent {
+          onRunComplete() {}
+        },
+      ),
+    ],
     cacheDirectory: join(cache ?? scratch, "jest"),
   };
   // Jest's own command does this.

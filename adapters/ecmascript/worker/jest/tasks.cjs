@@ -18,7 +18,13 @@ function errorOf(failure) {
   const { expected, actual } = thrown?.matcherResult ?? {};
   const show = (/** @type {unknown} */ value) => (thrown?.matcherResult ? inspect(value) : "");
   const message = String(thrown?.message ?? thrown ?? place?.message);
-  return { name: thrown?.name, message, stack: thrown?.stack ?? place?.stack, expected: show(expected), actual: show(actual) };
+  return {
+    name: thrown?.name,
+    message,
+    stack: thrown?.stack ?? place?.stack,
+    expected: show(expected),
+    actual: show(actual),
+  };
 }
 
 class Tasks {
@@ -81,7 +87,15 @@ class Tasks {
         const mode = child.mode === "skip" || child.mode === "todo" || isUnfocused ? "skip" : "run";
         const line = assignment.measures && child.type === "test" && lineIn(String(child.asyncError?.stack));
         const location = line ? { line } : undefined;
-        const task = { name: String(child.name), mode, suite, block, location, fails: child.failing, concurrent: child.concurrent };
+        const task = {
+          name: String(child.name),
+          mode,
+          suite,
+          block,
+          location,
+          fails: child.failing,
+          concurrent: child.concurrent,
+        };
         this.#tasks.set(child, task);
         if (child.children) adopt(child, task);
         return task;
@@ -131,7 +145,8 @@ class Tasks {
   #end(test, task, state) {
     if (!this.#harness.endTest(task)) test.errors.length = 0;
     task.result = { state: "pass", duration: test.duration };
-    const mayBeRetried = this.#realm[RETRY_TIMES] || lineage(task).some(({ block }) => block && state.describeRetryOptions?.get(block));
+    const mayBeRetried =
+      this.#realm[RETRY_TIMES] || lineage(task).some(({ block }) => block && state.describeRetryOptions?.get(block));
     if (test.errors.length > 0 && !mayBeRetried) this.#harness.run.failedTest ??= indexPath(task);
   }
 
@@ -143,7 +158,8 @@ class Tasks {
       task.result = { ...task.result, state: "fail", errors: errors.map(errorOf) };
       this.#harness.run.failedTest ??= indexPath(task);
     }
-    if (state.unhandledErrors.length > 0) this.file.result = { state: "fail", errors: state.unhandledErrors.map(errorOf) };
+    if (state.unhandledErrors.length > 0)
+      this.file.result = { state: "fail", errors: state.unhandledErrors.map(errorOf) };
   }
 
   /**

@@ -14,8 +14,11 @@ const isTsJest = (/** @type {string} */ path) => /\/(ts-jest|jest-preset-angular
  * @param {object} more
  */
 function withTsJest(config, more) {
-  const change = (/** @type {[string, string, object]} */ [pattern, path, options]) =>
-    [pattern, path, isTsJest(path) ? { ...options, ...more } : options];
+  const change = (/** @type {[string, string, object]} */ [pattern, path, options]) => [
+    pattern,
+    path,
+    isTsJest(path) ? { ...options, ...more } : options,
+  ];
   return { ...config, transform: config.transform.map(change) };
 }
 
@@ -80,7 +83,9 @@ class Transformer {
     // Checking takes most of ts-jest's time, even when it reports nothing. A test file must keep its lines.
     const isTest = file === this.#harness.run.assignment.absolute;
     const script = (isTest ? text : unchecked(file, text)).replace(/^\ufeff?#!.*/, "");
-    const made = this.#harness.aside(() => this.#real[`transformSource${manner}`](file, script, { ...options, instrument: false }));
+    const made = this.#harness.aside(() =>
+      this.#real[`transformSource${manner}`](file, script, { ...options, instrument: false }),
+    );
     return manner ? made.then(keep) : keep(made);
   }
 
@@ -106,7 +111,8 @@ class Transformer {
  * @param {Transformed} result
  */
 function removeFromCache({ sourceMapPath }) {
-  for (const file of sourceMapPath ? [sourceMapPath, sourceMapPath.replace(/\.map$/, "")] : []) rmSync(file, { force: true });
+  for (const file of sourceMapPath ? [sourceMapPath, sourceMapPath.replace(/\.map$/, "")] : [])
+    rmSync(file, { force: true });
 }
 
 module.exports = { Transformer };

@@ -74,7 +74,11 @@ function serveToRequire(listener) {
     return text === undefined ? load.call(this, file) : withText(file, text, () => load.call(this, file));
   };
   // Of a CommonJS module that is imported, Node has read the text beforehand.
-  prototype._compile = function (/** @type {string} */ source, /** @type {string} */ file, /** @type {any[]} */ ...rest) {
+  prototype._compile = function (
+    /** @type {string} */ source,
+    /** @type {string} */ file,
+    /** @type {any[]} */ ...rest
+  ) {
     if (!isProjects(String(file))) return compile.call(this, source, file, ...rest);
     const [text, isModule] = [servedText(file), rest[0] === "module" || /^(import|export)\s/m.test(source)];
     const isUnserved = text !== undefined && withoutBom(source) === withoutBom(readFileSync(file, "utf8"));

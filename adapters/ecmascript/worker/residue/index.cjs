@@ -69,7 +69,11 @@ class Residue {
   }
 
   /** @returns {Promise<string | undefined>} The first thing that cannot be put back. */
-  async putBack() {
+  putBack() {
+    return this.#putBack().catch(String);
+  }
+
+  async #putBack() {
     for (let waited = 0; isBusy() && waited < FINISHING_MILLISECONDS; waited += 1) await pause(1);
     const stuck = this.#properties.putBack() ?? this.#page?.putBack();
     for (let waited = 0; handles() > this.#handles && waited < CLOSING_MILLISECONDS; waited += 1) await pause(1);

@@ -63,14 +63,13 @@ class Page {
         if (part !== document.documentElement) part?.replaceChildren();
       }
     }
-    try {
-      for (const name of ["localStorage", "sessionStorage"]) this.#window[name]?.clear?.();
-      for (const cookie of document.cookie.split(";").filter(Boolean)) {
-        for (const path of ["", "; path=/"]) document.cookie = `${cookie.trim()}; max-age=0${path}`;
-      }
-      if (document.location?.href !== this.#address) this.#window.history.replaceState(null, "", this.#address);
-    } catch {
-      return "stored data";
+    for (const name of ["localStorage", "sessionStorage"]) this.#window[name]?.clear?.();
+    for (const cookie of document.cookie.split(";").filter(Boolean)) {
+      for (const path of ["", "; path=/"]) document.cookie = `${cookie.trim()}; max-age=0${path}`;
+    }
+    if (document.location?.href !== this.#address) {
+      this.#window.happyDOM?.setURL(this.#address);
+      this.#window.history.replaceState(null, "", this.#address);
     }
     if (document.cookie || document.location?.href !== this.#address) return "a cookie or the page's address";
     return document.documentElement.outerHTML === this.#html ? undefined : "the page";

@@ -41,7 +41,9 @@ class Properties {
   }
 
   #snapshot() {
-    return this.#objects.map((object) => new Map(ownKeys(object).map((key) => [key, getOwnPropertyDescriptor(object, key)])));
+    return this.#objects.map(
+      (object) => new Map(ownKeys(object).map((key) => [key, getOwnPropertyDescriptor(object, key)])),
+    );
   }
 
   /** @param {Descriptors[]} before */

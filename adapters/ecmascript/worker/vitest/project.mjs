@@ -171,6 +171,11 @@ export class Project {
     };
     const loaded = graphs.flatMap((graph) => [...graph.fileToModulesMap.keys()]).filter(isProjects);
     const { sought = [], listed = [] } = this.#lookups ?? {};
-    return { loaded, read: projects.flatMap(configuration).filter(isProjects), sought: [...sought], listed: [...listed] };
+    return {
+      loaded,
+      read: projects.flatMap(configuration).filter(isProjects),
+      sought: [...sought],
+      listed: [...listed],
+    };
   }
 }

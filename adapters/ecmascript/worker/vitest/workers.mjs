@@ -17,7 +17,8 @@ import { Project } from "./project.mjs";
 
 const LOOK_MILLISECONDS = 40;
 /** What these throw is a test's own finding. */
-const CHECKERS = /\/node_modules\/(vitest|@vitest|chai|expect|@testing-library|@vue\/test-utils|supertest|assertion-error)\//;
+const CHECKERS =
+  /\/node_modules\/(vitest|@vitest|chai|expect|@testing-library|@vue\/test-utils|supertest|assertion-error)\//;
 
 /**
  * Whether a library has thrown it, as one does when a name is registered that an earlier run has taken.
@@ -117,7 +118,9 @@ class Workers {
     /** @type {FileReport} */
     const noWorker = { isFault: true, error: unhandled[0] ?? describeError("its worker did not start") };
     const inOrder = [...new Set([...reports.keys(), ...files])];
-    const ran = await Promise.all(inOrder.map(async (file) => ({ file, report: await (reports.get(file) ?? noWorker) })));
+    const ran = await Promise.all(
+      inOrder.map(async (file) => ({ file, report: await (reports.get(file) ?? noWorker) })),
+    );
     return { ran, unhandled };
   }
 
