@@ -60,6 +60,7 @@ pub fn drafts(context: &Context, survey: &Survey, module: &Module, cells: &[Cell
     }
     let nodes = module.nodes.iter().map(|node| node.syntax.clone()).collect();
     let request = StubRequest {
+        runner: context.config.runner.clone(),
         path: module.path.clone(),
         file: context.root.join(&module.path),
         module: sm_sdk::Module { text: module.text.clone(), nodes, ..Default::default() },

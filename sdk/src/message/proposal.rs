@@ -15,6 +15,9 @@ messages! {
         pub module: Module,
         /// The gaps.
         pub gaps: Vec<Gap>,
+        /// The project's [`runner`](crate::Project::runner).
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub runner: Option<String>,
     }
 
     /// One node at one level, which the tests do not prove.

@@ -29,12 +29,13 @@ pub fn write_all(request: &StubRequest) -> Result<Vec<String>> {
     request.gaps.iter().map(write).collect()
 }
 
-/// The runner that the test file imports, or else that of the nearest package which has one.
+/// The runner that the test file imports or the user has named, or else that of the nearest package which has one.
 fn runner_of(request: &StubRequest, gap: &Gap, file: Option<&TestFile>) -> Runner {
     let is_imported =
         |runner: &Runner| file.is_some_and(|file| file.specifiers().any(|name| name == globals(*runner).0));
     let mut folders = gap.test_file.as_ref().unwrap_or(&request.file).ancestors();
-    let imported = Runner::ALL.into_iter().find(is_imported);
+    let is_named = |runner: &Runner| request.runner.as_deref() == Some(runner.name());
+    let imported = Runner::ALL.into_iter().find(is_imported).or(Runner::ALL.into_iter().find(is_named));
     imported.or_else(|| folders.find_map(|folder| Package::at(folder).runner())).unwrap_or(Runner::Vitest)
 }
 

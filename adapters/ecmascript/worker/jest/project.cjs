@@ -178,7 +178,11 @@ class Jest {
       const own = environment.handleTestEvent?.bind(environment);
       harness.prepare(environment.global);
       tasks = new Tasks(harness, environment.global, config, (path) => this.#onTest(file, path));
-      environment.handleTestEvent = (/** @type {[any, any]} */ ...args) => (tasks?.handle(...args), own?.(...args));
+      // The project's own handler goes first, since it may skip a test or forgive a failure.
+      environment.handleTestEvent = (/** @type {[any, any]} */ ...args) => {
+        const [waiting, follow] = [own?.(...args), () => tasks?.handle(...args)];
+        return waiting?.then ? waiting.then(follow) : follow();
+      };
     };
     /** @type {import("../protocol.js").Thrown | undefined} */
     let error;

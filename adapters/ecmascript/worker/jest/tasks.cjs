@@ -114,7 +114,7 @@ class Tasks {
    */
   #start(test, task) {
     if (this.#harness.leavesOut(task)) test.mode = "skip";
-    else if (lineage(task).every(({ mode }) => mode !== "skip")) this.#onTest(this.#harness.beginTest(task));
+    else if ([test, ...lineage(task)].every(({ mode }) => mode !== "skip")) this.#onTest(this.#harness.beginTest(task));
   }
 
   /**
