@@ -51,6 +51,7 @@ export class Coordinator {
   work(assignment) {
     [this.#isStopping, this.#isMeasuring] = [false, assignment.assignment === "measure"];
     if (assignment.assignment === "measure") return this.#measure(assignment);
+    if (assignment.assignment === "set-up") return this.#listSetUp();
     return assignment.assignment === "run" ? this.#run(assignment) : this.#findObstacle(assignment);
   }
 
@@ -93,7 +94,7 @@ export class Coordinator {
     if (modules.length > 0 && !instrumenter) return { event: "problem", problem: "no-instrumenter", detail: "" };
     const { maps, texts } = instrumenter ? await this.#instrument(instrumenter, modules) : { maps: [], texts: {} };
     this.#serve(texts, false);
-    if (!this.#setUp.hasBegun) await this.#setUp.run(null);
+    if (!this.#setUp.hasBegun) await this.#setUp.run(false);
     const before = this.#setUp.take();
     /** @type {Pick<Measurement, "results" | "unhandled">} */
     const { results, unhandled } = { results: [], unhandled: [] };
@@ -119,6 +120,7 @@ export class Coordinator {
       results,
       unhandled,
       atLoad: [...before.marks, ...after.marks],
+      unseen: this.#runner.unseen,
       tools: [`node@${process.versions.node}`, ...(instrumenter ? [instrumenter.tool] : [])],
       memory: residentBytes(),
     };
@@ -166,26 +168,31 @@ export class Coordinator {
     };
   }
 
+  /** @returns {Promise<ToAdapter>} */
+  async #listSetUp() {
+    await this.#setUpOnRealCode();
+    const { loaded, read } = this.#runner.filesUsed();
+    return { event: "set-up", loaded: [...loaded, ...read, ...this.#setUp.take().loaded] };
+  }
+
   async #setUpOnRealCode() {
     if (this.#setUp.hasBegun) return;
     this.#serve({}, false);
-    await this.#setUp.run(null);
+    await this.#setUp.run(false);
   }
 
   /**
    * @param {import("./protocol.js").RunAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
-  async #run({ files: names, only, stays, marks: hasMarks, mutant, seed }) {
+  async #run({ files: names, only, stays, marks: hasMarks, mutant, isInSetUp, seed }) {
     /** @type {import("./protocol.js").RunReport} */
     const report = { end: "passed", test: null, detail: "", ran: 0 };
-    // Only a fresh run has no marks. Any other leaves this process for more runs.
-    if (hasMarks) await this.#setUpOnRealCode();
+    if (!isInSetUp) await this.#setUpOnRealCode();
     this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {}, hasMarks);
     try {
-      if (!this.#setUp.hasBegun) await this.#setUp.run(mutant);
+      if (isInSetUp) await this.#setUp.run(true);
     } catch (error) {
-      if (!mutant) throw error;
       const detail = `the global set-up failed: ${describeError(error).message}`;
       return { event: "done", report: { ...report, end: "failed", detail }, memory: residentBytes(), isWorn: true };
     }
@@ -206,6 +213,8 @@ export class Coordinator {
         break;
       }
     }
+    // The adapter puts the files back when this run ends.
+    if (isInSetUp) await this.#setUp.tearDown().catch(() => {});
     return { event: "done", report, stretches, memory: residentBytes(), isWorn: this.#runner.isWorn ?? false };
   }
 

@@ -48,7 +48,7 @@ function ask(scratch, verb, path = "", source = "") {
 
 /**
  * @typedef {object} Ward The code that is guarded.
- * @property {() => boolean} isGuarded Whether it is running now.
+ * @property {(verb: string) => boolean} isGuarded Whether it is running now, and must ask for that.
  * @property {() => boolean} hasMutant
  * @property {(verb: string) => void} [onShare] Hears that it changes a file, uses a port or starts a process.
  * @property {import("./sharing.cjs").Listeners["onRead"]} [onRead]
@@ -63,7 +63,7 @@ const wards = [];
  * @param {string} verb
  */
 function check(scratch, verb, file = "", source = "") {
-  const running = wards.filter((ward) => ward.isGuarded());
+  const running = wards.filter((ward) => ward.isGuarded(verb));
   for (const ward of running) ward.onShare?.(verb);
   if (running.length === 0 || ask(scratch, verb, file, source) || !running.some((ward) => ward.hasMutant())) return;
   throw Object.assign(new Error(`sm does not let this mutant do that: ${verb} ${file}`), { code: "EACCES" });

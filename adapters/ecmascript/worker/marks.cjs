@@ -33,19 +33,11 @@ class Marks {
     if (kind !== "r" && kind !== "l") return void (this.#heard[mark] = 1);
     if (kind === "r" && mark !== this.#stamp) {
       // This word that the mutant is in place gets to the adapter even if the process then hangs.
-      writeFileSync(this.signOf(mark.slice(1)), "");
+      writeFileSync(`${__dirname}/loaded-${mark.slice(1)}`, "");
       this.#stamp = mark;
     }
     this.onStep();
   };
-
-  /**
-   * The file that shows that a mutant is in place.
-   * @param {number | string} stamp
-   */
-  signOf(stamp) {
-    return `${__dirname}/loaded-${stamp}`;
-  }
 
   /**
    * @param {typeof globalThis} realm

@@ -64,10 +64,13 @@ export interface RunAssignment {
   /** Whether to serve the marked modules. */
   marks: boolean;
   mutant: Mutant | null;
+  /** Whether the global set-up gets the mutant too. The process must then be new. */
+  isInSetUp: boolean;
   /** For `Math.random`, unless that is left to chance. */
   seed: string | null;
 }
-export type Assignment = MeasureAssignment | ObstacleAssignment | RunAssignment;
+/** With `set-up`, the adapter asks which modules the global set-up loads. */
+export type Assignment = { assignment: "set-up" } | MeasureAssignment | ObstacleAssignment | RunAssignment;
 
 /** The SDK's `RunReport`. The adapter finds out by itself whether the mutant was loaded. */
 export interface RunReport {
@@ -116,6 +119,7 @@ export interface Measurement extends FilesUsed {
   unhandled: Thrown[];
   /** The marks of the global set-up. */
   atLoad: string[];
+  unseen?: string;
   tools: string[];
   memory: number;
 }
@@ -127,6 +131,7 @@ export type ToAdapter =
   | { event: "ready"; warnings: string[]; isSerial: boolean }
   | { event: "test"; id: string | null }
   | ({ event: "measured" } & Measurement)
+  | { event: "set-up"; loaded: string[] }
   | { event: "obstacle"; obstacle: string | null }
   | { event: "done"; report: RunReport; stretches?: Stretch<string>[]; memory: number; isWorn: boolean }
   | { event: "problem"; problem: Problem; detail: string };
@@ -151,6 +156,8 @@ export interface Runner {
   warnings: string[];
   /** Whether the project runs its files one at a time, or has a global set-up that two runs might fight over. */
   isSerial: boolean;
+  /** Why some tests load every module out of sight, if they do. */
+  unseen?: string;
   /** Whether Node itself will import a global set-up. */
   importsSetUp?: boolean;
   /** Whether the tests have left something in this very process that cannot be put back. */

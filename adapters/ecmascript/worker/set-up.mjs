@@ -1,5 +1,4 @@
 // The project's global set-up and teardown, which run in the coordinator's own process.
-import { existsSync } from "node:fs";
 import { protect } from "./guard.cjs";
 import { marks } from "./marks.cjs";
 import { serveToChildren } from "./outside/children.cjs";
@@ -7,16 +6,18 @@ import { serveToImport, serveToRequire } from "./outside/loaders.cjs";
 import { LOADED, Notes } from "./outside/notes.cjs";
 
 /**
- * What a set-up makes must outlast the runs, so its writes are neither announced nor undone. But once it has loaded a
- * mutant it is guarded, and so are its teardown and the programs that it has started.
+ * What a set-up makes must outlast the runs, so on the real code its writes are neither announced nor undone. With a
+ * mutant it serves one run, and is guarded from its start, as are its teardown and the programs that it starts.
  */
 export class SetUp {
   hasBegun = false;
+  hasMutant = false;
   #runner;
   #own;
   #isRunning = false;
   #notes = new Notes("set-up");
-  #sign = "";
+  /** @type {Promise<void> | undefined} */
+  #tearingDown;
 
   /**
    * @param {import("./protocol.js").Runner} runner
@@ -27,26 +28,27 @@ export class SetUp {
     this.#own = cache ? [scratch, cache] : [scratch];
   }
 
-  /** @param {import("./protocol.js").Mutant | null} mutant That which is served. */
-  async run(mutant) {
-    const hasMutant = () => this.#isRunning && existsSync(this.#sign);
-    this.#sign = mutant ? marks.signOf(mutant.stamp) : "";
+  /** @param {boolean} hasMutant Whether one is being served. */
+  async run(hasMutant) {
+    this.hasMutant = hasMutant;
     this.hasBegun = this.#notes.isInUse = true;
     marks.install(globalThis);
     serveToRequire(() => {});
     if (this.#runner.importsSetUp) serveToImport(this.#notes.file);
-    if (mutant) protect(this.#own, { isGuarded: hasMutant, hasMutant });
+    // The host does not know which programs the set-up starts on the real code.
+    const isGuarded = (/** @type {string} */ verb) => this.#isRunning && verb !== "process";
+    if (hasMutant) protect(this.#own, { isGuarded, hasMutant: () => true });
     await this.#during(() => this.#runner.setUp());
   }
 
   tearDown() {
-    return this.#during(() => this.#runner.close());
+    return (this.#tearingDown ??= this.#during(() => this.#runner.close()));
   }
 
   /** @param {() => Promise<void>} work */
   async #during(work) {
+    const parent = { notes: this.#notes.file, isGuarded: this.hasMutant, hasMutant: this.hasMutant };
     this.#isRunning = true;
-    const parent = { notes: this.#notes.file, isGuarded: false, hasMutant: false, sign: this.#sign };
     serveToChildren(() => (this.#isRunning ? parent : undefined));
     await work().finally(() => (this.#isRunning = false));
   }

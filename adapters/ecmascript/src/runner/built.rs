@@ -30,10 +30,18 @@ struct SourceMap {
 fn sources_of(file: &Path) -> Option<Vec<PathBuf>> {
     let Ok(map) = std::fs::read_to_string(file.with_added_extension("map")) else {
         let text = std::fs::read_to_string(file).ok()?;
-        return (!text.contains('(')).then(Vec::new);
+        return (!text.contains('(') && !text.contains("=>")).then(Vec::new);
     };
     let SourceMap { sources } = serde_json::from_str(&map).ok()?;
-    sources.iter().map(|source| file.parent()?.join(source).canonicalize().ok()).collect()
+    let real = |source: &PathBuf| file.parent()?.join(source).canonicalize().ok();
+    // A build of two stages names the output of the first.
+    let is_output = |source: &PathBuf| {
+        Package::around(source).is_none_or(|package| {
+            OUTPUT_FOLDERS.iter().any(|name| source.starts_with(package.folder.join(name)))
+                && !source.components().any(|part| part.as_os_str() == "node_modules")
+        })
+    };
+    sources.iter().map(|source| real(source).filter(|source| !is_output(source))).collect()
 }
 
 impl Built {

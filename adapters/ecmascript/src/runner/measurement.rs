@@ -28,6 +28,7 @@ pub struct Measurement {
     results: Vec<FileResult>,
     unhandled: Vec<Thrown>,
     at_load: Vec<String>,
+    unseen: Option<String>,
     tools: Vec<String>,
     #[serde(flatten)]
     paths: Paths,
@@ -114,6 +115,7 @@ impl Measurement {
     pub fn join(&mut self, other: Self) {
         self.results.extend(other.results);
         self.at_load.extend(other.at_load);
+        self.unseen = self.unseen.take().or(other.unseen);
         self.tools = Vec::from_iter(BTreeSet::from_iter(self.tools.drain(..).chain(other.tools)));
         self.paths.join(other.paths);
         self.memory = self.memory.max(other.memory);
@@ -148,7 +150,7 @@ impl Measurement {
         for (number, (module, fillers)) in suite.modules.iter().zip(fillers).enumerate() {
             let Some(probes) = request.probes.get(&module.path) else { continue };
             let file = real_path(&suite.project.root, &module.path);
-            let unseen = built.iter().find_map(|built| built.hides(&file));
+            let unseen = self.unseen.clone().or_else(|| built.iter().find_map(|built| built.hides(&file)));
             coverage.insert(
                 module.path.clone(),
                 Coverage { unseen, ..tallies.coverage(number, module, fillers, probes)? },

@@ -56,10 +56,11 @@ impl Invocation {
             std::env::var(name).ok().or_else(|| (!script.contains(&format!("{name}:-"))).then(String::new))
         };
         let expand = |word: &String| shellexpand::env_with_context_no_errors(word, variable).into_owned();
-        let words = Vec::from_iter(shlex::split(script)?.iter().map(expand));
+        let words =
+            Vec::from_iter(shlex::split(&spaced(script))?.iter().map(expand).filter(|word| !word.is_empty()));
         let is_runner = |word: &String| Path::new(word).file_stem().is_some_and(|name| name == runner.name());
         let mut env = BTreeMap::new();
-        for command in words.split(|word| matches!(&**word, "&&" | "||" | ";" | "|" | ">")) {
+        for command in words.split(|word| matches!(&**word, "&" | ";" | "|" | ">")) {
             let place = command.iter().position(is_runner);
             let (before, after) = command.split_at(place.unwrap_or(command.len()));
             let mut around_node = before.splitn(2, |word| word == "node");
@@ -78,6 +79,20 @@ impl Invocation {
         }
         None
     }
+}
+
+/// `script` with blanks around each unquoted sign that ends a command.
+fn spaced(script: &str) -> String {
+    let mut quote = None;
+    let space = |letter: char| {
+        quote = match (quote, letter) {
+            (None, '"' | '\'') => Some(letter),
+            (Some(open), _) if open == letter => None,
+            _ => quote,
+        };
+        if quote.is_none() && "&;|>".contains(letter) { format!(" {letter} ") } else { letter.into() }
+    };
+    script.replace(" 2>", " >").chars().map(space).collect()
 }
 
 pub struct Package {
@@ -146,7 +161,7 @@ fn a_script_gives_jest_its_variables_and_its_flags() {
     assert_eq!([find("eslint . && run-s test:jest"), find("pnpm -r exec jest")], [None, None]);
     assert_eq!(
         find(
-            "export A=${SM_UNSET:-1} && cross-env B=\"$SM_UNSET 2 3\" node -r ./env.js node_modules/jest/bin/jest.js -c unit.js && rm x"
+            "export A=${SM_UNSET:-1}; tsc&&cross-env B=\"$SM_UNSET 2 3\" node -r ./env.js node_modules/jest/bin/jest.js -c unit.js $SM_UNSET && rm x"
         ),
         Some(Invocation {
             env: [("A".into(), "1".into()), ("B".into(), "2 3".into())].into(),

@@ -39,13 +39,14 @@ pub struct Settings<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "assignment", rename_all = "kebab-case")]
+#[serde(tag = "assignment", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 pub enum Assignment<'a> {
     Measure {
         modules: &'a [ModuleText],
         seed: &'a str,
         known: &'a [String],
     },
+    SetUp,
     FindObstacle {
         file: &'a TestFile,
     },
@@ -55,6 +56,7 @@ pub enum Assignment<'a> {
         stays: bool,
         marks: bool,
         mutant: Option<Mutant>,
+        is_in_set_up: bool,
         seed: Option<&'a str>,
     },
 }
@@ -79,6 +81,7 @@ pub struct Mutant {
 pub enum Message {
     Ready { warnings: Vec<String>, is_serial: bool },
     Measured(Box<Measurement>),
+    SetUp { loaded: Vec<PathBuf> },
     Obstacle { obstacle: Option<String> },
     Done { report: RunReport, stretches: Option<Vec<Stretch<String>>>, memory: u64, is_worn: bool },
     Problem { problem: Problem, detail: String },

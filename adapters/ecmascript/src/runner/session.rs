@@ -1,6 +1,7 @@
 //! A session: takes the baseline of each home, and gives each run to the homes that have its tests.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use serde::de::IgnoredAny;
@@ -28,6 +29,8 @@ pub struct NodeSession {
     startup_seconds: Option<f64>,
     /// For each file that was tried, what keeps it from a worker that stays, if anything does.
     obstacles: HashMap<TestFile, Option<String>>,
+    /// For each home that was asked, the modules that its global set-up loads.
+    set_ups: HashMap<usize, Vec<PathBuf>>,
     /// The last mutant, since one mutant meets many files in a row.
     prepared: Option<Prepared>,
     /// The modules that have had a mutant, each with the number of its syntax errors.
@@ -62,6 +65,7 @@ impl NodeSession {
             opened,
             startup_seconds: None,
             obstacles: HashMap::new(),
+            set_ups: HashMap::new(),
             prepared: None,
             trees: HashMap::new(),
         })
@@ -110,6 +114,25 @@ impl NodeSession {
         Ok(files.iter().find_map(|file| self.obstacles[file].clone()))
     }
 
+    /// Whether the global set-up of `home` loads the module of `mutant`.
+    fn is_in_set_up(&mut self, home: usize, mutant: &Mutant, limits: &Limits) -> Result<bool> {
+        if !self.set_ups.contains_key(&home) {
+            let mut loaded = Vec::new();
+            if self.coordinators.ready(home, limits.wall_seconds)?.is_serial {
+                self.coordinators.close(home);
+                let run = Run { limits: Limits::wall(limits.wall_seconds), ..Default::default() };
+                let Answer::Said(Message::SetUp { loaded: said }) =
+                    self.coordinators.ask(home, &Assignment::SetUp, &run)?
+                else {
+                    return Ok(true);
+                };
+                loaded = said;
+            }
+            self.set_ups.insert(home, loaded);
+        }
+        Ok(self.set_ups[&home].contains(&mutant.file))
+    }
+
     /// What the coordinator is told of a mutant. `None` if it does not parse.
     fn prepare(&mut self, overlay: &Overlay, stays: bool, has_marks: bool) -> Result<Option<Mutant>> {
         let (Coordinators { suite, entries, .. }, last) = (&self.coordinators, self.prepared.as_ref());
@@ -154,6 +177,8 @@ impl NodeSession {
                 }
                 mutant => mutant.flatten(),
             };
+        let fresh = mutant.as_ref().filter(|_| !is_warm);
+        let is_in_set_up = fresh.map_or(Ok(false), |mutant| self.is_in_set_up(home, mutant, &run.limits))?;
         if !is_warm {
             self.coordinators.close(home);
         }
@@ -161,8 +186,15 @@ impl NodeSession {
         // Tests that use a server may leave names there that they have made of random numbers.
         let seed = run.shares_nothing.then(process::seed);
         let only = run.tests.as_deref().filter(|_| run.splits_groups);
-        let assignment =
-            Assignment::Run { files: files.as_deref(), only, stays, marks: is_warm, mutant, seed };
+        let assignment = Assignment::Run {
+            files: files.as_deref(),
+            only,
+            stays,
+            marks: is_warm,
+            mutant,
+            is_in_set_up,
+            seed,
+        };
         let (stopped, last_words) = match self.coordinators.ask(home, &assignment, run)? {
             Answer::Said(message) => (None, Some(message)),
             Answer::Stopped(report, message) => (Some(*report), message),

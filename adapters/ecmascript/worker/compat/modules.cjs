@@ -53,7 +53,8 @@ function aroundExternals(runner, around) {
   const [owner, name] = runner.moduleRunner
     ? [runner.moduleRunner.evaluator, "runExternalModule"]
     : [runner.__vitest_executor, "interopedImport"];
-  const load = owner?.[name]?.bind(owner);
+  const isNative = runner.config.experimental?.viteModuleRunner === false;
+  const load = isNative ? undefined : owner?.[name]?.bind(owner);
   if (load) owner[name] = (/** @type {string} */ id) => around(id, () => load(id));
   return Boolean(load);
 }

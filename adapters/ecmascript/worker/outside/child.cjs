@@ -1,7 +1,6 @@
 // The first thing to run in a Node process or a thread that a test has started.
 "use strict";
 
-const { existsSync } = require("node:fs");
 const { isMainThread, parentPort } = require("node:worker_threads");
 const { protect } = require("../guard.cjs");
 const { marks } = require("../marks.cjs");
@@ -14,7 +13,7 @@ const { SCRATCH } = require("./served.cjs");
 function start(parent) {
   const told = new Set();
   let hasMetMutant = parent.hasMutant;
-  const hasMutant = () => (hasMetMutant ||= existsSync(parent.sign ?? ""));
+  const hasMutant = () => hasMetMutant;
   // It may be killed at any moment, so it keeps nothing for the end.
   const tell = (/** @type {string} */ line) => {
     if (told.has(line)) return;

@@ -14,7 +14,6 @@ const VARIABLE = "SM_PARENT";
  * @property {string} notes The file for the marks that it hears.
  * @property {boolean} isGuarded Whether it must ask before it changes a file, even if it has met no mutant.
  * @property {boolean} hasMutant
- * @property {string} [sign] A file that appears when the global set-up meets a mutant.
  * @property {string} [options] What `NODE_OPTIONS` was meant to be.
  */
 

@@ -15,6 +15,7 @@ import { nameFile } from "../test-files.cjs";
 
 const ENV_FILES = [".env", ".env.local", ".env.test", ".env.test.local"];
 const SHARED = "this project sets `isolate: false`, so each mutant meets all its test files in turn, which is slower";
+const NATIVE = "with `viteModuleRunner: false`, vitest loads modules in a way that no mutant reaches";
 
 export class Project {
   /** @type {Map<string, string>} Texts that are served in place of files. */
@@ -26,6 +27,8 @@ export class Project {
   #lookups;
   /** @type {TestFile[]} */
   files = [];
+  /** @type {string | undefined} */
+  unseen;
 
   /**
    * @param {any} vitest
@@ -107,6 +110,7 @@ export class Project {
       const name = nameFile(this.settings, config.name, absolute);
       if (!name) continue;
       if (config.browser?.enabled) throw Object.assign(new Error("browser mode"), { problem: "browser" });
+      if (config.experimental?.viteModuleRunner === false) this.unseen = NATIVE;
       const sharesModules = this.#sharing.has(project);
       const workerKind = sharesModules ? undefined : this.#workerKind(config, absolute);
       this.files.push({ ...name, spec, sharesModules, workerKind });

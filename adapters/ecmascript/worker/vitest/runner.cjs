@@ -78,8 +78,6 @@ function extend(Base, { vi, startTests, bodyOf, currentSuite, hasOwnRunner, sock
         if (isProjects(id.startsWith("file:") ? fileURLToPath(id) : id)) harness.serveToImport();
         return stay ? stay.libraries.import(id, load) : load();
       });
-      // With `viteModuleRunner: false`, Node loads everything.
-      if (!seesExternals) harness.serveToImport();
       if (assignment.stays && seesExternals && !compat.obstacleToStaying()) {
         const modules = new compat.Modules((error) => void (harness.run.unhandled ??= error));
         const residue = new Residue(true);

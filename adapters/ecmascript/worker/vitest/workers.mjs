@@ -36,6 +36,7 @@ export async function load(settings, onTest) {
   return {
     files: project.files,
     warnings: project.warnings(),
+    unseen: project.unseen,
     isSerial: project.isSerial(),
     setUp: () => project.setUp(),
     serve: (file, text) => project.serve(file, text),
