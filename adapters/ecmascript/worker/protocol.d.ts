@@ -233,6 +233,8 @@ export interface FileReport {
   /** How many hooks it got from libraries, and how many of theirs it did not get. */
   hooks?: { given: number; withheld: number };
   isWorn?: boolean;
+  /** Whether it has loaded no library yet. */
+  isAsNew?: boolean;
   // From the baseline.
   tests?: TestResult[];
   isExclusive?: boolean;

@@ -1,12 +1,17 @@
 // Node evaluates a library once, however many files a worker runs. This does for each file what that evaluation did.
 "use strict";
 
+const { isBuiltin } = require("node:module");
+
+const OF_VITEST = /\/node_modules\/(vitest|@vitest\/[^/]+)\//;
+
 /** A library such as Testing Library adds hooks to the file that first imports it. */
 class Libraries {
   /** For each library that was imported, the calls that added its hooks. @type {Map<string, unknown[][]>} */
   #hooks = new Map();
   /** Those that the current file has imported. @type {Set<string>} */
   #imported = new Set();
+  #required = Object.keys(require.cache).length;
   #residue;
   #currentSuite;
 
@@ -42,6 +47,12 @@ class Libraries {
     } finally {
       suite.on = on;
     }
+  }
+
+  /** Whether no file has loaded a library, so that the next would find this worker as good as new. */
+  areUnused() {
+    const isLibrary = (/** @type {string} */ id) => !isBuiltin(id) && !OF_VITEST.test(id);
+    return ![...this.#hooks.keys()].some(isLibrary) && Object.keys(require.cache).length <= this.#required;
   }
 
   /**

@@ -146,6 +146,7 @@ function extend(Base, { vi, startTests, bodyOf, currentSuite, hasOwnRunner, sock
       report.error = firstError(file) ?? (isUnhandled ? describeError(unhandled) : undefined);
       if (stay) {
         report.residue = harness.hasImported ? "a module that Node itself imports" : await stay.residue.putBack();
+        report.isAsNew = stay.libraries.areUnused();
         report.hooks = stay.libraries.endFile();
         // A test that was given up on may still be running.
         report.isWorn = harness.stopping.isAsked() || residentBytes() - stay.memory > MAX_GROWTH_BYTES;

@@ -1,6 +1,7 @@
 // Runs test files in vitest's workers: in a new one each, or one after another in a worker that stays.
 import { existsSync } from "node:fs";
 import { createServer } from "node:net";
+import { availableParallelism } from "node:os";
 import { Channel } from "../channel.cjs";
 import { describeError } from "../results.cjs";
 import { assign } from "../test-files.cjs";
@@ -40,7 +41,7 @@ export async function load(settings, onTest) {
     isSerial: project.isSerial(),
     setUp: () => project.setUp(),
     serve: (file, text) => project.serve(file, text),
-    runAnew: (files, purpose) => workers.runAnew(files, purpose),
+    runAnew: (files, purpose) => (purpose.measures ? workers.measure(files, purpose) : workers.runAnew(files, purpose)),
     runWarm: (file, purpose) => workers.runWarm(file, purpose),
     filesUsed: () => project.filesUsed(),
     cancel: () => void project.vitest.cancelCurrentRun("keyboard-input"),
@@ -96,6 +97,45 @@ class Workers {
   }
 
   /**
+   * Starting a worker may cost far more than a file's tests. So files share one for as long as it is as good as new, and
+   * that is quicker than giving each its own on all the cores. A file that fails there gets its own too.
+   * @param {TestFile[]} files
+   * @param {Purpose} purpose
+   */
+  async measure(files, purpose) {
+    /** @type {{file: TestFile, report: FileReport}[]} */
+    const shared = [];
+    const rest = [...files];
+    const kind = this.#project.settings.sealed.length === 0 ? files[0].workerKind : undefined;
+    let [startSeconds, testSeconds] = [0, 0];
+    await this.dismiss();
+    for (const file of files.filter(({ workerKind }) => kind && workerKind === kind)) {
+      const begun = performance.now();
+      const report = await this.runWarm(file, purpose);
+      if (report.error || report.isCrashed) break;
+      shared.push({ file, report });
+      rest.splice(rest.indexOf(file), 1);
+      // The first file also has the modules transformed.
+      if (shared.length === 1) startSeconds = (performance.now() - begun) / 1000 - (report.seconds ?? 0);
+      else testSeconds += report.seconds ?? 0;
+      if (
+        !report.isAsNew ||
+        !this.#staying ||
+        testSeconds * (availableParallelism() - 1) > startSeconds * shared.length
+      )
+        break;
+    }
+    await this.dismiss();
+    const { ran, unhandled } =
+      rest.length > 0 && !this.#isStopped() ? await this.runAnew(rest, purpose) : { ran: [], unhandled: [] };
+    return { ran: [...shared, ...ran], unhandled };
+  }
+
+  #isStopped() {
+    return existsSync(`${this.#project.settings.scratch}/stop`);
+  }
+
+  /**
    * Runs `files`, which are of one project, each in a new worker or, if they share modules, all in one.
    * @param {TestFile[]} files
    * @param {Purpose} purpose
@@ -148,7 +188,7 @@ class Workers {
     if (withheld === 0 && !purpose.mutant) this.#hooksOf.set(file, given);
     const isInDoubt = mayLackHooks || (!isNew && isLibrarys(report.error));
     if (report.residue || report.isWorn || isInDoubt) await this.dismiss();
-    return isInDoubt && !existsSync(`${this.#project.settings.scratch}/stop`) ? this.runWarm(file, purpose) : report;
+    return isInDoubt && !this.#isStopped() ? this.runWarm(file, purpose) : report;
   }
 
   /** Lets the worker that stays end. */
