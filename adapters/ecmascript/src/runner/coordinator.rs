@@ -70,7 +70,7 @@ impl Coordinators {
         let packages = home.runner_folder.parent().unwrap_or(&home.runner_folder);
         std::os::unix::fs::symlink(packages, work.join("node_modules"))?;
         let mut command = project.command(environment::node(project)?);
-        command.envs(&home.invocation.env).envs(&project.env).env("NO_COLOR", "1").current_dir(&home.folder);
+        command.envs(&home.invocation.env).envs(&project.env).current_dir(&home.folder);
         command.args(&home.invocation.node_options).arg(scratch.join("main.mjs"));
         // Node 22 and later keep the bytecode of the runner itself there.
         command.envs(suite.cache.iter().map(|cache| ("NODE_COMPILE_CACHE", cache.join("node"))));

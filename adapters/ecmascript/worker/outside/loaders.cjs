@@ -15,27 +15,39 @@ let servesRequire = false;
 let servesImport = false;
 
 /**
+ * Has `apply` take the calls of one of the functions of `fs` during `work`.
+ * @param {"openSync" | "readFileSync"} name
+ * @param {(call: (...args: any[]) => any, args: any[]) => unknown} apply
+ * @param {() => unknown} work
+ */
+function intercepting(name, apply, work) {
+  const real = fs[name];
+  const standIn = new Proxy(real, { apply: (_, __, args) => apply(real, args) });
+  Reflect.set(fs, name, standIn);
+  try {
+    return work();
+  } finally {
+    // The module may have put a function of its own there.
+    if (fs[name] === standIn) Reflect.set(fs, name, real);
+  }
+}
+
+/**
  * Has the first read of `file` during `load` give `text`. A loader such as tsx reads the file by itself.
  * @param {string} file
  * @param {string} text
  * @param {() => unknown} load
  */
 function withText(file, text, load) {
-  const real = fs.readFileSync;
-  const once = new Proxy(real, {
-    apply(target, self, args) {
-      const content = Reflect.apply(target, self, args);
-      if (args[0] !== file) return content;
-      fs.readFileSync = real;
-      return typeof content === "string" ? text : Buffer.from(text);
-    },
-  });
-  fs.readFileSync = once;
-  try {
-    return load();
-  } finally {
-    if (fs.readFileSync === once) fs.readFileSync = real;
-  }
+  let isGiven = false;
+  /** @type {Parameters<typeof intercepting>[1]} */
+  const giveOnce = (read, args) => {
+    const content = read(...args);
+    if (isGiven || args[0] !== file) return content;
+    isGiven = true;
+    return typeof content === "string" ? text : Buffer.from(text);
+  };
+  return intercepting("readFileSync", giveOnce, load);
 }
 
 /**
@@ -43,20 +55,13 @@ function withText(file, text, load) {
  * @param {() => unknown} compile
  */
 function withImports(compile) {
-  const real = fs.openSync;
-  const redirecting = new Proxy(real, {
-    apply(target, self, [place, flags, ...rest]) {
-      const file = place instanceof URL && flags === "r" ? fileURLToPath(place) : "";
-      if (isProjects(file)) onRequire(file, true);
-      return Reflect.apply(target, self, [(file && servedPlace(file)) || place, flags, ...rest]);
-    },
-  });
-  fs.openSync = redirecting;
-  try {
-    return compile();
-  } finally {
-    if (fs.openSync === redirecting) fs.openSync = real;
-  }
+  /** @type {Parameters<typeof intercepting>[1]} */
+  const redirect = (open, [place, flags, ...rest]) => {
+    const file = place instanceof URL && flags === "r" ? fileURLToPath(place) : "";
+    if (isProjects(file)) onRequire(file, true);
+    return open((file && servedPlace(file)) || place, flags, ...rest);
+  };
+  return intercepting("openSync", redirect, compile);
 }
 
 /** @param {typeof onRequire} listener Hears of each of the project's files that is required, or imported by such a one. */

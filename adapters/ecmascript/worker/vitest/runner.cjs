@@ -60,7 +60,7 @@ function extend(Base, { vi, startTests, bodyOf, currentSuite, hasOwnRunner, sock
      */
     async smGreet(file) {
       coordinator = new Channel(connect(socket));
-      const place = `${socket}-${process.pid}-${threadId}`;
+      const place = `${socket}-${process.pid}-${threadId}-${process.hrtime.bigint()}`;
       progress = new Progress(place);
       await coordinator.send({ event: "hello", file, progress: place });
       const assignment = (await coordinator.receive()) ?? process.exit(1);

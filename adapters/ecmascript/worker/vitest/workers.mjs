@@ -118,12 +118,8 @@ class Workers {
       // The first file also has the modules transformed.
       if (shared.length === 1) startSeconds = (performance.now() - begun) / 1000 - (report.seconds ?? 0);
       else testSeconds += report.seconds ?? 0;
-      if (
-        !report.isAsNew ||
-        !this.#staying ||
-        testSeconds * (availableParallelism() - 1) > startSeconds * shared.length
-      )
-        break;
+      const isSlower = testSeconds * (availableParallelism() - 1) > startSeconds * shared.length;
+      if (!report.isAsNew || !this.#staying || isSlower) break;
     }
     await this.dismiss();
     const { ran, unhandled } =
