@@ -51,11 +51,14 @@ pub struct Invocation {
 
 impl Invocation {
     fn find(script: &str, runner: Runner) -> Option<Self> {
-        // A variable that is not set is empty, unless the script gives it a default.
-        let variable = |name: &str| {
-            std::env::var(name).ok().or_else(|| (!script.contains(&format!("{name}:-"))).then(String::new))
+        let expand = |word: &String| {
+            // A variable that is not set is empty, unless it is given a default.
+            let unset = |name: &str| (!word.contains(&format!("{name}:-"))).then(String::new);
+            shellexpand::env_with_context_no_errors(word, |name| {
+                std::env::var(name).ok().or_else(|| unset(name))
+            })
+            .into_owned()
         };
-        let expand = |word: &String| shellexpand::env_with_context_no_errors(word, variable).into_owned();
         let words =
             Vec::from_iter(shlex::split(&spaced(script))?.iter().map(expand).filter(|word| !word.is_empty()));
         let is_runner = |word: &String| Path::new(word).file_stem().is_some_and(|name| name == runner.name());
