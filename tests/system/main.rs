@@ -18,7 +18,7 @@ fn build(folder: &std::path::Path, name: &str) -> PathBuf {
 
 #[test]
 fn the_worker_stays_under_each_vitest_major() {
-    for packages in [tools::packages("vitest-2.0"), tools::vitest(3), tools::vitest(4), tools::vitest(5)] {
+    for packages in (2..=5).map(tools::vitest).chain([tools::packages("vitest-2.0")]) {
         let mut case = Case::open("ecmascript/component");
         case.project.use_packages(&packages);
         let warm = ["stderr control run: Warm", "quiet in a new worker", "quiet Fresh"];

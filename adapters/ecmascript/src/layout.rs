@@ -4,6 +4,8 @@ use std::path::Path;
 
 use sm_sdk::Layout;
 
+use crate::runner::package::{Package, Runner};
+
 /// These hold no product code, wherever they are.
 const OTHER_FOLDERS: [&str; 10] = [
     "test",
@@ -37,12 +39,25 @@ pub fn discover(root: &Path, files: &[String]) -> Layout {
             || folders.iter().any(|folder| OTHER_FOLDERS.contains(folder))
             || (0..folders.len())
                 .any(|depth| OTHER_TOP_FOLDERS.contains(&folders[depth]) && is_top(&folders[..depth]));
-        // Jest takes every file in such a folder for a test.
-        if matches!(kind, "test" | "spec") || folders.contains(&"__tests__") {
+        // Jest takes every file in such a folder for a test. Under vitest, it may be a helper.
+        let is_under_jest =
+            || Package::around(&root.join(file)).and_then(|own| own.runner()) == Some(Runner::Jest);
+        if matches!(kind, "test" | "spec") || folders.contains(&"__tests__") && is_under_jest() {
             layout.tests.push(file.clone());
         } else if !is_other {
             layout.sources.push(file.clone());
         }
     }
     layout
+}
+
+#[test]
+fn any_file_in_a_tests_folder_is_a_test_only_under_jest() {
+    let tests_under = |runner: &str| {
+        let (folder, manifest) =
+            (tempfile::tempdir().unwrap(), format!(r#"{{ "scripts": {{ "test": "{runner}" }} }}"#));
+        std::fs::write(folder.path().join("package.json"), manifest).unwrap();
+        discover(folder.path(), &["__tests__/plain.js".into()]).tests.len()
+    };
+    assert_eq!(["jest", "vitest"].map(tests_under), [1, 0]);
 }

@@ -7,6 +7,8 @@ use sm_tests::{Project, Ran, tools};
 
 use super::{SM, heading, limited, time};
 
+const MAP: [&str; 3] = ["map", "src/v3/ZodError.ts", "src/v3/helpers"];
+
 const VITEST_CONFIG: &str = r#"export default {
   resolve: { alias: { "zod/v3": new URL("src/v3/index.ts", import.meta.url).pathname } },
   test: { include: ["src/v3/**/*.test.ts"] },
@@ -51,7 +53,11 @@ pub fn install_zod() -> Project {
 }
 
 pub fn vitest() {
-    compare(&install_zod(), "vitest");
+    let project = install_zod();
+    let warm = compare(&project, "vitest");
+    let isolated = time(project.command(&*SM).args(MAP).args(["--isolate", "--no-cache"]));
+    row("sm --isolate", isolated.mutants(), isolated.seconds);
+    assert_eq!(isolated.stdout, warm);
 }
 
 pub fn jest() {
@@ -62,14 +68,16 @@ pub fn jest() {
     );
 }
 
-fn compare(project: &Project, runner: &str) {
-    let row = |tool: &str, mutants: f64, seconds: f64| {
-        println!("| {tool} | {mutants} | {seconds:.0} s | {:.2} |", mutants / seconds)
-    };
+fn row(tool: &str, mutants: f64, seconds: f64) {
+    println!("| {tool} | {mutants} | {seconds:.0} s | {:.2} |", mutants / seconds);
+}
+
+/// Gives the map.
+fn compare(project: &Project, runner: &str) -> String {
     heading(&format!(
         "zod's ZodError.ts and helpers/, under {runner} | Mutants judged | Time | Mutants a second"
     ));
-    let map = time(project.command(&*SM).args(["map", "src/v3/ZodError.ts", "src/v3/helpers"]));
+    let map = time(project.command(&*SM).args(MAP));
     row("sm", map.mutants(), map.seconds);
     let settings = json!({
         "testRunner": runner,
@@ -88,4 +96,5 @@ fn compare(project: &Project, runner: &str) {
     let is_judged =
         |mutant: &&Value| ["Killed", "Survived", "Timeout"].iter().any(|status| mutant["status"] == *status);
     row("StrykerJS", mutants.filter(is_judged).count() as f64, stryker.seconds);
+    map.stdout
 }
