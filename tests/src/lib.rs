@@ -69,9 +69,9 @@ impl Project {
     /// `program`, in the project, with pytest at hand and none of the user's settings.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        for (name, _) in
-            std::env::vars().filter(|(name, _)| name.starts_with("SM_") || name.starts_with("GIT_"))
-        {
+        // Runners behave differently under `CI`: vitest refuses `it.only`, and writes no snapshot.
+        let is_foreign = |name: &str| name == "CI" || name.starts_with("SM_") || name.starts_with("GIT_");
+        for (name, _) in std::env::vars().filter(|(name, _)| is_foreign(name)) {
             command.env_remove(name);
         }
         command

@@ -129,6 +129,17 @@ export function runnerSource({ scratch, work, major, runnerFolder: vitest }, own
 }
 
 /**
+ * Has vitest order files as in a new checkout, by size. It would go by the times and failures of its earlier runs,
+ * and so files that share modules would meet each mutant in another order.
+ * @param {any} vitest
+ * @param {any[]} specs
+ */
+export async function fixOrder({ cache, config }, specs) {
+  cache.getFileTestResults = cache.getTestSpecificationResult = () => undefined;
+  await cache.stats?.populateStats?.(config.root, specs);
+}
+
+/**
  * The calls whose names differ between majors.
  * @param {any} vitest
  * @param {number} major

@@ -70,6 +70,10 @@ export class Project {
     for (const [index, one] of vitest.projects.entries()) project.#adjust(one, index);
     await project.#calls.start();
     await project.#list();
+    await compat.fixOrder(
+      vitest,
+      project.files.map((file) => file.spec),
+    );
     return project;
   }
 
