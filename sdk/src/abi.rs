@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::basics::lock;
 use crate::{
     Adapter, BaselineRequest, Cancel, CandidateRequest, Error, ParseRequest, Project, RenderRequest, Result,
-    Run, Session, SourceRequest, StubRequest, Suite,
+    Run, Session, SourceFile, SourceRequest, StubRequest, Suite,
 };
 
 pub type Call = extern "C" fn(RSlice<'_, u8>) -> RVec<u8>;
@@ -73,6 +73,10 @@ pub enum Request {
     Open {
         session: u64,
         suite: Suite,
+    },
+    Begin {
+        session: u64,
+        modules: Vec<SourceFile>,
     },
     Baseline {
         session: u64,
@@ -146,6 +150,7 @@ impl Server {
                 *lock(&slot.session) = Some(adapter.open(suite, slot.cancel.clone())?);
                 encode(Ok(()))
             }
+            Request::Begin { session, modules } => encode(self.with(session, |open| open.begin(modules))),
             Request::Baseline { session, request } => {
                 encode(self.with(session, |open| open.baseline(&request)))
             }

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::{
     Baseline, BaselineRequest, Candidate, CandidateRequest, Description, Diagnosis, Error, ErrorKind, Layout,
-    Module, ParseRequest, Project, RenderRequest, Rendered, Result, Run, RunReport, SourceRequest,
-    StubRequest, Suite,
+    Module, ParseRequest, Project, RenderRequest, Rendered, Result, Run, RunReport, SourceFile,
+    SourceRequest, StubRequest, Suite,
 };
 
 /// One language, or a family of them, with its test runner and its coverage tool.
@@ -62,6 +62,12 @@ pub trait Adapter: Send + Sync + 'static {
 
 /// A test runner that is kept ready. Dropping it ends its processes.
 pub trait Session: Send {
+    /// Gives an [early](Suite::is_early) session the texts of its modules. After an error, the host opens another.
+    fn begin(&mut self, modules: Vec<SourceFile>) -> Result<()> {
+        let _ = modules;
+        Err(Error::unsupported("open a session early"))
+    }
+
     /// Runs the whole selection once on the real code, with coverage. A failing test is no error.
     fn baseline(&mut self, request: &BaselineRequest) -> Result<Baseline>;
 

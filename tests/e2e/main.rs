@@ -11,6 +11,7 @@ mod gate;
 #[path = "../harness.rs"]
 mod harness;
 mod integrations;
+mod leftovers;
 mod reference;
 mod released;
 mod repository;

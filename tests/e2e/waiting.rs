@@ -1,6 +1,6 @@
 //! What happens while a map is being made: progress, a budget, Ctrl-C, a save, and `sm watch`.
 
-use sm_tests::{Project, Ran, Running};
+use sm_tests::{Project, Ran, Running, tools};
 
 use crate::harness::Sm;
 
@@ -74,4 +74,46 @@ fn watch_drops_stale_work_shows_what_each_save_does_and_outlives_a_red_suite() {
     after("new/test_g.py", test, "closed slow.py:2 functional, g: no test noticed `return None`");
     after("quick.py", "def f(a):\n    return a + 1 if a else 0 * a\n", "opened quick.py:2 behavioral");
     assert_eq!(watch.interrupt(), Some(130));
+}
+
+/// The workers start before the save, and must still meet the code and the settings that it brings.
+#[test]
+fn workers_that_waited_for_a_save_see_all_of_it() {
+    let follows = |project: &Project, [module, settings]: [&str; 2], excluding_all: &str| {
+        let watch = Running::start(project.sm_command("watch -v"));
+        watch.until(WAITING);
+        project.edit(module, "* 2", "* 2 + 0");
+        let said = watch.until(WAITING);
+        assert!(said.contains("the workers were waiting") && said.contains("* 2 - 0"), "{said}");
+        project.write(settings, excluding_all);
+        let said = watch.until(WAITING);
+        assert!(said.contains("no test"), "{said}");
+    };
+    let test = "import app\n\ndef test_f():\n    assert app.f(3) == 6\n";
+    let project = Project::new(&[
+        ("app.py", "def f(a):\n    return a * 2\n"),
+        ("test_app.py", test),
+        ("pytest.ini", ""),
+    ]);
+    follows(&project, ["app.py", "pytest.ini"], "[pytest]\npython_functions = none\n");
+
+    let test = "import { expect, test } from 'vitest';\nimport { f } from './app.js';\ntest('f', () => expect(f(3)).toBe(6));\n";
+    let project = Project::new(&[
+        ("app.js", "export function f(a) {\n  return a * 2;\n}\n"),
+        ("app.test.js", test),
+        ("package.json", "{}"),
+        ("vitest.config.mjs", "export default {};\n"),
+    ]);
+    project.use_packages(&tools::vitest(4));
+    follows(&project, ["app.js", "vitest.config.mjs"], "export default { test: { include: ['none'] } };\n");
+
+    let test = "const { f } = require('./app.js');\ntest('f', () => expect(f(3)).toBe(6));\n";
+    let project = Project::new(&[
+        ("app.js", "exports.f = (a) => {\n  return a * 2;\n};\n"),
+        ("app.test.js", test),
+        ("package.json", "{}"),
+        ("jest.config.js", "module.exports = {};\n"),
+    ]);
+    project.use_packages(&tools::jest(30));
+    follows(&project, ["app.js", "jest.config.js"], "module.exports = { testMatch: ['**/none'] };\n");
 }

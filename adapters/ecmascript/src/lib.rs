@@ -36,6 +36,7 @@ impl Adapter for Ecmascript {
             root_markers: vec!["package.json".into()],
             foreign_folders: vec!["node_modules".into()],
             detects_sharing: true,
+            opens_early: true,
             ..Default::default()
         }
     }

@@ -24,9 +24,20 @@ function problemOf(error) {
 }
 
 const settings = /** @type {import("./protocol.js").Settings} */ (/** @type {unknown} */ (await adapter.receive()));
+
+/** Called once the runner's own code is loaded. */
+async function waitIfEarly() {
+  if (!settings.isEarly) return;
+  await adapter.send({ event: "waiting", seconds: process.uptime() });
+  settings.marked = /** @type {any} */ (await adapter.receive()) ?? exit(0);
+}
+
+/** @type {import("./protocol.js").OnTest} */
+const onTest = (file, path) => void adapter.send({ event: "test", id: idOf(file, path) });
+
 try {
   const { load } = await (settings.runner === "jest" ? import("./jest/project.cjs") : import("./vitest/workers.mjs"));
-  const runner = await load(settings, (file, path) => void adapter.send({ event: "test", id: idOf(file, path) }));
+  const runner = await load(settings, onTest, waitIfEarly);
   const coordinator = new Coordinator(runner, settings);
   process.on("SIGXCPU", () => coordinator.stop());
   await adapter.send({ event: "ready", warnings: runner.warnings, isSerial: runner.isSerial });

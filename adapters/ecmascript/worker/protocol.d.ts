@@ -29,6 +29,8 @@ export interface Settings {
   /** The text of each module, in which each function marks that it was entered. */
   marked: Record<string, string>;
   measures: boolean;
+  /** Whether it must wait before it reads any of the project's files. The next message is then `marked`. */
+  isEarly: boolean;
   cache: string | null;
   /** Where `sm doctor --fix` puts an instrumenter. */
   tools: string;
@@ -128,6 +130,7 @@ export type Problem = "no-instrumenter" | "browser" | "project" | "fault";
 
 /** What the coordinator tells the adapter. */
 export type ToAdapter =
+  | { event: "waiting"; seconds: number }
   | { event: "ready"; warnings: string[]; isSerial: boolean }
   | { event: "test"; id: string | null }
   | ({ event: "measured" } & Measurement)
@@ -182,7 +185,8 @@ export interface Runner {
 
 /** Called as each test starts, and after the last of a file. */
 export type OnTest = (file: TestFile, path: number[] | undefined) => void;
-export type Load = (settings: Settings, onTest: OnTest) => Promise<Runner>;
+/** `beforeProject` must be awaited once the runner is loaded, and before any file of the project is read. */
+export type Load = (settings: Settings, onTest: OnTest, beforeProject: () => Promise<void>) => Promise<Runner>;
 
 /** What a run of one test file is for. */
 export interface Purpose {

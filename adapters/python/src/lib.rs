@@ -33,6 +33,7 @@ impl Adapter for Python {
             foreign_folders: layout::FOREIGN_FOLDERS.map(String::from).into(),
             foreign_markers: vec!["pyvenv.cfg".into()],
             detects_sharing: true,
+            opens_early: true,
             ..Default::default()
         }
     }

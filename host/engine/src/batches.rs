@@ -13,6 +13,8 @@ const FIRST_TRY_SECONDS: f64 = 0.004;
 const SHARE_OF_SET_UP: f64 = 0.15;
 /// About what it costs to confirm a kill.
 const CONFIRM_SECONDS: f64 = 0.02;
+/// Comparing what some tests leave takes this many times as long as they do, since they run on the real code too.
+const COMPARING_FACTOR: f64 = 2.5;
 /// Each try may take this many times as long as the one before.
 const GROWTH: f64 = 4.0;
 /// All the tries together may add this share to the time that a survivor takes.
@@ -40,7 +42,8 @@ pub struct Hints<'a> {
 }
 
 impl Schedule<'_> {
-    /// A mutant that passes all of these has met every test that it can affect.
+    /// A mutant that passes all of these has met every test that it can affect, unless they end
+    /// [without the readers](Self::without_readers).
     pub(crate) fn batches(&self, reach: &Reach, hints: &Hints<'_>) -> Vec<Batch> {
         let (affected, likely) = (self.affected(reach), self.likely(reach, hints));
         if self.has_groups() {
@@ -52,12 +55,27 @@ impl Schedule<'_> {
         if self.is_best_in_order(reach, &likely, hints) {
             return self.in_parts(Batch::ALL);
         }
-        let parts = self.in_parts(self.from(hints.position, &affected));
+        let parts = match self.without_readers(reach, hints.position) {
+            Some(batch) => vec![batch],
+            None => self.in_parts(self.from(hints.position, &affected)),
+        };
         let set_up = likely.first().map_or(0.0, |&test| self.test(test).shared_seconds);
         let first_seconds = FIRST_TRY_SECONDS.max(SHARE_OF_SET_UP * set_up);
         let mut batches = self.tries(likely, hints, first_seconds, &parts[0]);
         batches.extend(parts);
         batches
+    }
+
+    /// The tests that a mutant affects directly, if the others would take much longer. Those need run only
+    /// if the mutant leaves them something else than the real code does. Files cannot be compared so.
+    pub(crate) fn without_readers(&self, reach: &Reach, position: usize) -> Option<Batch> {
+        let [own, all] =
+            [self.affected_directly(reach), self.affected(reach)].map(|batch| self.from(position, &batch));
+        let (seconds, set_up) = (self.seconds(&own), self.shared_seconds(&own));
+        let is_quicker =
+            COMPARING_FACTOR * (seconds - set_up) + 2.0 * set_up + CONFIRM_SECONDS < self.seconds(&all);
+        let can_compare = !reach.at_load && !self.indexes(&own).is_empty() && !self.is_exclusive(&own);
+        (is_quicker && can_compare).then_some(own)
     }
 
     /// The first of `batches`, for as long as together they take less time than loading the project does.
@@ -82,11 +100,7 @@ impl Schedule<'_> {
         if self.is_run_whole(always_selects) {
             return vec![Batch::ALL];
         }
-        let readers = self.complete(&self.with_readers(stale.iter().copied()) & affected);
-        let tests = BTreeSet::from_iter(
-            self.with_history(stale.iter().copied(), affected).into_iter().chain(readers),
-        );
-        let batch = Batch::Only(tests.into_iter().collect());
+        let batch = self.around(stale, affected);
         if self.has_groups() { self.group_by_group(Vec::new(), &batch) } else { self.in_parts(batch) }
     }
 
@@ -179,8 +193,9 @@ impl Schedule<'_> {
     fn in_parts(&self, whole: Batch) -> Vec<Batch> {
         let all: BTreeSet<_> = self.indexes(&whole).into_iter().collect();
         let is_listed = matches!(whole, Batch::Only(_));
+        let exclusive = self.with_readers(all.iter().copied().filter(|&test| self.test(test).exclusive));
         let class = |test: usize| {
-            let is_exclusive = self.test(test).exclusive;
+            let is_exclusive = exclusive.contains(&test);
             (is_exclusive, is_listed && !is_exclusive && self.own_seconds(test) > SLOW_SECONDS)
         };
         let classes: BTreeSet<_> = all.iter().copied().map(class).collect();

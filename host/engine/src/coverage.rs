@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sm_model::{Module, Outcome, Site, TestName};
-use sm_rubric::{Level, Signal};
+use sm_rubric::{Level, Rubric, Signal};
 use sm_sdk::{Baseline, Coverage, Reach, Span, Status};
 
 use crate::Options;
@@ -48,8 +48,13 @@ impl<'a> Reaches<'a> {
 }
 
 /// Notes in `module` what ran, and which tests ran it.
-pub fn apply<'a>(module: &mut Module, baseline: &'a Baseline, options: Options<'_>) -> Reaches<'a> {
-    let coverage = &baseline.coverage[module.path_in(options.prefix)];
+pub fn note_coverage<'a>(
+    module: &mut Module,
+    baseline: &'a Baseline,
+    rubric: &Rubric,
+    prefix: &str,
+) -> Reaches<'a> {
+    let coverage = &baseline.coverage[module.path_in(prefix)];
     let reaches = Reaches::new(module, coverage);
     (module.covered_lines, module.num_statements) = (coverage.covered_lines, coverage.num_statements);
     // A module keeps the names of its own tests alone, so the baseline's indexes become the module's.
@@ -58,15 +63,14 @@ pub fn apply<'a>(module: &mut Module, baseline: &'a Baseline, options: Options<'
         let users = reach.users.iter().filter(|user| reach.tests.binary_search(user).is_err());
         let own_index = |&test: &usize| {
             *own_indexes.entry(test).or_insert_with(|| {
-                module.tests.push(TestName::of(&baseline.tests[test], options.prefix));
+                module.tests.push(TestName::of(&baseline.tests[test], prefix));
                 module.tests.len() - 1
             })
         };
         reach.tests.iter().chain(users).map(own_index).collect()
     };
     for (index, node) in module.nodes.iter_mut().enumerate() {
-        let met =
-            options.rubric.levels.iter().filter(|level| is_met(level, &reaches.bodies[index], baseline));
+        let met = rubric.levels.iter().filter(|level| is_met(level, &reaches.bodies[index], baseline));
         node.detected = met.map(|level| level.name.clone()).collect();
         node.executed = reaches.nodes[index].ran;
         node.tests = tests_of(&reaches.bodies[index]);

@@ -34,7 +34,7 @@ mod tests;
 mod threads;
 mod waves;
 
-pub use coverage::{Reaches, probes};
+pub use coverage::{Reaches, note_coverage, probes};
 use dispatcher::Dispatcher;
 pub use ports::{Events, Interrupted, Runner, Store};
 pub use reuse::{Entry, Input, Past, Remembered, have_one_top, load_alike};
@@ -81,8 +81,10 @@ pub fn try_mutants(
     store: &dyn Store,
     events: &dyn Events,
 ) -> Tried {
-    let reaches: Vec<_> =
-        modules.iter_mut().map(|module| coverage::apply(module, baseline, options)).collect();
+    let reaches: Vec<_> = modules
+        .iter_mut()
+        .map(|module| note_coverage(module, baseline, options.rubric, options.prefix))
+        .collect();
     let mutations = mutation::list(modules, &reaches, baseline, options);
     let runs = runs::Runs::new(baseline, options, events, store.environment().is_some());
     let reuse = reuse::Reuse::open(store, modules, &reaches, &runs);

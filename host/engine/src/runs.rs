@@ -35,6 +35,8 @@ pub struct Setting {
     pub skips_other_files: bool,
     /// Whether it leaves out the tests of a group that come after those which are asked for.
     pub ends_early: bool,
+    /// Whether it reports digests of what its tests leave for the others.
+    pub digests_state: bool,
 }
 
 /// Some tests to run.
@@ -193,7 +195,7 @@ impl<'a> Runs<'a> {
         attempt: Attempt<'_>,
         test: usize,
         killed: &RunReport,
-    ) -> Result<Option<(Setting, Batch)>, Interrupted> {
+    ) -> Result<Option<(Setting, Batch, RunReport)>, Interrupted> {
         let (schedule, long) = (&self.schedule, self.tests_behind(attempt.batch, killed));
         let batch = schedule.from(attempt.setting.position, &Batch::Only(schedule.complete([test])));
         let is_settled = self.flakiness.repeats_wanted(test, schedule.test(test)) == 0
@@ -212,7 +214,7 @@ impl<'a> Runs<'a> {
         }
         self.flakiness.note_repeat(test);
         let control = self.control(runner, Attempt { setting, batch: &batch, ..attempt }, &again)?;
-        Ok((control == Control::Passed).then_some((setting, batch)))
+        Ok((control == Control::Passed).then_some((setting, batch, again)))
     }
 
     /// Repeats the failure of `test` until that test has earned trust. Says whether it failed each time.
@@ -315,6 +317,10 @@ impl<'a> Runs<'a> {
                 .into_iter()
                 .map(|test| self.schedule.test(test).id.clone())
                 .collect(),
+            state_to_digest: match attempt.setting.digests_state {
+                true => self.schedule.read_beside(attempt.batch).into_iter().collect(),
+                false => Vec::new(),
+            },
             may_write: self.baseline.files_written.clone(),
             shares_nothing: isolation == Isolation::None,
             ..self.schedule.request(attempt.batch, patience)

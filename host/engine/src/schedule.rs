@@ -5,6 +5,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use sm_sdk::{Baseline, Held, Limits, Reach, Run, RunReport, Test};
 
+/// State that more tests than this read is a registry, a counter or a cache, and would tie the whole suite together.
+/// After an edit, it is followed for one step only.
+const READERS_OF_BUSY_STATE: usize = 50;
+/// So many readers of some state run with a mutant anyway. With more, it is quicker to see whether the state differs.
+pub(crate) const FEW_READERS: usize = 10;
+
 /// How far past the baseline a mutant may go before it counts as killed. This is `[limits]` in `sm.toml`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,6 +46,8 @@ pub struct Schedule<'a> {
     needs: Vec<Vec<usize>>,
     /// The state that any test leaves.
     written: HashSet<usize>,
+    /// How many tests read each piece of state.
+    readers: HashMap<usize, usize>,
     groups: HashMap<&'a str, Vec<usize>>,
     indexes: HashMap<&'a str, usize>,
 }
@@ -48,13 +56,16 @@ impl<'a> Schedule<'a> {
     pub fn new(baseline: &'a Baseline, allowance: Allowance) -> Self {
         let (mut last_writers, mut needs) = (HashMap::new(), Vec::new());
         let (mut groups, mut indexes) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+        let mut readers = HashMap::<_, usize>::new();
         for (index, test) in baseline.tests.iter().enumerate() {
+            test.reads.iter().for_each(|&state| *readers.entry(state).or_default() += 1);
             needs.push(test.reads.iter().filter_map(|state| last_writers.get(state).copied()).collect());
             last_writers.extend(test.writes.iter().map(|&state| (state, index)));
             test.group.iter().for_each(|group| groups.entry(&**group).or_default().push(index));
             indexes.insert(&*test.id, index);
         }
-        Self { baseline, allowance, needs, written: last_writers.into_keys().collect(), groups, indexes }
+        let written = last_writers.into_keys().collect();
+        Self { baseline, allowance, needs, written, readers, groups, indexes }
     }
 
     pub fn test(&self, index: usize) -> &'a Test {
@@ -141,6 +152,10 @@ impl<'a> Schedule<'a> {
         &self.needs[test]
     }
 
+    fn readers_of(&self, state: &usize) -> usize {
+        self.readers.get(state).copied().unwrap_or(0)
+    }
+
     pub(crate) fn is_exclusive(&self, batch: &Batch) -> bool {
         self.tests(batch).iter().any(|test| test.exclusive)
     }
@@ -152,9 +167,12 @@ impl<'a> Schedule<'a> {
 
     /// About how long the tests of `batch` take in one run, which does their shared set-up once.
     pub fn seconds(&self, batch: &Batch) -> f64 {
-        let tests = self.indexes(batch);
-        let shared = tests.iter().map(|&test| self.test(test).shared_seconds).fold(0.0, f64::max);
-        shared + tests.into_iter().map(|test| self.own_seconds(test)).sum::<f64>()
+        self.shared_seconds(batch)
+            + self.indexes(batch).into_iter().map(|test| self.own_seconds(test)).sum::<f64>()
+    }
+
+    pub(crate) fn shared_seconds(&self, batch: &Batch) -> f64 {
+        self.tests(batch).into_iter().map(|test| test.shared_seconds).fold(0.0, f64::max)
     }
 
     /// `tests`, with the rest of their groups and with the tests that prepare their state.
@@ -176,12 +194,22 @@ impl<'a> Schedule<'a> {
         tests: impl IntoIterator<Item = usize>,
         among: &BTreeSet<usize>,
     ) -> Vec<usize> {
-        let (mut all, mut wanted) = (BTreeSet::from_iter(tests), BTreeSet::<usize>::new());
+        self.history_through(usize::MAX, tests.into_iter().collect(), among)
+    }
+
+    /// It follows only the state that has up to `most_readers`.
+    fn history_through(
+        &self,
+        most_readers: usize,
+        mut all: BTreeSet<usize>,
+        among: &BTreeSet<usize>,
+    ) -> Vec<usize> {
+        let mut wanted = BTreeSet::<usize>::new();
         for &index in among.iter().rev() {
             let test = self.test(index);
             if all.contains(&index) || test.writes.iter().any(|state| wanted.contains(state)) {
                 all.insert(index);
-                wanted.extend(&test.reads);
+                wanted.extend(test.reads.iter().filter(|state| self.readers_of(state) <= most_readers));
             }
         }
         self.complete(all)
@@ -189,17 +217,29 @@ impl<'a> Schedule<'a> {
 
     /// `tests`, with those that read what they leave behind, over any number of steps.
     pub(crate) fn with_readers(&self, tests: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
-        let (mut all, mut tainted) = (BTreeSet::from_iter(tests), BTreeSet::<usize>::new());
+        self.readers_through(usize::MAX, tests.into_iter().collect())
+    }
+
+    /// It follows only the state that has up to `most_readers`.
+    fn readers_through(&self, most_readers: usize, mut all: BTreeSet<usize>) -> BTreeSet<usize> {
         if all.iter().all(|&test| self.test(test).writes.is_empty()) {
             return all;
         }
+        let mut tainted = BTreeSet::<usize>::new();
         for (index, test) in self.baseline.tests.iter().enumerate() {
             if all.contains(&index) || test.reads.iter().any(|state| tainted.contains(state)) {
                 all.insert(index);
-                tainted.extend(&test.writes);
+                tainted.extend(test.writes.iter().filter(|state| self.readers_of(state) <= most_readers));
             }
         }
         all
+    }
+
+    /// The `edited` tests, with those that read what they leave. Busy state leads to its next readers only.
+    fn with_near_readers(&self, edited: &BTreeSet<usize>) -> BTreeSet<usize> {
+        let is_next = |&test: &usize| self.needs[test].iter().any(|writer| edited.contains(writer));
+        let next = (0..self.test_count()).filter(is_next);
+        self.readers_through(READERS_OF_BUSY_STATE, edited.iter().copied().chain(next).collect())
     }
 
     /// `tests`, with all that may go another way if they do, and with what those need.
@@ -210,7 +250,32 @@ impl<'a> Schedule<'a> {
             (0..self.test_count())
                 .filter(|&test| self.test(test).fixtures.iter().any(|one| fixtures.contains(one))),
         );
-        self.complete(self.with_readers(all))
+        self.complete(self.with_near_readers(&all))
+    }
+
+    /// The `stale` tests, with those of `among` that lead up to them, and those that read what they leave.
+    pub(crate) fn around(&self, stale: &BTreeSet<usize>, among: &BTreeSet<usize>) -> Batch {
+        let readers = self.complete(&self.with_near_readers(stale) & among);
+        let history = self.history_through(READERS_OF_BUSY_STATE, stale.clone(), among);
+        Batch::Only(BTreeSet::from_iter(history.into_iter().chain(readers)).into_iter().collect())
+    }
+
+    /// The state that has many readers, of which one comes after the first test of `batch` and is not in it.
+    pub(crate) fn read_beside(&self, batch: &Batch) -> BTreeSet<usize> {
+        let tests = self.indexes(batch);
+        let later = tests.first().map_or(0..0, |&first| first..self.test_count());
+        let others = later.filter(|test| tests.binary_search(test).is_err());
+        others
+            .flat_map(|test| &self.test(test).reads)
+            .copied()
+            .filter(|state| self.readers_of(state) > FEW_READERS)
+            .collect()
+    }
+
+    /// The tests that could notice a change to what `reach` describes, other than through state with many readers.
+    pub(crate) fn affected_directly(&self, reach: &Reach) -> Batch {
+        let own = reach.tests.iter().chain(&reach.users).copied().collect();
+        Batch::Only(self.complete(self.readers_through(FEW_READERS, own)))
     }
 
     /// Every test that could notice a change to what `reach` describes.
@@ -277,6 +342,16 @@ mod tests {
             Schedule::new(&baseline, Allowance::default()).affected(&run_by(&[1])),
             Batch::Only(vec![1, 3, 4])
         );
+    }
+
+    #[test]
+    fn after_an_edit_busy_state_is_followed_for_one_step() {
+        let around = |count: usize| {
+            let baseline = baseline(&vec![(&[1][..], &[1][..]); count]);
+            Schedule::new(&baseline, Allowance::default()).around(&[20].into(), &(0..count).collect())
+        };
+        assert_eq!(around(READERS_OF_BUSY_STATE), Batch::Only((0..READERS_OF_BUSY_STATE).collect()));
+        assert_eq!(around(READERS_OF_BUSY_STATE + 1), Batch::Only(vec![19, 20, 21]));
     }
 
     #[test]

@@ -21,10 +21,23 @@ use crate::project::tree;
 /// Opening a session costs about as much as trying this many mutants.
 const MUTANTS_FOR_A_SESSION: usize = 4;
 
+/// Picks the mutants to try in one job's modules, once it is known who runs them.
+pub type Choice<'a> = &'a dyn Fn(Vec<Module>) -> Focus;
+
 pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey> {
+    survey_choosing(context, scope, focus, None)
+}
+
+/// A job whose tests must run also tries the mutants of `choice`, which saves starting its workers again for them.
+pub fn survey_choosing(
+    context: &Context,
+    scope: &Scope,
+    focus: &Focus,
+    choice: Option<Choice<'_>>,
+) -> Result<Survey> {
     let _lock = lock_project(context, &scope.root)?;
     let survey = join_jobs(context, scope, focus, |job| {
-        let result = run_job(context, scope, job, focus);
+        let result = run_job(context, scope, job, focus, choice);
         context.console.finish();
         result
     })?;
@@ -37,6 +50,14 @@ pub fn outdated_survey(context: &Context, scope: &Scope) -> Result<Survey> {
     let focus = Focus::default();
     join_jobs(context, scope, &focus, |job| {
         Ok(Cache::open(context, &scope.root, job).outdated_result(&focus).unwrap_or_default())
+    })
+}
+
+/// The modules as they are written, with no test run.
+pub fn unmeasured_survey(context: &Context, scope: &Scope) -> Result<Survey> {
+    let focus = Focus::default();
+    join_jobs(context, scope, &focus, |job| {
+        Ok(JobResult { modules: sources::read(context, job, &focus)?.modules, ..JobResult::default() })
     })
 }
 
@@ -72,7 +93,13 @@ fn join_jobs(
     Ok(survey)
 }
 
-fn run_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Result<JobResult> {
+fn run_job(
+    context: &Context,
+    scope: &Scope,
+    job: &Job,
+    focus: &Focus,
+    choice: Option<Choice<'_>>,
+) -> Result<JobResult> {
     if job.modules.is_empty() {
         return Ok(JobResult::default());
     }
@@ -81,10 +108,10 @@ fn run_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Result
         context.console.detail("nothing has changed, so the last result stands");
         return Ok(result);
     }
-    let mut sources = sources::read(context, job, focus)?;
+    let (mut sources, everything) = (sources::read(context, job, focus)?, Focus::default());
     let settings = PoolSettings {
         cache: cache.adapter_folder(),
-        ..pool_settings(context, job, &sources.modules, focus)?
+        ..pool_settings(context, job, &sources.modules, choice.map_or(focus, |_| &everything))?
     };
     context.console.start("running the tests on the real code");
     // git reads files too, which must not be taken for the tests' doing.
@@ -94,7 +121,20 @@ fn run_job(context: &Context, scope: &Scope, job: &Job, focus: &Focus) -> Result
     let Measured { mut pool, baseline, skipped } =
         SessionPool::open_green(context, settings, &|_| context.config.skip_failing, measure)?;
     recording.keep_baseline(&baseline, &sources.modules);
-    let run = JobRun { context, job, focus, baseline: &baseline, most_wanted: changed.as_ref() };
+    let chosen = choice.map(|choose| {
+        let mut modules = sources.modules.clone();
+        for module in &mut modules {
+            sm_engine::note_coverage(module, &baseline, &context.rubric, &job.prefix);
+        }
+        choose(modules)
+    });
+    let run = JobRun {
+        context,
+        job,
+        focus: chosen.as_ref().unwrap_or(focus),
+        baseline: &baseline,
+        most_wanted: changed.as_ref(),
+    };
     let Tried { flaky, interrupted_with } = run.try_mutants(&mut sources.modules, &mut pool, &recording);
     drop(pool);
     let inputs = recording.finish(&baseline, &sources.modules);

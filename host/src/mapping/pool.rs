@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use sm_engine::{Allowance, Batch, Schedule};
 use sm_sdk::{Baseline, BaselineRequest, End, Limits, Run, SourceFile, Status, Suite, Test};
-use tempfile::TempDir;
 
 use crate::error::{Error, Kind, OWN_FAULT, Result};
-use crate::output::Console;
 use crate::project::adapters::Session;
 use crate::project::context::Context;
 use crate::project::scope::Job;
@@ -45,24 +43,6 @@ impl PoolSettings {
 pub struct SessionPool {
     pub sessions: Vec<Session>,
     settings: PoolSettings,
-    /// Declared after the sessions, so that it outlives them.
-    _scratch: Scratch,
-}
-
-/// The sessions' folders. The warnings that they have left there are shown on drop.
-struct Scratch {
-    folder: TempDir,
-    console: Console,
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        for session in sm_sdk::process::entries(self.folder.path()) {
-            let lines = std::fs::read_to_string(session.join(sm_sdk::WARNINGS_FILE)).unwrap_or_default();
-            let warnings = lines.lines().flat_map(serde_json::from_str::<String>);
-            warnings.for_each(|warning| self.console.warn(&warning));
-        }
-    }
 }
 
 /// A pool whose suite is green.
@@ -75,28 +55,25 @@ pub struct Measured {
 
 impl SessionPool {
     pub fn open(context: &Context, settings: PoolSettings) -> Result<Self> {
-        let scratch = Scratch { folder: files::scratch()?, console: context.console.clone() };
-        let job = &settings.job;
-        let open = |number: usize| {
-            let folder = scratch.folder.path().join(number.to_string());
-            std::fs::create_dir(&folder).map_err(|error| Error::in_file(&folder, error))?;
-            let suite = Suite {
-                project: job.project.clone(),
-                tests: job.tests.clone(),
-                skip: settings.skip.clone(),
-                modules: settings.modules.clone(),
-                candidates: job.candidates.clone(),
-                sealed: settings.sealed.clone(),
-                measures: number == 0,
-                scratch: folder,
-                cache: settings.cache.clone(),
-                state: job.project.copy_of.is_none().then(|| files::undo_folder(&context.root)),
-                ..Default::default()
-            };
-            Session::open(&job.adapter, suite, &context.interrupt)
+        let (Context { console, interrupt, standby, .. }, job) = (context, &settings.job);
+        let suite = |number: usize| Suite {
+            project: job.project.clone(),
+            tests: job.tests.clone(),
+            skip: settings.skip.clone(),
+            modules: settings.modules.clone(),
+            candidates: job.candidates.clone(),
+            sealed: settings.sealed.clone(),
+            measures: number == 0,
+            cache: settings.cache.clone(),
+            state: job.project.copy_of.is_none().then(|| files::undo_folder(&context.root)),
+            ..Default::default()
         };
-        let sessions = (0..settings.sessions.max(1)).map(open).collect::<Result<_>>()?;
-        Ok(Self { sessions, settings, _scratch: scratch })
+        let suites = Vec::from_iter((0..settings.sessions.max(1)).map(suite));
+        let waiting =
+            standby.as_ref().and_then(|standby| standby.take(&job.adapter, &suites, console, interrupt));
+        let open = |suite| Session::open(&job.adapter, suite, console, interrupt);
+        let sessions = waiting.map_or_else(|| suites.into_iter().map(open).collect(), Ok)?;
+        Ok(Self { sessions, settings })
     }
 
     /// Runs the suite on the real code. A failing test is no error.

@@ -1,5 +1,6 @@
 //! `sm review --ratchet`: tries only the mutants that a change can reach, on both sides.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use serde_json::json;
@@ -18,11 +19,26 @@ use crate::project::settings::{Config, IgnoreRule};
 pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Ratchet> {
     let (scope, base) = (Scope::resolve(context, selection)?, Base::check_out(context, selection, base)?);
     let coverage_only = Focus { cells: Some(BTreeSet::new()), ..Focus::default() };
-    let mut head = job::survey(context, &scope, &coverage_only)?;
+    // Unless tests have changed, the base's text is enough to tell what is reached.
+    let (written, tried) = (base.unmeasured_survey(context)?, RefCell::new(BTreeSet::new()));
+    let surely_reached = |modules| {
+        let mutants = reach::mutants(&written, &Survey { modules, ..written.clone() }, &Elsewhere::default());
+        tried.borrow_mut().extend(mutants.iter().cloned());
+        Focus { mutants: Some(mutants), ..Focus::default() }
+    };
+    let mut head = job::survey_choosing(context, &scope, &coverage_only, Some(&surely_reached))?;
     let mut before = base.survey(context, &coverage_only)?;
 
-    let reached = reach::mutants(&before, &head, &elsewhere(context, &base, &before, &head));
-    add_outcomes(&mut head, reached, |focus| job::survey(context, &scope, focus))?;
+    let (reached, tried) =
+        (reach::mutants(&before, &head, &elsewhere(context, &base, &before, &head)), tried.take());
+    // The findings must not depend on whether the head came from the cache.
+    for (path, site, mutant) in &tried - &reached {
+        let modules = head.modules.iter_mut().filter(|module| module.path == path);
+        modules.for_each(|module| module.sites[site].mutants[mutant].outcome = None);
+    }
+    if !reached.is_subset(&tried) {
+        add_outcomes(&mut head, reached, |focus| job::survey(context, &scope, focus))?;
+    }
     let doubts = Ratchet::doubts(&before, &head);
     add_outcomes(&mut before, doubts, |focus| base.survey(context, focus))?;
 

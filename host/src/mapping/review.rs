@@ -39,10 +39,15 @@ impl Base {
     }
 
     pub fn survey(&self, context: &Context, focus: &Focus) -> Result<Survey> {
-        job::survey(context, &self.scope, focus).map_err(|error| Error {
-            message: format!("at the merge base, {}: {}", &self.commit[..12], error.message),
-            ..error
-        })
+        job::survey(context, &self.scope, focus).map_err(|error| self.blame(error))
+    }
+
+    pub fn unmeasured_survey(&self, context: &Context) -> Result<Survey> {
+        job::unmeasured_survey(context, &self.scope).map_err(|error| self.blame(error))
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        Error { message: format!("at the merge base, {}: {}", &self.commit[..12], error.message), ..error }
     }
 }
 

@@ -8,7 +8,7 @@ use sm_rubric::Rubric;
 
 use crate::error::{Error, Result};
 use crate::output::Console;
-use crate::project::adapters::Registry;
+use crate::project::adapters::{Registry, Standby};
 use crate::project::settings::Config;
 use crate::project::tree::Walker;
 use crate::system::interrupt::Interrupt;
@@ -26,6 +26,8 @@ pub struct Context {
     pub interrupt: Interrupt,
     /// When to stop trying mutants, and to give what is known by then.
     pub deadline: Option<Instant>,
+    /// Where another map will follow, the workers that wait for it.
+    pub standby: Option<Standby>,
 }
 
 impl Context {
@@ -61,6 +63,7 @@ impl Context {
             console,
             interrupt,
             deadline: None,
+            standby: None,
         })
     }
 }

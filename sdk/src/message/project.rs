@@ -36,6 +36,8 @@ messages! {
         pub detects_sharing: bool,
         /// The constructs of the [neutral form](crate::neutral) that its languages do not have.
         pub lacks: Vec<String>,
+        /// Whether it can open a session [early](Suite::is_early).
+        pub opens_early: bool,
     }
 
     /// One language of an adapter.
@@ -137,6 +139,9 @@ messages! {
         pub sealed: Vec<String>,
         /// Whether this session will be asked for the baseline.
         pub measures: bool,
+        /// Whether the session is for a save that is still to come. It may start its runner, but must read none of the
+        /// project's files until it is told to [begin](crate::Session::begin). The texts of `modules` are empty.
+        pub is_early: bool,
         /// An empty folder for this session alone, which the host removes.
         pub scratch: PathBuf,
         /// A folder that outlives the run, for caches keyed by content. A disposable copy shares it with the checkout.

@@ -108,6 +108,8 @@ messages! {
         /// For a control, the mutant that it is for, if that was stopped at a limit. The control must be
         /// watched as the mutant was.
         pub control_for: Option<Overlay>,
+        /// The state of which the host would like [`RunReport::state_digests`].
+        pub state_to_digest: Vec<usize>,
     }
 
     /// A mutant of one of the suite's modules.
@@ -152,6 +154,10 @@ messages! {
         pub shared_process: bool,
         /// The state that a passing run left changed, numbered as in [`Test::writes`](crate::Test::writes).
         pub writes: Vec<usize>,
+        /// For each piece of [`Run::state_to_digest`] that the tests changed, a digest of all the values that it had
+        /// between them, in the order of the pieces. Where a mutant's equal those of the real code in the session's next
+        /// run, the tests that only read that state need not run.
+        pub state_digests: Option<Vec<(usize, String)>>,
         /// For each module's path, the first lines of all the functions that were entered; an empty list
         /// stands for the whole module. With `None`, the cache takes it that anything may have run.
         pub entered: Option<BTreeMap<String, Vec<usize>>>,

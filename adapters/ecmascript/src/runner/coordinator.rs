@@ -1,7 +1,9 @@
 //! The Node processes of one session. Each holds the runner of one home.
 
+use std::time::Duration;
+
 use sm_sdk::process::{Answer, Readiness, Supervised, Supervisor, real_path};
-use sm_sdk::{End, Error, Result, Run, RunReport, Suite};
+use sm_sdk::{End, Error, Result, Run, RunReport, SourceFile, Suite};
 
 use super::entries::Entries;
 use super::environment;
@@ -60,6 +62,17 @@ impl Coordinators {
         Ok(all)
     }
 
+    /// Lets the one that was started early go on. Gives the time that its start has taken so far.
+    pub fn begin(&mut self, modules: Vec<SourceFile>) -> Result<Duration> {
+        (self.suite.modules, self.suite.is_early) = (modules, false);
+        if Home::of_suite(&self.suite)? != self.homes {
+            return Err(Error::fault("the project has come to run its tests in another way"));
+        }
+        self.entries = Entries::of(&self.suite)?;
+        let marked = self.entries.texts(&self.suite)?;
+        self.last()?.process.release(&marked)
+    }
+
     fn spawn(&self, index: usize) -> Result<Coordinator> {
         let (Self { suite, .. }, home) = (self, &self.homes[index]);
         let Suite { project, scratch, .. } = suite;
@@ -92,6 +105,7 @@ impl Coordinators {
             candidates: suite.candidates.iter().map(|file| (absolute(&file.path), &*file.text)).collect(),
             marked: self.entries.texts(suite)?,
             measures: suite.measures,
+            is_early: suite.is_early,
             // It is keyed by paths, and those of a disposable copy never come again.
             cache: suite.cache.as_deref().filter(|_| project.copy_of.is_none()),
             tools: environment::tools(project),

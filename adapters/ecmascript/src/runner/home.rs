@@ -8,6 +8,10 @@ use sm_sdk::{Error, Project, Result, Suite};
 use super::package::{Invocation, Package, Runner};
 use super::workspace;
 
+const PRELOADING_OPTIONS: [&str; 6] =
+    ["-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file"];
+
+#[derive(PartialEq)]
 pub struct Home {
     pub folder: PathBuf,
     /// The homes inside it, whose tests are not its own.
@@ -42,6 +46,15 @@ impl Home {
             Ok(Self { inner: inner.collect(), ..Self::of(&suite.project, package)? })
         };
         wanted.into_iter().map(home).collect()
+    }
+
+    /// Whether Node is told to load something before the runner, which may be the project's own.
+    pub fn preloads(&self, project: &Project) -> bool {
+        let variable = project.env.get("NODE_OPTIONS").or(self.invocation.env.get("NODE_OPTIONS"));
+        let variable = variable.cloned().or_else(|| std::env::var("NODE_OPTIONS").ok()).unwrap_or_default();
+        let mut options =
+            variable.split_whitespace().chain(self.invocation.node_options.iter().map(|one| &**one));
+        options.any(|option| PRELOADING_OPTIONS.iter().any(|name| option.starts_with(name)))
     }
 
     pub fn all(project: &Project) -> Result<Vec<Result<Self>>> {

@@ -34,6 +34,7 @@ pub struct Settings<'a> {
     pub candidates: BTreeMap<PathBuf, &'a str>,
     pub marked: BTreeMap<PathBuf, String>,
     pub measures: bool,
+    pub is_early: bool,
     pub cache: Option<&'a Path>,
     pub tools: PathBuf,
 }

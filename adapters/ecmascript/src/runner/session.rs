@@ -9,7 +9,7 @@ use sm_sdk::process::{self, Answer, Supervisor, real_path};
 use sm_sdk::syntax::{Tree, count_errors};
 use sm_sdk::{
     Baseline, BaselineRequest, Cancel, Edit, End, Error, Limits, Overlay, Result, Run, RunReport, Session,
-    Start, Suite,
+    SourceFile, Start, Suite,
 };
 
 use super::coordinator::Coordinators;
@@ -56,6 +56,9 @@ type Stretches = Option<Vec<Stretch<String>>>;
 impl NodeSession {
     pub fn open(suite: Suite, cancel: Cancel) -> Result<Self> {
         let (opened, homes) = (Instant::now(), Home::of_suite(&suite)?);
+        if suite.is_early && homes.iter().any(|home| home.preloads(&suite.project)) {
+            return Err(Error::fault("Node would load a part of the project too early"));
+        }
         process::unpack(&suite.scratch, WORKER)?;
         copy::link_packages(&suite.project)?;
         let supervisor = Supervisor::new(&suite, cancel)?;
@@ -245,6 +248,12 @@ impl NodeSession {
 }
 
 impl Session for NodeSession {
+    fn begin(&mut self, modules: Vec<SourceFile>) -> Result<()> {
+        let head_start = self.coordinators.begin(modules)?;
+        self.opened = Instant::now() - head_start;
+        Ok(())
+    }
+
     fn baseline(&mut self, request: &BaselineRequest) -> Result<Baseline> {
         let (mut modules, mut fillers, suite) = (Vec::new(), Vec::new(), &self.coordinators.suite);
         for module in &suite.modules {

@@ -22,8 +22,12 @@ const { Transformer } = require("./transformer.cjs");
  */
 
 /** @type {import("../protocol.js").Load} */
-async function load(settings, onTest) {
+async function load(settings, onTest, beforeProject) {
   keepScripts();
+  // Jest's own command does this.
+  process.env.NODE_ENV ??= "test";
+  require(settings.runnerFolder);
+  await beforeProject();
   return new Jest(settings, await startJest(settings), onTest);
 }
 

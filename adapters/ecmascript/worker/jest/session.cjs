@@ -105,8 +105,6 @@ async function startJest({ runnerFolder, args, scratch, work, cache }) {
     ],
     cacheDirectory: join(cache ?? scratch, "jest"),
   };
-  // Jest's own command does this.
-  process.env.NODE_ENV ??= "test";
   const ended = require(runnerFolder).runCLI(argv, parsed.projects ?? [process.cwd()]);
   /** @type {any[]} */
   const tests = await Promise.race([listed.promise, ended.then(() => [])]);

@@ -40,8 +40,11 @@ export class Project {
     this.#calls = compat.callsOf(vitest, settings.major);
   }
 
-  /** @param {Settings} settings */
-  static async load(settings) {
+  /**
+   * @param {Settings} settings
+   * @param {() => Promise<void>} beforeProject
+   */
+  static async load(settings, beforeProject) {
     compat.redirectBundles();
     /** @type {Project | undefined} */
     let project;
@@ -49,6 +52,7 @@ export class Project {
     if (settings.measures) watchLookups(own, (file, how) => void (project && project.#lookups?.[how].add(file)));
     Object.assign(process.env, { TEST: "true", VITEST: "true", NODE_ENV: process.env.NODE_ENV ?? "test" });
     const { createVitest, parseCLI } = await import(pathToFileURL(join(settings.runnerFolder, "dist/node.js")).href);
+    await beforeProject();
     const options = {
       ...(settings.args.length > 0 ? parseCLI(["vitest", ...settings.args]).options : {}),
       watch: false,

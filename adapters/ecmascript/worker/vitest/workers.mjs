@@ -31,8 +31,8 @@ function isLibrarys(error) {
 }
 
 /** @type {import("../protocol.js").Load} */
-export async function load(settings, onTest) {
-  const project = await Project.load(settings);
+export async function load(settings, onTest, beforeProject) {
+  const project = await Project.load(settings, beforeProject);
   const workers = new Workers(project, onTest);
   return {
     files: project.files,

@@ -15,6 +15,7 @@ use super::measurement::Measurement;
 pub struct Settings<'a> {
     pub mode: Start,
     pub measures: bool,
+    pub is_early: bool,
     pub root: &'a Path,
     pub copy_of: Option<&'a Path>,
     pub scratch: &'a Path,
@@ -53,6 +54,7 @@ pub enum Assignment<'a> {
         borrows: bool,
         checks_ending: bool,
         watched: Option<Box<Watched>>,
+        state_to_digest: &'a [usize],
     },
     /// This one and the next two are for the leader.
     Advance {

@@ -54,6 +54,7 @@ pub const PACKAGE: &[(&str, &str)] = embedded!(
     "sm_worker/run/stuck.py"
     "sm_worker/run/swap.py"
     "sm_worker/run/threads.py"
+    "sm_worker/run/values.py"
     "sm_worker/start_up.py"
     "sm_worker/state.py"
     "sm_worker/stopping.py"

@@ -27,13 +27,17 @@ def main() -> None:
 
     import pytest
 
-    from .compat import rewriting
+    from .compat import pytest_internals, rewriting
     from .plugin import Plugin
 
+    if settings["is_early"]:
+        start_up.wait()
     plugin = Plugin(start_up)
     arguments = [*settings["arguments"], *rewriting.install(start_up.loader)]
     if assignment:
         plugin.begin(assignment)
+        # The failure of some tests is compared with that in a warm run, so it must read the same.
+        pytest_internals.render_failures(in_full=assignment["tests"] is None)
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     try:
         status = int(pytest.main(arguments, [plugin, start_up.stopping, *plugin.helpers]))

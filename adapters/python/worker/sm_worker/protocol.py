@@ -30,6 +30,8 @@ class Settings(LoaderSettings):
 
     mode: Literal["warm", "reload", "fresh"]
     measures: bool
+    #: Whether it must wait for a word from the adapter before it reads any of the project's files.
+    is_early: bool
     #: For each test file with proposed tests in it, the scratch file that holds its text.
     candidates: dict[str, str]
     skip: list[str]
@@ -95,6 +97,7 @@ class RunAssignment(TypedDict):
     checks_ending: bool
     #: The real function whose loops a control must be watched in, as its mutant was.
     watched: Watched | None
+    state_to_digest: list[int]
 
 
 class AdvanceAssignment(TypedDict):
@@ -135,6 +138,7 @@ class RunReport(Calls):
     detail: str
     ran: int
     writes: list[int]
+    state_digests: list[tuple[int, str]] | None
 
 
 class Failure(TypedDict, total=False):
@@ -241,6 +245,10 @@ class Channel:
     def receive_settings(self) -> Settings:
         settings: Settings = self._receive()
         return settings
+
+    def wait(self, seconds_so_far: float) -> None:
+        self._send("waiting", seconds=seconds_so_far)
+        self._receive()
 
     def receive_assignment_in_fork(self) -> Assignment:
         """Lets this fork speak. Forks that tests make stay silent."""

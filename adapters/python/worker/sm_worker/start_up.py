@@ -2,11 +2,12 @@
 
 import gc
 import sys
+import time
 from collections.abc import Callable
 
 from . import children
 from .baseline.compiled import Compiled
-from .baseline.lines import LOAD, Lines, Recorder
+from .baseline.lines import LOAD, Lines, Recorder, import_coverage
 from .baseline.lookups import Lookups
 from .guard.asking import Guard
 from .guard.hooks import Hooks
@@ -55,6 +56,14 @@ class StartUp:
         self.stopping.listen()
         self.loader.install()
         self.hooks.install()
+
+    def wait(self) -> None:
+        """Waits for the next save. A process that has loaded some of the project with pytest would be stale by then."""
+        if any(self.loader.is_own(self.loader.real(file)) for file, _ in module_namespaces()):
+            self.channel.end_unforked()
+        if self.settings["measures"] and self.loader.targets:
+            import_coverage(self.settings["fallback"])
+        self.channel.wait(time.process_time())
 
     def watch_threads(self) -> None:
         """A thread is traced only if it starts after coverage does, so this comes before any `conftest.py`."""

@@ -140,17 +140,21 @@ class State:
             namespace.names.clear()
             self._follow_names(namespace)
 
-    def changes(self) -> set[str]:
-        """The names of what has changed since the last call."""
-        names: set[str] = set()
-        owners = self._watchlist.owners_of_changed()
-        for value in [owner for owner in owners if isinstance(owner, _Value)]:
-            names.update(name for _, name in value.names)
+    def changes(self) -> dict[str, list[object]]:
+        """The names of what has changed since the last call, each with the holders that did, or with its new value."""
+        names: dict[str, list[object]] = {}
+        changed = self._watchlist.changed()
+        for value in [owner for owner in changed if isinstance(owner, _Value)]:
+            for _, name in value.names:
+                names.setdefault(name, []).extend(changed[value])
             self._look_again(value)
-        for namespace in [owner for owner in owners if isinstance(owner, _Namespace)]:
-            names |= self._follow_names(namespace)
+        for namespace in [owner for owner in changed if isinstance(owner, _Namespace)]:
+            for name in self._follow_names(namespace):
+                names.setdefault(name, []).append(
+                    (namespace.module, name in namespace.names, namespace.names.get(name))
+                )
         before, self._process = self._process, _process_state()
-        names.update(name for name in OF_THE_PROCESS if before[name] != self._process[name])
+        names.update({name: [now] for name, now in self._process.items() if now != before[name]})
         if len(self._loader.loaded) != self._files_seen:
             self._files_seen = len(self._loader.loaded)
             for file, space in module_namespaces():

@@ -22,17 +22,17 @@ def test_a_change_is_told_once_by_each_name_that_leads_to_it(module):
     state = watching()
     module.stock["tea"].append(2)
     module.Till.sums.append(1)
-    assert [state.changes(), state.changes()] == [{"stock", "same", "sums"}, set()]
+    assert [set(state.changes()), set(state.changes())] == [{"stock", "same", "sums"}, set()]
 
 
 def test_a_new_value_is_watched_and_the_old_one_is_not(module):
     state, old = watching(), module.Till.sums
     module.Till.sums = [[]]
-    assert state.changes() == {"sums"}
+    assert set(state.changes()) == {"sums"}
     old.append(1)
-    assert state.changes() == set()
+    assert set(state.changes()) == set()
     module.Till.sums[0].append(1)
-    assert state.changes() == {"sums"}
+    assert set(state.changes()) == {"sums"}
 
 
 def test_a_fixture_is_watched_until_it_is_forgotten_and_hides_no_other_change(module):
@@ -40,7 +40,7 @@ def test_a_fixture_is_watched_until_it_is_forgotten_and_hides_no_other_change(mo
     module.stock.clear()
     state.watch_fixture("key", "basket", basket)
     basket.append(1)
-    assert state.changes() == {"basket", "stock", "same"}
+    assert set(state.changes()) == {"basket", "stock", "same"}
     state.forget_fixture("key")
     basket.append(2)
-    assert state.changes() == set()
+    assert set(state.changes()) == set()

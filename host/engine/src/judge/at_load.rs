@@ -54,7 +54,16 @@ impl Judge<'_> {
         let batch = Batch::Only(self.runs.schedule.complete([test]));
         let attempt = Attempt { code: Code::Mutant(&mutation.overlay), setting, batch: &batch };
         let report = self.runs.run_until_believed(leader.runner, attempt)?;
-        // A failure at load is quickly found again with all the test files. Reaching a limit again would not be.
+        // Until it comes to a test file, this run is the one that the whole suite begins with.
+        let has_skipped_nothing = report.start == Start::Fresh || report.file.as_deref() == Some("");
+        if report.end == End::Failed && report.ran == 0 && report.loaded && has_skipped_nothing {
+            let whole = Attempt { setting: setting_for(mutation, 0), batch: &Batch::ALL, ..attempt };
+            return Ok(match self.explain_failure(leader, whole, report)? {
+                Finding::Certain(judgement) => Progress::Done(judgement),
+                _ => Progress::Next(Step::Explore),
+            });
+        }
+        // Any other failure at load is quickly found again with all the test files. A limit is not.
         let is_stopped = matches!(report.end, End::OutOfCpu | End::OutOfTime | End::OutOfMemory);
         if is_stopped && report.ran == 0 && report.loaded {
             return Ok(match self.explain_failure(leader, attempt, report)? {

@@ -61,7 +61,8 @@ impl Judge<'_> {
             None => report.ran == 0 || self.is_whole(attempt),
         };
         let outcome = Outcome::Killed { test: name.clone(), end: report.end, detail: report.detail.clone() };
-        let judgement = Judgement { outcome, killer, runs: vec![(attempt.batch.clone(), report.clone())] };
+        let mut judgement =
+            Judgement { outcome, killer, runs: vec![(attempt.batch.clone(), report.clone())] };
         let mut is_controlled = false;
         if let Some(test) = killer {
             let mut is_steady = !runs.flakiness.has(test);
@@ -71,10 +72,14 @@ impl Judge<'_> {
                     return Ok(Finding::Suspect(judgement));
                 }
                 let shorter = runs.shorter(leader.runner, attempt, test, &report)?;
-                let repeated =
-                    shorter.as_ref().map(|(setting, batch)| Attempt { setting: *setting, batch, ..attempt });
+                let repeated = shorter.as_ref().map(|(setting, batch, _)| Attempt {
+                    setting: *setting,
+                    batch,
+                    ..attempt
+                });
                 is_steady = runs.fails_again(leader.runner, repeated.unwrap_or(attempt), test)?;
                 is_controlled = shorter.is_some();
+                judgement.runs.extend(shorter.map(|(_, batch, again)| (batch, again)));
             }
             if !is_steady {
                 return Ok(doubt(format!("{} fails only some of the time", name.unwrap_or_default())));

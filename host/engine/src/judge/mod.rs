@@ -7,6 +7,7 @@
 
 mod at_load;
 mod failures;
+mod leftovers;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -100,7 +101,7 @@ impl<'a> Judge<'a> {
         let rest = [schedule.from(position, &Batch::ALL)];
         let batches = Vec::from_iter(batches.iter().map(|batch| schedule.from(position, batch)));
         let mut cause = String::new();
-        let finding = self.try_with_leaks(leader, mutation, setting, &batches)?;
+        let finding = self.try_with_readers(leader, mutation, setting, &batches)?;
         match self.with_fuller_history(leader, mutation, setting, finding)? {
             Finding::Certain(judgement) => return Ok(Progress::Done(judgement)),
             Finding::Suspect(judgement @ Judgement { killer: Some(test), .. }) => {
@@ -201,27 +202,6 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// State that only the mutant leaves may fail any later test, so then all that it can affect run together.
-    fn try_with_leaks(
-        &self,
-        leader: &mut Leader<'_>,
-        mutation: &Mutation<'_>,
-        setting: Setting,
-        batches: &[Batch],
-    ) -> Result<Finding, Interrupted> {
-        let schedule = &self.runs.schedule;
-        let finding = self.try_batches(leader, mutation, setting, batches)?;
-        if let Finding::Certain(Judgement { outcome: Outcome::Survived, runs, .. }) = &finding
-            && schedule.leaks(runs)
-        {
-            let together = [schedule.from(setting.position, &schedule.affected(mutation.reach))];
-            if !batches.ends_with(&together) && !batches.ends_with(&[Batch::ALL]) {
-                return self.try_batches(leader, mutation, setting, &together);
-            }
-        }
-        Ok(finding)
-    }
-
     fn try_batches(
         &self,
         leader: &mut Leader<'_>,
@@ -242,8 +222,12 @@ impl<'a> Judge<'a> {
             Setting { checks_ending: setting.checks_ending && trusts_endings, skips_other_files, ..setting };
         let mut runs = Vec::new();
         let left_out = self.runs.left_out();
-        for batch in batches.iter().filter_map(|batch| self.runs.schedule.without(&left_out, batch)) {
-            let attempt = Attempt { code: Code::Mutant(&mutation.overlay), setting, batch: &batch };
+        for whole in batches {
+            let Some(batch) = self.runs.schedule.without(&left_out, whole) else { continue };
+            // The tries before the last run need no digests.
+            let digests_state = setting.digests_state && batches.last() == Some(whole);
+            let (code, own) = (Code::Mutant(&mutation.overlay), Setting { digests_state, ..setting });
+            let attempt = Attempt { code, setting: own, batch: &batch };
             let report = self.runs.run_until_believed(leader.runner, attempt)?;
             if report.end == End::Passed {
                 runs.push((batch, report));

@@ -232,16 +232,23 @@ impl<'a> Reuse<'a> {
         let schedule = self.schedule;
         let own = judgement.killer.iter().flat_map(|killer| schedule.needs(*killer).iter().chain([killer]));
         let (mut footprint, mut tests) = (Footprint::default(), BTreeSet::from_iter(own.copied()));
+        let kills_alone = judgement.runs.iter().any(|(batch, report)| {
+            report.end == End::Failed
+                && schedule.failing_test(report) == judgement.killer
+                && schedule.indexes(batch).iter().all(|test| tests.contains(test))
+        });
         for (batch, report) in &judgement.runs {
             if report.test.is_none() && report.end != End::NotBuilt {
                 let is_in_file =
                     |&test: &usize| report.file.as_ref().is_none_or(|file| *file == schedule.test(test).file);
                 tests.extend((0..schedule.test_count()).filter(is_in_file));
             }
-            // An earlier test may have left what the killer noticed.
+            // An earlier test may have left what the killer noticed, unless that has also killed without them.
             let has_a_part = |&test: &usize| {
                 judgement.killer.is_some_and(|killer| {
-                    test < killer && (mutation.is_run_by(test) || !meets_itself(mutation, killer))
+                    !kills_alone
+                        && test < killer
+                        && (mutation.is_run_by(test) || !meets_itself(mutation, killer))
                 })
             };
             tests.extend(schedule.indexes(batch).into_iter().filter(has_a_part));

@@ -177,6 +177,22 @@ fn a_warm_kill_of_a_mutant_that_runs_at_load_must_happen_again_when_it_is_loaded
 }
 
 #[test]
+fn a_failure_before_the_first_test_file_needs_no_run_with_the_others() {
+    let loads = |file: &'static str| {
+        let script = |run: &Run| match run.start {
+            Start::Reload if run.overlay.is_some() => {
+                RunReport { ran: 0, test: None, file: Some(file.into()), ..ending(End::Failed, run) }
+            }
+            _ => mutants_end(End::Failed)(run),
+        };
+        let (outcomes, log) = judged(&at_load(), script);
+        assert!(is_killed(&outcomes[0]));
+        log.iter().filter(|line| line.starts_with("mutant Reload")).count()
+    };
+    assert_eq!([loads(""), loads("test_own")], [1, 2]);
+}
+
+#[test]
 fn a_long_run_is_repeated_and_controlled_by_a_short_one_that_fails_the_same_way() {
     let mut scene = scene();
     (scene.baseline.offers_leader, scene.baseline.startup_seconds) = (false, 2.0);

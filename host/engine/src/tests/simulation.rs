@@ -9,6 +9,7 @@
 //!
 //! The first function may also run at load. Its mutant then spoils the first piece of state, if it is there by then.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use proptest::collection::vec;
@@ -19,6 +20,7 @@ use sm_model::Outcome;
 use sm_sdk::{End, Held, Lead, Run, RunReport, Start};
 
 use super::{Memory, Scene};
+use crate::schedule::FEW_READERS;
 
 const TEXT: &str = "def f\n  a + b\ndef g\n  a + b\ndef h\n  a + b\ndef i\n  a + b\n";
 const FUNCTIONS: usize = 4;
@@ -119,7 +121,9 @@ proptest! {
     #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn the_outcome_equals_that_of_running_everything(mut suite in vec(test(), 1..14), runners in 1..3usize, has_leader: bool, runs_at_load: bool) {
+    fn the_outcome_equals_that_of_running_everything(mut suite in vec(test(), 1..14), runners in 1..3usize, has_leader: bool, runs_at_load: bool, is_busy: bool) {
+        let reader = Simulated { calls: vec![], writes: vec![], reads: vec![1], when_spoiled: End::Passed, first_time: End::Passed, seconds: 0.1, ..suite[0].clone() };
+        suite.extend(vec![reader; if is_busy { FEW_READERS + 1 } else { 0 }]);
         for flaky in suite.iter_mut().filter(|test| test.first_time == End::Failed) {
             // Its own checks may come to count for nothing. With no leader, it may not even run.
             flaky.when_spoiled = End::Passed;
@@ -151,8 +155,12 @@ proptest! {
                 _ => (leader, position) = (World::default(), 0),
             }
             let is_tolerated = |test: usize| has_leader && run.tolerate.contains(&format!("t{test}"));
+            let mut digests = BTreeMap::<_, String>::new();
             let failure = chosen.iter().find_map(|&test| {
                 let end = simulate(suite, &mut world, test, scene.mutated(run), chance(test));
+                for &piece in suite[test].writes.iter().filter(|piece| run.state_to_digest.contains(piece)) {
+                    *digests.entry(piece).or_default() += &format!("{:?}", world.state[piece]);
+                }
                 (end != End::Passed && !(end == End::Failed && is_tolerated(test))).then_some((test, end))
             });
             if run.lead == Lead::Advance {
@@ -164,6 +172,7 @@ proptest! {
                 ran: chosen.len(),
                 loaded: true,
                 start: run.start,
+                state_digests: has_leader.then(|| digests.into_iter().collect()),
                 ..Default::default()
             }
         };

@@ -10,6 +10,7 @@ use crate::{Module, MutantId, Node, Survey};
 const FEW_SITES: usize = 100;
 
 /// What has changed, other than functions and tests.
+#[derive(Default)]
 pub struct Elsewhere {
     /// The paths of the modules whose code outside functions has.
     pub modules: BTreeSet<String>,

@@ -3,13 +3,17 @@
 mod client;
 pub mod library;
 pub mod scaffold;
+mod session;
+mod standby;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use client::{Adapter, Origin, Session};
+pub use client::{Adapter, Origin};
+pub use session::Session;
 use sm_sdk::abi::LibHeader;
+pub use standby::Standby;
 
 use crate::error::{Error, Result};
 use crate::project::settings::Config;

@@ -16,12 +16,13 @@ use super::guard::Guard;
 use super::temporary::Temporary;
 use super::{Event, Group, Watch, Worker};
 use crate::undo::Folders;
-use crate::{Cancel, End, Limits, Result, Run, RunReport, Suite, os};
+use crate::{Cancel, End, Error, Limits, Result, Run, RunReport, Suite, os};
 
 /// How long the tests get to tear their fixtures down, once a run has been told to stop.
 const TEARDOWN_TIME: Duration = Duration::from_secs(5);
 /// How long a worker gets to end by itself, when there is no hurry.
 const CLOSING_TIME: Duration = Duration::from_secs(10);
+const EARLY_START_SECONDS: f64 = 30.0;
 const SHOWN_OUTPUT_BYTES: u64 = 3000;
 
 /// Starts the workers of one session.
@@ -187,6 +188,22 @@ impl Supervised {
                 CommonEvent::Own => return Ok(Readiness::Said(serde_json::from_str(line.get())?)),
                 CommonEvent::Test | CommonEvent::Ending | CommonEvent::Exited => {}
             }
+        }
+    }
+
+    /// Sends `message` to the worker of an [early](Suite::is_early) session, once that has said `waiting`. Gives the
+    /// `seconds` that its start has taken so far.
+    pub fn release(&mut self, message: &impl Serialize) -> Result<Duration> {
+        #[derive(Deserialize)]
+        #[serde(tag = "event", rename_all = "lowercase")]
+        enum Early {
+            Waiting { seconds: f64 },
+        }
+        match self.ready(Some(EARLY_START_SECONDS))? {
+            Readiness::Said(Early::Waiting { seconds }) => {
+                self.worker.send(message).map(|()| Duration::try_from_secs_f64(seconds).unwrap_or_default())
+            }
+            _ => Err(Error::fault("the worker did not wait")),
         }
     }
 

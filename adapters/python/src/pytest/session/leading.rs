@@ -56,7 +56,7 @@ impl PytestSession {
         }
     }
 
-    fn warm_worker(&mut self) -> Option<&mut Supervised> {
+    pub(super) fn warm_worker(&mut self) -> Option<&mut Supervised> {
         self.workers.get_mut(&Start::Warm)?.as_mut()
     }
 }

@@ -12,7 +12,7 @@ use sm_sdk::process::{self, Answer, Readiness, Supervised, Supervisor, real_path
 use sm_sdk::syntax::Tree;
 use sm_sdk::{
     Baseline, BaselineRequest, Cancel, Edit, End, Error, Lead, Limits, Overlay, Result, Run, RunReport,
-    Session, Start, Suite,
+    Session, SourceFile, Start, Suite,
 };
 
 use super::protocol::{Assignment, Message, Mutant, Settings, Watched};
@@ -99,6 +99,7 @@ impl PytestSession {
         Ok(Settings {
             mode: start,
             measures: self.suite.measures && start == Start::Warm,
+            is_early: self.suite.is_early,
             root: &project.root,
             copy_of: project.copy_of.as_deref(),
             scratch,
@@ -151,6 +152,7 @@ impl PytestSession {
             test_cpu_seconds: run.limits.test_cpu_seconds,
             borrows: run.lead == Lead::Borrow,
             checks_ending: run.checks_ending,
+            state_to_digest: &run.state_to_digest,
             watched: run
                 .control_for
                 .as_ref()
@@ -272,6 +274,14 @@ fn into_report(answer: Answer<Message>) -> Option<RunReport> {
 }
 
 impl Session for PytestSession {
+    fn begin(&mut self, modules: Vec<SourceFile>) -> Result<()> {
+        (self.suite.modules, self.suite.is_early) = (modules, false);
+        let worker = self.warm_worker().ok_or_else(|| Error::fault("no worker is waiting"))?;
+        let head_start = worker.release(&())?;
+        self.opened = Instant::now() - head_start;
+        Ok(())
+    }
+
     fn baseline(&mut self, request: &BaselineRequest) -> Result<Baseline> {
         let mut worker = match self.workers.insert(Start::Warm, None).flatten() {
             Some(worker) => worker,

@@ -131,7 +131,7 @@ class Baseline:
         test.imports = len(self._loader.loaded) > loaded
         sources = (self._loader.real(file) for file in test.reads if file.endswith(".py"))
         test.is_opaque = not test.imports and not self._loader.targets.isdisjoint(sources)
-        test.writes |= self._state.changes()
+        test.writes.update(self._state.changes())
         self._hear_children(test)
         test.held = self._holdings.after_test(was_exclusive=test.exclusive)
 

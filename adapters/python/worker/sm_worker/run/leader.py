@@ -73,7 +73,9 @@ class Leader:
         return self._report("passed", None, "", len(assignment["tests"]))
 
     def _report(self, end: End, test: str | None, detail: str, ran: int) -> None:
-        self._channel.pause({"end": end, "test": test, "file": None, "detail": detail, "ran": ran, "writes": []})
+        self._channel.pause(
+            {"end": end, "test": test, "file": None, "detail": detail, "ran": ran, "writes": [], "state_digests": None}
+        )
 
     def _prepare_forks(self) -> None:
         """What the tests so far have done must not be taken for a fork's doing."""

@@ -13,7 +13,7 @@ from ..baseline.failure import summary
 from ..compat.pytest_internals import tear_down_all, tear_down_to
 from ..protocol import End, RunAssignment, RunReport, printable
 from ..start_up import StartUp
-from ..state import State, number_of
+from ..state import State
 from ..stopping import Stopped
 from ..unpatched import Unpatched, __builtins__  # noqa: F401
 from .borrowing import Borrowing
@@ -21,6 +21,7 @@ from .calls import CallTracker
 from .ending import Ending, wait_for_threads
 from .stuck import StuckWatch
 from .swap import Swapper
+from .values import Values
 
 if TYPE_CHECKING:
     from ..guard.hooks import Activity
@@ -47,7 +48,7 @@ class Run:
         self._is_swapped = False
         self._is_stuck = False
         self._ran = 0
-        self._writes: list[int] = []
+        self._values: Values | None = None
         self._test: str | None = None
         self._failure: str | None = None
         #: Whether the test's teardown takes wider fixtures with it than it would in the whole suite.
@@ -116,6 +117,7 @@ class Run:
         if missing := next((test for test in ids if test not in items), None):
             self.finish("not-selected", missing)
         stuck = self._watch_loops()
+        self._values = state and Values(state, self._assignment["state_to_digest"])
         if self._calls:
             self._calls.start()
         borrowing = Borrowing(items[ids[0]]) if self._assignment["borrows"] else None
@@ -142,11 +144,13 @@ class Run:
                 self.finish("failed", self._failure)
             if self._stopping.is_asked:
                 self.finish("fault", "stopped")
+            if self._values and self._assignment["state_to_digest"]:
+                self._values.look(self._ran)
         self._test, self._stopping.has_fixtures = None, False
         self._tear_down = self._tear_down if borrowing else None
         self._channel.ending_starts()
-        if state and self._mutant:
-            self._writes = [*map(number_of, state.changes())]
+        if self._values and self._mutant:
+            self._values.look(self._ran)
 
     def _leave_for(self, first: pytest.Item, session: pytest.Session) -> None:
         """A leader has kept the fixtures that its own next test needs, which may not be this run's first."""
@@ -208,6 +212,7 @@ class Run:
             "file": self.loading,
             "detail": printable(detail),
             "ran": self._ran,
-            "writes": self._writes,
+            "writes": sorted(self._values.written) if self._values else [],
+            "state_digests": self._values.digests() if self._values else None,
         }
         return {**report, **self._calls.report()} if self._calls else report
