@@ -114,6 +114,6 @@ fn workers_that_waited_for_a_save_see_all_of_it() {
         ("package.json", "{}"),
         ("jest.config.js", "module.exports = {};\n"),
     ]);
-    project.use_packages(&tools::jest(30));
+    project.use_packages(&tools::packages("jest30"));
     follows(&project, ["app.js", "jest.config.js"], "module.exports = { testMatch: ['**/none'] };\n");
 }
