@@ -1,4 +1,4 @@
-//! A survivor meets the many readers of a registry only if it leaves something else there than the real code does.
+//! What one test leaves for another: when its readers must meet a survivor, and when it undoes a cached kill.
 
 use sm_tests::Project;
 
@@ -43,4 +43,35 @@ fn the_readers_of_a_registry_run_only_when_it_differs() {
     let greet = project.sm("explain greet -vvv --no-cache").exits(0).says("survived");
     let runs = Vec::from_iter(greet.stderr.lines().filter(|line| line.contains("mutant run")));
     assert!(!runs.is_empty() && runs.iter().all(|run| run.contains("after 1 tests")), "{runs:#?}");
+}
+
+#[test]
+fn a_value_in_the_wrong_list_differs_and_so_may_one_in_a_fixture() {
+    let app = "QUEUES = [[], [], []]\n\ndef put(queues, n):\n    queues[n + 1].append('job')\n";
+    let readers = "@pytest.mark.parametrize('n', range(30))\ndef test_others(queues, n):\n    time.sleep(0.005)\n\n\
+        def test_last(queues):\n    assert queues == [[], [], ['job']]\n";
+    for (scope, value) in [("function", "app.QUEUES"), ("session", "[[], [], []]")] {
+        let tests = format!(
+            "import time, pytest, app\n\n@pytest.fixture(scope='{scope}')\ndef queues():\n    return {value}\n\n\
+            def test_put(queues):\n    app.put(queues, 1)\n\n{readers}"
+        );
+        let project = Project::new(&[("app.py", app), ("test_app.py", &tests)]);
+        assert_eq!(project.sm("map --json").exits(0).cells()["put/behavioral"], "proven", "{scope}");
+    }
+}
+
+#[test]
+fn a_cached_kill_falls_with_any_earlier_test_that_prepares_what_its_killer_reads() {
+    let app = "MODE = {}\n\ndef relax():\n    MODE['lax'] = False\n\ndef limit(n):\n    return n + 1\n";
+    let tests = "import pytest, app\n\ndef test_first():\n    app.relax()\n\n\
+        @pytest.mark.parametrize('n', range(25))\ndef test_between(n):\n    app.MODE['n'] = n\n\n\
+        def test_last():\n    assert app.limit(3) == 4 or app.MODE['lax']\n";
+    for [file, old, new] in
+        [["app.py", "False", "True"], ["test_app.py", "app.relax()", "app.MODE['lax'] = True"]]
+    {
+        let project = Project::new(&[("app.py", app), ("test_app.py", tests)]);
+        assert_eq!(project.sm("map --json").cells()["limit/behavioral"], "proven");
+        project.edit(file, old, new);
+        assert_eq!(project.sm("map --json").cells()["limit/behavioral"], "gap-unasserted", "{file}");
+    }
 }

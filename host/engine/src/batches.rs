@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sm_sdk::Reach;
+use sm_sdk::{Reach, Test};
 
 use crate::{Batch, Schedule};
 
@@ -67,14 +67,17 @@ impl Schedule<'_> {
     }
 
     /// The tests that a mutant affects directly, if the others would take much longer. Those need run only
-    /// if the mutant leaves them something else than the real code does. Files cannot be compared so.
+    /// if the mutant leaves them something else than the real code does. Files and the values of fixtures cannot be compared so.
     pub(crate) fn without_readers(&self, reach: &Reach, position: usize) -> Option<Batch> {
         let [own, all] =
             [self.affected_directly(reach), self.affected(reach)].map(|batch| self.from(position, &batch));
         let (seconds, set_up) = (self.seconds(&own), self.shared_seconds(&own));
         let is_quicker =
             COMPARING_FACTOR * (seconds - set_up) + 2.0 * set_up + CONFIRM_SECONDS < self.seconds(&all);
-        let can_compare = !reach.at_load && !self.indexes(&own).is_empty() && !self.is_exclusive(&own);
+        let is_comparable =
+            |test: &&Test| !test.exclusive && (test.fixtures.is_empty() || test.writes.is_empty());
+        let tests = self.tests(&own);
+        let can_compare = !reach.at_load && !tests.is_empty() && tests.iter().all(is_comparable);
         (is_quicker && can_compare).then_some(own)
     }
 
@@ -233,7 +236,7 @@ impl Schedule<'_> {
 
 #[cfg(test)]
 mod tests {
-    use sm_sdk::{Baseline, Test};
+    use sm_sdk::Baseline;
 
     use super::*;
     use crate::Allowance;

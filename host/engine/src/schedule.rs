@@ -152,6 +152,10 @@ impl<'a> Schedule<'a> {
         &self.needs[test]
     }
 
+    pub(crate) fn is_busy(&self, state: usize) -> bool {
+        self.readers_of(&state) > READERS_OF_BUSY_STATE
+    }
+
     fn readers_of(&self, state: &usize) -> usize {
         self.readers.get(state).copied().unwrap_or(0)
     }
@@ -236,7 +240,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// The `edited` tests, with those that read what they leave. Busy state leads to its next readers only.
-    fn with_near_readers(&self, edited: &BTreeSet<usize>) -> BTreeSet<usize> {
+    pub(crate) fn with_near_readers(&self, edited: &BTreeSet<usize>) -> BTreeSet<usize> {
         let is_next = |&test: &usize| self.needs[test].iter().any(|writer| edited.contains(writer));
         let next = (0..self.test_count()).filter(is_next);
         self.readers_through(READERS_OF_BUSY_STATE, edited.iter().copied().chain(next).collect())

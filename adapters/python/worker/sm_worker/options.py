@@ -53,5 +53,7 @@ def switch_off(options: Namespace, seed: str) -> None:
         options.randomly_seed = 0
     if getattr(options, "inline_snapshot", None):
         options.inline_snapshot = "short-report"
+    if hasattr(options, "benchmark_storage"):
+        options.benchmark_storage = f"file://{os.environ['TMPDIR']}/benchmarks"
     if getattr(options, "hypothesis_seed", "") is None:
         options.hypothesis_seed = seed

@@ -55,7 +55,7 @@ class Plugin:
             self.helpers.append(chance := Chance(start_up.settings["seed"]))
             chance.install()
         if start_up.mode == "reload":
-            start_up.before_project = self._fork_before_the_project
+            start_up.call_before_project(self._fork_before_the_project)
 
     def begin(self, assignment: RunAssignment) -> Run:
         self._run = Run(assignment, self._start_up, self._calls)

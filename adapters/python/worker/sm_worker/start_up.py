@@ -4,6 +4,7 @@ import gc
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 from . import children
 from .baseline.compiled import Compiled
@@ -34,8 +35,7 @@ class StartUp:
         self.is_shared = False
         self.has_started_a_process = False
         self.recorder: Recorder | None = None
-        #: Called once, before the first thing that a fork could not share or must do for itself.
-        self.before_project: Callable[[], None] | None = None
+        self._before_project: Callable[[], None] | None = None
         self._is_loading = self.mode == "warm"
         self._read: set[str] = set()
         self._usual_threshold = gc.get_threshold()[0]
@@ -77,9 +77,27 @@ class StartUp:
         if self._is_loading and self.recorder and is_main_thread_too:
             self.recorder.switch(LOAD)
 
+    def call_before_project(self, call: Callable[[], None]) -> None:
+        """Has `call` called once, before the first thing that a fork could not share or must do for itself."""
+        import subprocess
+
+        start = subprocess.Popen.__init__
+
+        def start_in_fork(*arguments: Any, **keywords: Any) -> None:
+            # The audit event comes too late: this process would hold the pipes open, and the fork would wait for ever.
+            self.reach_project()
+            start(*arguments, **keywords)
+
+        def restore_and_call() -> None:
+            subprocess.Popen.__init__ = start  # type: ignore[method-assign]
+            call()
+
+        subprocess.Popen.__init__ = start_in_fork  # type: ignore[method-assign]
+        self._before_project = restore_and_call
+
     def reach_project(self) -> None:
-        if call := self.before_project:
-            self.before_project = None
+        if call := self._before_project:
+            self._before_project = None
             call()
 
     def _on_activity(self, activity: str) -> None:

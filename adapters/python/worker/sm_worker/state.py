@@ -141,7 +141,10 @@ class State:
             self._follow_names(namespace)
 
     def changes(self) -> dict[str, list[object]]:
-        """The names of what has changed since the last call, each with the holders that did, or with its new value."""
+        """The names of what has changed since the last call.
+
+        Each comes with the holders that did, or its new value in a tuple.
+        """
         names: dict[str, list[object]] = {}
         changed = self._watchlist.changed()
         for value in [owner for owner in changed if isinstance(owner, _Value)]:
@@ -150,11 +153,10 @@ class State:
             self._look_again(value)
         for namespace in [owner for owner in changed if isinstance(owner, _Namespace)]:
             for name in self._follow_names(namespace):
-                names.setdefault(name, []).append(
-                    (namespace.module, name in namespace.names, namespace.names.get(name))
-                )
+                binding = (identity(namespace.names), name in namespace.names, namespace.names.get(name))
+                names.setdefault(name, []).append(binding)
         before, self._process = self._process, _process_state()
-        names.update({name: [now] for name, now in self._process.items() if now != before[name]})
+        names.update({name: [(now,)] for name, now in self._process.items() if now != before[name]})
         if len(self._loader.loaded) != self._files_seen:
             self._files_seen = len(self._loader.loaded)
             for file, space in module_namespaces():

@@ -1,9 +1,9 @@
 //! What the cache knows tests by. A test that is edited gets another key, and so counts as a new one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
-use sm_sdk::{Status, Test};
+use sm_sdk::Status;
 
 use super::hash;
 use crate::Schedule;
@@ -17,19 +17,21 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// A key also changes if its test is no longer skipped, or if another now prepares the state that it reads.
+    /// A key also changes if its test is no longer skipped, or with any test that prepares the state which it reads.
+    /// Of those that change busy state, only the last counts.
     pub fn new(schedule: &Schedule<'_>) -> Self {
-        fn own(test: &Test) -> &str {
-            if test.digest.is_empty() { &test.id } else { &test.digest }
+        let (mut all, mut histories) = (Vec::new(), HashMap::<usize, u64>::new());
+        for test in (0..schedule.test_count()).map(|index| schedule.test(index)) {
+            let own = if test.digest.is_empty() { &test.id } else { &test.digest };
+            let found =
+                BTreeSet::from_iter(test.reads.iter().filter_map(|state| histories.get(state).copied()));
+            let key = hash((own, test.status == Status::Passed, found));
+            for &state in &test.writes {
+                let history = histories.entry(state).or_default();
+                *history = if schedule.is_busy(state) { hash(own) } else { hash((*history, key)) };
+            }
+            all.push(key);
         }
-        let key = |index: usize| {
-            let mut needs =
-                Vec::from_iter(schedule.needs(index).iter().map(|&other| own(schedule.test(other))));
-            needs.sort_unstable();
-            needs.dedup();
-            hash((own(schedule.test(index)), schedule.test(index).status == Status::Passed, needs))
-        };
-        let all = Vec::from_iter((0..schedule.test_count()).map(key));
         Self { indexes: all.iter().copied().zip(0..).collect(), all }
     }
 

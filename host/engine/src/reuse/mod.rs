@@ -65,6 +65,8 @@ struct Difference {
     units: BTreeSet<Unit>,
     /// Who may run those units on the real code.
     reach: Reach,
+    /// The tests that run them themselves, and those that read what these leave.
+    downstream: BTreeSet<usize>,
     /// For each of that version's tests, its index now, unless it has gone or has changed.
     tests: Vec<Option<usize>>,
 }
@@ -88,7 +90,8 @@ impl<'a> Reuse<'a> {
                     || !old.state.unsure.contains(&TestName::of(&tests[test], prefix).file)
             };
             let tests = old.tests.iter().map(|&key| keys.index_of(key).filter(is_sure)).collect();
-            Some(Difference { units: changed, reach, tests })
+            let downstream = schedule.with_near_readers(&reach.tests.iter().copied().collect());
+            Some(Difference { units: changed, reach, downstream, tests })
         };
         let versions = store.past().versions.iter();
         let differences: HashMap<_, _> =
@@ -156,8 +159,8 @@ impl<'a> Reuse<'a> {
     }
 
     /// Whether `test`, or what prepares its state, may run a unit that has changed.
-    fn is_reached(&self, test: usize, Difference { reach, .. }: &Difference) -> bool {
-        self.schedule.needs(test).iter().chain([&test]).any(|test| reach.tests.contains(test))
+    fn is_reached(&self, test: usize, Difference { reach, downstream, .. }: &Difference) -> bool {
+        downstream.contains(&test)
             || !reach.users.is_empty()
                 && self.schedule.complete([test]).iter().any(|test| reach.users.contains(test))
     }

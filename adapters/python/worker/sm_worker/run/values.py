@@ -22,7 +22,7 @@ _MAX_OBJECTS = 5000
 _IS_IMMUTABLE, _CAN_BE_SUBCLASSED, _IS_COLLECTED = 1 << 8, 1 << 10, 1 << 14
 #: Their references are all that they hold.
 _CONTAINERS = frozenset(
-    {object, tuple, list, set, frozenset, dict, OrderedDict, defaultdict, deque}
+    {object, tuple, list, set, frozenset, dict, OrderedDict, defaultdict}
     | {CellType, MethodType, partial, property, classmethod, staticmethod}
 )
 _name_of, _bases_of, _names_of = (vars(type)[name].__get__ for name in ("__qualname__", "__bases__", "__dict__"))
@@ -39,8 +39,10 @@ def _look_at(thing: Any) -> tuple[object, list[object]] | None:
     if issubclass(kind, type):
         return _name_of(thing), [_bases_of(thing), *gc.get_referents(_names_of(thing))]
     if kind is FunctionType:
-        return thing.__qualname__, [thing.__dict__, thing.__defaults__, thing.__kwdefaults__, thing.__closure__]
-    if kind is BuiltinFunctionType or kind is ModuleType or kind is GetSetDescriptorType:
+        return identity(thing.__code__), [thing.__dict__, thing.__defaults__, thing.__kwdefaults__, thing.__closure__]
+    if kind is BuiltinFunctionType:
+        return thing.__name__, [thing.__self__]
+    if kind is ModuleType or kind is GetSetDescriptorType:
         return thing.__name__, []
     if kind is ReferenceType:
         return "weak", [thing()]
@@ -49,6 +51,8 @@ def _look_at(thing: Any) -> tuple[object, list[object]] | None:
     # A class that is written in Python adds nothing but references.
     base: Any = next(filter(_is_written_in_c, kind.__mro__))
     below = gc.get_referents(thing)
+    if base is deque:
+        return (base.maxlen.__get__(thing), len(below)), below
     if base in _CONTAINERS:
         # The collector is not shown the keys that are text.
         return len(below), [*base.keys(thing), *below] if issubclass(base, dict) else below
@@ -105,7 +109,10 @@ class Values:
         wanted = changes.keys() & self._wanted
         new = set(map(identity, gc.get_objects())) if wanted else set()
         for number in wanted:
-            descriptions = (describe(holder, new) or os.urandom(16) for holder in changes[number])
+            descriptions = (
+                (type(holder) is tuple or identity(holder), describe(holder, new) or os.urandom(16))
+                for holder in changes[number]
+            )
             self._digests[number].update(ascii((tests_run, sorted(map(ascii, descriptions)))).encode())
 
     def digests(self) -> list[tuple[int, str]]:
