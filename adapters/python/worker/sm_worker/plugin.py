@@ -223,14 +223,18 @@ class Plugin:
         at_load: Lines,
         swapper: Swapper | None,
     ) -> NoReturn:
+        from .baseline.counting import count_meanwhile
         from .baseline.digests import Digests
         from .baseline.plugin import Baseline
         from .baseline.report import measurement
 
         assert self._state is not None
+        loader = self._start_up.loader
+        if swapper and loader.targets and not assignment["known"]:
+            count_meanwhile(loader.targets, self._start_up.settings["fallback"], loader.store)
         pytest_internals.render_failures(in_full=True)
         may_monitor = not (swapper and swapper.has_suspended)
-        digests = Digests(items, self._start_up.loader)
+        digests = Digests(items, loader)
         baseline = Baseline(self._start_up, items, self._state, may_monitor=may_monitor)
         known = set(assignment["known"])
         for test in baseline.tests:
@@ -240,11 +244,11 @@ class Plugin:
         measured = measurement(self._start_up, assignment, baseline.tests, at_load, in_tests)
         measured["test_files"] = digests.test_files()
         measured["offers_leader"] = swapper is not None and pytest_internals.can_borrow()
-        if self._ending and self._start_up.loader.targets:
+        if self._ending and loader.targets:
             # Mutants may write the files that this writes.
             self._ending.finish_session()
         if self._sealed:
-            self._sealed.account_for_all(measured["tests"], [*items.values()], self._start_up.loader.root)
+            self._sealed.account_for_all(measured["tests"], [*items.values()], loader.root)
         self._channel.end_measured(measured)
 
     def _prepare_forks(self) -> CallTracker:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterable
 from importlib import import_module
 
 from ..loading.store import Store
@@ -11,6 +12,20 @@ from .lines import import_coverage
 
 #: Counts that an earlier sm stored are not used.
 _FORMAT = 3
+
+
+def count_meanwhile(files: Iterable[str], fallback: str, store: Store) -> None:
+    """Fills `store` on another core. That process is no child of this one, where a test might wait for it."""
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    try:
+        if os.fork() == 0:
+            counter = Counter(fallback, store)
+            for file in files:
+                counter.count(file)
+    finally:
+        os._exit(0)
 
 
 class Counter:
