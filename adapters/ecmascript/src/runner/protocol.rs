@@ -84,7 +84,7 @@ pub enum Message {
     Measured(Box<Measurement>),
     SetUp { loaded: Vec<PathBuf> },
     Obstacle { obstacle: Option<String> },
-    Done { report: RunReport, stretches: Option<Vec<Stretch<String>>>, memory: u64, is_worn: bool },
+    Done { report: Box<RunReport>, stretches: Option<Vec<Stretch<String>>>, memory: u64, is_worn: bool },
     Problem { problem: Problem, detail: String },
 }
 

@@ -205,7 +205,7 @@ impl NodeSession {
         let (coordinator, limit) = (self.coordinators.last()?, run.limits.memory_bytes.filter(|_| is_jest));
         let (mut report, stretches, is_spent) = match last_words {
             Some(Message::Done { report, stretches, memory, is_worn }) => {
-                (stopped.unwrap_or(report), stretches, coordinator.has_outgrown(memory, limit) || is_worn)
+                (stopped.unwrap_or(*report), stretches, coordinator.has_outgrown(memory, limit) || is_worn)
             }
             _ => (stopped.ok_or_else(|| Error::fault("the runner spoke out of turn"))?, None, true),
         };

@@ -1,5 +1,6 @@
 """Counts statements as the project's own coverage report would, with its exclusions."""
 
+import contextlib
 import os
 import warnings
 from collections.abc import Iterable
@@ -16,16 +17,18 @@ _FORMAT = 3
 
 def count_meanwhile(files: Iterable[str], fallback: str, store: Store) -> None:
     """Fills `store` on another core. That process is no child of this one, where a test might wait for it."""
-    if child := os.fork():
-        os.waitpid(child, 0)
-        return
-    try:
-        if os.fork() == 0:
-            counter = Counter(fallback, store)
-            for file in files:
-                counter.count(file)
-    finally:
-        os._exit(0)
+    # The baseline counts whatever is missing. The wait fails if the project has told the system to reap its children.
+    with contextlib.suppress(OSError):
+        if child := os.fork():
+            os.waitpid(child, 0)
+            return
+        try:
+            if os.fork() == 0:
+                counter = Counter(fallback, store)
+                for file in files:
+                    counter.count(file)
+        finally:
+            os._exit(0)
 
 
 class Counter:

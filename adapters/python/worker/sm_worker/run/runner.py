@@ -117,7 +117,7 @@ class Run:
         if missing := next((test for test in ids if test not in items), None):
             self.finish("not-selected", missing)
         stuck = self._watch_loops()
-        self._values = state and Values(state, self._assignment["state_to_digest"])
+        self._values = Values(state, self._assignment["state_to_digest"]) if state else None
         if self._calls:
             self._calls.start()
         borrowing = Borrowing(items[ids[0]]) if self._assignment["borrows"] else None
