@@ -126,7 +126,7 @@ pub fn examine(
         let config = Config { cache: false, jobs: outer.config.jobs, rubric, ..Config::default() };
         let context = Context {
             deadline: None,
-            standby: None,
+            standby: Default::default(),
             root: outer.root.clone(),
             here: outer.here.clone(),
             rubric: config.read_rubric(&outer.root)?,

@@ -53,12 +53,19 @@ pub fn outdated_survey(context: &Context, scope: &Scope) -> Result<Survey> {
     })
 }
 
-/// The modules as they are written, with no test run.
-pub fn unmeasured_survey(context: &Context, scope: &Scope) -> Result<Survey> {
-    let focus = Focus::default();
-    join_jobs(context, scope, &focus, |job| {
-        Ok(JobResult { modules: sources::read(context, job, &focus)?.modules, ..JobResult::default() })
-    })
+/// The modules as they are written, with no test run. The workers for a survey of `focus` start meanwhile.
+pub fn prepare_survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey> {
+    let survey = join_jobs(context, scope, focus, |job| {
+        let modules = sources::read(context, job, focus)?.modules;
+        let cache = Cache::open(context, &scope.root, job).adapter_folder();
+        let settings = PoolSettings { cache, ..pool_settings(context, job, &modules, focus)? };
+        if !modules.is_empty() {
+            context.standby.expect(&job.adapter, &settings.suites(context));
+        }
+        Ok(JobResult { modules, ..JobResult::default() })
+    })?;
+    context.standby.fill();
+    Ok(survey)
 }
 
 fn join_jobs(

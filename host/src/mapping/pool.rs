@@ -37,6 +37,24 @@ impl PoolSettings {
         let (modules, request, cache, skip, sealed) = Default::default();
         Self { job: job.clone(), modules, request, sessions: 1, cache, skip, sealed }
     }
+
+    /// What each session is opened with.
+    pub fn suites(&self, context: &Context) -> Vec<Suite> {
+        let job = &self.job;
+        let suite = |number: usize| Suite {
+            project: job.project.clone(),
+            tests: job.tests.clone(),
+            skip: self.skip.clone(),
+            modules: self.modules.clone(),
+            candidates: job.candidates.clone(),
+            sealed: self.sealed.clone(),
+            measures: number == 0,
+            cache: self.cache.clone(),
+            state: job.project.copy_of.is_none().then(|| files::undo_folder(&context.root)),
+            ..Default::default()
+        };
+        (0..self.sessions.max(1)).map(suite).collect()
+    }
 }
 
 /// It borrows nothing, so it can be kept for as many baselines and rounds of mutants as its owner likes.
@@ -56,21 +74,8 @@ pub struct Measured {
 impl SessionPool {
     pub fn open(context: &Context, settings: PoolSettings) -> Result<Self> {
         let (Context { console, interrupt, standby, .. }, job) = (context, &settings.job);
-        let suite = |number: usize| Suite {
-            project: job.project.clone(),
-            tests: job.tests.clone(),
-            skip: settings.skip.clone(),
-            modules: settings.modules.clone(),
-            candidates: job.candidates.clone(),
-            sealed: settings.sealed.clone(),
-            measures: number == 0,
-            cache: settings.cache.clone(),
-            state: job.project.copy_of.is_none().then(|| files::undo_folder(&context.root)),
-            ..Default::default()
-        };
-        let suites = Vec::from_iter((0..settings.sessions.max(1)).map(suite));
-        let waiting =
-            standby.as_ref().and_then(|standby| standby.take(&job.adapter, &suites, console, interrupt));
+        let suites = settings.suites(context);
+        let waiting = standby.take(&job.adapter, &suites, console, interrupt);
         let open = |suite| Session::open(&job.adapter, suite, console, interrupt);
         let sessions = waiting.map_or_else(|| suites.into_iter().map(open).collect(), Ok)?;
         Ok(Self { sessions, settings })

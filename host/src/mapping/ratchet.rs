@@ -20,7 +20,7 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Ra
     let (scope, base) = (Scope::resolve(context, selection)?, Base::check_out(context, selection, base)?);
     let coverage_only = Focus { cells: Some(BTreeSet::new()), ..Focus::default() };
     // Unless tests have changed, the base's text is enough to tell what is reached.
-    let (written, tried) = (base.unmeasured_survey(context)?, RefCell::new(BTreeSet::new()));
+    let (written, tried) = (base.prepare_survey(context, &coverage_only)?, RefCell::new(BTreeSet::new()));
     let surely_reached = |modules| {
         let mutants = reach::mutants(&written, &Survey { modules, ..written.clone() }, &Elsewhere::default());
         tried.borrow_mut().extend(mutants.iter().cloned());

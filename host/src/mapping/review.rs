@@ -42,8 +42,8 @@ impl Base {
         job::survey(context, &self.scope, focus).map_err(|error| self.blame(error))
     }
 
-    pub fn unmeasured_survey(&self, context: &Context) -> Result<Survey> {
-        job::unmeasured_survey(context, &self.scope).map_err(|error| self.blame(error))
+    pub fn prepare_survey(&self, context: &Context, focus: &Focus) -> Result<Survey> {
+        job::prepare_survey(context, &self.scope, focus).map_err(|error| self.blame(error))
     }
 
     fn blame(&self, error: Error) -> Error {

@@ -26,8 +26,8 @@ pub struct Context {
     pub interrupt: Interrupt,
     /// When to stop trying mutants, and to give what is known by then.
     pub deadline: Option<Instant>,
-    /// Where another map will follow, the workers that wait for it.
-    pub standby: Option<Standby>,
+    /// The workers that were started ahead of their map.
+    pub standby: Standby,
 }
 
 impl Context {
@@ -63,7 +63,7 @@ impl Context {
             console,
             interrupt,
             deadline: None,
-            standby: None,
+            standby: Standby::default(),
         })
     }
 }

@@ -13,7 +13,6 @@ use sm_model::{Focus, Survey};
 use crate::error::{Error, Result};
 use crate::mapping::cache::{hash_of_file, project_files};
 use crate::mapping::query;
-use crate::project::adapters::Standby;
 use crate::project::context::Context;
 use crate::project::scope::Selection;
 use crate::project::tree;
@@ -55,7 +54,6 @@ pub struct Follower<'a> {
     events: Receiver<Event>,
     /// The files of code that tests have been seen to write. A change to one stops no map.
     written_by_tests: BTreeSet<String>,
-    standby: Standby,
 }
 
 impl<'a> Follower<'a> {
@@ -68,14 +66,7 @@ impl<'a> Follower<'a> {
             }
         });
         let watcher = watcher.map_err(|error| cannot_watch(place, error))?;
-        Ok(Self {
-            place,
-            watcher,
-            sender,
-            events,
-            written_by_tests: BTreeSet::new(),
-            standby: Standby::default(),
-        })
+        Ok(Self { place, watcher, sender, events, written_by_tests: BTreeSet::new() })
     }
 
     /// Returns when the interrupt of its place is set off.
@@ -91,7 +82,7 @@ impl<'a> Follower<'a> {
             self.place.interrupt.listen(&listener);
             let (mapped, saved) = self.map(selection, view, &interrupt, &files);
             if self.place.interrupt.signal().is_none() {
-                self.standby.fill();
+                self.place.standby.fill();
             }
             view.end(interrupt.signal().is_none().then_some(mapped), follows_code)?;
             let before = std::mem::replace(&mut files, self.look()?);
@@ -118,7 +109,7 @@ impl<'a> Follower<'a> {
         interrupt: &Interrupt,
         files: &BTreeMap<String, String>,
     ) -> (Result<(Context, Survey)>, BTreeSet<String>) {
-        let (sender, standby, root) = (self.sender.clone(), Some(self.standby.clone()), &self.place.root);
+        let (sender, standby, root) = (self.sender.clone(), self.place.standby.clone(), &self.place.root);
         let is_saved = |path: &String| {
             self.place.adapters.for_file(path).is_ok()
                 && !self.written_by_tests.contains(path)
@@ -128,8 +119,7 @@ impl<'a> Follower<'a> {
             let mapping = threads.spawn(move || {
                 let _ending = Ending(sender);
                 let context = Context { standby, ..view.begin(interrupt.clone())? };
-                query::survey(&context, selection, None, Focus::default())
-                    .map(|survey| (Context { standby: None, ..context }, survey))
+                query::survey(&context, selection, None, Focus::default()).map(|survey| (context, survey))
             });
             let mut saved = BTreeSet::new();
             while let Ok(Event::Touched(touched)) = self.events.recv() {

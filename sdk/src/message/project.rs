@@ -139,7 +139,7 @@ messages! {
         pub sealed: Vec<String>,
         /// Whether this session will be asked for the baseline.
         pub measures: bool,
-        /// Whether the session is for a save that is still to come. It may start its runner, but must read none of the
+        /// Whether the session is opened ahead of its use, as before a save. It may start its runner, but must read none of the
         /// project's files until it is told to [begin](crate::Session::begin). The texts of `modules` are empty.
         pub is_early: bool,
         /// An empty folder for this session alone, which the host removes.

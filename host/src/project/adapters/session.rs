@@ -37,7 +37,7 @@ impl Session {
         session.connect(suite)
     }
 
-    /// One for a save that is still to come.
+    /// One for a map that is still to come.
     pub(super) fn open_early(adapter: &Arc<Adapter>, suite: Suite) -> Result<Self> {
         Self::new(adapter)?.connect(Suite { is_early: true, ..suite })
     }

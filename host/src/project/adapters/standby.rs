@@ -1,4 +1,4 @@
-//! Workers that wait for the next save, with their runner loaded and nothing of the project's.
+//! Workers that wait for the next map, with their runner loaded and nothing of the project's.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -36,11 +36,27 @@ impl Expected {
 }
 
 impl Standby {
-    /// Starts the sessions that the last maps have asked for.
+    /// Starts the sessions that are expected.
     pub fn fill(&self) {
         for expected in lock(&self.0).values_mut().filter(|expected| expected.waiting.is_none()) {
             expected.waiting = expected.open();
         }
+    }
+
+    /// Has the next [`fill`](Self::fill) start the sessions of `suites`.
+    pub fn expect(&self, adapter: &Arc<Adapter>, suites: &[Suite]) {
+        self.replace(adapter, suites);
+    }
+
+    /// Gives what was expected of that project so far, if that is the same.
+    fn replace(&self, adapter: &Arc<Adapter>, suites: &[Suite]) -> Option<Expected> {
+        let first = suites.first().filter(|_| adapter.description.opens_early)?;
+        let blank = Vec::from_iter(first.modules.iter().map(|module| SourceFile::new(&module.path, "")));
+        let suites =
+            Vec::from_iter(suites.iter().map(|suite| Suite { modules: blank.clone(), ..suite.clone() }));
+        let next = Expected { adapter: adapter.clone(), suites: suites.clone(), waiting: None };
+        let last = lock(&self.0).insert((adapter.name().into(), first.project.root.clone()), next);
+        last.filter(|last| last.suites == suites)
     }
 
     /// The sessions of `suites`, if just those are waiting. Either way, they are expected next time.
@@ -51,17 +67,10 @@ impl Standby {
         console: &Console,
         interrupt: &Interrupt,
     ) -> Option<Vec<Session>> {
-        let first = suites.first().filter(|_| adapter.description.opens_early)?;
-        let blank = Vec::from_iter(first.modules.iter().map(|module| SourceFile::new(&module.path, "")));
-        let suites =
-            Vec::from_iter(suites.iter().map(|suite| Suite { modules: blank.clone(), ..suite.clone() }));
-        let next = Expected { adapter: adapter.clone(), suites: suites.clone(), waiting: None };
-        let mut last = lock(&self.0).insert((adapter.name().into(), first.project.root.clone()), next)?;
-        let (fingerprint, sessions) = last.waiting.take()?;
-        if last.suites != suites || last.fingerprint() != Some(fingerprint) {
-            return None;
-        }
-        let begin = |session: Session| session.begin(first.modules.clone(), console, interrupt).ok();
+        let mut last = self.replace(adapter, suites)?;
+        let (_, sessions) =
+            last.waiting.take().filter(|(loaded, _)| last.fingerprint().as_ref() == Some(loaded))?;
+        let begin = |session: Session| session.begin(suites[0].modules.clone(), console, interrupt).ok();
         let sessions = sessions.into_iter().map(begin).collect::<Option<_>>()?;
         console.detail("the workers were waiting");
         Some(sessions)
