@@ -1,7 +1,8 @@
 //! Forced conditions and shifted boundaries, which are the same in every language that is spelled like C or Python.
 
+use crate::operators::FORCE_CONDITION;
 use crate::syntax::{Chain, Syntax, bracket, children, descendants, named_children, one_line, span};
-use crate::{Edit, Mutant, Span};
+use crate::{Edit, Mutant, Operators, Span, shapes};
 
 /// What a condition decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +33,16 @@ pub struct Forcing {
     pub mutant: Mutant,
     /// The way that the whole condition goes, on the real code, wherever the mutant differs. `None` if it may be either.
     pub differs_when: Option<bool>,
+}
+
+impl Forcing {
+    /// Whether it only takes away a short cut, and so changes no result. It is a forcing of `condition`. The rubric
+    /// lists the shapes of such guards: `spare_work` for those that are as good as true, and `leave_early` for false.
+    pub fn only_drops_a_short_cut(&self, condition: Syntax<'_>, operators: &Operators, text: &str) -> bool {
+        let Some((differs_when, statement)) = self.differs_when.zip(condition.parent()) else { return false };
+        let list = if differs_when { "leave_early" } else { "spare_work" };
+        shapes::has_any(statement, operators.names(FORCE_CONDITION, list), text)
+    }
 }
 
 impl Conditions {

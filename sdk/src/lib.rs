@@ -18,6 +18,7 @@ pub mod neutral;
 pub mod operators;
 mod os;
 pub mod process;
+pub mod shapes;
 pub mod syntax;
 mod undo;
 

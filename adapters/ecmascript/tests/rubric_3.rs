@@ -45,6 +45,22 @@ fn no_forced_condition_implies_another() {
 }
 
 #[test]
+fn a_short_cut_is_only_forced_false() {
+    hold(
+        "force-condition",
+        &[
+            ("if (a.t) { clearTimeout(a.t); }", &["if (a.t && false) { clearTimeout(a.t); }"]),
+            (
+                "if (a) clearTimeout(b);",
+                &["if (a || true) clearTimeout(b);", "if (a && false) clearTimeout(b);"],
+            ),
+            ("if (a > 0) await new Promise((go) => setTimeout(go, a));", &[]),
+            ("if (a) debug('%s', a);", &[]),
+        ],
+    );
+}
+
+#[test]
 fn nullish_guards_are_dropped() {
     hold("drop-optional", &[("g(a?.b);", &["g(a.b);"]), ("g(a?.[0]);", &["g(a[0]);"])]);
     hold("drop-fallback", &[("g(a ?? b);", &["g(a);"])]);

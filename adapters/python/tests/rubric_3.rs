@@ -58,6 +58,47 @@ fn no_forced_condition_implies_another() {
 }
 
 #[test]
+fn a_short_cut_is_forced_only_the_way_that_changes_the_result() {
+    hold(
+        "force-condition",
+        &[
+            (
+                "if a.b:  # Any?\n        for c in a.b: g(c); g(1)",
+                &["if a.b and False:  # Any?\n        for c in a.b: g(c); g(1)"],
+            ),
+            (
+                "if not self.a: self.a = g()\n    return self.a",
+                &["if not self.a and False: self.a = g()\n    return self.a"],
+            ),
+            (
+                "if isinstance(a, T): return a\n    return T(a)",
+                &["if isinstance(a, T) or True: return a\n    return T(a)"],
+            ),
+        ],
+    );
+    for body in [
+        "if a:\n        for c in b: g(c)",
+        "if a:\n        for c in a: g(c)\n        g(1)",
+        "if a:\n        for c in a: g(c)\n    else: g(1)",
+        "if not self.a: self.a = g()\n    return self.b",
+        "if not self.a: self.a = g(); return self.a",
+    ] {
+        assert_eq!(mutants_of(3, body, |name| name == "force-condition").len(), 2, "{body}");
+    }
+}
+
+#[test]
+fn a_call_that_gives_nothing_is_left_undone() {
+    let changed = |other: &str| {
+        let module =
+            parse_under(3, &format!("class A:\n  def f(self): return self.g()\n  def g(self): {other}\n"));
+        let site = module.sites.iter().find(|site| site.operator == "change-result").unwrap();
+        site.mutants[0].edits[0].text == "None"
+    };
+    assert_eq!(["self.n = 1", "return 1", "raise NotImplementedError"].map(changed), [true, false, false]);
+}
+
+#[test]
 fn boundaries_move_unless_either_side_will_do() {
     hold(
         "shift-boundary",
@@ -107,6 +148,9 @@ fn noise_has_no_mutant() {
         "x: Literal[1] = a",
         "msg = 'a %d' % (n + 1)",
         "assert a < 1",
+        "a.b.__doc__ = g(1)",
+        "x = zip(a, b, strict=True)",
+        "x = str(a)",
         "if a > 1: logger.debug('%s', n + 1)",
     ] {
         assert_eq!(mutants_of(3, body, |name| !["delay", "drop-emit"].contains(&name)), [""; 0], "{body}");
@@ -120,6 +164,7 @@ fn what_only_looks_like_noise_has_mutants() {
         ("if pos.name == a: g()", "force-condition"),
         ("if not TYPE_CHECKING: g()", "drop-effect"),
         ("g(description=clean(a))", "unwrap-call"),
+        ("x = load(a, strict=True)", "nudge-value"),
         ("g(description=clean(a)[:9])", "unwrap-call"),
         ("x = a or g(sys.platform, n - 1)", "swap-operator"),
         ("if not (os.name and a): g()", "force-condition"),

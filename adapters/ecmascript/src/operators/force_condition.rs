@@ -24,7 +24,9 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
         part.is_some_and(|part| place.noise().covers(part))
     };
     let forcings = CONDITIONS.forcings(place.syntax, place.text).into_iter();
-    forcings.filter(|forcing| !is_noise(forcing.span)).map(site).collect()
+    let is_short_cut =
+        |forcing: &Forcing| forcing.only_drops_a_short_cut(place.syntax, place.operators, place.text);
+    forcings.filter(|forcing| !is_noise(forcing.span) && !is_short_cut(forcing)).map(site).collect()
 }
 
 fn decision(syntax: Syntax<'_>, text: &str) -> Option<Decision> {

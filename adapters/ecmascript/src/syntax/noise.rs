@@ -1,9 +1,9 @@
 //! Code that nobody would write a test for, and that has no site under the rule `skip-noise`.
 
-use sm_sdk::Operators;
 use sm_sdk::conditions::{is_all_about, requires};
 use sm_sdk::operators::SKIP_NOISE;
 use sm_sdk::syntax::{Syntax, ancestors, is_field, named_children};
+use sm_sdk::{Operators, shapes};
 
 use super::calls;
 use super::functions::{is_function, unwrapped};
@@ -58,6 +58,7 @@ impl Noise<'_> {
             }
             "expression_statement" => {
                 calls::made_by(syntax).or(syntax.named_child(0)).is_some_and(|value| self.is_noise(value))
+                    || shapes::has_any(syntax, self.operators.names(SKIP_NOISE, "statements"), self.text)
             }
             "method_definition" | "function_declaration" => has_name("name", "functions"),
             _ => false,

@@ -1,11 +1,11 @@
 //! `return x` gives another value of the type that `x` turns out to have.
 
 use sm_sdk::operators::CHANGE_RESULT;
-use sm_sdk::syntax::{Syntax, named_children, plus_one, span};
+use sm_sdk::syntax::{Syntax, ancestors, descendants, named_children, plus_one, span};
 use sm_sdk::{Edit, Mutant, Site};
 
 use super::Place;
-use crate::syntax::unbracketed;
+use crate::syntax::{calls, unbracketed};
 
 /// It uses no built-in name, since the module may have its own meaning for one.
 const CHANGE: &str = concat!(
@@ -36,6 +36,7 @@ fn mutant(place: &Place<'_>, value: Syntax<'_>) -> Option<Mutant> {
         "tuple" | "expression_list" | "set" | "set_comprehension" | "generator_expression" | "lambda" => {
             "None".to_owned()
         }
+        "call" | "await" if gives_nothing(place, inner) => "None".to_owned(),
         _ => {
             let edits = vec![
                 Edit::insert(value.start_byte(), format!("{CHANGE}((")),
@@ -48,4 +49,26 @@ fn mutant(place: &Place<'_>, value: Syntax<'_>) -> Option<Mutant> {
         }
     };
     Some(Mutant::new(vec![place.replace_word(value, &other)], &subjects))
+}
+
+/// Whether `call` is returned only for what it does, so that the mutant should leave it undone. It is so if the
+/// function is declared to return `None`, or calls a method of its class that returns nothing.
+fn gives_nothing(place: &Place<'_>, call: Syntax<'_>) -> bool {
+    let is_function = |syntax: &Syntax<'_>| syntax.kind() == "function_definition";
+    let field = |syntax: Syntax<'_>, name| syntax.child_by_field_name(name).map(|part| place.source(part));
+    let gives_something = |inner: &Syntax<'_>| match inner.kind() {
+        "return_statement" => inner.named_child_count() > 0,
+        // One that raises may be there for a subclass to write.
+        kind => matches!(kind, "yield" | "raise_statement" | "pass_statement" | "ellipsis"),
+    };
+    let Some(function) = ancestors(call).find(is_function) else { return false };
+    let name = calls::name(call, place.text);
+    let class = ancestors(function).find(|outer| outer.kind() == "block").map(named_children);
+    let is_called = |method: &Syntax<'_>| {
+        is_function(method)
+            && name.strip_prefix("self.").is_some_and(|name| field(*method, "name") == Some(name))
+    };
+    let method = class.and_then(|members| members.into_iter().find(is_called));
+    field(function, "return_type") == Some("None")
+        || method.is_some_and(|method| !descendants(method, |_| true).iter().any(gives_something))
 }

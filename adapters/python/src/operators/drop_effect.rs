@@ -1,11 +1,12 @@
 //! A statement that is there for what it does becomes `pass`.
 
-use sm_sdk::operators::{DROP_EFFECT, SKIP_NOISE};
+use sm_sdk::operators::DROP_EFFECT;
 use sm_sdk::syntax::{Syntax, ancestors, descendants, named_children, span};
 use sm_sdk::{Edit, Mutant, Site};
 
 use super::Place;
-use crate::syntax::{calls, unbracketed};
+use super::drop_emit::emit;
+use crate::syntax::unbracketed;
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
     let site = |part, edits| place.site_at(DROP_EFFECT, "effect", part, Mutant::new(edits, &[]));
@@ -17,9 +18,8 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
     let Some(value) = value else { return Vec::new() };
     match value.kind() {
         _ if place.syntax.kind() == "delete_statement" && outlives_the_call(place, value) => dropped(),
-        "call" | "await" if !calls::made_by(place.syntax).is_some_and(|call| is_no_effect(place, call)) => {
-            dropped()
-        }
+        // An emit has a level of its own.
+        "call" | "await" if emit(place).is_none() => dropped(),
         "augmented_assignment" => dropped(),
         "yield" if is_in_context_manager(place) => {
             let given = value.child(1).filter(|given| !matches!(given.kind(), "none" | "from"));
@@ -58,12 +58,6 @@ fn is_in_context_manager(place: &Place<'_>) -> bool {
     beside
         .into_iter()
         .any(|one| one.kind() == "decorator" && place.source(one).trim_end().ends_with("contextmanager"))
-}
-
-/// An emit has a level of its own, and `super().__init__()` mostly reaches that of `object`.
-fn is_no_effect(place: &Place<'_>, call: Syntax<'_>) -> bool {
-    calls::is_emit(call, place.text, place.operators)
-        || place.operators.has(SKIP_NOISE) && place.source(call) == "super().__init__()"
 }
 
 /// Whether all of `target` is attributes, items, or variables that are declared `global` or `nonlocal`.

@@ -1,9 +1,9 @@
 //! Code that nobody would write a test for, and that has no site under the rule `skip-noise`.
 
-use sm_sdk::Operators;
 use sm_sdk::conditions::{is_all_about, requires};
 use sm_sdk::operators::SKIP_NOISE;
-use sm_sdk::syntax::{Syntax, is_field, named_children};
+use sm_sdk::syntax::{Syntax, ancestors, is_field, named_children};
+use sm_sdk::{Operators, shapes};
 
 use super::{calls, statements};
 
@@ -38,7 +38,8 @@ impl Noise<'_> {
             "type" | "type_parameter" | "type_alias_statement" | "assert_statement" => true,
             "call" => has_name("function", "calls"),
             "keyword_argument" | "default_parameter" | "typed_default_parameter" => {
-                has_name("name", "values") && syntax.child_by_field_name("value").is_some_and(is_inert)
+                self.operators.lists(SKIP_NOISE, "values", &self.qualified_name(syntax))
+                    && syntax.child_by_field_name("value").is_some_and(is_inert)
             }
             // A field that happens to be called `message` is state like any other.
             "assignment" | "augmented_assignment" => {
@@ -48,10 +49,18 @@ impl Noise<'_> {
             }
             "expression_statement" => {
                 calls::made_by(syntax).or(syntax.named_child(0)).is_some_and(|value| self.is_noise(value))
+                    || shapes::has_any(syntax, self.operators.names(SKIP_NOISE, "statements"), self.text)
             }
             "function_definition" => has_name("name", "functions") || self.is_stub(syntax),
             _ => false,
         }
+    }
+
+    /// The name of a keyword or a parameter, after that of its function: `zip.strict`.
+    fn qualified_name(self, keyword: Syntax<'_>) -> String {
+        let name =
+            |holder: Syntax<'_>| calls::name(holder.child_by_field_name("name").unwrap_or(holder), self.text);
+        format!("{}.{}", ancestors(keyword).nth(1).map(name).unwrap_or_default(), name(keyword))
     }
 
     fn is_in_a_quiet_place(self, syntax: Syntax<'_>) -> bool {
