@@ -53,7 +53,7 @@ cases! {
         after_the_last_test changing_names compiled_again left_between_covering_tests left_by_earlier_tests
         left_by_the_mutant open_for_reading plugins program_at_load shared_modules wide_fixtures;
     rubric3:
-        delays headers pairs_py pairs_ts process_pool;
+        delays headers lambdas pairs_py pairs_ts process_pool;
     ecmascript:
         beyond_vite built_output component decorator_after_export defined_once edits_reach_importers files_are_put_back
         five_levels_ts frameworks function_forms import_type_in_interface jsx_ampersand leaks_and_loops

@@ -1,4 +1,4 @@
-//! The one `def` that the worker compiles for a mutant, in place of the whole module.
+//! The one `def` or `lambda` that the worker compiles for a mutant, in place of the whole module.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 use sm_sdk::syntax::{Syntax, Tree, ancestors, descendants, span};
 use sm_sdk::{Edit, Lines, Span};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Definition {
     name: String,
     /// The line of its first decorator, or else of `def`.
@@ -25,17 +25,21 @@ pub struct Definition {
     default: Option<(String, String)>,
 }
 
-/// The innermost function whose body holds all of `edits`, or else the one to which they give a new default.
+/// The innermost `def` whose body holds all of `edits`. Or else such a lambda, or the `def` that they give a new default.
 pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
     let start = edits.iter().map(|edit| edit.span.start).min()?;
     let edited = Span { start, end: edits.iter().map(|edit| edit.span.end).max()? };
-    let name = |scope: Syntax<'_>| Some(text[scope.child_by_field_name("name")?.byte_range()].to_owned());
     let token = tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1)?;
     let mut functions = ancestors(token).filter(|outer| outer.kind() == "function_definition");
-    let holder = ancestors(token).find(|outer| {
-        outer.kind() == "function_definition"
-            && outer.child_by_field_name("body").is_some_and(|body| span(body).contains(edited))
-    });
+    let holds = |outer: &Syntax<'_>, kind| {
+        outer.kind() == kind && outer.child_by_field_name("body").is_some_and(|body| span(body).contains(edited))
+    };
+    let holder = ancestors(token).find(|outer| holds(outer, "function_definition"));
+    if holder.is_none()
+        && let Some(lambda) = ancestors(token).filter(|outer| holds(outer, "lambda")).last()
+    {
+        return of_lambda(lambda, text, edits);
+    }
     let (function, default) = match (holder, edits) {
         (Some(holder), _) => (holder, None),
         (None, [edit]) if edit.span == span(token) => {
@@ -43,7 +47,7 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
             let function = functions
                 .next()
                 .filter(|function| parameter.parent() == function.child_by_field_name("parameters"))?;
-            (function, Some((name(parameter)?, edit.text.clone())))
+            (function, Some((name(parameter, text)?, edit.text.clone())))
         }
         (None, _) => return None,
     };
@@ -52,13 +56,6 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
     let lines = Lines::new(text);
     let line_start = |syntax: Syntax<'_>| lines.start(lines.number(syntax.start_byte()));
     let from_line_start = line_start(whole)?..whole.end_byte();
-    let scope = |outer: Syntax<'_>| match outer.kind() {
-        "class_definition" => Some(("class", name(outer)?)),
-        "function_definition" => Some(("def", name(outer)?)),
-        _ => None,
-    };
-    let mut scopes: Vec<_> = ancestors(function).filter_map(scope).collect();
-    scopes.reverse();
     let loops: Vec<_> = descendants(function, |_| true)
         .into_iter()
         .filter(|inner| inner.kind() == "while_statement" && calls_nothing(*inner, text))
@@ -70,15 +67,45 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
     let body = function.child_by_field_name("body")?;
     let before_body = &text[line_start(body)?..body.start_byte()];
     Some(Definition {
-        name: name(function)?,
+        name: name(function, text)?,
         line: lines.number(whole.start_byte()),
         text: Edit::apply_within(edits, text, from_line_start.into())?,
         indent: before_body.trim().is_empty().then(|| before_body.to_owned()),
-        scopes,
+        scopes: scopes(function, text),
         default,
         loop_names: names.map(|name| text[name.byte_range()].to_owned()).collect(),
         loops: loops.iter().map(|found| lines.numbers(span(*found)).into_inner()).collect(),
     })
+}
+
+/// `None` if another lambda begins on its line, since Python's code objects would not tell the two apart.
+fn of_lambda(lambda: Syntax<'_>, text: &str, edits: &[Edit]) -> Option<Definition> {
+    let (lines, scopes) = (Lines::new(text), scopes(lambda, text));
+    let line = lines.number(lambda.start_byte());
+    let whole_line = &text[lines.start(line)?..lines.start(line + 1).unwrap_or(text.len())];
+    let mutated = Edit::apply_within(edits, text, span(lambda))?;
+    (whole_line.matches("lambda").count() == 1).then(|| Definition {
+        name: "<lambda>".into(),
+        line,
+        text: format!("{}({mutated})", " ".repeat(scopes.len())),
+        scopes,
+        ..Definition::default()
+    })
+}
+
+fn scopes(function: Syntax<'_>, text: &str) -> Vec<(&'static str, String)> {
+    let scope = |outer: Syntax<'_>| match outer.kind() {
+        "class_definition" => Some(("class", name(outer, text)?)),
+        "function_definition" => Some(("def", name(outer, text)?)),
+        _ => None,
+    };
+    let mut scopes: Vec<_> = ancestors(function).filter_map(scope).collect();
+    scopes.reverse();
+    scopes
+}
+
+fn name(named: Syntax<'_>, text: &str) -> Option<String> {
+    Some(text[named.child_by_field_name("name")?.byte_range()].to_owned())
 }
 
 fn calls_nothing(block: Syntax<'_>, text: &str) -> bool {
