@@ -76,6 +76,20 @@ fn watch_drops_stale_work_shows_what_each_save_does_and_outlives_a_red_suite() {
     assert_eq!(watch.interrupt(), Some(130));
 }
 
+#[test]
+fn watch_answers_before_it_tries_the_survivors_that_run_at_import() {
+    let module = "def f(a):\n    return a\n\ndef g(a):\n    return a + a + a + a\n\nFOUR = g(1)\n";
+    let tests = "import app\n\ndef test_f():\n    app.f(1)\n";
+    let project = Project::new(&[("app.py", module), ("test_app.py", tests)]);
+    let watch = Running::start(project.sm_command("watch --jobs 1"));
+    watch.until(WAITING);
+    project.edit("test_app.py", "app.f(1)", "assert app.f(app.FOUR) == 4");
+    let first = watch.until("Still to try again: 4 survivors");
+    assert!(first.contains("closed app.py:2") && first.contains("1 mutant killed, 4 survived"), "{first}");
+    let second = watch.until(WAITING);
+    assert!(second.contains("closed app.py:5") && second.contains("5 mutants killed, 0 survived"), "{second}");
+}
+
 /// The workers start before the save, and must still meet the code and the settings that it brings.
 #[test]
 fn workers_that_waited_for_a_save_see_all_of_it() {

@@ -31,6 +31,9 @@ enum Round {
 
 const ROUNDS: [Round; 3] = [Round::SideBySide, Round::Alone, Round::WithoutLeaders];
 
+/// A runner makes this many runs that load the project sooner than another map could start.
+const FEW_LOADS: usize = 2;
+
 /// The index of a mutation, and what is to be done with it.
 type Task = (usize, Step);
 
@@ -66,8 +69,11 @@ impl<'a> Dispatcher<'a> {
 
     /// The outcome of each mutation. If only verdicts are wanted, one that can change none is left untried.
     /// If the runners are interrupted, it also gives how many others are.
-    pub fn decide(mut self, runners: &mut [impl Runner]) -> (Vec<Option<Outcome>>, Option<usize>) {
-        let to_try = self.recall();
+    pub fn decide(
+        self,
+        to_try: Vec<usize>,
+        runners: &mut [impl Runner],
+    ) -> (Vec<Option<Outcome>>, Option<usize>) {
         self.runs.events.mutants_counted(to_try.len(), self.mutations.len() - to_try.len());
         let mut leaders = Vec::from_iter(runners.iter_mut().map(|runner| Leader::new(runner)).enumerate());
         let mut flaky = self.runs.flakiness.tests();
@@ -101,7 +107,7 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// Fills in the outcomes that still stand, and gives the other mutations.
-    fn recall(&mut self) -> Vec<usize> {
+    pub fn recall(&mut self) -> Vec<usize> {
         let Runs { options, flakiness, .. } = self.runs;
         self.reuse.flaky_tests().for_each(|test| flakiness.note(test));
         let mut to_try = Vec::new();
@@ -122,6 +128,20 @@ impl<'a> Dispatcher<'a> {
             to_try.push(index);
         }
         to_try
+    }
+
+    /// Takes the survivors that run at load out of `to_try`, and lets them stand, unless they are few. Says how many.
+    pub fn postpone(&self, to_try: &mut Vec<usize>, runners: usize) -> usize {
+        let can_wait = |&index: &usize| {
+            self.mutations[index].reach.at_load && self.reuse.survived_last(&self.mutations[index])
+        };
+        let (later, now): (Vec<_>, Vec<_>) = to_try.iter().copied().partition(can_wait);
+        if later.len() <= FEW_LOADS * runners {
+            return 0;
+        }
+        *to_try = now;
+        later.iter().for_each(|&index| lock(&self.outcomes)[index].0 = Some(Outcome::Survived));
+        later.len()
     }
 
     /// Voids the kills by the tests that have turned out to be flaky, and are not yet in `known`. Gives their mutations.

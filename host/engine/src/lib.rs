@@ -60,6 +60,8 @@ pub struct Options<'a> {
     pub is_crowded: bool,
     /// If the run may be cut short, selects the nodes that come first. Complex ones come next.
     pub most_wanted: Option<&'a Focus>,
+    /// Whether survivors that run at load may stand untried, as survivors. Any test may notice one, so they are dear.
+    pub may_postpone: bool,
 }
 
 /// What a run has found out, besides the outcomes.
@@ -68,6 +70,8 @@ pub struct Tried {
     pub flaky: Vec<String>,
     /// How many mutants were still to be tried, if the runners were interrupted.
     pub interrupted_with: Option<usize>,
+    /// How many survivors were postponed.
+    pub postponed: usize,
 }
 
 /// Fills in the coverage of `modules`, and the outcome of each mutant in focus.
@@ -89,7 +93,10 @@ pub fn try_mutants(
     let runs = runs::Runs::new(baseline, options, events, store.environment().is_some());
     let reuse = reuse::Reuse::open(store, modules, &reaches, &runs);
     let leaders = leader::Leaders::new(&runs);
-    let (outcomes, interrupted_with) = Dispatcher::new(modules, &mutations, &leaders, &reuse).decide(runners);
+    let mut dispatcher = Dispatcher::new(modules, &mutations, &leaders, &reuse);
+    let mut to_try = dispatcher.recall();
+    let postponed = if options.may_postpone { dispatcher.postpone(&mut to_try, runners.len()) } else { 0 };
+    let (outcomes, interrupted_with) = dispatcher.decide(to_try, runners);
     for (mutation, outcome) in mutations.iter().zip(outcomes) {
         for &(site, mutant) in &mutation.mutants {
             modules[mutation.module].sites[site].mutants[mutant].outcome = outcome.clone();
@@ -99,5 +106,5 @@ pub fn try_mutants(
         coverage::doubt_gaps(module, baseline, options);
     }
     let flaky = runs.flakiness.tests().into_iter().map(|test| baseline.tests[test].name.clone()).collect();
-    Tried { flaky, interrupted_with }
+    Tried { flaky, interrupted_with, postponed }
 }

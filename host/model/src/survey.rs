@@ -79,6 +79,9 @@ pub struct SuiteSummary {
     /// The names of the tests that have changed their result with no change of code.
     #[serde(default)]
     pub flaky: Vec<String>,
+    /// How many survivors stand as they were, though a change may have reached them.
+    #[serde(skip)]
+    pub postponed: usize,
     /// The hash of the files that hold the tests.
     pub sources: String,
     pub seconds: f64,
@@ -95,6 +98,10 @@ impl Survey {
 
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         self.modules.iter().flat_map(|module| self.cells_of(module))
+    }
+
+    pub fn postponed(&self) -> usize {
+        self.suites.iter().map(|suite| suite.postponed).sum()
     }
 
     pub fn has_gap(&self) -> bool {

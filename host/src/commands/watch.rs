@@ -60,13 +60,15 @@ impl View for Terminal<'_> {
     fn end(&self, mapped: Option<Result<(Context, Survey)>>, follows_code: bool) -> Result<()> {
         let (Some(mapped), mut last) = (mapped, lock(&self.last)) else { return Ok(()) };
         let was_failing = std::mem::replace(&mut last.is_failing, mapped.is_err());
+        let postponed = mapped.as_ref().map_or(0, |(_, survey)| survey.postponed());
         match mapped {
             Err(_) if was_failing && !follows_code => return Ok(()),
             Err(error) => self.console.error(&error),
             Ok((context, survey)) => {
+                let goes_on = last.survey.as_ref().is_some_and(|before| before.postponed() > 0);
                 let text = match &last.survey {
                     None => Some(table::render(&survey, context.config.rubric.is_some())),
-                    Some(before) => news::render(before, &survey, follows_code || was_failing),
+                    Some(before) => news::render(before, &survey, follows_code || was_failing || goes_on),
                 };
                 last.survey = Some(survey);
                 let Some(text) = text else { return Ok(()) };
@@ -74,10 +76,11 @@ impl View for Terminal<'_> {
             }
         }
         let seconds = lock(&self.began).elapsed().as_secs_f64();
-        output::print(&format!(
-            "{}\n\n",
-            styled(DIM, format!("That took {seconds:.1} s. Waiting for a save; Ctrl-C ends."))
-        ))
+        let next = match postponed {
+            0 => "Waiting for a save; Ctrl-C ends.".into(),
+            _ => format!("Still to try again: {postponed} survivors that run at import."),
+        };
+        output::print(&format!("{}\n\n", styled(DIM, format!("That took {seconds:.1} s. {next}"))))
     }
 }
 

@@ -126,6 +126,7 @@ pub fn examine(
         let config = Config { cache: false, jobs: outer.config.jobs, rubric, ..Config::default() };
         let context = Context {
             deadline: None,
+            may_postpone: false,
             standby: Default::default(),
             root: outer.root.clone(),
             here: outer.here.clone(),

@@ -142,7 +142,8 @@ fn run_job(
         baseline: &baseline,
         most_wanted: changed.as_ref(),
     };
-    let Tried { flaky, interrupted_with } = run.try_mutants(&mut sources.modules, &mut pool, &recording);
+    let Tried { flaky, interrupted_with, postponed } =
+        run.try_mutants(&mut sources.modules, &mut pool, &recording);
     drop(pool);
     let inputs = recording.finish(&baseline, &sources.modules);
     if !flaky.is_empty() {
@@ -156,10 +157,11 @@ fn run_job(
             .warn(&format!("the budget ran out with {untried} untried; the next run goes on with those"));
     }
     let mut result = run.result(sources, skipped)?;
-    result.suite.flaky = flaky;
+    (result.suite.flaky, result.suite.postponed) = (flaky, postponed);
     let mutants = result.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants);
-    let is_settled =
-        interrupted_with.is_none() && mutants.flat_map(|mutant| &mutant.outcome).all(Outcome::is_settled);
+    let is_settled = interrupted_with.is_none()
+        && postponed == 0
+        && mutants.flat_map(|mutant| &mutant.outcome).all(Outcome::is_settled);
     if let Some(inputs) = inputs.filter(|_| is_settled) {
         cache.keep_result(focus, &result, inputs);
     }
@@ -216,6 +218,7 @@ impl JobRun<'_> {
             is_crowded: std::thread::available_parallelism()
                 .is_ok_and(|cores| pool.sessions.len() > cores.get()),
             most_wanted: self.most_wanted,
+            may_postpone: self.context.may_postpone,
         };
         let cancellers = Vec::from_iter(pool.sessions.iter().map(Session::canceller));
         budget::until(*deadline, &cancellers, || {
@@ -270,6 +273,7 @@ impl JobRun<'_> {
                 .map(|test| test.name.clone())
                 .collect(),
             flaky: Vec::new(),
+            postponed: 0,
             sources: digest(files.into_iter().map(hash).collect::<String>()),
             seconds: super::pool::total_seconds(self.baseline),
             is_exclusive: tests.iter().any(|test| test.exclusive),

@@ -26,6 +26,8 @@ pub struct Context {
     pub interrupt: Interrupt,
     /// When to stop trying mutants, and to give what is known by then.
     pub deadline: Option<Instant>,
+    /// Whether dear survivors may be left to another map, which follows at once.
+    pub may_postpone: bool,
     /// The workers that were started ahead of their map.
     pub standby: Standby,
 }
@@ -63,6 +65,7 @@ impl Context {
             console,
             interrupt,
             deadline: None,
+            may_postpone: false,
             standby: Standby::default(),
         })
     }

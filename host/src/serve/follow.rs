@@ -1,4 +1,6 @@
 //! Maps a project, and then again whenever its files change. `sm watch` and `sm lsp` are views of this.
+//!
+//! The map after a save may postpone the survivors that are dear to try. A second map then tries those.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -71,7 +73,7 @@ impl<'a> Follower<'a> {
 
     /// Returns when the interrupt of its place is set off.
     pub fn follow(mut self, selection: &Selection, view: &impl View) -> Result<()> {
-        let (mut files, mut follows_code) = (self.look()?, true);
+        let (mut files, mut follows_code, mut may_postpone) = (self.look()?, true, false);
         while self.place.interrupt.signal().is_none() {
             let (interrupt, sender) = (Interrupt::default(), self.sender.clone());
             let stopping = interrupt.clone();
@@ -80,13 +82,15 @@ impl<'a> Follower<'a> {
                 let _ = sender.send(Event::Ended);
             });
             self.place.interrupt.listen(&listener);
-            let (mapped, saved) = self.map(selection, view, &interrupt, &files);
+            let (mapped, saved) = self.map(selection, view, &interrupt, &files, may_postpone);
+            let is_whole = !mapped.as_ref().is_ok_and(|(_, survey)| survey.postponed() > 0);
             if self.place.interrupt.signal().is_none() {
                 self.place.standby.fill();
             }
             view.end(interrupt.signal().is_none().then_some(mapped), follows_code)?;
             let before = std::mem::replace(&mut files, self.look()?);
-            if files == before && !saved.is_empty() {
+            may_postpone = false;
+            if files == before && !(saved.is_empty() && is_whole) {
                 self.written_by_tests.extend(saved);
                 continue;
             }
@@ -97,6 +101,7 @@ impl<'a> Follower<'a> {
             let mut changed =
                 files.keys().chain(before.keys()).filter(|&path| files.get(path) != before.get(path));
             follows_code = changed.any(|path| self.place.adapters.for_file(path).is_ok());
+            may_postpone = follows_code;
         }
         Ok(())
     }
@@ -108,6 +113,7 @@ impl<'a> Follower<'a> {
         view: &impl View,
         interrupt: &Interrupt,
         files: &BTreeMap<String, String>,
+        may_postpone: bool,
     ) -> (Result<(Context, Survey)>, BTreeSet<String>) {
         let (sender, standby, root) = (self.sender.clone(), self.place.standby.clone(), &self.place.root);
         let is_saved = |path: &String| {
@@ -118,7 +124,7 @@ impl<'a> Follower<'a> {
         std::thread::scope(|threads| {
             let mapping = threads.spawn(move || {
                 let _ending = Ending(sender);
-                let context = Context { standby, ..view.begin(interrupt.clone())? };
+                let context = Context { standby, may_postpone, ..view.begin(interrupt.clone())? };
                 query::survey(&context, selection, None, Focus::default()).map(|survey| (context, survey))
             });
             let mut saved = BTreeSet::new();

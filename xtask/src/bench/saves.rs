@@ -76,7 +76,7 @@ fn sm(project: &Project, command: &str, path: &str) -> Command {
 }
 
 pub fn edits() {
-    heading("Project | After | `sm map` | In plain runs | `sm watch` | In plain runs");
+    heading("Project | After | `sm map` | `sm watch`, first answer | `sm watch`, all done");
     for Sample { name, install, plain, sources, tests, edit: [file, old, new] } in SAMPLES {
         let project = install();
         project.write("README.md", "");
@@ -98,24 +98,27 @@ pub fn edits() {
         let after = |save: &dyn Fn()| {
             let saved = Instant::now();
             save();
-            (watch.until(WAITING), saved.elapsed().as_secs_f64())
+            let (mut news, answered) = (watch.until("That took"), saved.elapsed().as_secs_f64());
+            if !news.contains(WAITING) {
+                news += &watch.until(WAITING);
+            }
+            (news, [answered, saved.elapsed().as_secs_f64()])
         };
         let (news, tested_watching) = after(&|| add(tests[1]));
         assert!(news.contains("closed "), "the new test closed nothing:\n{news}");
         let (_, edited_watching) = after(&|| project.edit(file, new, old));
 
-        let cells = |seconds: Option<f64>| {
-            seconds.map_or("|".into(), |seconds| format!("{seconds:.2} s | {:.2}", seconds / plain))
+        let row = |after: &str, times: &[f64]| {
+            let cells =
+                times.iter().map(|seconds| format!(" {seconds:.2} s, {:.2} plain runs |", seconds / plain));
+            println!("| {name} | {after} |{}", cells.collect::<String>())
         };
-        let row = |after: &str, map, watch| {
-            println!("| {name} | {after} | {} | {} |", cells(Some(map)), cells(watch))
-        };
-        row("nothing: a plain run", plain, None);
-        row(&format!("nothing: a first map, of {} mutants", first.mutants()), first.seconds, None);
-        row("adding a test that closes a gap", tested.seconds, Some(tested_watching));
-        row("editing a leaf function", edited, Some(edited_watching));
-        row("naming one file", named, None);
-        row("editing a README", readme, None);
+        row("nothing: a plain run", &[plain]);
+        row(&format!("nothing: a first map, of {} mutants", first.mutants()), &[first.seconds]);
+        row("adding a test that closes a gap", &[tested.seconds, tested_watching[0], tested_watching[1]]);
+        row("editing a leaf function", &[edited, edited_watching[0], edited_watching[1]]);
+        row("naming one file", &[named]);
+        row("editing a README", &[readme]);
     }
 }
 

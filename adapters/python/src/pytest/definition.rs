@@ -32,7 +32,8 @@ pub fn around(tree: &Tree, text: &str, edits: &[Edit]) -> Option<Definition> {
     let token = tree.root_node().descendant_for_byte_range(edited.start, edited.start + 1)?;
     let mut functions = ancestors(token).filter(|outer| outer.kind() == "function_definition");
     let holds = |outer: &Syntax<'_>, kind| {
-        outer.kind() == kind && outer.child_by_field_name("body").is_some_and(|body| span(body).contains(edited))
+        outer.kind() == kind
+            && outer.child_by_field_name("body").is_some_and(|body| span(body).contains(edited))
     };
     let holder = ancestors(token).find(|outer| holds(outer, "function_definition"));
     if holder.is_none()

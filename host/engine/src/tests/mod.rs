@@ -68,6 +68,7 @@ struct Scene {
     focus: Focus,
     isolate: bool,
     most_wanted: Option<Focus>,
+    may_postpone: bool,
 }
 
 impl Scene {
@@ -95,7 +96,14 @@ impl Scene {
         let tests = (0..calls.len()).map(test).collect();
         let coverage = [("m".into(), coverage)].into();
         let baseline = Baseline { tests, coverage, offers_leader: true, ..Default::default() };
-        Self { module, baseline, focus: Focus::default(), isolate: false, most_wanted: None }
+        Self {
+            module,
+            baseline,
+            focus: Focus::default(),
+            isolate: false,
+            most_wanted: None,
+            may_postpone: false,
+        }
     }
 
     /// The outcome of each mutant, in source order.
@@ -109,6 +117,7 @@ impl Scene {
             always_selects: true,
             is_crowded: false,
             most_wanted: self.most_wanted.as_ref(),
+            may_postpone: self.may_postpone,
         };
         let mut modules = [self.module.clone()];
         try_mutants(&mut modules, &self.baseline, options, runners, store, &());
