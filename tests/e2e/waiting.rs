@@ -87,7 +87,10 @@ fn watch_answers_before_it_tries_the_survivors_that_run_at_import() {
     let first = watch.until("Still to try again: 4 survivors");
     assert!(first.contains("closed app.py:2") && first.contains("1 mutant killed, 4 survived"), "{first}");
     let second = watch.until(WAITING);
-    assert!(second.contains("closed app.py:5") && second.contains("5 mutants killed, 0 survived"), "{second}");
+    assert!(
+        second.contains("closed app.py:5") && second.contains("5 mutants killed, 0 survived"),
+        "{second}"
+    );
 }
 
 /// The workers start before the save, and must still meet the code and the settings that it brings.

@@ -61,6 +61,24 @@ fn a_short_cut_is_only_forced_false() {
 }
 
 #[test]
+fn an_await_is_dropped_unless_nothing_comes_after_it_and_nothing_waits() {
+    for (body, count) in [
+        ("void a.then(async () => { if (b) await g(); });", 0),
+        ("a.on('end', async () => { await g(); await h(); });", 1),
+        ("a.on('end', async () => { try { await g(); } catch {} });", 1),
+        ("return a.then(async () => { await g(); });", 1),
+        ("a.use(async () => { await g(); });", 1),
+    ] {
+        assert_eq!(mutants_of(3, body, |name| name == "drop-await").len(), count, "{body}");
+    }
+}
+
+#[test]
+fn a_clock_gives_nothing_since_one_more_would_be_as_right() {
+    hold("change-result", &[("return Date.now();", &["return null;"])]);
+}
+
+#[test]
 fn nullish_guards_are_dropped() {
     hold("drop-optional", &[("g(a?.b);", &["g(a.b);"]), ("g(a?.[0]);", &["g(a[0]);"])]);
     hold("drop-fallback", &[("g(a ?? b);", &["g(a);"])]);
@@ -75,6 +93,8 @@ fn a_call_gives_way_to_what_it_works_on() {
             ("const x = a.clone();", &["const x = a;"]),
             ("const x = this.load();", &[]),
             ("send(a);", &[]),
+            ("for (const b of Array.from(a)) g(b);", &[]),
+            ("for (const b of Array.from(a, h)) g(b);", &["for (const b of a) g(b);"]),
         ],
     );
 }

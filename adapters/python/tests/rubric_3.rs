@@ -117,8 +117,15 @@ fn a_call_gives_way_to_what_it_works_on() {
             ("x = self.load()", &[]),
             ("x = cast(T, a)", &[]),
             ("send(a)", &[]),
+            ("for b in list(a): g(b)", &[]),
+            ("x = list(a)", &["x = a"]),
         ],
     );
+}
+
+#[test]
+fn a_hash_gives_nothing_since_one_more_would_be_as_right() {
+    hold("change-result", &[("return hash(a)", &["return None"])]);
 }
 
 #[test]

@@ -39,7 +39,10 @@ fn mutant(place: &Place<'_>, value: Syntax<'_>) -> Option<Mutant> {
         return Some(Mutant::new(vec![Edit::replace(span(inner), other)], &subjects));
     }
     let nothing = return_nothing::mutants(value, place.text)?.concat();
-    if is_function(inner) || inner.kind().starts_with("jsx_") || is_an_effect(place, inner) {
+    let is_arbitrary = calls::made_by(inner).is_some_and(|call| {
+        place.operators.lists(CHANGE_RESULT, "arbitrary", &calls::name(call, place.text))
+    });
+    if is_function(inner) || inner.kind().starts_with("jsx_") || is_arbitrary || is_an_effect(place, inner) {
         return Some(Mutant::new(nothing, &subjects));
     }
     let edits =

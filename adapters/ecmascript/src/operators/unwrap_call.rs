@@ -15,11 +15,13 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
         return Vec::new();
     }
     let holder = ancestors(call).find(|outer| !is_transparent(*outer) && outer.kind() != "await_expression");
-    let is_unused = |holder: Syntax<'_>| {
-        holder.kind() == "expression_statement" || place.source(holder).starts_with("void ")
-    };
     let name = calls::name(call, place.text);
-    if holder.is_some_and(is_unused)
+    let is_gathered = |holder: Syntax<'_>| {
+        holder.kind() == "for_in_statement"
+            && call.child_by_field_name("arguments").is_some_and(|all| all.named_child_count() == 1)
+            && place.operators.lists(UNWRAP_CALL, "gathers", &name)
+    };
+    if holder.is_some_and(|holder| calls::drops_its_value(holder, place.text) || is_gathered(holder))
         || place.operators.lists(UNWRAP_CALL, "skip", &name)
         || place.operators.has(FORCE_CONDITION) && CONDITIONS.is_forced(call, place.text)
     {

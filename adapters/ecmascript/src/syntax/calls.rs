@@ -35,6 +35,11 @@ pub fn made_by(value: Syntax<'_>) -> Option<Syntax<'_>> {
     (value.kind() == "call_expression").then_some(value)
 }
 
+/// Whether `holder` is a statement, or `void x`.
+pub fn drops_its_value(holder: Syntax<'_>, text: &str) -> bool {
+    holder.kind() == "expression_statement" || text[holder.byte_range()].starts_with("void ")
+}
+
 pub fn is_emit(call: Syntax<'_>, text: &str, operators: &Operators) -> bool {
     match name(call, text).rsplit('.').collect::<Vec<_>>()[..] {
         [method, receiver, ..] => operators.is_emit(receiver, method),

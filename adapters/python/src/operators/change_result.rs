@@ -28,6 +28,7 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
 
 fn mutant(place: &Place<'_>, value: Syntax<'_>) -> Option<Mutant> {
     let (inner, subjects) = (unbracketed(value), [place.source(value)]);
+    let is_arbitrary = || place.operators.lists(CHANGE_RESULT, "arbitrary", &calls::name(inner, place.text));
     let other = match inner.kind() {
         "none" => return None,
         "true" => "False".to_owned(),
@@ -36,7 +37,7 @@ fn mutant(place: &Place<'_>, value: Syntax<'_>) -> Option<Mutant> {
         "tuple" | "expression_list" | "set" | "set_comprehension" | "generator_expression" | "lambda" => {
             "None".to_owned()
         }
-        "call" | "await" if gives_nothing(place, inner) => "None".to_owned(),
+        "call" | "await" if is_arbitrary() || gives_nothing(place, inner) => "None".to_owned(),
         _ => {
             let edits = vec![
                 Edit::insert(value.start_byte(), format!("{CHANGE}((")),

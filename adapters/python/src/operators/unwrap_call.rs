@@ -17,6 +17,7 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
     let name = calls::name(place.syntax, place.text);
     if matches!(holder, "expression_statement" | "with_item" | "as_pattern")
         || place.operators.lists(UNWRAP_CALL, "skip", &name)
+        || holder.starts_with("for_") && place.operators.lists(UNWRAP_CALL, "gathers", &name)
         || place.operators.has(FORCE_CONDITION) && CONDITIONS.is_forced(whole, place.text)
     {
         return Vec::new();

@@ -1,6 +1,6 @@
 """Gives a test the same random numbers each time that one command runs it, so that chance kills no mutant.
 
-A project that seeds `random` itself keeps its own numbers.
+A project that seeds `random` itself keeps its own numbers, until it puts back the state from before.
 """
 
 import random
@@ -15,17 +15,19 @@ class Chance:
 
     def __init__(self, seed: str) -> None:
         self._seed = seed
-        self._is_seeded_by_project = False
+        #: The state just before the project's seed, for as long as that seed is in force.
+        self._before_their_seed: object = None
         self._set_seed: Callable[..., None] = random.seed
 
     def install(self) -> None:
         def note_and_seed(a: Any = None, version: int = 2) -> None:
-            self._is_seeded_by_project = a is not None
+            self._before_their_seed = None if a is None else self._before_their_seed or random.getstate()
             self._set_seed(a, version)
 
         random.seed = note_and_seed
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        if not self._is_seeded_by_project:
+        if self._before_their_seed is None or self._before_their_seed == random.getstate():
+            self._before_their_seed = None
             self._set_seed(f"{self._seed} {nodeid}".encode("utf-8", "backslashreplace"))
