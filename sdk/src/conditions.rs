@@ -37,11 +37,11 @@ pub struct Forcing {
 
 impl Forcing {
     /// Whether it only takes away a short cut, and so changes no result. It is a forcing of `condition`. The rubric
-    /// lists the shapes of such guards: `spare_work` for those that are as good as true, and `leave_early` for false.
+    /// lists the shapes of such guards.
     pub fn only_drops_a_short_cut(&self, condition: Syntax<'_>, operators: &Operators, text: &str) -> bool {
-        let Some((differs_when, statement)) = self.differs_when.zip(condition.parent()) else { return false };
-        let list = if differs_when { "leave_early" } else { "spare_work" };
-        shapes::has_any(statement, operators.names(FORCE_CONDITION, list), text)
+        let statement = condition.parent().filter(|_| self.differs_when == Some(false));
+        statement
+            .is_some_and(|one| shapes::has_any(one, operators.names(FORCE_CONDITION, "short_cuts"), text))
     }
 }
 

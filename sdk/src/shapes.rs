@@ -1,7 +1,7 @@
 //! Matches statements against the shapes in a rubric's tables.
 //!
 //! A shape is source text without its braces and semicolons. `$0` to `$9` each stand for one piece of syntax, which is
-//! spelled the same wherever that number recurs. `$_` stands for any piece. ` ; ` comes before the next statement.
+//! spelled the same wherever that number recurs. `$_` stands for any piece.
 
 use crate::syntax::{Syntax, descendants};
 
@@ -17,16 +17,10 @@ pub fn has_any<'s>(statement: Syntax<'_>, mut shapes: impl Iterator<Item = &'s s
     shapes.any(|shape| may_fit(shape) && has_shape(statement, shape, text))
 }
 
-/// Whether `statement` has `shape`, together with as many of the statements after it as that names.
 fn has_shape(statement: Syntax<'_>, shape: &str, text: &str) -> bool {
-    let later = std::iter::successors(Some(statement), Syntax::next_named_sibling);
-    let mut statements = later.filter(|one| !one.is_extra());
-    let fit_next = |pieces, shape| {
-        let mut parts = descendants(statements.next()?, |_| true);
-        parts.retain(|part| !part.is_extra() && !matches!(part.kind(), "{" | "}" | ";"));
-        fit(&parts, shape, pieces, text)
-    };
-    shape.split(" ; ").try_fold(Pieces::default(), fit_next).is_some()
+    let mut parts = descendants(statement, |_| true);
+    parts.retain(|part| !part.is_extra() && !matches!(part.kind(), "{" | "}" | ";"));
+    fit(&parts, shape, Pieces::default(), text).is_some()
 }
 
 /// `parts` are what is left of a statement, in source order, each before those inside it.

@@ -61,27 +61,17 @@ fn no_forced_condition_implies_another() {
 fn a_short_cut_is_forced_only_the_way_that_changes_the_result() {
     hold(
         "force-condition",
-        &[
-            (
-                "if a.b:  # Any?\n        for c in a.b: g(c); g(1)",
-                &["if a.b and False:  # Any?\n        for c in a.b: g(c); g(1)"],
-            ),
-            (
-                "if not self.a: self.a = g()\n    return self.a",
-                &["if not self.a and False: self.a = g()\n    return self.a"],
-            ),
-            (
-                "if isinstance(a, T): return a\n    return T(a)",
-                &["if isinstance(a, T) or True: return a\n    return T(a)"],
-            ),
-        ],
+        &[(
+            "if a.b:  # Any?\n        for c in a.b: g(c); g(1)",
+            &["if a.b and False:  # Any?\n        for c in a.b: g(c); g(1)"],
+        )],
     );
     for body in [
         "if a:\n        for c in b: g(c)",
         "if a:\n        for c in a: g(c)\n        g(1)",
         "if a:\n        for c in a: g(c)\n    else: g(1)",
-        "if not self.a: self.a = g()\n    return self.b",
-        "if not self.a: self.a = g(); return self.a",
+        "if not self.a: self.a = g()\n    return self.a",
+        "if not isinstance(a, Box): a = Box(a)",
     ] {
         assert_eq!(mutants_of(3, body, |name| name == "force-condition").len(), 2, "{body}");
     }
@@ -95,7 +85,8 @@ fn a_call_that_gives_nothing_is_left_undone() {
         let site = module.sites.iter().find(|site| site.operator == "change-result").unwrap();
         site.mutants[0].edits[0].text == "None"
     };
-    assert_eq!(["self.n = 1", "return 1", "raise NotImplementedError"].map(changed), [true, false, false]);
+    assert!(changed("self.n = 1"));
+    assert_eq!(["return 1", "raise NotImplementedError", "'For a subclass.'"].map(changed), [false; 3]);
 }
 
 #[test]
@@ -126,6 +117,7 @@ fn a_call_gives_way_to_what_it_works_on() {
 #[test]
 fn a_hash_gives_nothing_since_one_more_would_be_as_right() {
     hold("change-result", &[("return hash(a)", &["return None"])]);
+    assert_ne!(mutants_of(3, "return hasher.hash(a)", |name| name == "change-result"), ["return None"]);
 }
 
 #[test]

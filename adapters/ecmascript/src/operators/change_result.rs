@@ -39,9 +39,9 @@ fn mutant(place: &Place<'_>, value: Syntax<'_>) -> Option<Mutant> {
         return Some(Mutant::new(vec![Edit::replace(span(inner), other)], &subjects));
     }
     let nothing = return_nothing::mutants(value, place.text)?.concat();
-    let is_arbitrary = calls::made_by(inner).is_some_and(|call| {
-        place.operators.lists(CHANGE_RESULT, "arbitrary", &calls::name(call, place.text))
-    });
+    let name = calls::made_by(inner).map(|call| calls::name(call, place.text));
+    let is_arbitrary =
+        place.operators.names(CHANGE_RESULT, "arbitrary").any(|one| Some(one) == name.as_deref());
     if is_function(inner) || inner.kind().starts_with("jsx_") || is_arbitrary || is_an_effect(place, inner) {
         return Some(Mutant::new(nothing, &subjects));
     }

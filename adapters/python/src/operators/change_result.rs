@@ -5,7 +5,7 @@ use sm_sdk::syntax::{Syntax, ancestors, descendants, named_children, plus_one, s
 use sm_sdk::{Edit, Mutant, Site};
 
 use super::Place;
-use crate::syntax::{calls, unbracketed};
+use crate::syntax::{calls, statements, unbracketed};
 
 /// It uses no built-in name, since the module may have its own meaning for one.
 const CHANGE: &str = concat!(
@@ -28,7 +28,10 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
 
 fn mutant(place: &Place<'_>, value: Syntax<'_>) -> Option<Mutant> {
     let (inner, subjects) = (unbracketed(value), [place.source(value)]);
-    let is_arbitrary = || place.operators.lists(CHANGE_RESULT, "arbitrary", &calls::name(inner, place.text));
+    let is_arbitrary = || {
+        let name = calls::name(inner, place.text);
+        place.operators.names(CHANGE_RESULT, "arbitrary").any(|listed| listed == name)
+    };
     let other = match inner.kind() {
         "none" => return None,
         "true" => "False".to_owned(),
@@ -59,7 +62,8 @@ fn gives_nothing(place: &Place<'_>, call: Syntax<'_>) -> bool {
     let field = |syntax: Syntax<'_>, name| syntax.child_by_field_name(name).map(|part| place.source(part));
     let gives_something = |inner: &Syntax<'_>| match inner.kind() {
         "return_statement" => inner.named_child_count() > 0,
-        // One that raises may be there for a subclass to write.
+        // One that raises or does nothing may be there for a subclass to write.
+        "block" => statements(*inner).is_empty(),
         kind => matches!(kind, "yield" | "raise_statement" | "pass_statement" | "ellipsis"),
     };
     let Some(function) = ancestors(call).find(is_function) else { return false };
