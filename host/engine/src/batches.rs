@@ -60,7 +60,7 @@ impl Schedule<'_> {
             None => self.in_parts(self.from(hints.position, &affected)),
         };
         let set_up = likely.first().map_or(0.0, |&test| self.test(test).shared_seconds);
-        let first_seconds = FIRST_TRY_SECONDS.max(SHARE_OF_SET_UP * set_up);
+        let first_seconds = FIRST_TRY_SECONDS.max(SHARE_OF_SET_UP * (set_up + self.loading_seconds()));
         let mut batches = self.tries(likely, hints, first_seconds, &parts[0]);
         batches.extend(parts);
         batches
@@ -107,12 +107,13 @@ impl Schedule<'_> {
         if self.has_groups() { self.group_by_group(Vec::new(), &batch) } else { self.in_parts(batch) }
     }
 
-    /// A kill in the suite's own order needs no other run. That is the quickest way if each run must load the project
-    /// anyway. It is so too if no leader could confirm another kill, and the likeliest killer comes soon enough.
+    /// A kill in the suite's own order needs no other run. That is the quickest way for a mutant that runs at load.
+    /// It is so too if another kill would be dear to confirm, and the likeliest killer comes soon enough.
     fn is_best_in_order(&self, reach: &Reach, likely: &[usize], hints: &Hints<'_>) -> bool {
         let comes_soon =
             |&test: &usize| self.seconds(&Batch::Only((0..test).collect())) <= self.startup_seconds();
-        reach.at_load || !hints.has_leader && likely.first().is_none_or(comes_soon)
+        let is_dear = !hints.has_leader || self.loading_seconds() > 0.0;
+        reach.at_load || is_dear && likely.first().is_none_or(comes_soon)
     }
 
     pub(crate) fn is_run_whole(&self, always_selects: bool) -> bool {
@@ -162,7 +163,7 @@ impl Schedule<'_> {
         let (mut tries, mut budget) = (vec![first], spent * GROWTH);
         while let Some(&next) = likely.first() {
             let batch = self.take(&mut likely, next, budget, |_| true);
-            spent += self.seconds(&batch) + first_seconds;
+            spent += self.seconds(&batch) + first_seconds + self.loading_seconds();
             if spent > SHARE_OF_TRIES * full_seconds {
                 break;
             }
@@ -277,6 +278,13 @@ mod tests {
         baseline.tests.iter_mut().for_each(|test| (test.seconds, test.shared_seconds) = (0.31, 0.3));
         baseline.tests[11].seconds = 5.0;
         assert_eq!(batches(&baseline, &run_by(1..12), &[])[0], only(1..5));
+    }
+
+    #[test]
+    fn where_each_run_loads_the_project_only_a_late_killer_is_tried_apart() {
+        let baseline = Baseline { loads_for_each_run: true, startup_seconds: 0.05, ..baseline() };
+        assert_eq!(batches(&baseline, &run_by([2]), &[]), [Batch::ALL]);
+        assert_eq!(batches(&baseline, &run_by([9]), &[]), [only([9])]);
     }
 
     #[test]

@@ -130,6 +130,11 @@ impl<'a> Schedule<'a> {
         self.baseline.startup_seconds
     }
 
+    /// How long the warmest run takes to come to its first test.
+    pub(crate) fn loading_seconds(&self) -> f64 {
+        if self.baseline.loads_for_each_run { self.startup_seconds() } else { 0.0 }
+    }
+
     pub(crate) fn tests(&self, batch: &Batch) -> Vec<&'a Test> {
         self.indexes(batch).into_iter().map(|index| self.test(index)).collect()
     }

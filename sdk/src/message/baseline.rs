@@ -82,6 +82,8 @@ messages! {
         /// [group](Test::group) is checked by running all the tests before it too. An adapter that offers
         /// one must honour [`Run::tolerate`](crate::Run::tolerate); for others, flaky tests are left out.
         pub offers_leader: bool,
+        /// Whether even the warmest run must load the project, unless it is a copy of the leader.
+        pub loads_for_each_run: bool,
     }
 
     /// One test, as it went on the real code.

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use sm_sdk::process::real_path;
-use sm_sdk::{Baseline, BaselineRequest, Coverage, Error, Lines, Node, Reach, Result, Span, Suite, Test};
+use sm_sdk::{
+    Baseline, BaselineRequest, Coverage, Error, Held, Lines, Node, Reach, Result, Span, Suite, Test,
+};
 
 use crate::syntax::{nodes, parse_tree};
 
@@ -57,7 +59,12 @@ struct Context {
 }
 
 impl Measurement {
-    pub fn into_baseline(mut self, suite: &Suite, request: &BaselineRequest) -> Result<Baseline> {
+    pub fn into_baseline(
+        mut self,
+        suite: &Suite,
+        request: &BaselineRequest,
+        can_fork: bool,
+    ) -> Result<Baseline> {
         let mut coverage = BTreeMap::new();
         for (path, probes) in &request.probes {
             let nothing = Measured::default();
@@ -71,7 +78,15 @@ impl Measurement {
             let misread = measured.misread(path, text)?;
             coverage.insert(path.clone(), Coverage { misread, ..measured.coverage(text, probes) });
         }
-        self.tests.iter_mut().for_each(|test| test.exclusive |= self.is_shared);
+        // A leader holds all along what loading has opened or started.
+        let held = match (self.is_shared, can_fork) {
+            (true, _) => Held::Shared,
+            (false, false) => Held::Private,
+            (false, true) => Held::Nothing,
+        };
+        for test in &mut self.tests {
+            (test.exclusive, test.held) = (test.exclusive || self.is_shared, test.held.max(held));
+        }
         self.warnings.iter().for_each(|warning| suite.warn(warning));
         Ok(Baseline {
             tests: self.tests,
@@ -83,6 +98,7 @@ impl Measurement {
             folders_listed: self.folders_listed,
             test_files: self.test_files,
             offers_leader: self.offers_leader,
+            loads_for_each_run: !can_fork,
             ..Default::default()
         })
     }

@@ -1,9 +1,11 @@
 """The pytest plugin that takes over the run.
 
 A `warm` worker collects once and forks for each assignment. A `reload` worker forks before any target is
-imported. A `fresh` worker does one assignment, as pytest would by hand.
+imported. A `fresh` worker does one assignment, as pytest would by hand. The leader is a fork of the `warm` worker.
+Where that cannot fork, it is one of the `reload` worker, and loads the project itself.
 """
 
+import gc
 import importlib
 import os
 import sys
@@ -19,7 +21,7 @@ from .baseline.lines import Lines
 from .baseline.sealed import SealedTests
 from .chance import Chance
 from .compat import pytest_internals
-from .protocol import BaselineAssignment, RunAssignment, Uncollected, printable
+from .protocol import AdvanceAssignment, BaselineAssignment, RunAssignment, Uncollected, printable
 from .run import forking
 from .run.calls import CallTracker
 from .run.ending import Ending, wait_for_threads
@@ -42,6 +44,8 @@ class Plugin:
         self._channel = start_up.channel
         self._run: Run | None = None
         self._leader: Leader | None = None
+        #: What a leader that is still loading the project is to do first.
+        self._first_stride: AdvanceAssignment | None = None
         self._plugins: pytest.PytestPluginManager | None = None
         self._calls: CallTracker | None = None
         self._state: State | None = None
@@ -76,6 +80,11 @@ class Plugin:
             self._channel.end_unforked()
         self._prepare_forks()
         assignment = forking.serve(self._channel)
+        if assignment["assignment"] == "advance":
+            self._first_stride, self._start_up.mode = assignment, "warm"
+            # The swapper must find every function.
+            gc.unfreeze()
+            return
         assert assignment["assignment"] == "run"
         self.begin(assignment).start_before_import()
         if assignment["tests"] and assignment["narrows"]:
@@ -189,6 +198,10 @@ class Plugin:
         start_up = self._start_up
         if self._uncollected:
             self._channel.end_uncollected(self._uncollected)
+        if self._first_stride:
+            self._state, leaders_swapper = State(start_up.loader), Swapper(start_up.loader)
+            gc.freeze()
+            return self._take(self._first_stride, items, session, leaders_swapper)
         will_fork = not start_up.is_shared and forking.can_fork()
         if not will_fork and start_up.loader.targets:
             cause = "opens a file or a port" if start_up.is_shared else "may start a thread"
@@ -208,8 +221,18 @@ class Plugin:
         start_up.hooks.on_read = None
         start_up.lookups.is_listening = False
         start_up.hooks.listen_for_code_taken(None)
+        return self._take(assignment, items, session, swapper)
+
+    def _take(
+        self,
+        assignment: AdvanceAssignment | RunAssignment,
+        items: dict[str, pytest.Item],
+        session: pytest.Session,
+        swapper: Swapper,
+    ) -> Run:
         if assignment["assignment"] == "advance":
-            self._leader = Leader(start_up, items, session, (self._state, swapper, self._calls))
+            assert self._state is not None
+            self._leader = Leader(self._start_up, items, session, (self._state, swapper, self._calls))
             assignment = self._leader.lead(assignment)
         run = self.begin(assignment)
         run.swap_in(swapper)
@@ -243,7 +266,7 @@ class Plugin:
         in_tests = baseline.run(session)
         measured = measurement(self._start_up, assignment, baseline.tests, at_load, in_tests)
         measured["test_files"] = digests.test_files()
-        measured["offers_leader"] = swapper is not None and pytest_internals.can_borrow()
+        measured["offers_leader"] = pytest_internals.can_borrow()
         if self._ending and loader.targets:
             # Mutants may write the files that this writes.
             self._ending.finish_session()

@@ -1,29 +1,22 @@
-//! The runs that use the leader, which is a fork of the warm worker.
+//! The runs that use the leader, which is a fork of the warmest worker that can fork.
 
-use sm_sdk::process::{Readiness, Supervised};
+use sm_sdk::process::Supervised;
 use sm_sdk::{End, Error, Lead, Result, Run, RunReport, Start};
 
-use super::super::protocol::{Assignment, Message};
+use super::super::protocol::Assignment;
 use super::{PytestSession, into_report};
 
 impl PytestSession {
     pub(super) fn advance(&mut self, run: &Run) -> Result<RunReport> {
-        let mut worker = match self.workers.remove(&Start::Warm) {
-            Some(worker) => worker.ok_or_else(|| Error::fault("the worker cannot fork"))?,
-            None => self.spawn(Start::Warm)?,
-        };
-        if !worker.has_leader() {
-            match worker.ready::<Message>(run.limits.wall_seconds)? {
-                Readiness::Forked => {}
-                failure => return Err(self.refusal(failure, &worker)),
-            }
-        }
         let assignment = Assignment::Advance { tests: run.tests.as_deref().unwrap_or_default() };
-        let report = into_report(worker.lead(&assignment, run)?).unwrap_or_default();
-        if report.end != End::Fault {
-            self.workers.insert(Start::Warm, Some(worker));
+        let leading = self.leading().map(|(start, _)| start);
+        for start in leading.map_or(vec![Start::Warm, Start::Reload], |start| vec![start]) {
+            let Some(mut worker) = self.take_ready(start, run)? else { continue };
+            let report = into_report(worker.lead(&assignment, run)?).unwrap_or_default();
+            self.put_back(start, worker, Some(&report));
+            return Ok(RunReport { start: Start::Warm, ..report });
         }
-        Ok(RunReport { start: Start::Warm, ..report })
+        Ok(RunReport { detail: "pytest cannot be forked here".into(), ..Default::default() })
     }
 
     /// Runs `assignment` in a fork of the leader, or gives `None` if it needs a colder start.
@@ -32,8 +25,8 @@ impl PytestSession {
         assignment: &Assignment<'_>,
         run: &Run,
     ) -> Result<Option<RunReport>> {
-        let worker = self.warm_worker().filter(|worker| worker.has_leader());
-        let worker = worker
+        let (_, worker) = self
+            .leading()
             .ok_or_else(|| Error::fault("what a fork did to the leader's files could not be undone"))?;
         let (report, is_leader_whole) = match worker.work_from_leader(&Assignment::Fork, assignment, run) {
             Ok((answer, restored)) => (Ok(into_report(answer)), restored.is_ok()),
@@ -51,13 +44,17 @@ impl PytestSession {
     }
 
     pub(super) fn dismiss(&mut self) {
-        if self.warm_worker().is_some_and(|worker| !worker.dismiss(&Assignment::Dismiss)) {
-            self.workers.remove(&Start::Warm);
+        if let Some((start, worker)) = self.leading()
+            && !worker.dismiss(&Assignment::Dismiss)
+        {
+            self.workers.remove(&start);
         }
     }
 
-    pub(super) fn warm_worker(&mut self) -> Option<&mut Supervised> {
-        self.workers.get_mut(&Start::Warm)?.as_mut()
+    /// The worker that has the leader.
+    fn leading(&mut self) -> Option<(Start, &mut Supervised)> {
+        let mut workers = self.workers.iter_mut();
+        workers.find_map(|(&start, worker)| Some((start, worker.as_mut().filter(|one| one.has_leader())?)))
     }
 }
 

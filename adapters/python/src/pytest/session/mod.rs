@@ -211,30 +211,43 @@ impl PytestSession {
         assignment: &Assignment<'_>,
         run: &Run,
     ) -> Result<Option<RunReport>> {
+        let Some(mut worker) = self.take_ready(start, run)? else { return Ok(None) };
+        let report = into_report(worker.work(assignment, run)?);
+        self.put_back(start, worker, report.as_ref());
+        Ok(report)
+    }
+
+    /// The worker of `start`, with a fork that waits for an assignment. `None` if there can be no such fork.
+    fn take_ready(&mut self, start: Start, run: &Run) -> Result<Option<Supervised>> {
         let mut worker = match self.workers.insert(start, None) {
             None => self.spawn(start)?,
             Some(Some(worker)) => worker,
             Some(None) => return Ok(None),
         };
+        if worker.has_leader() {
+            return Ok(Some(worker));
+        }
         match worker.ready(run.limits.wall_seconds)? {
-            Readiness::Forked => {}
-            Readiness::Said(Message::CannotFork) => return Ok(None),
+            Readiness::Forked => return Ok(Some(worker)),
+            Readiness::Said(Message::CannotFork) => {}
             // It may only have been slow this once, so the next run tries again.
-            Readiness::Silent(End::OutOfTime) => return Ok(self.workers.remove(&start).and(None)),
+            Readiness::Silent(End::OutOfTime) => drop(self.workers.remove(&start)),
             failure => {
                 let cause = self.refusal(failure, &worker).message;
                 self.suite
                     .warn(&format!("a worker did not start, so some mutants take a slower way: {cause}"));
-                return Ok(None);
             }
         }
-        let report = into_report(worker.work(assignment, run)?);
-        if report.as_ref().is_some_and(|report| report.end == End::Fault) {
+        Ok(None)
+    }
+
+    /// After a fault, the next run gets a new worker.
+    fn put_back(&mut self, start: Start, worker: Supervised, report: Option<&RunReport>) {
+        if report.is_some_and(|report| report.end == End::Fault) {
             self.workers.remove(&start);
         } else {
             self.workers.insert(start, Some(worker));
         }
-        Ok(report)
     }
 
     /// Tells a test that a mutant has taken away from one that narrowing cannot find.
@@ -276,7 +289,8 @@ fn into_report(answer: Answer<Message>) -> Option<RunReport> {
 impl Session for PytestSession {
     fn begin(&mut self, modules: Vec<SourceFile>) -> Result<()> {
         (self.suite.modules, self.suite.is_early) = (modules, false);
-        let worker = self.warm_worker().ok_or_else(|| Error::fault("no worker is waiting"))?;
+        let worker = self.workers.get_mut(&Start::Warm).and_then(Option::as_mut);
+        let worker = worker.ok_or_else(|| Error::fault("no worker is waiting"))?;
         let head_start = worker.release(&())?;
         self.opened = Instant::now() - head_start;
         Ok(())
@@ -314,7 +328,8 @@ impl Session for PytestSession {
         };
         self.workers.insert(Start::Warm, can_fork.then_some(worker));
         let files_written = self.supervisor.files_written();
-        Ok(Baseline { startup_seconds, files_written, ..measurement.into_baseline(&self.suite, request)? })
+        let baseline = measurement.into_baseline(&self.suite, request, can_fork)?;
+        Ok(Baseline { startup_seconds, files_written, ..baseline })
     }
 
     fn run(&mut self, run: &Run) -> Result<RunReport> {
