@@ -228,3 +228,30 @@ fn an_interrupt_during_a_unittest_set_up_skips_the_test_and_not_its_teardown() {
     send(&sm, Signal::INT);
     assert_eq!((sm.wait().unwrap().code(), project.read("../log").as_str()), (Some(130), "up down "));
 }
+
+#[test]
+fn a_thread_of_a_leader_that_waits_changes_no_file() {
+    let tests = "import os, pathlib, threading, time, app
+
+forked = threading.Event()
+os.register_at_fork(after_in_parent=forked.set)
+
+def save():
+    forked.wait()
+    time.sleep(0.1)
+    pathlib.Path('notes.txt').write_text('saved')
+
+def test_start():
+    forked.clear()
+    threading.Thread(target=save, daemon=True).start()
+    time.sleep(0.1)
+
+def test_total():
+    time.sleep(0.3)
+    assert app.total(2, 3) == 5
+";
+    let module = "def total(a, b):\n    return a + b\n";
+    let project = Project::new(&[("app.py", module), ("test_app.py", tests), ("notes.txt", "kept")]);
+    project.sm("map -vvv --jobs 1").exits(0).says("Borrow");
+    assert_eq!(project.read("notes.txt"), "kept");
+}

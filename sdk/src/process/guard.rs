@@ -2,7 +2,8 @@
 //!
 //! A worker may be in the middle of a call that cannot wait for a socket, so it asks through files:
 //!
-//! 1. It writes a verb, a path and a source path, each ended by a NUL, to a new file in the guard's folder.
+//! 1. It writes a verb, a path and a source path, each ended by a NUL, to a new file in the guard's folder. A
+//!    process with no mutant in it, such as a server that a leader has started, adds `anyway`, and goes on after a no.
 //! 2. It writes that file's name and a newline to the pipe `bell` in that folder.
 //! 3. It waits until the file is gone. It may go on only if the file was renamed to end in `.yes`.
 //!
@@ -155,10 +156,17 @@ fn make_pipe(pipe: &Path) -> Result<()> {
 impl State {
     fn allows(&mut self, question: &[u8]) -> bool {
         let mut parts = question.split(|&byte| byte == 0).map(OsStr::from_bytes);
-        let [verb, path, source] = [(); 3].map(|()| parts.next().unwrap_or_default());
-        let answer = self.consider(&verb.to_string_lossy(), path.as_ref(), source.as_ref());
+        let [verb, path, source, manner] = [(); 4].map(|()| parts.next().unwrap_or_default());
+        let (verb, path, source) = (verb.to_string_lossy(), Path::new(path), Path::new(source));
+        let answer = self.consider(&verb, path, source);
         if let Err(reason) = &answer {
             self.refusal.get_or_insert_with(|| reason.clone());
+            // It cannot be stopped, so it must be undone as the real code's changes are.
+            if manner == "anyway" {
+                let rules = self.rules.take();
+                let _ = self.consider(&verb, path, source);
+                self.rules = rules;
+            }
         }
         answer.is_ok()
     }
@@ -273,6 +281,20 @@ mod tests {
         {
             assert!(!allows(verb, name, false), "{verb} {name}");
         }
+    }
+
+    #[test]
+    fn a_change_that_goes_on_after_a_no_is_undone() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let file = root.join("precious");
+        fs::write(&file, "kept").unwrap();
+        let journal = Journal::new(Folders { state: root.join(".sm"), root });
+        let mut state = State { journal, rules: Some(Rules::default()), ..State::default() };
+        assert!(!state.allows(format!("remove\0{}\0\0anyway\0", file.display()).as_bytes()));
+        fs::remove_file(&file).unwrap();
+        state.journal.undo();
+        assert_eq!(fs::read_to_string(file).unwrap(), "kept");
     }
 
     #[test]

@@ -59,12 +59,7 @@ struct Context {
 }
 
 impl Measurement {
-    pub fn into_baseline(
-        mut self,
-        suite: &Suite,
-        request: &BaselineRequest,
-        can_fork: bool,
-    ) -> Result<Baseline> {
+    pub fn into_baseline(mut self, suite: &Suite, request: &BaselineRequest) -> Result<Baseline> {
         let mut coverage = BTreeMap::new();
         for (path, probes) in &request.probes {
             let nothing = Measured::default();
@@ -78,14 +73,9 @@ impl Measurement {
             let misread = measured.misread(path, text)?;
             coverage.insert(path.clone(), Coverage { misread, ..measured.coverage(text, probes) });
         }
-        // A leader holds all along what loading has opened or started.
-        let held = match (self.is_shared, can_fork) {
-            (true, _) => Held::Shared,
-            (false, false) => Held::Private,
-            (false, true) => Held::Nothing,
-        };
-        for test in &mut self.tests {
-            (test.exclusive, test.held) = (test.exclusive || self.is_shared, test.held.max(held));
+        // A leader holds all along what loading has opened.
+        for test in self.tests.iter_mut().filter(|_| self.is_shared) {
+            (test.exclusive, test.held) = (true, Held::Shared);
         }
         self.warnings.iter().for_each(|warning| suite.warn(warning));
         Ok(Baseline {
@@ -98,7 +88,6 @@ impl Measurement {
             folders_listed: self.folders_listed,
             test_files: self.test_files,
             offers_leader: self.offers_leader,
-            loads_for_each_run: !can_fork,
             ..Default::default()
         })
     }

@@ -2,7 +2,7 @@
 
 A `warm` worker collects once and forks for each assignment. A `reload` worker forks before any target is
 imported. A `fresh` worker does one assignment, as pytest would by hand. The leader is a fork of the `warm` worker.
-Where that cannot fork, it is one of the `reload` worker, and loads the project itself.
+Where loading opens a file or a port, it is one of the `reload` worker, and loads the project itself.
 """
 
 import gc
@@ -255,6 +255,8 @@ class Plugin:
         loader = self._start_up.loader
         if swapper and loader.targets and not assignment["known"]:
             count_meanwhile(loader.targets, self._start_up.settings["fallback"], loader.store)
+        # A copy of the leader would lack the threads that loading has started.
+        can_be_copied = swapper is not None or self._start_up.is_shared and forking.can_fork()
         pytest_internals.render_failures(in_full=True)
         may_monitor = not (swapper and swapper.has_suspended)
         digests = Digests(items, loader)
@@ -266,7 +268,7 @@ class Plugin:
         in_tests = baseline.run(session)
         measured = measurement(self._start_up, assignment, baseline.tests, at_load, in_tests)
         measured["test_files"] = digests.test_files()
-        measured["offers_leader"] = pytest_internals.can_borrow()
+        measured["offers_leader"] = can_be_copied and pytest_internals.can_borrow()
         if self._ending and loader.targets:
             # Mutants may write the files that this writes.
             self._ending.finish_session()

@@ -328,8 +328,8 @@ impl Session for PytestSession {
         };
         self.workers.insert(Start::Warm, can_fork.then_some(worker));
         let files_written = self.supervisor.files_written();
-        let baseline = measurement.into_baseline(&self.suite, request, can_fork)?;
-        Ok(Baseline { startup_seconds, files_written, ..baseline })
+        let baseline = measurement.into_baseline(&self.suite, request)?;
+        Ok(Baseline { startup_seconds, files_written, loads_for_each_run: !can_fork, ..baseline })
     }
 
     fn run(&mut self, run: &Run) -> Result<RunReport> {

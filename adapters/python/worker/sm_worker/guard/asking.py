@@ -1,5 +1,7 @@
 """Asks the adapter's guard before something happens. `sdk/src/process/guard.rs` describes the exchange."""
 
+from _thread import RLock
+
 from ..unpatched import Unpatched, __builtins__, os  # noqa: F401
 
 _FIRST_PAUSE_SECONDS = 0.00005
@@ -11,11 +13,19 @@ class Guard:
         self.folder = os.path.join(scratch, "guard", "")
         #: Whether a mutant is running, which must not go on unless it is allowed to.
         self.has_mutant = False
+        #: While one thread holds this, no other can change a file.
+        self.turn = RLock()
+        os.register_at_fork(after_in_child=self._free_the_turn)
+
+    def _free_the_turn(self) -> None:
+        self.turn = RLock()
 
     def ask(self, verb: str, path: str = "", source: str = "") -> None:
         """Returns if it may happen, and raises `PermissionError` if it may not."""
+        parts = (verb, path, source, "" if self.has_mutant else "anyway")
         try:
-            is_allowed = self._exchange(b"".join(os.fsencode(part) + b"\0" for part in (verb, path, source)))
+            with self.turn:
+                is_allowed = self._exchange(b"".join(os.fsencode(part) + b"\0" for part in parts))
         except OSError:
             is_allowed = False
         if self.has_mutant and not is_allowed:
