@@ -2,7 +2,7 @@
 
 A `warm` worker collects once and forks for each assignment. A `reload` worker forks before any target is
 imported. A `fresh` worker does one assignment, as pytest would by hand. The leader is a fork of the `warm` worker.
-Where loading opens a file or a port, it is one of the `reload` worker, and loads the project itself.
+Where loading opens a file or a port, the leader is a fork of the `reload` worker, and loads the project itself.
 """
 
 import gc
