@@ -101,10 +101,12 @@ impl<'a> Inputs<'a> {
             );
             return inputs;
         };
+        let walked = self.foreign_folders_walked(baseline);
+        let is_own = |path: &&PathBuf| !path.ancestors().any(|folder| walked.contains(folder));
         // The folders above the project are there wherever it is.
-        inputs
-            .extend(sought.iter().filter(|path| !self.root.starts_with(path)).map(name).map(Input::Presence));
-        inputs.extend(baseline.folders_listed.iter().map(name).map(Input::Listing));
+        let sought = sought.iter().filter(|path| !self.root.starts_with(path));
+        inputs.extend(sought.filter(is_own).map(name).map(Input::Presence));
+        inputs.extend(baseline.folders_listed.iter().filter(is_own).map(name).map(Input::Listing));
         let written = baseline.files_written.iter().map(name).filter(|path| self.files.contains_key(path));
         inputs.extend(written.map(Input::Content));
         // The adapter reads each module to measure it, and knows if the tests load one, unless they do so out of sight.
@@ -121,6 +123,17 @@ impl<'a> Inputs<'a> {
             inputs.remove(&Input::Content(path));
         }
         inputs
+    }
+
+    /// The folders such as `.git` and `.sm` that a test came into only by walking the folder above. A listing leaves
+    /// their names out, and so must leave out what they hold.
+    fn foreign_folders_walked<'b>(&self, baseline: &'b Baseline) -> BTreeSet<&'b Path> {
+        let listed = BTreeSet::from_iter(baseline.folders_listed.iter().map(PathBuf::as_path));
+        let is_walked = |folder: &&Path| {
+            self.context.walker.foreign_folders.iter().any(|name| folder.ends_with(name))
+                && folder.parent().is_some_and(|above| listed.contains(above))
+        };
+        listed.iter().copied().filter(is_walked).collect()
     }
 
     pub fn test_files(&self, baseline: &Baseline) -> impl Iterator<Item = String> {
