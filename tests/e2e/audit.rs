@@ -49,6 +49,27 @@ fn a_program_that_a_plugin_starts_to_report_a_failure_does_not_void_the_kill() {
 }
 
 #[test]
+fn a_question_to_the_system_is_no_program_of_the_mutants() {
+    let calc =
+        "import platform\ndef name(given):\n    return given if given != '' else platform.processor()\n";
+    let test = "import calc\ndef test_name():\n    assert calc.name('box') == 'box'\n";
+    Project::new(&[("calc.py", calc), ("test_calc.py", test)]).sm("map --fail-on-no-signal").exits(0);
+}
+
+#[test]
+fn fixtures_are_torn_down_after_a_mutant_that_loops_in_a_thread() {
+    let calc = "def down(n):\n    while n > 0:\n        n = abs(n) - 1\n";
+    let test = "import pytest, calc\nfrom concurrent.futures import ThreadPoolExecutor\n\
+        @pytest.fixture\ndef pool():\n    print('up', file=open('../log', 'a'))\n    \
+        with ThreadPoolExecutor() as pool:\n        yield pool\n    print('down', file=open('../log', 'a'))\n\
+        def test_down(pool):\n    pool.submit(calc.down, 2).result()\n";
+    let project = Project::new(&[("calc.py", calc), ("test_calc.py", test), ("../log", "")]);
+    project.sm("map -vv").exits(0).says("it ran out of time");
+    let log = project.read("../log");
+    assert_eq!(log.matches("up").count(), log.matches("down").count(), "{log}");
+}
+
+#[test]
 fn the_user_is_told_when_runs_are_slower_or_differ_from_their_own() {
     let test = "import threading, calc\nthreading.Thread(target=threading.Event().wait, daemon=True).start()\n\
         def test_add():\n    assert calc.add(1, 2) == 3\n";

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use sm_sdk::{Reach, Test};
 
+use crate::guesses::Guess;
 use crate::{Batch, Schedule};
 
 /// A try is a short run of tests that are likely to kill. The first may take this long, which is less than it
@@ -27,12 +28,7 @@ const SLOW_SECONDS: f64 = 0.03;
 
 /// What is known of the tests that are likely to kill a mutant.
 pub struct Hints<'a> {
-    /// The name of its function.
-    pub function: &'a str,
-    /// Those that killed it before, or another mutant of its function, the latest first.
-    pub killers: &'a [usize],
-    /// Those that run some other part of its module, and so may use what loading it made.
-    pub of_module: &'a [usize],
+    pub guess: &'a Guess,
     /// Whether tests are selected even in a tiny suite.
     pub always_selects: bool,
     /// How many tests the leader has run, whose copies will make the runs.
@@ -45,7 +41,7 @@ impl Schedule<'_> {
     /// A mutant that passes all of these has met every test that it can affect, unless they end
     /// [without the readers](Self::without_readers).
     pub(crate) fn batches(&self, reach: &Reach, hints: &Hints<'_>) -> Vec<Batch> {
-        let (affected, likely) = (self.affected(reach), self.likely(reach, hints));
+        let (affected, likely) = (self.affected(reach), hints.guess.tests.clone());
         if self.has_groups() {
             return self.group_by_group(likely, &affected);
         }
@@ -122,22 +118,6 @@ impl Schedule<'_> {
         is_tiny && !always_selects && !self.has_groups()
     }
 
-    /// The tests that run the site: earlier killers, and then the nearest and quickest.
-    fn likely(&self, reach: &Reach, hints: &Hints<'_>) -> Vec<usize> {
-        let mut likely: Vec<_> = reach.tests.iter().chain(&reach.users).copied().collect();
-        likely.extend(hints.killers.iter().chain(hints.of_module).filter(|_| reach.at_load));
-        let function = hints.function.to_lowercase();
-        likely.sort_by_cached_key(|&index| {
-            let test = self.test(index);
-            let is_near = test.name.to_lowercase().contains(&function);
-            let cost = self.own_seconds(index) * if is_near { 0.25 } else { 1.0 };
-            let rank = hints.killers.iter().position(|&killer| killer == index).unwrap_or(usize::MAX);
-            (rank, reach.tests.binary_search(&index).is_err(), test.exclusive, (cost * 1e6) as u64, index)
-        });
-        likely.dedup();
-        likely
-    }
-
     /// The tries, which grow in length for as long as they are short beside the `full` run after them.
     fn tries(
         &self,
@@ -157,7 +137,9 @@ impl Schedule<'_> {
         // The lead runs first, so that one control serves every kill by it.
         let first = self.take(&mut likely, lead, first_seconds, |test| test > lead);
         let mut spent = self.seconds(&first) + first_seconds;
-        if spent > full_seconds && !(hints.killers.contains(&lead) && self.seconds(&first) > full_seconds) {
+        if spent > full_seconds
+            && !(hints.guess.killers.contains(&lead) && self.seconds(&first) > full_seconds)
+        {
             return Vec::new();
         }
         let (mut tries, mut budget) = (vec![first], spent * GROWTH);
@@ -185,7 +167,7 @@ impl Schedule<'_> {
         let joins = |&mut index: &mut usize| {
             let more_set_up = (self.test(index).shared_seconds - self.test(first).shared_seconds).max(0.0);
             let cost = self.own_seconds(index) + more_set_up;
-            let fits = index != first && may_join(index) && !self.test(index).exclusive && cost <= seconds;
+            let fits = index != first && may_join(index) && !self.is_exclusive_test(index) && cost <= seconds;
             seconds -= if fits { cost } else { 0.0 };
             fits || index == first
         };
@@ -197,7 +179,7 @@ impl Schedule<'_> {
     fn in_parts(&self, whole: Batch) -> Vec<Batch> {
         let all: BTreeSet<_> = self.indexes(&whole).into_iter().collect();
         let is_listed = matches!(whole, Batch::Only(_));
-        let exclusive = self.with_readers(all.iter().copied().filter(|&test| self.test(test).exclusive));
+        let exclusive = self.with_readers(all.iter().copied().filter(|&test| self.is_exclusive_test(test)));
         let class = |test: usize| {
             let is_exclusive = exclusive.contains(&test);
             (is_exclusive, is_listed && !is_exclusive && self.own_seconds(test) > SLOW_SECONDS)
@@ -248,14 +230,9 @@ mod tests {
     }
 
     fn batches(baseline: &Baseline, reach: &Reach, killers: &[usize]) -> Vec<Batch> {
-        let hints = Hints {
-            function: "f",
-            killers,
-            of_module: &[],
-            always_selects: true,
-            position: 0,
-            has_leader: true,
-        };
+        let others = reach.tests.iter().filter(|test| !killers.contains(test));
+        let guess = Guess { tests: killers.iter().chain(others).copied().collect(), killers: killers.into() };
+        let hints = Hints { guess: &guess, always_selects: true, position: 0, has_leader: true };
         Schedule::new(baseline, Allowance::default()).batches(reach, &hints)
     }
 

@@ -9,6 +9,7 @@ use sm_sdk::{Held, Reach};
 
 use crate::batches::Hints;
 use crate::gaps::Gaps;
+use crate::guesses::Guesses;
 use crate::judge::{Judge, Judgement, Progress, Step};
 use crate::leader::{Leader, Leaders};
 use crate::mutation::Mutation;
@@ -50,8 +51,7 @@ pub struct Dispatcher<'a> {
     rechecks: HashMap<usize, Vec<Batch>>,
     /// For each mutation, its outcome and the test that killed it.
     outcomes: Mutex<Vec<(Option<Outcome>, Option<usize>)>>,
-    /// For each module and node, the tests that have killed its mutants, the latest first.
-    killers: Mutex<HashMap<(usize, usize), Vec<usize>>>,
+    guesses: Guesses<'a>,
 }
 
 impl<'a> Dispatcher<'a> {
@@ -63,8 +63,9 @@ impl<'a> Dispatcher<'a> {
     ) -> Self {
         let (runs, gaps) = (leaders.runs, Gaps::new(modules));
         let (judge, outcomes) = (Judge::new(runs, leaders), Mutex::new(vec![(None, None); mutations.len()]));
-        let (queues, rechecks, killers) = Default::default();
-        Self { modules, mutations, runs, leaders, reuse, judge, gaps, queues, rechecks, outcomes, killers }
+        let guesses = Guesses::new(modules, mutations, &runs.schedule);
+        let (queues, rechecks) = Default::default();
+        Self { modules, mutations, runs, leaders, reuse, judge, gaps, queues, rechecks, outcomes, guesses }
     }
 
     /// The outcome of each mutation. If only verdicts are wanted, one that can change none is left untried.
@@ -268,19 +269,14 @@ impl<'a> Dispatcher<'a> {
             Step::Time => Progress::Done(delays::judge(self.runs, leader.runner, mutation)?),
         };
         if let Progress::Next(Step::Confirm(test, _) | Step::Load(test, _)) = progress {
-            self.note_killer(mutation, test);
+            self.guesses.note_killer(mutation, test);
         }
         Ok(progress)
     }
 
     fn batches(&self, mutation: &Mutation<'_>, position: usize) -> Vec<Batch> {
-        let mut killers = Vec::from_iter(self.reuse.last_killer(mutation));
-        killers.extend(lock(&self.killers).get(&(mutation.module, mutation.node)).into_iter().flatten());
-        let qualname = &self.modules[mutation.module].nodes[mutation.node].syntax.qualname;
         let hints = Hints {
-            function: qualname.rsplit('.').next().unwrap_or_default().trim_matches('_'),
-            killers: &killers,
-            of_module: &if mutation.reach.at_load { self.tests_of(mutation.module) } else { Vec::new() },
+            guess: &self.guesses.about(mutation, self.reuse.last_killer(mutation)),
             always_selects: self.runs.options.always_selects,
             position,
             has_leader: self.leaders.can_reach(1),
@@ -288,24 +284,11 @@ impl<'a> Dispatcher<'a> {
         self.runs.schedule.batches(mutation.reach, &hints)
     }
 
-    /// The tests that run any site of `module`.
-    fn tests_of(&self, module: usize) -> Vec<usize> {
-        let own = self.mutations.iter().filter(|mutation| mutation.module == module);
-        Reach::union(own.map(|mutation| mutation.reach)).tests
-    }
-
-    fn note_killer(&self, mutation: &Mutation<'_>, killer: usize) {
-        let mut killers = lock(&self.killers);
-        let of_node = killers.entry((mutation.module, mutation.node)).or_default();
-        of_node.retain(|&other| other != killer);
-        of_node.insert(0, killer);
-    }
-
     /// `judgement` is `None` for a mutation that was spared.
     fn finish(&self, index: usize, judgement: Option<Judgement>) {
         let (mutation, events) = (&self.mutations[index], self.runs.events);
         if let Some(judgement) = &judgement {
-            judgement.killer.iter().for_each(|&killer| self.note_killer(mutation, killer));
+            judgement.killer.iter().for_each(|&killer| self.guesses.note_killer(mutation, killer));
             self.reuse.keep(mutation, judgement);
             self.gaps.note(mutation, &judgement.outcome);
             let (module, (site, mutant)) = (&self.modules[mutation.module], mutation.mutants[0]);

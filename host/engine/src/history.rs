@@ -29,7 +29,12 @@ pub fn fuller_history(
     earlier.retain(|other| (position..test).contains(other));
     let left_out = Vec::from_iter(earlier.iter().copied().filter(|other| ran.binary_search(other).is_err()));
     let seconds: f64 = left_out.iter().map(|&other| schedule.own_seconds(other)).sum();
-    let is_wanted = !left_out.is_empty() && seconds <= EARLIER_SECONDS;
+    if seconds > EARLIER_SECONDS {
+        earlier.retain(|other| !left_out.contains(other));
+    }
+    // A copy of the leader lacks their threads, so only this run can show what those do.
+    earlier.extend(schedule.with_threads_at(test));
+    let is_wanted = earlier.iter().any(|other| ran.binary_search(other).is_err());
     let fuller = || Batch::Only(schedule.complete(earlier.into_iter().chain([test])));
     is_wanted.then(|| schedule.from(position, &fuller()))
 }

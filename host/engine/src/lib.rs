@@ -6,7 +6,7 @@
 //! 1. `coverage` reads from the baseline who ran each site, and `mutation` lists what there is to try.
 //! 2. `reuse` recalls the outcomes that still stand, and `dispatcher` spreads the rest over the runners.
 //! 3. `queue` hands those out in the suite's order, as each runner's `leader` reaches the first test that runs them.
-//! 4. For each, `schedule` knows the tests that it can affect, and `batches` sorts those into runs.
+//! 4. For each, `schedule` knows the tests that it can affect, `guesses` ranks them, and `batches` sorts them into runs.
 //! 5. `judge` turns the runs into an outcome. `runs` makes them, with `repeats`, `controls`, `flaky` and `locks`.
 //!    `history` says what must have run before a test that kills.
 //!    `delays` does the same for a mutant that only slows its function down.
@@ -18,6 +18,7 @@ mod delays;
 mod dispatcher;
 mod flaky;
 mod gaps;
+mod guesses;
 mod history;
 mod judge;
 mod leader;

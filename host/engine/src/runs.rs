@@ -248,6 +248,16 @@ impl<'a> Runs<'a> {
         runner: &mut dyn Runner,
         attempt: Attempt<'_>,
     ) -> Result<RunReport, Interrupted> {
+        self.run_until(runner, attempt, |_| false)
+    }
+
+    /// Repeats a run until it is believed, or until it ends in a way that `will_be_checked` by another.
+    pub fn run_until(
+        &self,
+        runner: &mut dyn Runner,
+        attempt: Attempt<'_>,
+        will_be_checked: impl Fn(&RunReport) -> bool,
+    ) -> Result<RunReport, Interrupted> {
         let mut isolation = self.isolation_for(attempt);
         let mut ends: Vec<(End, Option<String>)> = Vec::new();
         let mut failed_alone = None;
@@ -270,7 +280,13 @@ impl<'a> Runs<'a> {
                     && test.is_some_and(|test| self.schedule.suffers_from_load(test)),
                 is_crowded: self.options.is_crowded,
             };
-            let Some(needed) = repeat_with(ending) else { return Ok(report) };
+            let Some(needed) = repeat_with(ending).filter(|_| !will_be_checked(&report)) else {
+                return Ok(report);
+            };
+            let leaves_tests_out = matches!(attempt.batch, Batch::AllBut(others) if !others.is_empty());
+            if let Some(test) = test.filter(|_| report.end == End::Refused && leaves_tests_out) {
+                self.schedule.note_exclusive(test);
+            }
             failed_alone = test.filter(|_| isolation == Isolation::Everything && report.end == End::Failed);
             isolation = needed;
             ends.push((report.end, report.test));

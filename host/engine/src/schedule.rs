@@ -1,6 +1,7 @@
 //! Which tests can notice a mutant, which earlier tests those need, and how long they may take.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 use sm_sdk::{Baseline, Held, Limits, Reach, Run, RunReport, Test};
@@ -50,6 +51,8 @@ pub struct Schedule<'a> {
     readers: HashMap<usize, usize>,
     groups: HashMap<&'a str, Vec<usize>>,
     indexes: HashMap<&'a str, usize>,
+    /// For each test, whether it must have the shared files and ports to itself.
+    exclusive: Vec<AtomicBool>,
 }
 
 impl<'a> Schedule<'a> {
@@ -65,7 +68,8 @@ impl<'a> Schedule<'a> {
             indexes.insert(&*test.id, index);
         }
         let written = last_writers.into_keys().collect();
-        Self { baseline, allowance, needs, written, readers, groups, indexes }
+        let exclusive = baseline.tests.iter().map(|test| test.exclusive.into()).collect();
+        Self { baseline, allowance, needs, written, readers, groups, indexes, exclusive }
     }
 
     pub fn test(&self, index: usize) -> &'a Test {
@@ -101,6 +105,12 @@ impl<'a> Schedule<'a> {
     /// What a leader holds when it has run `position` tests.
     pub(crate) fn held_at(&self, position: usize) -> Held {
         position.checked_sub(1).map_or(Held::Nothing, |last| self.test(last).held)
+    }
+
+    /// The earlier tests whose threads may still be running when `test` begins.
+    pub(crate) fn with_threads_at(&self, test: usize) -> impl Iterator<Item = usize> {
+        let holding = (0..test).rev().take_while(|&earlier| self.test(earlier).held != Held::Nothing);
+        holding.filter(|&earlier| self.test(earlier).leaves_thread)
     }
 
     /// The part of `batch` that a leader at `position` has not run.
@@ -166,7 +176,16 @@ impl<'a> Schedule<'a> {
     }
 
     pub(crate) fn is_exclusive(&self, batch: &Batch) -> bool {
-        self.tests(batch).iter().any(|test| test.exclusive)
+        self.indexes(batch).into_iter().any(|test| self.is_exclusive_test(test))
+    }
+
+    pub(crate) fn is_exclusive_test(&self, test: usize) -> bool {
+        self.exclusive[test].load(Ordering::Relaxed)
+    }
+
+    /// What the suite does only once, such as starting a program, falls to `test` in a run that lacks an earlier one.
+    pub(crate) fn note_exclusive(&self, test: usize) {
+        self.exclusive[test].store(true, Ordering::Relaxed);
     }
 
     /// How long `test` takes once the set-up that it shares is there.

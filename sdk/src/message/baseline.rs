@@ -124,6 +124,8 @@ messages! {
         pub uses_chance: bool,
         /// What the suite holds once this test is over.
         pub held: Held,
+        /// Whether it starts a thread that is still running when it is over. A copy of the leader would lack that.
+        pub leaves_thread: bool,
         /// The state that it leaves changed for later tests, such as a global or a file, by any numbering that
         /// stays the same from run to run.
         pub writes: Vec<usize>,

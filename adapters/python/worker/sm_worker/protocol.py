@@ -166,6 +166,7 @@ class Test(TypedDict, total=False):
     starts_processes: bool
     is_opaque: bool
     uses_chance: bool
+    leaves_thread: bool
     held: Held
     writes: list[int]
     fixtures: list[int]

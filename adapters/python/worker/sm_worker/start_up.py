@@ -30,7 +30,7 @@ class StartUp:
         self.hooks = Hooks(Guard(settings["scratch"]), children.private_folders(settings))
         self.compiled = Compiled(self.loader)
         self.lookups = Lookups(self.loader.root)
-        self.stopping = Stopping(settings["scratch"])
+        self.stopping = Stopping(settings["scratch"], self.loader.spellings.__contains__)
         #: Whether loading the project takes a file or a port, which forks would then share.
         self.is_shared = False
         self.has_started_a_process = False
@@ -56,6 +56,7 @@ class StartUp:
         self.stopping.listen()
         self.loader.install()
         self.hooks.install()
+        self.hooks.listen_for_threads()
 
     def wait(self) -> None:
         """Waits for the next save. A process that has loaded some of the project with pytest would be stale by then."""

@@ -2,10 +2,13 @@
 
 import signal
 import sys
+from _thread import get_ident
 from collections.abc import Callable
 from io import FileIO
+from traceback import walk_stack
 from types import FrameType
 
+from .compat.cpython_internals import raise_in_thread
 from .unpatched import __builtins__, os  # noqa: F401
 
 _AUDIT_HOOK = "sm_worker.guard.hooks"
@@ -35,7 +38,8 @@ def _stop_before_a_test_method(frame: FrameType, event: str, _argument: object) 
 class Stopping:
     """A pytest plugin, which hears SIGXCPU. The adapter sends that at a limit, at a refusal, and for Ctrl-C."""
 
-    def __init__(self, scratch: str) -> None:
+    def __init__(self, scratch: str, is_target: Callable[[str], bool]) -> None:
+        self._is_target = is_target
         self.is_asked = False
         #: Set by the first test. Until then there is nothing to tear down.
         self.has_fixtures = False
@@ -56,6 +60,8 @@ class Stopping:
         self.is_asked = True
         if not self.has_fixtures:
             self.end_at_once()
+        if self._is_at_limit():
+            self._stop_other_threads()
         if _is_in_audit_hook(frame):
             # The guard expects the change that is being announced, and would take the user's next save for it.
             sys.setprofile(self._after_audit_hook)
@@ -69,6 +75,13 @@ class Stopping:
             raise sys.modules["pytest"].fail.Exception("stopped")
         if frame and frame.f_code.co_name in _SET_UP_METHODS:
             sys.setprofile(_stop_before_a_test_method)
+
+    def _stop_other_threads(self) -> None:
+        """A test client may run the app in a thread. While a mutant loops there, the test waits for it to end."""
+        for thread, frame in sys._current_frames().items():
+            paths = (one.f_code.co_filename for one, _ in walk_stack(frame))
+            if thread != get_ident() and any(map(self._is_target, paths)) and not _is_in_audit_hook(frame):
+                raise_in_thread(thread, Stopped)
 
     def _after_audit_hook(self, frame: FrameType, _event: str, _argument: object) -> None:
         if not _is_in_audit_hook(frame):

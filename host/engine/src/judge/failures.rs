@@ -100,6 +100,14 @@ impl Judge<'_> {
         Ok(if is_exact { Finding::Certain(judgement) } else { Finding::Suspect(judgement) })
     }
 
+    /// Whether a test has failed or has hung without all the tests before it. Only another run can make that a kill.
+    pub(super) fn is_only_suspect(&self, attempt: Attempt<'_>, report: &RunReport) -> bool {
+        let lacks_history =
+            |test| !self.runs.has_whole_history(attempt.setting.position, attempt.batch, test);
+        matches!(report.end, End::Failed | End::OutOfTime)
+            && self.runs.schedule.failing_test(report).is_some_and(lacks_history)
+    }
+
     /// Whether `attempt` leaves out no test that could have changed how the run ended.
     fn is_whole(&self, attempt: Attempt<'_>) -> bool {
         let schedule = &self.runs.schedule;

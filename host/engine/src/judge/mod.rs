@@ -169,8 +169,11 @@ impl<'a> Judge<'a> {
         let agrees = |confirmed: &Judgement| {
             let reports = suspect.last_report().zip(confirmed.last_report());
             confirmed.killer == Some(test)
-                && reports
-                    .is_some_and(|(first, second)| first.end != End::Failed || fail_alike(first, second))
+                && reports.is_some_and(|(first, second)| match first.end {
+                    End::Failed => fail_alike(first, second),
+                    End::OutOfTime => second.end == End::OutOfTime,
+                    _ => true,
+                })
         };
         Ok(match self.try_batches(leader, mutation, setting, &batch)? {
             Finding::Certain(confirmed) if agrees(&confirmed) => {
@@ -228,7 +231,9 @@ impl<'a> Judge<'a> {
             let digests_state = setting.digests_state && batches.last() == Some(whole);
             let (code, own) = (Code::Mutant(&mutation.overlay), Setting { digests_state, ..setting });
             let attempt = Attempt { code, setting: own, batch: &batch };
-            let report = self.runs.run_until_believed(leader.runner, attempt)?;
+            let report = self
+                .runs
+                .run_until(leader.runner, attempt, |report| self.is_only_suspect(attempt, report))?;
             if report.end == End::Passed {
                 runs.push((batch, report));
                 continue;

@@ -41,6 +41,7 @@ class Observed:
     unseen_processes: int = 0
     starts_processes: bool = False
     starts_threads: bool = False
+    leaves_thread: bool = False
     #: Whether it opened the file of a target, other than to import it.
     is_opaque: bool = False
     held: Held = "nothing"
@@ -170,6 +171,7 @@ def _describe(test: Observed, root: str, assignment: BaselineAssignment) -> Test
         "is_opaque": test.is_opaque,
         "uses_chance": test.starts_threads or names_chance(item),
         "held": test.held,
+        "leaves_thread": test.leaves_thread,
         "writes": sorted(map(number_of, test.writes)),
         "fixtures": sorted(map(number_of, test.own_fixtures)),
         "reads": sorted(test.state_read),

@@ -1,5 +1,9 @@
-"""The one private fact of CPython that the worker uses: a tuple holds the addresses of its items, after its header."""
+"""What the worker asks of CPython through `ctypes`.
 
+It uses one private fact: a tuple holds the addresses of its items, after its header.
+"""
+
+import contextlib
 import struct
 from collections.abc import Callable
 
@@ -10,6 +14,14 @@ from . import check
 identity = object.__hash__
 
 Hasher = Callable[[list[object]], int]
+
+
+def raise_in_thread(thread: int, error: type[BaseException]) -> None:
+    """It is raised when that thread next runs Python code. Without `ctypes`, nothing happens."""
+    with contextlib.suppress(ImportError):
+        from ctypes import c_ulong, py_object, pythonapi
+
+        pythonapi.PyThreadState_SetAsyncExc(c_ulong(thread), py_object(error))
 
 
 def _one_by_one(things: list[object]) -> int:

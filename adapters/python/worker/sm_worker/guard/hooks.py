@@ -15,6 +15,7 @@ from .descriptors import path_of
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import FrameType
     from typing import Any, Literal
 
     Activity = Literal["socket", "process", "thread", "tracer"]
@@ -55,6 +56,8 @@ _EVENTS = frozenset(
     {"open", "sqlite3.connect", "sqlite3.connect/handle", "socket.bind", "socket.connect"}
     | {*_ENTRY_EVENTS, *_TOUCH_EVENTS, *_ACTIVITIES}
 )
+#: These run programs such as `uname` and `ldconfig`, which change nothing. Whichever test comes first makes them.
+_ONLY_ASKING = ("platform", "ctypes.util", "uuid")
 
 #: These reach their servers from C, where no audit event shows it.
 _DATABASE_DRIVERS = ("psycopg", "psycopg2", "MySQLdb", "mariadb", "pyodbc", "pymssql", "oracledb", "cx_Oracle")
@@ -87,6 +90,21 @@ class Hooks:
 
         sys.addaudithook(hook)
 
+    def listen_for_threads(self) -> None:
+        """Before Python 3.12 no event tells of a new thread."""
+        if sys.version_info < (3, 12):
+            from functools import wraps
+            from threading import Thread
+
+            start = Thread.start
+
+            @wraps(start)
+            def tell_and_start(thread: Thread) -> None:
+                self.on_activity("thread")
+                start(thread)
+
+            Thread.start = tell_and_start  # type: ignore[method-assign,assignment]
+
     def listen_for_code_taken(self, listener: Callable[[Any], None] | None) -> None:
         """It is given each function whose `__code__` is read. The event is frequent, so `None` stops that."""
         if listener:
@@ -115,8 +133,7 @@ class Hooks:
             if database:
                 self.guard.ask("connected", database)
         elif event in _ACTIVITIES:
-            # `subprocess` may go on to call `posix_spawn`, for the same process.
-            if event != "os.posix_spawn" or Unpatched.getframe(2).f_globals.get("__name__") != "subprocess":
+            if _ACTIVITIES[event] != "process" or _is_a_new_program(event, Unpatched.getframe(2)):
                 self.on_activity(_ACTIVITIES[event])
         else:
             self._socket(event, arguments[1])
@@ -179,6 +196,15 @@ class Hooks:
             self._has_own_port = True
         elif event == "socket.bind" or not self._has_own_port:
             self.on_activity("socket")
+
+
+def _is_a_new_program(event: str, caller: FrameType | None) -> bool:
+    """`subprocess` may go on to call `posix_spawn`, for the same process. A question to the system does not count."""
+    while caller and caller.f_globals.get("__name__") == "subprocess":
+        if event == "os.posix_spawn":
+            return False
+        caller = caller.f_back
+    return not (caller and caller.f_globals.get("__name__") in _ONLY_ASKING)
 
 
 def _text(path: Any) -> str:
