@@ -198,13 +198,13 @@ fn the_cache_sees_each_way_in_which_a_test_can_depend_on_the_project() {
 
 #[test]
 fn a_test_that_walks_the_whole_project_does_not_depend_on_git_or_on_the_cache() {
-    let project =
-        guarded("any(path.is_file() for path in [*pathlib.Path().rglob('*')] if path.name == 'flag')");
+    let project = guarded("'tool' in [path.name for path in pathlib.Path().rglob('*') if path.is_file()]");
+    project.write("node_modules/tool", "");
     project.commit();
     assert_eq!(project.sm("map app.py --json").cells()["f/functional"], "proven");
     project.write(".git/ORIG_HEAD", "");
     project.sm("map app.py --json -v").says("nothing has changed");
-    std::fs::remove_file(project.root.join("local/flag")).unwrap();
+    std::fs::remove_file(project.root.join("node_modules/tool")).unwrap();
     assert_eq!(project.sm("map app.py --json").cells()["f/functional"], "gap-unasserted");
 }
 

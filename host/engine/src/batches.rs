@@ -167,7 +167,7 @@ impl Schedule<'_> {
         let joins = |&mut index: &mut usize| {
             let more_set_up = (self.test(index).shared_seconds - self.test(first).shared_seconds).max(0.0);
             let cost = self.own_seconds(index) + more_set_up;
-            let fits = index != first && may_join(index) && !self.is_exclusive_test(index) && cost <= seconds;
+            let fits = index != first && may_join(index) && !self.test(index).exclusive && cost <= seconds;
             seconds -= if fits { cost } else { 0.0 };
             fits || index == first
         };
@@ -179,7 +179,7 @@ impl Schedule<'_> {
     fn in_parts(&self, whole: Batch) -> Vec<Batch> {
         let all: BTreeSet<_> = self.indexes(&whole).into_iter().collect();
         let is_listed = matches!(whole, Batch::Only(_));
-        let exclusive = self.with_readers(all.iter().copied().filter(|&test| self.is_exclusive_test(test)));
+        let exclusive = self.with_readers(all.iter().copied().filter(|&test| self.test(test).exclusive));
         let class = |test: usize| {
             let is_exclusive = exclusive.contains(&test);
             (is_exclusive, is_listed && !is_exclusive && self.own_seconds(test) > SLOW_SECONDS)

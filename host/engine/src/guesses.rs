@@ -60,7 +60,7 @@ impl<'a> Guesses<'a> {
             let cost = schedule.own_seconds(test) / if is_near { NEARNESS } else { 1.0 };
             let rank = killers.iter().position(|&killer| killer == test).unwrap_or(usize::MAX);
             let is_indirect = reach.tests.binary_search(&test).is_err();
-            (rank, is_indirect, schedule.is_exclusive_test(test), (cost * 1e6) as u64, test)
+            (rank, is_indirect, schedule.test(test).exclusive, (cost * 1e6) as u64, test)
         });
         tests.dedup();
         Guess { tests, killers }

@@ -22,7 +22,10 @@ pub fn fuller_history(
 ) -> Option<Batch> {
     let (test, (batch, _)) = (suspect.killer.filter(|_| !mutation.reach.at_load)?, suspect.runs.last()?);
     let span = Batch::Only((position..=test).collect());
-    if schedule.seconds(&span) - schedule.test(test).shared_seconds <= SHORT_SPAN_SECONDS {
+    // A copy of the leader lacks their threads, so only this run can show what those do.
+    let with_threads = Vec::from_iter(schedule.with_threads_at(test));
+    let affordable = if with_threads.is_empty() { SHORT_SPAN_SECONDS } else { EARLIER_SECONDS };
+    if schedule.seconds(&span) - schedule.test(test).shared_seconds <= affordable {
         return Some(span);
     }
     let (ran, mut earlier) = (schedule.indexes(batch), schedule.indexes(&schedule.affected(mutation.reach)));
@@ -32,8 +35,7 @@ pub fn fuller_history(
     if seconds > EARLIER_SECONDS {
         earlier.retain(|other| !left_out.contains(other));
     }
-    // A copy of the leader lacks their threads, so only this run can show what those do.
-    earlier.extend(schedule.with_threads_at(test));
+    earlier.extend(with_threads);
     let is_wanted = earlier.iter().any(|other| ran.binary_search(other).is_err());
     let fuller = || Batch::Only(schedule.complete(earlier.into_iter().chain([test])));
     is_wanted.then(|| schedule.from(position, &fuller()))

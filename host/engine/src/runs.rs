@@ -283,10 +283,6 @@ impl<'a> Runs<'a> {
             let Some(needed) = repeat_with(ending).filter(|_| !will_be_checked(&report)) else {
                 return Ok(report);
             };
-            let leaves_tests_out = matches!(attempt.batch, Batch::AllBut(others) if !others.is_empty());
-            if let Some(test) = test.filter(|_| report.end == End::Refused && leaves_tests_out) {
-                self.schedule.note_exclusive(test);
-            }
             failed_alone = test.filter(|_| isolation == Isolation::Everything && report.end == End::Failed);
             isolation = needed;
             ends.push((report.end, report.test));

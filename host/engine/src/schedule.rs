@@ -1,7 +1,6 @@
 //! Which tests can notice a mutant, which earlier tests those need, and how long they may take.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 use sm_sdk::{Baseline, Held, Limits, Reach, Run, RunReport, Test};
@@ -51,8 +50,6 @@ pub struct Schedule<'a> {
     readers: HashMap<usize, usize>,
     groups: HashMap<&'a str, Vec<usize>>,
     indexes: HashMap<&'a str, usize>,
-    /// For each test, whether it must have the shared files and ports to itself.
-    exclusive: Vec<AtomicBool>,
 }
 
 impl<'a> Schedule<'a> {
@@ -68,8 +65,7 @@ impl<'a> Schedule<'a> {
             indexes.insert(&*test.id, index);
         }
         let written = last_writers.into_keys().collect();
-        let exclusive = baseline.tests.iter().map(|test| test.exclusive.into()).collect();
-        Self { baseline, allowance, needs, written, readers, groups, indexes, exclusive }
+        Self { baseline, allowance, needs, written, readers, groups, indexes }
     }
 
     pub fn test(&self, index: usize) -> &'a Test {
@@ -176,16 +172,7 @@ impl<'a> Schedule<'a> {
     }
 
     pub(crate) fn is_exclusive(&self, batch: &Batch) -> bool {
-        self.indexes(batch).into_iter().any(|test| self.is_exclusive_test(test))
-    }
-
-    pub(crate) fn is_exclusive_test(&self, test: usize) -> bool {
-        self.exclusive[test].load(Ordering::Relaxed)
-    }
-
-    /// What the suite does only once, such as starting a program, falls to `test` in a run that lacks an earlier one.
-    pub(crate) fn note_exclusive(&self, test: usize) {
-        self.exclusive[test].store(true, Ordering::Relaxed);
+        self.tests(batch).iter().any(|test| test.exclusive)
     }
 
     /// How long `test` takes once the set-up that it shares is there.

@@ -7,7 +7,7 @@ use ignore::WalkBuilder;
 use crate::project::adapters::Registry;
 
 /// The folders of version control, and `sm`'s own.
-const FOREIGN_FOLDERS: [&str; 3] = [".git", ".hg", ".sm"];
+pub const FOREIGN_FOLDERS: [&str; 3] = [".git", ".hg", ".sm"];
 /// A folder that holds one of these is a cache or an environment, of any language.
 const FOREIGN_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "conda-meta"];
 

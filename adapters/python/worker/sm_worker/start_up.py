@@ -30,7 +30,7 @@ class StartUp:
         self.hooks = Hooks(Guard(settings["scratch"]), children.private_folders(settings))
         self.compiled = Compiled(self.loader)
         self.lookups = Lookups(self.loader.root)
-        self.stopping = Stopping(settings["scratch"], self.loader.spellings.__contains__)
+        self.stopping = Stopping(settings["scratch"])
         #: Whether loading the project takes a file or a port, which forks would then share.
         self.is_shared = False
         self.has_started_a_process = False

@@ -2,13 +2,12 @@
 
 import signal
 import sys
-from _thread import get_ident
 from collections.abc import Callable
 from io import FileIO
-from traceback import walk_stack
 from types import FrameType
 
 from .compat.cpython_internals import raise_in_thread
+from .run.threads import busy_threads
 from .unpatched import __builtins__, os  # noqa: F401
 
 _AUDIT_HOOK = "sm_worker.guard.hooks"
@@ -29,6 +28,13 @@ def _is_in_audit_hook(frame: FrameType | None) -> bool:
     return frame is not None
 
 
+def _stop_busy_threads() -> None:
+    """A test client may run the app in a thread. While a mutant loops there, the test waits for it to end."""
+    for thread in busy_threads():
+        if not _is_in_audit_hook(sys._current_frames().get(thread)):
+            raise_in_thread(thread, Stopped)
+
+
 def _stop_before_a_test_method(frame: FrameType, event: str, _argument: object) -> None:
     """unittest has no hook between `setUp` and the test."""
     if event == "call" and frame.f_code.co_name == "_callTestMethod":
@@ -38,8 +44,7 @@ def _stop_before_a_test_method(frame: FrameType, event: str, _argument: object) 
 class Stopping:
     """A pytest plugin, which hears SIGXCPU. The adapter sends that at a limit, at a refusal, and for Ctrl-C."""
 
-    def __init__(self, scratch: str, is_target: Callable[[str], bool]) -> None:
-        self._is_target = is_target
+    def __init__(self, scratch: str) -> None:
         self.is_asked = False
         #: Set by the first test. Until then there is nothing to tear down.
         self.has_fixtures = False
@@ -61,7 +66,7 @@ class Stopping:
         if not self.has_fixtures:
             self.end_at_once()
         if self._is_at_limit():
-            self._stop_other_threads()
+            _stop_busy_threads()
         if _is_in_audit_hook(frame):
             # The guard expects the change that is being announced, and would take the user's next save for it.
             sys.setprofile(self._after_audit_hook)
@@ -75,13 +80,6 @@ class Stopping:
             raise sys.modules["pytest"].fail.Exception("stopped")
         if frame and frame.f_code.co_name in _SET_UP_METHODS:
             sys.setprofile(_stop_before_a_test_method)
-
-    def _stop_other_threads(self) -> None:
-        """A test client may run the app in a thread. While a mutant loops there, the test waits for it to end."""
-        for thread, frame in sys._current_frames().items():
-            paths = (one.f_code.co_filename for one, _ in walk_stack(frame))
-            if thread != get_ident() and any(map(self._is_target, paths)) and not _is_in_audit_hook(frame):
-                raise_in_thread(thread, Stopped)
 
     def _after_audit_hook(self, frame: FrameType, _event: str, _argument: object) -> None:
         if not _is_in_audit_hook(frame):

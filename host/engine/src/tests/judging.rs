@@ -84,6 +84,33 @@ fn a_test_that_ran_without_all_before_it_must_fail_in_a_copy_of_the_leader_too()
 }
 
 #[test]
+fn a_killer_must_fail_beside_the_threads_that_a_copy_of_the_leader_lacks() {
+    let mut scene = scene();
+    let first = &mut scene.baseline.tests[0];
+    (first.held, first.leaves_thread, first.seconds) = (Held::Private, true, 1.0);
+    let is_saved_by_the_thread = |run: &Run| {
+        mutants_end(if scene.tests_of(run).contains(&0) { End::Passed } else { End::Failed })(run)
+    };
+    assert_eq!(judged(&scene, is_saved_by_the_thread).0, [Some(Outcome::Survived)]);
+}
+
+#[test]
+fn a_suspect_that_hangs_is_repeated_only_in_the_copy_of_the_leader_and_must_hang_there_too() {
+    let mut scene = scene();
+    (scene.baseline.tests[0].held, scene.baseline.tests[0].seconds) = (Held::Private, 1.0);
+    let (outcomes, mut log) = judged(&scene, mutants_end(End::OutOfTime));
+    assert!(is_killed(&outcomes[0]));
+    log.retain(|line| line.starts_with("mutant"));
+    assert_eq!(log, ["mutant Warm [1]", "mutant Borrow [1]", "mutant Borrow [1]"]);
+    let hangs_by_chance = |run: &Run| match (run.lead, scene.tests_of(run).len()) {
+        (Lead::Borrow, _) => mutants_end(End::Failed)(run),
+        (_, 1) => mutants_end(End::OutOfTime)(run),
+        _ => ending(End::Passed, run),
+    };
+    assert_eq!(judged(&scene, hangs_by_chance).0, [Some(Outcome::Survived)]);
+}
+
+#[test]
 fn a_test_that_fails_only_now_and_then_loses_the_kills_that_it_has_made() {
     let mut scene = Scene::new("def f\n  a + b + c\n", &[&[], &[0]]);
     scene.baseline.tests[1].uses_chance = true;

@@ -101,12 +101,11 @@ impl<'a> Inputs<'a> {
             );
             return inputs;
         };
-        let walked = self.foreign_folders_walked(baseline);
-        let is_own = |path: &&PathBuf| !path.ancestors().any(|folder| walked.contains(folder));
-        // The folders above the project are there wherever it is.
-        let sought = sought.iter().filter(|path| !self.root.starts_with(path));
-        inputs.extend(sought.filter(is_own).map(name).map(Input::Presence));
-        inputs.extend(baseline.folders_listed.iter().filter(is_own).map(name).map(Input::Listing));
+        // The folders above the project are there wherever it is, and the cache cannot rest on itself.
+        let state = self.context.root.join(".sm");
+        let sought = sought.iter().filter(|path| !self.root.starts_with(path) && !path.starts_with(&state));
+        inputs.extend(sought.map(name).map(Input::Presence));
+        inputs.extend(without_records(&baseline.folders_listed).map(name).map(Input::Listing));
         let written = baseline.files_written.iter().map(name).filter(|path| self.files.contains_key(path));
         inputs.extend(written.map(Input::Content));
         // The adapter reads each module to measure it, and knows if the tests load one, unless they do so out of sight.
@@ -125,20 +124,20 @@ impl<'a> Inputs<'a> {
         inputs
     }
 
-    /// The folders such as `.git` and `.sm` that a test came into only by walking the folder above. A listing leaves
-    /// their names out, and so must leave out what they hold.
-    fn foreign_folders_walked<'b>(&self, baseline: &'b Baseline) -> BTreeSet<&'b Path> {
-        let listed = BTreeSet::from_iter(baseline.folders_listed.iter().map(PathBuf::as_path));
-        let is_walked = |folder: &&Path| {
-            self.context.walker.foreign_folders.iter().any(|name| folder.ends_with(name))
-                && folder.parent().is_some_and(|above| listed.contains(above))
-        };
-        listed.iter().copied().filter(is_walked).collect()
-    }
-
     pub fn test_files(&self, baseline: &Baseline) -> impl Iterator<Item = String> {
         baseline.test_files.iter().map(|path| tree::join(&self.job.prefix, path))
     }
+}
+
+/// Leaves out the folders of version control and of `sm`, where a test came into them by walking the folder above.
+/// Those change all the time.
+fn without_records(listed: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
+    let is_walked = |folder: &&PathBuf| {
+        tree::FOREIGN_FOLDERS.iter().any(|name| folder.ends_with(name))
+            && listed.iter().any(|other| folder.parent() == Some(other))
+    };
+    let walked = Vec::from_iter(listed.iter().filter(is_walked));
+    listed.iter().filter(move |path| !walked.iter().any(|folder| path.starts_with(folder)))
 }
 
 /// The file need not exist.

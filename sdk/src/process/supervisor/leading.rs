@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{Answer, Group, Readiness, Supervised};
-use crate::{Error, Result, Run};
+use crate::{End, Error, Result, Run};
 
 /// How long a leader gets to tear its fixtures down. One may have a container to stop.
 const DISMISSAL_TIME: Duration = Duration::from_secs(60);
@@ -47,7 +47,16 @@ impl Supervised {
         run: &Run,
     ) -> Result<(Answer<T>, std::io::Result<()>)> {
         self.worker.send(request)?;
-        if !matches!(self.ready::<IgnoredAny>(run.limits.wall_seconds)?, Readiness::Forked) {
+        let readiness = self.ready::<IgnoredAny>(run.limits.wall_seconds)?;
+        if matches!(readiness, Readiness::Silent(End::OutOfTime)) {
+            // A fork can wait for a lock that a halted thread holds. Such a leader would not hear its dismissal.
+            self.shared.suite.warn(
+                "a run of the suite got stuck and was ended, so its fixtures may have left something behind",
+            );
+            self.shared.guard.resume_leader();
+            self.end_leader();
+        }
+        if !matches!(readiness, Readiness::Forked) {
             return Err(Error::fault("the leader did not fork"));
         }
         let answer = self.work(assignment, run)?;

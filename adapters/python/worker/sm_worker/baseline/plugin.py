@@ -1,6 +1,6 @@
 """The run on the real code: each test's result and time, the lines it ran, and what it shares."""
 
-import sys
+import threading
 from collections import defaultdict
 from collections.abc import Generator
 from itertools import zip_longest
@@ -126,7 +126,7 @@ class Baseline:
 
     def _run_test(self, session: pytest.Session, test: Observed, following: pytest.Item | None) -> None:
         children.instruct(context=f"u{self._index}")
-        threads = set(sys._current_frames())
+        threads = set(threading.enumerate())
         loaded, started = len(self._loader.loaded), clock_gettime(CLOCK_MONOTONIC)
         session.config.hook.pytest_runtest_protocol(item=test.item, nextitem=following)
         test.seconds += clock_gettime(CLOCK_MONOTONIC) - started
@@ -135,7 +135,7 @@ class Baseline:
         test.is_opaque = not test.imports and not self._loader.targets.isdisjoint(sources)
         test.writes.update(self._state.changes())
         self._hear_children(test)
-        test.leaves_thread = not threads.issuperset(sys._current_frames())
+        test.leaves_thread = not threads.issuperset(threading.enumerate())
         test.held = self._holdings.after_test(was_exclusive=test.exclusive)
 
     def _hear_children(self, test: Observed) -> None:

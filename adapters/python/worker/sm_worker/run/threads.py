@@ -1,12 +1,34 @@
-"""Finds out whether this process has threads that Python did not start. A fork would lose them."""
+"""Finds out whether this process has other threads, which a fork would lose, and whether they are busy."""
 
+import contextlib
 import sys
+import time
+from _thread import get_ident
 
-from ..unpatched import __builtins__, os  # noqa: F401
+from ..unpatched import Unpatched, __builtins__, os  # noqa: F401
 
 _CLONE_THREAD = 0x10000
 #: macOS's `proc_pidinfo`: which record to ask for, its size, and where it holds the number of threads.
 _TASK_INFO, _TASK_INFO_BYTES, _THREADS_AT = 4, 96, 84
+#: A thread is busy if it uses this share of a processor during a pause of this length.
+_BUSY_SHARE, _PAUSE_SECONDS = 0.1, 0.03
+
+
+def busy_threads() -> list[int]:
+    """The ids of Python's other threads that are busy. There are none where threads have no clocks."""
+    before = _seconds_by_thread()
+    if before:
+        Unpatched.sleep(_PAUSE_SECONDS)
+    spent = {thread: seconds - before.get(thread, seconds) for thread, seconds in _seconds_by_thread().items()}
+    return [thread for thread, seconds in spent.items() if seconds > _BUSY_SHARE * _PAUSE_SECONDS]
+
+
+def _seconds_by_thread() -> dict[int, float]:
+    seconds = {}
+    for thread in sys._current_frames().keys() - {get_ident()}:
+        with contextlib.suppress(AttributeError, OSError):
+            seconds[thread] = time.clock_gettime(time.pthread_getcpuclockid(thread))
+    return seconds
 
 
 def has_other_threads() -> bool | None:
