@@ -73,6 +73,9 @@ fn watch_drops_stale_work_shows_what_each_save_does_and_outlives_a_red_suite() {
     after("new/test_g.py", "def test_g(:\n", "SyntaxError");
     after("new/test_g.py", test, "closed slow.py:2 functional, g: no test noticed `return None`");
     after("quick.py", "def f(a):\n    return a + 1 if a else 0 * a\n", "opened quick.py:2 behavioral");
+    after("new/test_g.py", &format!("{test}    open('page.html')\n"), "the suite is red");
+    after("page.html", "<b>", "No gap opened or closed");
+    after("page.html", "<i>", "No gap opened or closed");
     assert_eq!(watch.interrupt(), Some(130));
 }
 

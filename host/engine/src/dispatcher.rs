@@ -49,6 +49,8 @@ pub struct Dispatcher<'a> {
     queues: [Mutex<Queue<Task>>; ROUNDS.len()],
     /// For each survivor that need meet only some of its tests again, those.
     rechecks: HashMap<usize, Vec<Batch>>,
+    /// Whether most of the mutations to try did not survive last time.
+    expects_kills: bool,
     /// For each mutation, its outcome and the test that killed it.
     outcomes: Mutex<Vec<(Option<Outcome>, Option<usize>)>>,
     guesses: Guesses<'a>,
@@ -64,8 +66,21 @@ impl<'a> Dispatcher<'a> {
         let (runs, gaps) = (leaders.runs, Gaps::new(modules));
         let (judge, outcomes) = (Judge::new(runs, leaders), Mutex::new(vec![(None, None); mutations.len()]));
         let guesses = Guesses::new(modules, mutations, &runs.schedule);
-        let (queues, rechecks) = Default::default();
-        Self { modules, mutations, runs, leaders, reuse, judge, gaps, queues, rechecks, outcomes, guesses }
+        let (queues, rechecks, expects_kills) = Default::default();
+        Self {
+            modules,
+            mutations,
+            runs,
+            leaders,
+            reuse,
+            judge,
+            gaps,
+            queues,
+            rechecks,
+            expects_kills,
+            outcomes,
+            guesses,
+        }
     }
 
     /// The outcome of each mutation. If only verdicts are wanted, one that can change none is left untried.
@@ -128,6 +143,8 @@ impl<'a> Dispatcher<'a> {
             }
             to_try.push(index);
         }
+        let survivors = to_try.iter().filter(|&&index| self.reuse.survived_last(&self.mutations[index]));
+        self.expects_kills = 2 * survivors.count() < to_try.len();
         to_try
     }
 
@@ -184,12 +201,14 @@ impl<'a> Dispatcher<'a> {
         mutation.reach.at_load
             && mutation.first_test().is_some()
             && self.leaders.can_reach(1)
-            && self.is_worth_a_leader(mutation)
+            && !self.reuse.survived_last(mutation)
+            && self.is_worth_a_leader(index)
     }
 
-    /// A likely survivor needs no leader, and nor does a suite that is run whole.
-    fn is_worth_a_leader(&self, mutation: &Mutation<'_>) -> bool {
-        !self.reuse.survived_last(mutation)
+    /// A suite that is run whole needs no leader. A likely survivor takes one only if that sets out anyway.
+    fn is_worth_a_leader(&self, index: usize) -> bool {
+        let joins = self.expects_kills && !self.rechecks.contains_key(&index);
+        (joins || !self.reuse.survived_last(&self.mutations[index]))
             && !self.runs.schedule.is_run_whole(self.runs.options.always_selects)
     }
 
@@ -198,7 +217,7 @@ impl<'a> Dispatcher<'a> {
         let mutation = &self.mutations[task.0];
         let (round, position) = match task.1 {
             Step::Explore if mutation.reach.at_load => (Round::WithoutLeaders, 0),
-            Step::Scout | Step::Explore => (now, self.first_position(mutation)),
+            Step::Scout | Step::Explore => (now, self.first_position(task.0)),
             Step::Confirm(test, _) if self.runs.schedule.held_at(test) == Held::Shared => {
                 (Round::Alone, test)
             }
@@ -209,10 +228,10 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// Up to the first test that runs it, a mutant can change nothing, so its runs may begin there.
-    fn first_position(&self, mutation: &Mutation<'_>) -> usize {
-        let (schedule, is_worth_it) = (&self.runs.schedule, self.is_worth_a_leader(mutation));
+    fn first_position(&self, index: usize) -> usize {
+        let (schedule, is_worth_it) = (&self.runs.schedule, self.is_worth_a_leader(index));
         let is_free = |&test: &usize| self.leaders.can_reach(test) && schedule.held_at(test) == Held::Nothing;
-        mutation.first_test().filter(|test| is_worth_it && is_free(test)).unwrap_or(0)
+        self.mutations[index].first_test().filter(|test| is_worth_it && is_free(test)).unwrap_or(0)
     }
 
     fn work(&self, round: Round, number: usize, leader: &mut Leader<'_>) -> Result<(), Interrupted> {

@@ -60,6 +60,7 @@ impl View for Terminal<'_> {
     fn end(&self, mapped: Option<Result<(Context, Survey)>>, follows_code: bool) -> Result<()> {
         let (Some(mapped), mut last) = (mapped, lock(&self.last)) else { return Ok(()) };
         let was_failing = std::mem::replace(&mut last.is_failing, mapped.is_err());
+        let is_awaited = self.console.take_has_tried() || follows_code || was_failing;
         let postponed = mapped.as_ref().map_or(0, |(_, survey)| survey.postponed());
         match mapped {
             Err(_) if was_failing && !follows_code => return Ok(()),
@@ -68,7 +69,7 @@ impl View for Terminal<'_> {
                 let goes_on = last.survey.as_ref().is_some_and(|before| before.postponed() > 0);
                 let text = match &last.survey {
                     None => Some(table::render(&survey, context.config.rubric.is_some())),
-                    Some(before) => news::render(before, &survey, follows_code || was_failing || goes_on),
+                    Some(before) => news::render(before, &survey, is_awaited || goes_on),
                 };
                 last.survey = Some(survey);
                 let Some(text) = text else { return Ok(()) };

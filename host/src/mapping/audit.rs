@@ -24,6 +24,7 @@ pub fn agrees(mut context: Context, selection: &Selection, survey: &Survey, size
     (context.config.isolate, context.config.cache) = (true, false);
     let focus =
         Focus { mutants: Some(sample.iter().map(|(id, _)| id.clone()).collect()), ..Focus::default() };
+    context.console.detail("the audit tries its sample again, with no cache");
     let isolated = query::survey(&context, selection, None, focus)?;
     let isolated = BTreeMap::from_iter(mutants(&isolated));
 

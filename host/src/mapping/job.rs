@@ -9,7 +9,7 @@ use sm_sdk::{Baseline, BaselineRequest, SourceFile, Status};
 use super::budget;
 use super::cache::{Cache, JobResult, Recording};
 use super::lock::lock_project;
-use super::pool::{Measured, PoolSettings, SessionPool};
+use super::pool::{Measured, PoolSettings, SessionPool, why_runs_take_turns};
 use super::sources::{self, Sources};
 use crate::error::{Error, Result};
 use crate::output::text::count;
@@ -128,6 +128,10 @@ fn run_job(
     let Measured { mut pool, baseline, skipped } =
         SessionPool::open_green(context, settings, &|_| context.config.skip_failing, measure)?;
     recording.keep_baseline(&baseline, &sources.modules);
+    if let Some(cause) = why_runs_take_turns(&baseline, &scope.root).filter(|_| context.config.workers() > 1)
+    {
+        context.console.warn(&cause);
+    }
     let chosen = choice.map(|choose| {
         let mut modules = sources.modules.clone();
         for module in &mut modules {

@@ -1,18 +1,22 @@
 //! A pool of open sessions for one suite, and the baseline that they start from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sm_engine::{Allowance, Batch, Schedule};
 use sm_sdk::{Baseline, BaselineRequest, End, Limits, Run, SourceFile, Status, Suite, Test};
 
 use crate::error::{Error, Kind, OWN_FAULT, Result};
+use crate::output::text::some_of;
 use crate::project::adapters::Session;
 use crate::project::context::Context;
 use crate::project::scope::Job;
+use crate::project::tree;
 use crate::system::files;
 
 /// Leaving out a failing test can make another fail, so `--skip-failing` goes round a few times.
 const SKIP_ROUNDS: usize = 5;
+/// With fewer tests than this, taking turns costs too little to mention.
+const MANY_TESTS: usize = 10;
 const FAILURES_SHOWN: usize = 10;
 pub const RED: &str = "the suite is red on the real code";
 
@@ -174,6 +178,20 @@ impl SessionPool {
 /// How long the whole suite takes, with its start-up.
 pub fn total_seconds(baseline: &Baseline) -> f64 {
     baseline.startup_seconds + Schedule::new(baseline, Allowance::default()).seconds(&Batch::ALL)
+}
+
+/// What to tell a user most of whose tests share a file. An adapter speaks for itself if loading opens one.
+pub fn why_runs_take_turns(baseline: &Baseline, root: &Path) -> Option<String> {
+    let (sharing, all) = (baseline.tests.iter().filter(|test| test.exclusive).count(), baseline.tests.len());
+    let is_felt = sharing >= MANY_TESTS && 2 * sharing > all && !baseline.loads_for_each_run;
+    let written = Vec::from_iter(baseline.files_written.iter().filter_map(|file| tree::relative(root, file)));
+    (is_felt && !written.is_empty()).then(|| {
+        let names = some_of(&Vec::from_iter(written.iter().map(String::as_str)), 3);
+        format!(
+            "{sharing} of {all} tests share files or ports, so their runs take turns; \
+             they are quicker if they write {names} in a temporary folder"
+        )
+    })
 }
 
 fn answers_each_probe(baseline: &Baseline, request: &BaselineRequest) -> bool {

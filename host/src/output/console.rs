@@ -1,6 +1,7 @@
 //! Standard error: warnings, logs, and progress: a bar on a terminal, and a line now and then elsewhere.
 
 use std::io::{IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -28,6 +29,7 @@ pub struct Console {
     heartbeat: Arc<Mutex<Option<Sender<()>>>>,
     listener: Arc<Option<Listener>>,
     warnings: Arc<Mutex<Vec<String>>>,
+    has_tried: Arc<AtomicBool>,
 }
 
 /// Writes a result to standard output. A reader that has gone away, such as `head`, is no error.
@@ -80,6 +82,11 @@ impl Console {
 
     pub fn warnings(&self) -> Vec<String> {
         lock(&self.warnings).clone()
+    }
+
+    /// Whether there have been mutants to try since this was last asked.
+    pub fn take_has_tried(&self) -> bool {
+        self.has_tried.swap(false, Ordering::Relaxed)
     }
 
     pub fn note(&self, message: &str) {
@@ -174,6 +181,7 @@ impl Console {
 impl Events for Console {
     fn mutants_counted(&self, to_try: usize, reused: usize) {
         self.detail(&format!("{} to try, and {reused} known from the cache", count(to_try, "mutant")));
+        self.has_tried.fetch_or(to_try > 0, Ordering::Relaxed);
         self.show(to_try, "{bar:30} {pos}/{len} mutants, {eta} left", "ending");
     }
 

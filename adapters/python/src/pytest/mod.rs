@@ -10,6 +10,7 @@ mod protocol;
 mod session;
 pub mod stub;
 pub mod test_file;
+mod traceback;
 mod worker_files;
 
 pub use session::PytestSession;

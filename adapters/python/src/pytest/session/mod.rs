@@ -16,6 +16,7 @@ use sm_sdk::{
 };
 
 use super::protocol::{Assignment, Message, Mutant, Settings, Watched};
+use super::traceback::without_own_frames;
 use super::worker_files::{PACKAGE, SCRIPTS};
 use super::{definition, environment};
 use crate::syntax::parse_tree;
@@ -123,12 +124,14 @@ impl PytestSession {
             }
             Readiness::Said(Message::Fault { detail }) => return Error::fault(detail),
             Readiness::Said(Message::Uncollected { errors }) => {
-                let shown =
-                    errors.iter().take(3).map(|error| format!("\n{}\n{}", error.name, error.text.trim_end()));
+                let shown = errors
+                    .iter()
+                    .take(3)
+                    .map(|error| format!("\n{}\n{}", error.name, without_own_frames(&error.text)));
                 format!("pytest cannot collect the tests:{}", shown.collect::<String>())
             }
             Readiness::Said(Message::Stopped { status }) => {
-                format!("pytest stopped with exit code {status}:\n{}", worker.output())
+                format!("pytest stopped with exit code {status}:\n{}", without_own_frames(&worker.output()))
             }
             Readiness::Silent(End::Crashed) => {
                 format!("Python stopped before any test ran:\n{}", worker.output())
