@@ -77,7 +77,7 @@ fn the_user_is_told_when_runs_are_slower_or_differ_from_their_own() {
     let test = "import pytest, calc\n@pytest.mark.parametrize('n', range(10))\n\
         def test_add(n):\n    open('shop.db', 'w')\n    assert calc.add(1, 2) == 3\n";
     let project = Project::new(&[ADD, ("test_calc.py", test)]);
-    project.sm("map --jobs 2").exits(0).says("10 of 10 tests share files").says("write shop.db in");
+    project.sm("map --jobs 2").exits(0).says("10 of 10 tests share files").says("the tests write shop.db");
     let project = Project::new(&[
         ("package.json", "{}"),
         ("vitest.config.mjs", "export default { test: { isolate: false, globals: true } };"),

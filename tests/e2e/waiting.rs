@@ -75,6 +75,8 @@ fn watch_drops_stale_work_shows_what_each_save_does_and_outlives_a_red_suite() {
     after("quick.py", "def f(a):\n    return a + 1 if a else 0 * a\n", "opened quick.py:2 behavioral");
     after("new/test_g.py", &format!("{test}    open('page.html')\n"), "the suite is red");
     after("page.html", "<b>", "No gap opened or closed");
+    // A change at once would be taken for that of a log.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     after("page.html", "<i>", "No gap opened or closed");
     assert_eq!(watch.interrupt(), Some(130));
 }

@@ -24,7 +24,11 @@ pub fn fuller_history(
     let span = Batch::Only((position..=test).collect());
     // A copy of the leader lacks their threads, so only this run can show what those do.
     let with_threads = Vec::from_iter(schedule.with_threads_at(test));
-    let affordable = if with_threads.is_empty() { SHORT_SPAN_SECONDS } else { EARLIER_SECONDS };
+    let affordable = if with_threads.is_empty() {
+        SHORT_SPAN_SECONDS
+    } else {
+        EARLIER_SECONDS + schedule.own_seconds(test)
+    };
     if schedule.seconds(&span) - schedule.test(test).shared_seconds <= affordable {
         return Some(span);
     }

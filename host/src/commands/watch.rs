@@ -57,19 +57,18 @@ impl View for Terminal<'_> {
         self.running.context_with(self.console.clone(), interrupt)
     }
 
-    fn end(&self, mapped: Option<Result<(Context, Survey)>>, follows_code: bool) -> Result<()> {
+    fn end(&self, mapped: Option<Result<(Context, Survey)>>, is_awaited: bool) -> Result<()> {
         let (Some(mapped), mut last) = (mapped, lock(&self.last)) else { return Ok(()) };
         let was_failing = std::mem::replace(&mut last.is_failing, mapped.is_err());
-        let is_awaited = self.console.take_has_tried() || follows_code || was_failing;
         let postponed = mapped.as_ref().map_or(0, |(_, survey)| survey.postponed());
         match mapped {
-            Err(_) if was_failing && !follows_code => return Ok(()),
+            Err(_) if was_failing && !is_awaited => return Ok(()),
             Err(error) => self.console.error(&error),
             Ok((context, survey)) => {
                 let goes_on = last.survey.as_ref().is_some_and(|before| before.postponed() > 0);
                 let text = match &last.survey {
                     None => Some(table::render(&survey, context.config.rubric.is_some())),
-                    Some(before) => news::render(before, &survey, is_awaited || goes_on),
+                    Some(before) => news::render(before, &survey, is_awaited || was_failing || goes_on),
                 };
                 last.survey = Some(survey);
                 let Some(text) = text else { return Ok(()) };

@@ -189,7 +189,7 @@ pub fn why_runs_take_turns(baseline: &Baseline, root: &Path) -> Option<String> {
         let names = some_of(&Vec::from_iter(written.iter().map(String::as_str)), 3);
         format!(
             "{sharing} of {all} tests share files or ports, so their runs take turns; \
-             they are quicker if they write {names} in a temporary folder"
+             files in a temporary folder need no turns, but the tests write {names}"
         )
     })
 }

@@ -28,9 +28,9 @@ pub trait View: Sync {
     /// Reads the settings anew, for a map that `interrupt` will stop.
     fn begin(&self, interrupt: Interrupt) -> Result<Context>;
 
-    /// `mapped` is `None` if a save has made the map stale before it was done. Unless it `follows_code`, the map was
+    /// `mapped` is `None` if a save has made the map stale before it was done. Unless it `is_awaited`, the map was
     /// made for another file, which may be the very log that this view writes to.
-    fn end(&self, mapped: Option<Result<(Context, Survey)>>, follows_code: bool) -> Result<()>;
+    fn end(&self, mapped: Option<Result<(Context, Survey)>>, is_awaited: bool) -> Result<()>;
 }
 
 enum Event {
@@ -74,6 +74,7 @@ impl<'a> Follower<'a> {
     /// Returns when the interrupt of its place is set off.
     pub fn follow(mut self, selection: &Selection, view: &impl View) -> Result<()> {
         let (mut files, mut follows_code, mut may_postpone) = (self.look()?, true, false);
+        let mut has_waited = false;
         while self.place.interrupt.signal().is_none() {
             let (interrupt, sender) = (Interrupt::default(), self.sender.clone());
             let stopping = interrupt.clone();
@@ -87,9 +88,11 @@ impl<'a> Follower<'a> {
             if self.place.interrupt.signal().is_none() {
                 self.place.standby.fill();
             }
-            view.end(interrupt.signal().is_none().then_some(mapped), follows_code)?;
+            // A log changes as the view writes, so a file that changes only later is the user's doing.
+            let is_awaited = self.place.console.take_has_tried() && has_waited || follows_code;
+            view.end(interrupt.signal().is_none().then_some(mapped), is_awaited)?;
             let before = std::mem::replace(&mut files, self.look()?);
-            may_postpone = false;
+            (may_postpone, has_waited) = (false, files == before);
             if files == before && !(saved.is_empty() && is_whole) {
                 self.written_by_tests.extend(saved);
                 continue;

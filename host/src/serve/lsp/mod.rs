@@ -274,7 +274,7 @@ impl View for Server<'_> {
         (self.load)(Console::quiet(Some(self.progress.begin())), interrupt)
     }
 
-    fn end(&self, mapped: Option<Result<(Context, Survey)>>, _follows_code: bool) -> Result<()> {
+    fn end(&self, mapped: Option<Result<(Context, Survey)>>, _is_awaited: bool) -> Result<()> {
         match mapped {
             Some(Ok((context, survey))) => {
                 for message in context.console.warnings() {

@@ -1,6 +1,5 @@
 """The run on the real code: each test's result and time, the lines it ran, and what it shares."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Generator
 from itertools import zip_longest
@@ -12,6 +11,7 @@ import pytest
 from .. import children
 from ..compat.pytest_internals import fixtures_used, tear_down_all
 from ..protocol import printable
+from ..run.threads import python_threads
 from ..start_up import StartUp
 from ..state import State
 from ..unpatched import __builtins__, os  # noqa: F401
@@ -126,7 +126,7 @@ class Baseline:
 
     def _run_test(self, session: pytest.Session, test: Observed, following: pytest.Item | None) -> None:
         children.instruct(context=f"u{self._index}")
-        threads = set(threading.enumerate())
+        threads = python_threads()
         loaded, started = len(self._loader.loaded), clock_gettime(CLOCK_MONOTONIC)
         session.config.hook.pytest_runtest_protocol(item=test.item, nextitem=following)
         test.seconds += clock_gettime(CLOCK_MONOTONIC) - started
@@ -135,7 +135,7 @@ class Baseline:
         test.is_opaque = not test.imports and not self._loader.targets.isdisjoint(sources)
         test.writes.update(self._state.changes())
         self._hear_children(test)
-        test.leaves_thread = not threads.issuperset(threading.enumerate())
+        test.leaves_thread = not threads >= python_threads()
         test.held = self._holdings.after_test(was_exclusive=test.exclusive)
 
     def _hear_children(self, test: Observed) -> None:

@@ -2,8 +2,8 @@
 
 import contextlib
 import sys
+import threading
 import time
-from _thread import get_ident
 
 from ..unpatched import Unpatched, __builtins__, os  # noqa: F401
 
@@ -12,6 +12,11 @@ _CLONE_THREAD = 0x10000
 _TASK_INFO, _TASK_INFO_BYTES, _THREADS_AT = 4, 96, 84
 #: A thread is busy if it uses this share of a processor during a pause of this length.
 _BUSY_SHARE, _PAUSE_SECONDS = 0.1, 0.03
+
+
+def python_threads() -> set[object]:
+    """Each by its id, which a later thread may get too, and by its `Thread` if it has one."""
+    return {*sys._current_frames(), *threading.enumerate()}
 
 
 def busy_threads() -> list[int]:
@@ -25,7 +30,7 @@ def busy_threads() -> list[int]:
 
 def _seconds_by_thread() -> dict[int, float]:
     seconds = {}
-    for thread in sys._current_frames().keys() - {get_ident()}:
+    for thread in sys._current_frames().keys() - {threading.get_ident()}:
         with contextlib.suppress(AttributeError, OSError):
             seconds[thread] = time.clock_gettime(time.pthread_getcpuclockid(thread))
     return seconds
