@@ -244,7 +244,9 @@ def save():
 def test_start():
     forked.clear()
     threading.Thread(target=save, daemon=True).start()
-    time.sleep(0.1)
+
+def test_too_slow_to_run_for_each_kill():
+    time.sleep(0.6)
 
 def test_total():
     time.sleep(0.3)
