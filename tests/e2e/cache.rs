@@ -99,6 +99,20 @@ fn a_survivor_meets_again_just_the_tests_that_it_takes_into_the_edited_function(
 }
 
 #[test]
+fn a_kill_in_a_thread_rests_on_just_the_functions_that_it_entered() {
+    let app = "def other():\n    return 7\n\ndef apart():\n    return 1\n\ndef pick(n):\n    return 0 if n > 0 else other()\n";
+    let tests = "import app, pytest\nfrom concurrent.futures import ThreadPoolExecutor\n\n\
+        def test_pick():\n    with ThreadPoolExecutor() as pool:\n        assert pool.submit(app.pick, 1).result() == 0\n\n\
+        @pytest.mark.parametrize('n', range(25))\ndef test_apart(n):\n    assert app.apart()\n";
+    let project = Project::new(&[("app.py", app), ("test_app.py", tests)]);
+    assert_eq!(project.sm("map --json").cells()["pick/behavioral"], "proven");
+    project.edit("app.py", "return 1", "return 2");
+    project.sm("map -v").says("1 mutant to try");
+    project.edit("app.py", "return 7", "return 0");
+    assert_eq!(project.sm("map --json").cells()["pick/behavioral"], "gap-unasserted");
+}
+
+#[test]
 fn a_map_alone_spares_the_mutants_that_change_no_verdict() {
     let project = Project::new(&[
         ("loose.py", "def loose(n):\n    return n + 1 + 2 + 3\n"),

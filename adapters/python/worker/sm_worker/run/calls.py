@@ -1,9 +1,12 @@
 """Tracks which of the targets' functions a run enters. The cache keeps an outcome while those stay the same."""
 
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Generator
-from types import CodeType
+from functools import partial
+from traceback import walk_stack
+from types import CodeType, FrameType
 from typing import Any
 
 import pytest
@@ -20,15 +23,16 @@ _TOOL = 4
 class _Monitor:
     """Python 3.12 and later report a function's first call, and can be told to say no more of it."""
 
-    #: What a test can do that hides its calls.
-    blind_spots = frozenset({"tracer", "fork"})
-
     def __init__(self, monitoring: Any) -> None:
         self._monitoring = monitoring
         self._entered: list[CodeType] = []
         monitoring.use_tool_id(_TOOL, "sm")
         monitoring.register_callback(_TOOL, monitoring.events.PY_START, self._on_start)
         monitoring.register_callback(_TOOL, monitoring.events.PY_RESUME, self._on_start)
+
+    def is_blinded_by(self, activity: str) -> bool:
+        """Whether what a test has just done hides its calls."""
+        return activity in ("tracer", "fork")
 
     def _on_start(self, code: CodeType, _offset: int) -> Any:
         self._entered.append(code)
@@ -56,24 +60,49 @@ class _Monitor:
 
 
 class _Profiler:
-    """The slower way, for Python 3.10 and 3.11: the standard profiler sees each call of the main thread."""
-
-    blind_spots = frozenset({"tracer", "fork", "thread"})
+    """The slower way, for Python 3.10 and 3.11: each thread gets one of the standard profilers."""
 
     def __init__(self) -> None:
         import cProfile
 
-        self._profile = cProfile.Profile(subcalls=False, builtins=False)
+        self._new_profile = partial(cProfile.Profile, subcalls=False, builtins=False)
+        self._profile = self._new_profile()
+        self._of_threads: dict[threading.Thread, cProfile.Profile] = {}
+        #: Freeing an ended thread's profiler would switch off that of the thread which frees it.
+        self._spent: list[cProfile.Profile] = []
+        self._first_of_threads: list[CodeType] = []
+
+    def is_blinded_by(self, activity: str) -> bool:
+        if activity == "tracer":
+            # A new thread sets a profiler twice before it has its own.
+            thread = threading.current_thread()
+            return thread is threading.main_thread() or thread in self._of_threads
+        return activity == "fork" or activity == "thread" and threading.getprofile() != self._enter_thread
+
+    def _enter_thread(self, frame: FrameType, _event: str, _argument: object) -> None:
+        self._first_of_threads.append(frame.f_code)
+        profile = self._new_profile()
+        profile.enable(subcalls=False, builtins=False)
+        self._of_threads[threading.current_thread()] = profile
 
     def watch(self, module: CodeType) -> None:
         """It sees all code."""
 
     def start(self) -> None:
         self._profile.enable(subcalls=False, builtins=False)
+        if threading.getprofile() is None:
+            threading.setprofile(self._enter_thread)
 
     def take(self) -> list[CodeType]:
-        taken = [entry.code for entry in self._profile.getstats() if type(entry.code) is CodeType]
-        self._profile.clear()
+        # A profiler tells only of the calls that have returned.
+        others = [top for thread, top in sys._current_frames().items() if thread != threading.get_ident()]
+        taken = [frame.f_code for top in others for frame, _ in walk_stack(top)]
+        taken += [self._first_of_threads.pop() for _ in range(len(self._first_of_threads))]
+        ended = [thread for thread in [*self._of_threads] if not thread.is_alive()]
+        for profile in [self._profile, *self._of_threads.values()]:
+            taken += [entry.code for entry in profile.getstats() if type(entry.code) is CodeType]
+            profile.clear()
+        self._spent += map(self._of_threads.pop, ended)
         return taken
 
     def is_displaced(self) -> bool:
@@ -102,6 +131,7 @@ class CallTracker:
         self._stretches: dict[tuple[str, int], list[int]] = defaultdict(list)
         #: The stretches in which something may have run out of sight, as in a child process.
         self._unseen: list[int] = []
+        #: What the tests have done that hides their calls.
         self._heard: set[str] = set()
         self._has_started = False
         self._has_own_hooks = True
@@ -157,7 +187,8 @@ class CallTracker:
             self._watcher.take()
 
     def hear(self, activity: str) -> None:
-        self._heard.add(activity)
+        if self._watcher and self._watcher.is_blinded_by(activity):
+            self._heard.add(activity)
 
     def next_test(self) -> None:
         """Ends a stretch."""
@@ -166,7 +197,7 @@ class CallTracker:
         for code in self._watcher.take():
             if code.co_filename in self._loader.spellings:
                 self._stretches[code.co_filename, code.co_firstlineno].append(self._stretch)
-        if self._heard & self._watcher.blind_spots or children.have_run_targets():
+        if self._heard or children.have_run_targets():
             self._unseen.append(self._stretch)
         # A fork does not say when it ends, so it may serve any later test.
         if not self._watcher.is_displaced():
