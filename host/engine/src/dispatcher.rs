@@ -205,7 +205,7 @@ impl<'a> Dispatcher<'a> {
             && self.is_worth_a_leader(index)
     }
 
-    /// A suite that is run whole needs no leader. A likely survivor takes one only if that sets out anyway.
+    /// A suite that is run whole needs no leader. A likely survivor uses one only if likely kills need it anyway.
     fn is_worth_a_leader(&self, index: usize) -> bool {
         let joins = self.expects_kills && !self.rechecks.contains_key(&index);
         (joins || !self.reuse.survived_last(&self.mutations[index]))

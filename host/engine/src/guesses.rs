@@ -1,6 +1,4 @@
 //! Guesses which tests will kill a mutant. A wrong guess costs only time.
-//!
-//! Putting unlike tests first, or those whose names share words with the mutant's line, was measured and saves nothing.
 
 use std::collections::HashMap;
 use std::sync::Mutex;

@@ -22,7 +22,7 @@ pub fn fuller_history(
 ) -> Option<Batch> {
     let (test, (batch, _)) = (suspect.killer.filter(|_| !mutation.reach.at_load)?, suspect.runs.last()?);
     let span = Batch::Only((position..=test).collect());
-    // A copy of the leader lacks their threads, so only this run can show what those do.
+    // A copy of the leader lacks the threads that earlier tests have left, so only this run can show what those do.
     let with_threads = Vec::from_iter(schedule.with_threads_at(test));
     let affordable = if with_threads.is_empty() {
         SHORT_SPAN_SECONDS

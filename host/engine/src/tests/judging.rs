@@ -84,6 +84,28 @@ fn a_test_that_ran_without_all_before_it_must_fail_in_a_copy_of_the_leader_too()
 }
 
 #[test]
+fn the_quickest_test_is_tried_first_until_another_has_killed_a_neighbour() {
+    let mut scene = Scene::new("def f\n  a + b + c\n", &[&[0], &[0], &[0], &[0]]);
+    scene.baseline.offers_leader = false;
+    for (test, seconds) in scene.baseline.tests.iter_mut().zip([1.0, 0.02, 0.01, 1.0]) {
+        test.seconds = seconds;
+    }
+    let mut first_runs = Vec::new();
+    let only_one_kills = |run: &Run| {
+        let (tests, mutant) = (scene.tests_of(run), run.overlay.as_ref().map(|one| one.edits[0].span.start));
+        if mutant.is_some() && first_runs.iter().all(|(other, _)| *other != mutant) {
+            first_runs.push((mutant, tests.clone()));
+        }
+        match mutant.is_some() && tests.contains(&1) {
+            true => RunReport { test: Some("t1".into()), ..ending(End::Failed, run) },
+            false => ending(End::Passed, run),
+        }
+    };
+    assert!(judged(&scene, only_one_kills).0.iter().all(is_killed));
+    assert_eq!(Vec::from_iter(first_runs.into_iter().map(|(_, tests)| tests)), [[2], [1]]);
+}
+
+#[test]
 fn a_killer_must_fail_beside_the_threads_that_a_copy_of_the_leader_lacks() {
     let mut scene = scene();
     let first = &mut scene.baseline.tests[0];

@@ -105,7 +105,7 @@ impl<'a> Inputs<'a> {
         let state = self.context.root.join(".sm");
         let sought = sought.iter().filter(|path| !self.root.starts_with(path) && !path.starts_with(&state));
         inputs.extend(sought.map(name).map(Input::Presence));
-        inputs.extend(without_records(&baseline.folders_listed).map(name).map(Input::Listing));
+        inputs.extend(without_walked_foreign_folders(&baseline.folders_listed).map(name).map(Input::Listing));
         let written = baseline.files_written.iter().map(name).filter(|path| self.files.contains_key(path));
         inputs.extend(written.map(Input::Content));
         // The adapter reads each module to measure it, and knows if the tests load one, unless they do so out of sight.
@@ -131,7 +131,7 @@ impl<'a> Inputs<'a> {
 
 /// Leaves out the folders of version control and of `sm`, where a test came into them by walking the folder above.
 /// Those change all the time.
-fn without_records(listed: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
+fn without_walked_foreign_folders(listed: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
     let is_walked = |folder: &&PathBuf| {
         tree::FOREIGN_FOLDERS.iter().any(|name| folder.ends_with(name))
             && listed.iter().any(|other| folder.parent() == Some(other))

@@ -56,7 +56,7 @@ _EVENTS = frozenset(
     {"open", "sqlite3.connect", "sqlite3.connect/handle", "socket.bind", "socket.connect"}
     | {*_ENTRY_EVENTS, *_TOUCH_EVENTS, *_ACTIVITIES}
 )
-#: These run programs such as `uname` and `ldconfig`, which change nothing. Whichever test comes first makes them.
+#: These modules run programs such as `uname` and `ldconfig`, which change nothing.
 _ONLY_ASKING = ("platform", "ctypes.util", "uuid")
 
 #: These reach their servers from C, where no audit event shows it.

@@ -74,7 +74,7 @@ class _Profiler:
 
     def is_blinded_by(self, activity: str) -> bool:
         if activity == "tracer":
-            # A new thread sets a profiler twice before it has its own.
+            # Until a new thread has its profiler, these events come from giving it one.
             thread = threading.current_thread()
             return thread is threading.main_thread() or thread in self._of_threads
         return activity == "fork" or activity == "thread" and threading.getprofile() != self._enter_thread

@@ -15,7 +15,7 @@ _BUSY_SHARE, _PAUSE_SECONDS = 0.1, 0.03
 
 
 def python_threads() -> set[object]:
-    """Each by its id, which a later thread may get too, and by its `Thread` if it has one."""
+    """The live threads. Ids alone are not enough, since they are reused, and not every thread has a `Thread`."""
     return {*sys._current_frames(), *threading.enumerate()}
 
 
