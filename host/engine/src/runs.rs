@@ -37,6 +37,8 @@ pub struct Setting {
     pub ends_early: bool,
     /// Whether it reports digests of what its tests leave for the others.
     pub digests_state: bool,
+    /// Whether a test is stopped long before its limit, once it is much slower than usual. That kills no mutant.
+    pub is_hasty: bool,
 }
 
 /// Some tests to run.
@@ -337,6 +339,10 @@ impl<'a> Runs<'a> {
             shares_nothing: isolation == Isolation::None,
             ..self.schedule.request(attempt.batch, patience)
         };
+        if attempt.setting.is_hasty {
+            let seconds = Some(self.schedule.hasty_seconds(attempt.batch) * patience);
+            (run.limits.test_cpu_seconds, run.limits.test_wall_seconds) = (seconds, seconds);
+        }
         if is_timed {
             let Limits { cpu_seconds, wall_seconds, test_cpu_seconds, test_wall_seconds, .. } =
                 &mut run.limits;

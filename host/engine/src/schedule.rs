@@ -10,6 +10,9 @@ use sm_sdk::{Baseline, Held, Limits, Reach, Run, RunReport, Test};
 const READERS_OF_BUSY_STATE: usize = 50;
 /// So many readers of some state run with a mutant anyway. With more, it is quicker to see whether the state differs.
 pub(crate) const FEW_READERS: usize = 10;
+/// In a hurried run, a test may take this long, and this many times the usual.
+const HASTY_SECONDS: f64 = 0.06;
+const HASTY_FACTOR: f64 = 3.0;
 
 /// How far past the baseline a mutant may go before it counts as killed. This is `[limits]` in `sm.toml`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -312,14 +315,22 @@ impl<'a> Schedule<'a> {
         Run { tests, skip, limits: self.limits(batch, patience), may_start_processes, ..Default::default() }
     }
 
+    /// How long a test of `batch` may take in a hurried run.
+    pub(crate) fn hasty_seconds(&self, batch: &Batch) -> f64 {
+        HASTY_SECONDS + HASTY_FACTOR * self.slowest_seconds(batch)
+    }
+
+    fn slowest_seconds(&self, batch: &Batch) -> f64 {
+        self.tests(batch).into_iter().map(|test| test.seconds).fold(0.0, f64::max)
+    }
+
     /// Limits scaled from the baseline. The clock gets more room than the processor, which does not count
     /// the time that a busy machine takes away.
     fn limits(&self, batch: &Batch, patience: f64) -> Limits {
         let Allowance { seconds, factor, memory_mb } = self.allowance;
         let alone = self.tests(batch).into_iter().map(|test| test.seconds);
-        let slowest = alone.clone().fold(0.0, f64::max);
         let whole = 2.0 * seconds + factor * (self.baseline.startup_seconds + alone.sum::<f64>());
-        let one = seconds + factor * slowest;
+        let one = seconds + factor * self.slowest_seconds(batch);
         Limits {
             cpu_seconds: Some(whole),
             wall_seconds: Some(2.0 * whole * patience),

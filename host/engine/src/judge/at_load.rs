@@ -23,13 +23,16 @@ impl Judge<'_> {
         let position = leader.position;
         let batches = Vec::from_iter(batches.iter().map(|batch| self.runs.schedule.from(position, batch)));
         let setting = Setting { checks_ending: false, ..setting_for(warm, position) };
-        let finding = self.try_batches(leader, warm, setting, &batches)?;
+        let search = |leader: &mut Leader<'_>, setting| {
+            let finding = self.try_batches(leader, warm, setting, &batches)?;
+            self.with_fuller_history(leader, warm, setting, finding)
+        };
         let killer = |judgement: &Judgement| {
             judgement
                 .killer
                 .filter(|_| judgement.last_report().is_some_and(|report| report.end == End::Failed))
         };
-        Ok(Progress::Next(match self.with_fuller_history(leader, warm, setting, finding)? {
+        Ok(Progress::Next(match self.in_haste(leader, warm, setting, search)? {
             Finding::Certain(judgement) => match killer(&judgement) {
                 Some(test) => Step::Load(test, judgement),
                 None => Step::Explore,
@@ -38,7 +41,7 @@ impl Judge<'_> {
                 Some(test) if self.can_confirm(warm, test) => Step::Confirm(test, judgement),
                 _ => Step::Explore,
             },
-            Finding::Doubtful(_) => Step::Explore,
+            Finding::Doubtful(_) | Finding::TooSlow(_) => Step::Explore,
         }))
     }
 

@@ -46,6 +46,7 @@ impl Judge<'_> {
         if report.state_digests.is_none() {
             return Ok(false);
         }
+        let setting = Setting { is_hasty: false, ..setting };
         let real =
             self.runs.run_until_believed(leader.runner, Attempt { code: Code::Real, setting, batch })?;
         Ok(real.end == End::Passed && real.state_digests == report.state_digests)

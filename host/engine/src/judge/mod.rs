@@ -7,9 +7,10 @@
 
 mod at_load;
 mod failures;
+mod haste;
 mod leftovers;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use sm_model::Outcome;
 use sm_sdk::{End, Held, Lead, RunReport, Start};
@@ -31,6 +32,8 @@ pub struct Judge<'a> {
     trusts_endings: AtomicBool,
     /// Whether the user has been told why a fresh process was needed.
     has_named_a_cause: AtomicBool,
+    /// How often a hurried run has been too slow with no mutant.
+    false_alarms: AtomicUsize,
 }
 
 pub struct Judgement {
@@ -77,6 +80,8 @@ enum Finding {
     Suspect(Judgement),
     /// A way that is closer to running the suite by hand may show more.
     Doubtful(Judgement),
+    /// A hurried run was cut short: in this test, if the mutant has slowed one down.
+    TooSlow(Option<usize>),
 }
 
 impl<'a> Judge<'a> {
@@ -86,6 +91,7 @@ impl<'a> Judge<'a> {
             leaders,
             trusts_endings: AtomicBool::new(true),
             has_named_a_cause: AtomicBool::new(false),
+            false_alarms: AtomicUsize::new(0),
         }
     }
 
@@ -101,8 +107,11 @@ impl<'a> Judge<'a> {
         let rest = [schedule.from(position, &Batch::ALL)];
         let batches = Vec::from_iter(batches.iter().map(|batch| schedule.from(position, batch)));
         let mut cause = String::new();
-        let finding = self.try_with_readers(leader, mutation, setting, &batches)?;
-        match self.with_fuller_history(leader, mutation, setting, finding)? {
+        let search = |leader: &mut Leader<'_>, setting| {
+            let finding = self.try_with_readers(leader, mutation, setting, &batches)?;
+            self.with_fuller_history(leader, mutation, setting, finding)
+        };
+        match self.in_haste(leader, mutation, setting, search)? {
             Finding::Certain(judgement) => return Ok(Progress::Done(judgement)),
             Finding::Suspect(judgement @ Judgement { killer: Some(test), .. }) => {
                 if self.can_confirm(mutation, test) && !mutation.reach.at_load {
@@ -111,7 +120,7 @@ impl<'a> Judge<'a> {
                 cause = MAY_BE_HIDDEN.into();
             }
             Finding::Doubtful(Judgement { outcome: Outcome::Unknown { reason }, .. }) => cause = reason,
-            Finding::Suspect(_) | Finding::Doubtful(_) => {}
+            _ => {}
         }
         if batches != rest
             && let Finding::Certain(judgement) = self.try_batches(leader, mutation, setting, &rest)?
@@ -201,7 +210,7 @@ impl<'a> Judge<'a> {
         let setting = Setting { start: Start::Fresh, ..setting_for(mutation, 0) };
         Ok(match self.try_batches(leader, mutation, setting, &[Batch::ALL])? {
             Finding::Certain(judgement) | Finding::Doubtful(judgement) => judgement,
-            Finding::Suspect(_) => unknown("only part of the suite could be run with its mutant"),
+            _ => unknown("only part of the suite could be run with its mutant"),
         })
     }
 
@@ -229,16 +238,22 @@ impl<'a> Judge<'a> {
             let Some(batch) = self.runs.schedule.without(&left_out, whole) else { continue };
             // The tries before the last run need no digests.
             let digests_state = setting.digests_state && batches.last() == Some(whole);
-            let (code, own) = (Code::Mutant(&mutation.overlay), Setting { digests_state, ..setting });
-            let attempt = Attempt { code, setting: own, batch: &batch };
-            let report = self
-                .runs
-                .run_until(leader.runner, attempt, |report| self.is_only_suspect(attempt, report))?;
+            let is_hasty = setting.is_hasty && self.may_hurry(&batch);
+            let own = Setting { digests_state, is_hasty, ..setting };
+            let attempt = Attempt { code: Code::Mutant(&mutation.overlay), setting: own, batch: &batch };
+            let will_be_checked = |report: &RunReport| {
+                haste::is_cut_short(attempt, report) || self.is_only_suspect(attempt, report)
+            };
+            let report = self.runs.run_until(leader.runner, attempt, will_be_checked)?;
+            if haste::is_cut_short(attempt, &report) {
+                return self.slowed_test(leader, attempt, &report).map(Finding::TooSlow);
+            }
             if report.end == End::Passed {
                 runs.push((batch, report));
                 continue;
             }
-            let finding = self.explain_failure(leader, attempt, report)?;
+            let patient = Attempt { setting: Setting { is_hasty: false, ..own }, ..attempt };
+            let finding = self.explain_failure(leader, patient, report)?;
             // What has just turned out to prove nothing counts for nothing in another try.
             let has_learned = self.runs.flakiness.tests() != flaky
                 || self.trusts_endings.load(Ordering::Relaxed) != trusts_endings;
