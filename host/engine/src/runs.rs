@@ -37,8 +37,19 @@ pub struct Setting {
     pub ends_early: bool,
     /// Whether it reports digests of what its tests leave for the others.
     pub digests_state: bool,
-    /// Whether a test is stopped long before its limit, once it is much slower than usual. That kills no mutant.
-    pub is_hasty: bool,
+    pub pace: Pace,
+}
+
+/// How long a run waits for a test.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pace {
+    /// Until its limit. If that is the clock's, the run is repeated with more time.
+    #[default]
+    Usual,
+    /// Only until it is much slower than usual. That kills no mutant.
+    Hasty,
+    /// This test has been stopped by the clock already, so a run that could kill by it counts as the repeat.
+    After(usize),
 }
 
 /// Some tests to run.
@@ -262,6 +273,12 @@ impl<'a> Runs<'a> {
     ) -> Result<RunReport, Interrupted> {
         let mut isolation = self.isolation_for(attempt);
         let mut ends: Vec<(End, Option<String>)> = Vec::new();
+        if let Pace::After(test) = attempt.setting.pace
+            && !self.options.is_crowded
+            && self.has_whole_history(attempt.setting.position, attempt.batch, test)
+        {
+            ends.push((End::OutOfTime, Some(self.schedule.test(test).id.clone())));
+        }
         let mut failed_alone = None;
         loop {
             let run = self.request(attempt, isolation, if ends.is_empty() { 1.0 } else { PATIENCE });
@@ -339,7 +356,7 @@ impl<'a> Runs<'a> {
             shares_nothing: isolation == Isolation::None,
             ..self.schedule.request(attempt.batch, patience)
         };
-        if attempt.setting.is_hasty {
+        if attempt.setting.pace == Pace::Hasty {
             let seconds = Some(self.schedule.hasty_seconds(attempt.batch) * patience);
             (run.limits.test_cpu_seconds, run.limits.test_wall_seconds) = (seconds, seconds);
         }

@@ -14,11 +14,11 @@ use super::{Finding, Judge};
 use crate::controls::Control;
 use crate::leader::Leader;
 use crate::mutation::Mutation;
-use crate::runs::{Attempt, Setting};
+use crate::runs::{Attempt, Pace, Setting};
 use crate::{Batch, Interrupted};
 
 /// Only a run this short is hurried, since it may have to be made again.
-const SHORT_RUN_SECONDS: f64 = 0.3;
+const SHORT_RUN_SECONDS: f64 = 0.5;
 /// So many tests may be left out for one mutant, and for about so long.
 const MOST_LEFT_OUT: usize = 4;
 const MOST_TIME: Duration = Duration::from_millis(500);
@@ -35,34 +35,44 @@ impl Judge<'_> {
         search: impl Fn(&mut Leader<'_>, Setting) -> Result<Finding, Interrupted>,
     ) -> Result<Finding, Interrupted> {
         // Without a leader, nothing could confirm what another test finds.
-        let is_hasty = setting.start == Start::Warm && self.leaders.can_reach(1);
-        let hasty = Setting { is_hasty, ..setting };
-        let quick = match search(leader, hasty)? {
-            Finding::TooSlow(test) => self.look_past(leader, mutation, hasty, test)?,
-            finding => Some(finding),
+        if setting.start != Start::Warm || !self.leaders.can_reach(1) {
+            return search(leader, setting);
+        }
+        let hasty = Setting { pace: Pace::Hasty, ..setting };
+        let (test, end) = match search(leader, hasty)? {
+            Finding::TooSlow(Some(slowed)) => slowed,
+            Finding::TooSlow(None) => return search(leader, setting),
+            finding => return Ok(finding),
         };
-        quick.map_or_else(|| search(leader, setting), Ok)
+        let pace = if end == End::OutOfTime { Pace::After(test) } else { Pace::Usual };
+        let quick = self.look_past(leader, mutation, hasty, test)?;
+        quick.map_or_else(|| search(leader, Setting { pace, ..setting }), Ok)
+    }
+
+    /// The pace of a run of `batch`, in a search whose pace is `wanted`.
+    pub(super) fn pace_for(&self, batch: &Batch, wanted: Pace) -> Pace {
+        if wanted == Pace::Hasty && !self.may_hurry(batch) { Pace::Usual } else { wanted }
     }
 
     /// A test that shares something is not stopped early, since it may leave that half changed.
-    pub(super) fn may_hurry(&self, batch: &Batch) -> bool {
+    fn may_hurry(&self, batch: &Batch) -> bool {
         let schedule = &self.runs.schedule;
         schedule.seconds(batch) <= SHORT_RUN_SECONDS
             && !schedule.is_exclusive(batch)
             && self.false_alarms.load(Ordering::Relaxed) < MOST_FALSE_ALARMS
     }
 
-    /// The test that the mutant of `attempt` has slowed down. `None` if it is as slow with no mutant.
+    /// The test that the mutant of `attempt` has slowed down, and how that ended. `None` if it is as slow with no mutant.
     pub(super) fn slowed_test(
         &self,
         leader: &mut Leader<'_>,
         attempt: Attempt<'_>,
         report: &RunReport,
-    ) -> Result<Option<usize>, Interrupted> {
+    ) -> Result<Option<(usize, End)>, Interrupted> {
         let test = self.runs.schedule.failing_test(report);
         let is_real = test.is_some() && self.runs.control(leader.runner, attempt, report)? == Control::Passed;
         self.false_alarms.fetch_add(usize::from(!is_real), Ordering::Relaxed);
-        Ok(test.filter(|_| is_real))
+        Ok(test.filter(|_| is_real).map(|test| (test, report.end)))
     }
 
     /// Looks for a test that fails after the quick ones before it that the mutant can affect.
@@ -71,10 +81,10 @@ impl Judge<'_> {
         leader: &mut Leader<'_>,
         mutation: &Mutation<'_>,
         hasty: Setting,
-        first: Option<usize>,
+        first: usize,
     ) -> Result<Option<Finding>, Interrupted> {
-        let (mut slowed, started) = (BTreeSet::from_iter(first), Instant::now());
-        while (1..=MOST_LEFT_OUT).contains(&slowed.len()) && started.elapsed() < MOST_TIME {
+        let (mut slowed, started) = (BTreeSet::from([first]), Instant::now());
+        while slowed.len() <= MOST_LEFT_OUT && started.elapsed() < MOST_TIME {
             let tests = self.first_tests_without(&slowed, mutation, hasty.position);
             if tests.is_empty() {
                 break;
@@ -82,7 +92,7 @@ impl Judge<'_> {
             let has_its_threads =
                 |&test: &usize| self.runs.schedule.with_threads_at(test).all(|other| tests.contains(&other));
             match self.try_batches(leader, mutation, hasty, &[Batch::Only(tests.clone())])? {
-                Finding::TooSlow(Some(test)) if slowed.insert(test) => {}
+                Finding::TooSlow(Some((test, _))) if slowed.insert(test) => {}
                 Finding::Certain(kill) if kill.killer.is_some() => return Ok(Some(Finding::Certain(kill))),
                 Finding::Suspect(kill) if kill.killer.as_ref().is_some_and(has_its_threads) => {
                     return Ok(Some(Finding::Suspect(kill)));
@@ -113,5 +123,5 @@ impl Judge<'_> {
 
 /// Whether `attempt` was stopped only because it was hurried.
 pub(super) fn is_cut_short(attempt: Attempt<'_>, report: &RunReport) -> bool {
-    attempt.setting.is_hasty && matches!(report.end, End::OutOfCpu | End::OutOfTime)
+    attempt.setting.pace == Pace::Hasty && matches!(report.end, End::OutOfCpu | End::OutOfTime)
 }

@@ -19,7 +19,7 @@ use crate::controls::Control;
 use crate::history::{fail_alike, fuller_history};
 use crate::leader::{Leader, Leaders};
 use crate::mutation::Mutation;
-use crate::runs::{Attempt, Code, Runs, Setting};
+use crate::runs::{Attempt, Code, Pace, Runs, Setting};
 use crate::{Batch, Interrupted};
 
 const MAY_BE_HIDDEN: &str = "what other tests leave may hide it";
@@ -80,8 +80,8 @@ enum Finding {
     Suspect(Judgement),
     /// A way that is closer to running the suite by hand may show more.
     Doubtful(Judgement),
-    /// A hurried run was cut short: in this test, if the mutant has slowed one down.
-    TooSlow(Option<usize>),
+    /// A hurried run was cut short. If that is the mutant's doing, it was in this test, and at this limit.
+    TooSlow(Option<(usize, End)>),
 }
 
 impl<'a> Judge<'a> {
@@ -184,6 +184,8 @@ impl<'a> Judge<'a> {
                     _ => true,
                 })
         };
+        let has_hung = suspect.last_report().is_some_and(|report| report.end == End::OutOfTime);
+        let setting = Setting { pace: if has_hung { Pace::After(test) } else { Pace::Usual }, ..setting };
         Ok(match self.try_batches(leader, mutation, setting, &batch)? {
             Finding::Certain(confirmed) if agrees(&confirmed) => {
                 suspect.runs.extend(confirmed.runs);
@@ -238,8 +240,7 @@ impl<'a> Judge<'a> {
             let Some(batch) = self.runs.schedule.without(&left_out, whole) else { continue };
             // The tries before the last run need no digests.
             let digests_state = setting.digests_state && batches.last() == Some(whole);
-            let is_hasty = setting.is_hasty && self.may_hurry(&batch);
-            let own = Setting { digests_state, is_hasty, ..setting };
+            let own = Setting { digests_state, pace: self.pace_for(&batch, setting.pace), ..setting };
             let attempt = Attempt { code: Code::Mutant(&mutation.overlay), setting: own, batch: &batch };
             let will_be_checked = |report: &RunReport| {
                 haste::is_cut_short(attempt, report) || self.is_only_suspect(attempt, report)
@@ -252,7 +253,7 @@ impl<'a> Judge<'a> {
                 runs.push((batch, report));
                 continue;
             }
-            let patient = Attempt { setting: Setting { is_hasty: false, ..own }, ..attempt };
+            let patient = Attempt { setting: Setting { pace: Pace::Usual, ..own }, ..attempt };
             let finding = self.explain_failure(leader, patient, report)?;
             // What has just turned out to prove nothing counts for nothing in another try.
             let has_learned = self.runs.flakiness.tests() != flaky

@@ -124,7 +124,7 @@ fn a_suspect_that_hangs_is_repeated_only_in_the_copy_of_the_leader_and_must_hang
     assert!(is_killed(&outcomes[0]));
     log.retain(|line| line.starts_with("mutant"));
     // The first run is a hurried one.
-    assert_eq!(log, ["mutant Warm [1]", "mutant Warm [1]", "mutant Borrow [1]", "mutant Borrow [1]"]);
+    assert_eq!(log, ["mutant Warm [1]", "mutant Warm [1]", "mutant Borrow [1]"]);
     let hangs_by_chance = |run: &Run| match (run.lead, scene.tests_of(run).len()) {
         (Lead::Borrow, _) => mutants_end(End::Failed)(run),
         (_, 1) => mutants_end(End::OutOfTime)(run),
@@ -230,6 +230,14 @@ fn a_hang_is_not_waited_for_if_another_test_fails_at_once() {
 fn a_test_that_is_stopped_in_a_hurry_kills_nothing() {
     let scene = Scene::new("def f\n  a + b\n", &[&[], &[0], &[0]]);
     assert_eq!(judged(&scene, slowed_to(&scene, 0.5, End::Passed)).0, [Some(Outcome::Survived)]);
+}
+
+#[test]
+fn a_test_that_hangs_is_waited_for_only_once() {
+    let scene = scene();
+    let (outcomes, log) = judged(&scene, slowed_to(&scene, 100.0, End::Passed));
+    assert!(is_killed(&outcomes[0]));
+    assert_eq!(log[1..], ["mutant Fork [1]", "control Fork [1]", "mutant Fork [1]", "control Fork [1]"]);
 }
 
 #[test]
