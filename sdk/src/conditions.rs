@@ -37,11 +37,14 @@ pub struct Forcing {
 
 impl Forcing {
     /// Whether it only takes away a short cut, and so changes no result. It is a forcing of `condition`. The rubric
-    /// lists the shapes of such guards.
+    /// lists the shapes of such guards: whole statements, and pairs of operands whose first is needless.
     pub fn only_drops_a_short_cut(&self, condition: Syntax<'_>, operators: &Operators, text: &str) -> bool {
         let statement = condition.parent().filter(|_| self.differs_when == Some(false));
-        statement
-            .is_some_and(|one| shapes::has_any(one, operators.names(FORCE_CONDITION, "short_cuts"), text))
+        let part = condition.named_descendant_for_byte_range(self.span.start, self.span.end);
+        let pair =
+            part.and_then(|part| part.parent().filter(|pair| pair.child_by_field_name("left") == Some(part)));
+        let mut guards = statement.into_iter().chain(pair);
+        guards.any(|one| shapes::has_any(one, operators.names(FORCE_CONDITION, "short_cuts"), text))
     }
 }
 

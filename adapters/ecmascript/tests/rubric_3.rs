@@ -56,6 +56,10 @@ fn a_short_cut_is_only_forced_false() {
             ),
             ("if (a > 0) await new Promise((go) => setTimeout(go, a));", &[]),
             ("if (a) debug('%s', a);", &[]),
+            (
+                "if (a && a instanceof B) g();",
+                &["if (a && (a instanceof B || true)) g();", "if (a && a instanceof B && false) g();"],
+            ),
         ],
     );
 }
