@@ -51,8 +51,8 @@ cases! {
         shared_state signal_ends_loop slow_mutants started_generator test_classes windows_file;
     history:
         after_the_last_test changing_names compiled_again left_between_covering_tests left_by_earlier_tests
-        left_by_the_mutant left_running open_at_load open_for_reading plugins program_at_load shared_modules
-        wide_fixtures;
+        left_by_the_mutant left_running open_at_load open_for_reading plugins program_at_load server_at_load
+        shared_modules wide_fixtures;
     rubric3:
         delays headers lambdas pairs_py pairs_ts process_pool;
     ecmascript:

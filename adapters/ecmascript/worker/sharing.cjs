@@ -13,6 +13,10 @@ const threads = require("node:worker_threads");
 const { constants, existsSync, mkdirSync, rmdirSync } = fs;
 const realpath = fs.realpathSync.native;
 const currentFolder = process.cwd.bind(process);
+const now = process.hrtime.bigint;
+
+/** A port that the system has offered may be closed and opened again. Any later, another process may have got it. */
+const OFFER_NANOSECONDS = 1e9;
 
 /** For each function that changes the file that its first argument names, the guard's verb. */
 const CHANGES = {
@@ -64,7 +68,7 @@ function before(owner, name, listener) {
       if (isInside) return Reflect.apply(target, self, args);
       isInside = true;
       try {
-        listener(...args);
+        Reflect.apply(listener, self, args);
         return Reflect.apply(target, self, args);
       } finally {
         isInside = false;
@@ -213,6 +217,28 @@ function watchFiles(isOwn, listeners) {
 }
 
 /**
+ * A port that the system chooses is this process's own, and later connections are taken to go to that one.
+ * @param {(file: string) => boolean} isOwn
+ * @param {Listeners} listeners
+ */
+function watchPorts(isOwn, listeners) {
+  /** When the system offered each port. @type {Map<number, bigint>} */
+  const offers = new Map();
+  let hasOwnPort = false;
+  before(net.Server.prototype, "listen", /** @this {net.Server} */ function (where) {
+    const place = typeof where === "object" ? (where?.port ?? where?.path) : where;
+    const offered = offers.get(Number(place));
+    if (!place || typeof place === "function") {
+      hasOwnPort = true;
+      this.prependOnceListener("listening", () => offers.set(Object(this.address()).port, now()));
+    } else if (!(offered && now() - offered < OFFER_NANOSECONDS) && !isOwn(String(place))) listeners.onSocket();
+  });
+  before(net.Socket.prototype, "connect", (where) => {
+    if (!hasOwnPort && !isOwn(String([where].flat()[0]?.path))) listeners.onSocket();
+  });
+}
+
+/**
  * @param {string[]} own Folders whose files nobody else uses.
  * @param {Listeners} listeners
  */
@@ -229,15 +255,7 @@ function watch(own, listeners) {
   for (const name of SPAWNS) before(childProcess, name, () => listeners.onProcess());
   // What `util.promisify` makes of those goes past them.
   before(childProcess.ChildProcess.prototype, "spawn", () => listeners.onProcess());
-  let hasOwnPort = false;
-  before(net.Server.prototype, "listen", (where) => {
-    const place = typeof where === "object" ? (where?.port ?? where?.path) : where;
-    if (!place || typeof place === "function") hasOwnPort = true;
-    else if (!isOwn(String(place))) listeners.onSocket();
-  });
-  before(net.Socket.prototype, "connect", (where) => {
-    if (!hasOwnPort && !isOwn(String([where].flat()[0]?.path))) listeners.onSocket();
-  });
+  watchPorts(isOwn, listeners);
   syncBuiltinESMExports();
 }
 

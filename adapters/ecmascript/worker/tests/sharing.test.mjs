@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import { tmpdir } from "node:os";
 import sharing from "../sharing.cjs";
 
@@ -11,7 +13,7 @@ beforeAll(() => {
   fs.writeFileSync(at("old"), "");
   fs.symlinkSync("old", at("link"));
   const onChange = (...words) => changes.push(words.join(" ").replaceAll(`${root}/`, "").trim());
-  sharing.watch([at("own")], { onChange, onRead() {}, onSocket() {}, onProcess() {} });
+  sharing.watch([at("own")], { onChange, onRead() {}, onSocket: () => changes.push("port"), onProcess() {} });
   return () => fs.rmSync(root, { recursive: true });
 });
 
@@ -31,4 +33,18 @@ test("what can change nothing of the user's is not announced", () => {
   expect(() => fs.writeFileSync(at("old"), "", { flag: "wx" })).toThrow("EEXIST");
   expect(() => fs.openSync(at("missing"), "r+")).toThrow("ENOENT");
   expect(changes).toEqual([]);
+});
+
+test("a port that the system has just offered is not shared", async () => {
+  const open = async (port) => {
+    const server = net.createServer().listen(port, "127.0.0.1");
+    await once(server, "listening");
+    const { port: got } = server.address();
+    await once(server.close(), "close");
+    return got;
+  };
+  await open(await open(0));
+  expect(changes).toEqual([]);
+  await open(18_734).catch(() => {});
+  expect(changes).toEqual(["port"]);
 });

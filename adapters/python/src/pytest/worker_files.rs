@@ -36,6 +36,7 @@ pub const PACKAGE: &[(&str, &str)] = embedded!(
     "sm_worker/guard/asking.py"
     "sm_worker/guard/descriptors.py"
     "sm_worker/guard/hooks.py"
+    "sm_worker/guard/ports.py"
     "sm_worker/loading/__init__.py"
     "sm_worker/loading/loader.py"
     "sm_worker/loading/store.py"

@@ -30,6 +30,7 @@ def main() -> None:
     from .compat import pytest_internals, rewriting
     from .plugin import Plugin
 
+    start_up.hooks.ports.listen_for_offers()
     if settings["is_early"]:
         start_up.wait()
     plugin = Plugin(start_up)

@@ -11,6 +11,7 @@ import sys
 from ..unpatched import Unpatched, __builtins__, os  # noqa: F401
 from .asking import Guard
 from .descriptors import path_of
+from .ports import Ports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,13 +73,13 @@ class Hooks:
 
     def __init__(self, guard: Guard, private_folders: list[str]) -> None:
         self.guard = guard
+        self.ports = Ports()
         self.on_write: Callable[[str], None] = lambda _file: None
         self.on_read: Callable[[str], None] | None = None
         self.on_activity: Callable[[Activity], None] = lambda _activity: None
         self._private = (*(os.path.join(folder, "") for folder in private_folders), "/dev/", "/proc/")
         self._events = set(_EVENTS)
         self._on_code_taken: Callable[[Any], None] = lambda _function: None
-        self._has_own_port = False
         self._connecting_to = ""
 
     def install(self) -> None:
@@ -141,8 +142,7 @@ class Hooks:
     def _open(self, name: str, flags: int) -> None:
         if not name or name.startswith(self.guard.folder):
             return
-        if flags & _WRITING:
-            file = os.path.realpath(name)
+        if flags & _WRITING and self._is_shared(file := os.path.realpath(name)):
             # An open that must fail is not announced, or it would excuse somebody else's write.
             is_barred = flags & os.O_EXCL or not os.access(file, os.W_OK)
             must_fail = is_barred if os.path.lexists(file) else not flags & os.O_CREAT
@@ -191,10 +191,7 @@ class Hooks:
         if not isinstance(address, tuple):
             if not _text(address).startswith(self._private):
                 self.on_activity("socket")
-        elif event == "socket.bind" and address[1:2] == (0,):
-            # The system chooses a free port. Later connections are taken to go to that one.
-            self._has_own_port = True
-        elif event == "socket.bind" or not self._has_own_port:
+        elif self.ports.is_shared(address, binds=event == "socket.bind"):
             self.on_activity("socket")
 
 

@@ -1,7 +1,8 @@
-"""What can still fail a run after its last test: the project's `pytest_sessionfinish`, and a thread that never ends."""
+"""What can still fail a run after its last test: the project's hooks, and a thread that never ends."""
 
 import inspect
 import threading
+from collections.abc import Callable
 
 import pytest
 
@@ -13,28 +14,36 @@ class Ending:
     """Only the project's own hooks are called. Those of installed plugins write reports, or expect a whole run."""
 
     def __init__(self, session: pytest.Session, loader: Loader) -> None:
-        self._session, self._hook = session, None
-        hooks = session.config.hook.pytest_sessionfinish.get_hookimpls()
-        others = [hook.plugin for hook in hooks if not loader.has_loaded(inspect.getfile(hook.function))]
-        if len(others) < len(hooks):
-            self._hook = session.config.pluginmanager.subset_hook_caller("pytest_sessionfinish", others)
+        self._session = session
+        self._finish = _own_hooks(session.config, "pytest_sessionfinish", loader)
+        # This is where a project stops the threads that loading has started. A process with those has no forks.
+        has_threads = threading.active_count() > 1
+        self._unconfigure = _own_hooks(session.config, "pytest_unconfigure", loader) if has_threads else None
 
     def has_hooks(self) -> bool:
-        return self._hook is not None
+        return self._finish is not None
 
     def finish_session(self) -> str | None:
         """Says how the hooks failed, if they did."""
-        if self._hook is None:
-            return None
         self._session.exitstatus = pytest.ExitCode.OK
         try:
-            self._hook(session=self._session, exitstatus=pytest.ExitCode.OK)
+            if self._finish:
+                self._finish(session=self._session, exitstatus=pytest.ExitCode.OK)
+            if self._unconfigure:
+                self._unconfigure(config=self._session.config)
         except pytest.exit.Exception as error:
             return summary(error) if error.returncode else None
         except BaseException as error:  # noqa: BLE001 - whatever it raises makes pytest exit with an error.
             return summary(error)
         status = self._session.exitstatus
         return f"pytest_sessionfinish set the exit code {int(status)}" if status else None
+
+
+def _own_hooks(config: pytest.Config, name: str, loader: Loader) -> Callable[..., object] | None:
+    """Calls the project's own hooks of this name. `None` if it has none."""
+    hooks = getattr(config.hook, name).get_hookimpls()
+    others = [hook.plugin for hook in hooks if not loader.has_loaded(inspect.getfile(hook.function))]
+    return config.pluginmanager.subset_hook_caller(name, others) if len(others) < len(hooks) else None
 
 
 def wait_for_threads() -> None:
