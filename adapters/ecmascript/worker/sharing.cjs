@@ -15,7 +15,7 @@ const realpath = fs.realpathSync.native;
 const currentFolder = process.cwd.bind(process);
 const now = process.hrtime.bigint;
 
-/** A port that the system has offered may be closed and opened again. Any later, another process may have got it. */
+/** For this long, a test may close a port that the system has chosen and open it again. Later, another may have it. */
 const OFFER_NANOSECONDS = 1e9;
 
 /** For each function that changes the file that its first argument names, the guard's verb. */
@@ -217,24 +217,29 @@ function watchFiles(isOwn, listeners) {
 }
 
 /**
- * A port that the system chooses is this process's own, and later connections are taken to go to that one.
+ * A port that the system chooses is this process's own.
  * @param {(file: string) => boolean} isOwn
  * @param {Listeners} listeners
  */
 function watchPorts(isOwn, listeners) {
   /** When the system offered each port. @type {Map<number, bigint>} */
   const offers = new Map();
-  let hasOwnPort = false;
+  /** The servers that have asked for a port, and have not yet said which they got. @type {Set<net.Server>} */
+  const asking = new Set();
+  const portOf = (/** @type {net.Server} */ server) => Number(Object(server.address()).port);
   before(net.Server.prototype, "listen", /** @this {net.Server} */ function (where) {
     const place = typeof where === "object" ? (where?.port ?? where?.path) : where;
     const offered = offers.get(Number(place));
     if (!place || typeof place === "function") {
-      hasOwnPort = true;
-      this.prependOnceListener("listening", () => offers.set(Object(this.address()).port, now()));
+      asking.add(this);
+      this.prependOnceListener("listening", () => asking.delete(this) && offers.set(portOf(this), now()));
     } else if (!(offered && now() - offered < OFFER_NANOSECONDS) && !isOwn(String(place))) listeners.onSocket();
   });
   before(net.Socket.prototype, "connect", (where) => {
-    if (!hasOwnPort && !isOwn(String([where].flat()[0]?.path))) listeners.onSocket();
+    const [first] = [where].flat();
+    const port = Number(first?.port ?? first);
+    const isOwnPort = offers.has(port) || [...asking].some((server) => portOf(server) === port);
+    if (!isOwnPort && !isOwn(String(first?.path))) listeners.onSocket();
   });
 }
 

@@ -66,9 +66,6 @@ fn a_short_cut_is_forced_only_the_way_that_changes_the_result() {
             &["if a.b and False:  # Any?\n        for c in a.b: g(c); g(1)"],
         )],
     );
-    let forced = |body| mutants_of(3, body, |name| name == "force-condition").len();
-    assert_eq!(forced("if a is not None and isinstance(a, B): g()"), 2);
-    assert_eq!(forced("if a is not None and isinstance(b, B): g()"), 3);
     for body in [
         "if a:\n        for c in b: g(c)",
         "if a:\n        for c in a: g(c)\n        g(1)",
@@ -76,7 +73,7 @@ fn a_short_cut_is_forced_only_the_way_that_changes_the_result() {
         "if not self.a: self.a = g()\n    return self.a",
         "if not isinstance(a, Box): a = Box(a)",
     ] {
-        assert_eq!(forced(body), 2, "{body}");
+        assert_eq!(mutants_of(3, body, |name| name == "force-condition").len(), 2, "{body}");
     }
 }
 

@@ -47,9 +47,9 @@ pub enum Pace {
     #[default]
     Usual,
     /// Only until it is much slower than usual. That kills no mutant.
-    Hasty,
+    Hurried,
     /// This test has been stopped by the clock already, so a run that could kill by it counts as the repeat.
-    After(usize),
+    Repeating(usize),
 }
 
 /// Some tests to run.
@@ -273,8 +273,9 @@ impl<'a> Runs<'a> {
     ) -> Result<RunReport, Interrupted> {
         let mut isolation = self.isolation_for(attempt);
         let mut ends: Vec<(End, Option<String>)> = Vec::new();
-        if let Pace::After(test) = attempt.setting.pace
+        if let Pace::Repeating(test) = attempt.setting.pace
             && !self.options.is_crowded
+            && self.schedule.indexes(attempt.batch).contains(&test)
             && self.has_whole_history(attempt.setting.position, attempt.batch, test)
         {
             ends.push((End::OutOfTime, Some(self.schedule.test(test).id.clone())));
@@ -356,8 +357,8 @@ impl<'a> Runs<'a> {
             shares_nothing: isolation == Isolation::None,
             ..self.schedule.request(attempt.batch, patience)
         };
-        if attempt.setting.pace == Pace::Hasty {
-            let seconds = Some(self.schedule.hasty_seconds(attempt.batch) * patience);
+        if attempt.setting.pace == Pace::Hurried {
+            let seconds = Some(self.schedule.hurried_seconds(attempt.batch) * patience);
             (run.limits.test_cpu_seconds, run.limits.test_wall_seconds) = (seconds, seconds);
         }
         if is_timed {

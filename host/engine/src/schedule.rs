@@ -10,9 +10,9 @@ use sm_sdk::{Baseline, Held, Limits, Reach, Run, RunReport, Test};
 const READERS_OF_BUSY_STATE: usize = 50;
 /// So many readers of some state run with a mutant anyway. With more, it is quicker to see whether the state differs.
 pub(crate) const FEW_READERS: usize = 10;
-/// In a hurried run, a test may take this long, and this many times the usual.
-const HASTY_SECONDS: f64 = 0.06;
-const HASTY_FACTOR: f64 = 3.0;
+/// In a hurried run, a test may take this long, and this many times what the slowest of them usually does.
+const HURRIED_SECONDS: f64 = 0.06;
+const HURRIED_FACTOR: f64 = 3.0;
 
 /// How far past the baseline a mutant may go before it counts as killed. This is `[limits]` in `sm.toml`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -316,8 +316,8 @@ impl<'a> Schedule<'a> {
     }
 
     /// How long a test of `batch` may take in a hurried run.
-    pub(crate) fn hasty_seconds(&self, batch: &Batch) -> f64 {
-        HASTY_SECONDS + HASTY_FACTOR * self.slowest_seconds(batch)
+    pub(crate) fn hurried_seconds(&self, batch: &Batch) -> f64 {
+        HURRIED_SECONDS + HURRIED_FACTOR * self.slowest_seconds(batch)
     }
 
     fn slowest_seconds(&self, batch: &Batch) -> f64 {

@@ -48,3 +48,15 @@ test("a port that the system has just offered is not shared", async () => {
   await open(18_734).catch(() => {});
   expect(changes).toEqual(["port"]);
 });
+
+test("a connection is shared unless it goes to a port that the system has chosen", async () => {
+  const server = net.createServer((socket) => socket.end()).listen(0);
+  const { port } = server.address();
+  await once(net.connect(port).resume(), "close");
+  expect(changes).toEqual([]);
+  const other = net.createServer((socket) => socket.end()).listen(at("socket"));
+  changes = [];
+  await once(net.connect(at("socket")).resume(), "close");
+  expect(changes).toEqual(["port"]);
+  for (const one of [server, other]) one.close();
+});

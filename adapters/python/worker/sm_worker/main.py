@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import socket
 import sys
 import traceback
 
@@ -30,7 +31,7 @@ def main() -> None:
     from .compat import pytest_internals, rewriting
     from .plugin import Plugin
 
-    start_up.hooks.ports.listen_for_offers()
+    start_up.hooks.ports.follow(socket.socket)
     if settings["is_early"]:
         start_up.wait()
     plugin = Plugin(start_up)

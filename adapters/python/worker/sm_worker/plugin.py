@@ -123,6 +123,10 @@ class Plugin:
                 self._run.finish("failed", text.strip().rpartition("\n")[2].removeprefix("E").strip())
             self._uncollected.append({"name": printable(report.nodeid), "text": text})
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logstart(self) -> None:
+        self._start_up.hooks.ports.next_test()
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self) -> Wrapper:
         if self._run:

@@ -1,19 +1,38 @@
 import socket
 
-from sm_worker.guard import ports
+import pytest
+from sm_worker.guard.ports import Ports
 
 
-def test_a_port_is_this_process_own_only_just_after_the_system_has_offered_it(monkeypatch):
-    monkeypatch.setattr(socket.socket, "bind", socket.socket.bind)
-    known = ports.Ports()
-    known.listen_for_offers()
-    assert known.is_shared(("localhost", 80), binds=False)
-    with socket.socket() as asking:
-        asking.bind(("127.0.0.1", 0))
-        host, port = asking.getsockname()
+@pytest.fixture
+def ports():
+    return Ports()
 
-    assert known.is_shared((host, port + 1), binds=True)
-    assert not known.is_shared((host, port), binds=True)
-    assert not known.is_shared((host, port), binds=False)
-    monkeypatch.setattr(ports, "_OFFER_SECONDS", 0)
-    assert known.is_shared((host, port), binds=True)
+
+@pytest.fixture
+def free_address(ports):
+    class Followed(socket.socket):
+        pass
+
+    def ask():
+        with Followed() as asking:
+            asking.bind(("127.0.0.1", 0))
+            return asking.getsockname()
+
+    ports.follow(Followed)
+    return ask
+
+
+def test_a_connection_is_shared_unless_the_system_chose_its_port(ports, free_address):
+    host, port = free_address()
+    assert not ports.is_shared((host, port), binds=False)
+    assert ports.is_shared((host, port + 1), binds=False)
+
+
+def test_only_the_test_that_got_a_port_may_bind_it_again(ports, free_address):
+    assert ports.is_shared(free_address(), binds=True)
+    ports.next_test()
+    address = free_address()
+    assert not ports.is_shared(address, binds=True)
+    ports.next_test()
+    assert ports.is_shared(address, binds=True)

@@ -32,7 +32,7 @@ impl Judge<'_> {
                 .killer
                 .filter(|_| judgement.last_report().is_some_and(|report| report.end == End::Failed))
         };
-        Ok(Progress::Next(match self.in_haste(leader, warm, setting, search)? {
+        Ok(Progress::Next(match self.in_a_hurry(leader, warm, setting, search)? {
             Finding::Certain(judgement) => match killer(&judgement) {
                 Some(test) => Step::Load(test, judgement),
                 None => Step::Explore,
@@ -41,7 +41,7 @@ impl Judge<'_> {
                 Some(test) if self.can_confirm(warm, test) => Step::Confirm(test, judgement),
                 _ => Step::Explore,
             },
-            Finding::Doubtful(_) | Finding::TooSlow(_) => Step::Explore,
+            _ => Step::Explore,
         }))
     }
 

@@ -7,7 +7,7 @@
 
 mod at_load;
 mod failures;
-mod haste;
+mod hurry;
 mod leftovers;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -80,8 +80,13 @@ enum Finding {
     Suspect(Judgement),
     /// A way that is closer to running the suite by hand may show more.
     Doubtful(Judgement),
-    /// A hurried run was cut short. If that is the mutant's doing, it was in this test, and at this limit.
-    TooSlow(Option<(usize, End)>),
+    /// A hurried run was stopped in `test`, which the mutant has slowed down.
+    Slowed {
+        test: usize,
+        end: End,
+    },
+    /// A hurried run was stopped, and would be with no mutant too.
+    FalseAlarm,
 }
 
 impl<'a> Judge<'a> {
@@ -111,7 +116,7 @@ impl<'a> Judge<'a> {
             let finding = self.try_with_readers(leader, mutation, setting, &batches)?;
             self.with_fuller_history(leader, mutation, setting, finding)
         };
-        match self.in_haste(leader, mutation, setting, search)? {
+        match self.in_a_hurry(leader, mutation, setting, search)? {
             Finding::Certain(judgement) => return Ok(Progress::Done(judgement)),
             Finding::Suspect(judgement @ Judgement { killer: Some(test), .. }) => {
                 if self.can_confirm(mutation, test) && !mutation.reach.at_load {
@@ -185,7 +190,7 @@ impl<'a> Judge<'a> {
                 })
         };
         let has_hung = suspect.last_report().is_some_and(|report| report.end == End::OutOfTime);
-        let setting = Setting { pace: if has_hung { Pace::After(test) } else { Pace::Usual }, ..setting };
+        let setting = Setting { pace: if has_hung { Pace::Repeating(test) } else { Pace::Usual }, ..setting };
         Ok(match self.try_batches(leader, mutation, setting, &batch)? {
             Finding::Certain(confirmed) if agrees(&confirmed) => {
                 suspect.runs.extend(confirmed.runs);
@@ -243,11 +248,11 @@ impl<'a> Judge<'a> {
             let own = Setting { digests_state, pace: self.pace_for(&batch, setting.pace), ..setting };
             let attempt = Attempt { code: Code::Mutant(&mutation.overlay), setting: own, batch: &batch };
             let will_be_checked = |report: &RunReport| {
-                haste::is_cut_short(attempt, report) || self.is_only_suspect(attempt, report)
+                hurry::is_stopped_early(attempt, report) || self.is_only_suspect(attempt, report)
             };
             let report = self.runs.run_until(leader.runner, attempt, will_be_checked)?;
-            if haste::is_cut_short(attempt, &report) {
-                return self.slowed_test(leader, attempt, &report).map(Finding::TooSlow);
+            if hurry::is_stopped_early(attempt, &report) {
+                return self.explain_stop(leader, attempt, &report);
             }
             if report.end == End::Passed {
                 runs.push((batch, report));

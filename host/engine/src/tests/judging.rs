@@ -233,6 +233,28 @@ fn a_test_that_is_stopped_in_a_hurry_kills_nothing() {
 }
 
 #[test]
+fn a_test_that_reads_what_a_slowed_one_leaves_must_fail_after_it() {
+    let mut scene = Scene::new("def f\n  a + b\n", &[&[], &[0], &[0]]);
+    (scene.baseline.tests[1].writes, scene.baseline.tests[2].reads) = (vec![1], vec![1]);
+    let fails_without_it = |run: &Run| {
+        let third = if scene.tests_of(run).contains(&1) { End::Passed } else { End::Failed };
+        slowed_to(&scene, 0.5, third)(run)
+    };
+    assert_eq!(judged(&scene, fails_without_it).0, [Some(Outcome::Survived)]);
+}
+
+#[test]
+fn a_killer_that_is_found_past_a_slowed_test_must_fail_after_those_that_cannot_be_hurried() {
+    let mut scene = Scene::new("def f\n  a + b\n", &[&[], &[0], &[0], &[0]]);
+    scene.baseline.tests[2].exclusive = true;
+    let is_hidden_by_the_third = |run: &Run| match scene.tests_of(run)[..] {
+        [3] if run.overlay.is_some() => RunReport { test: Some("t3".into()), ..ending(End::Failed, run) },
+        _ => slowed_to(&scene, 0.5, End::Passed)(run),
+    };
+    assert_eq!(judged(&scene, is_hidden_by_the_third).0, [Some(Outcome::Survived)]);
+}
+
+#[test]
 fn a_test_that_hangs_is_waited_for_only_once() {
     let scene = scene();
     let (outcomes, log) = judged(&scene, slowed_to(&scene, 100.0, End::Passed));

@@ -101,7 +101,8 @@ class _Profiler:
         ended = [thread for thread in [*self._of_threads] if not thread.is_alive()]
         for profile in [self._profile, *self._of_threads.values()]:
             taken += [entry.code for entry in profile.getstats() if type(entry.code) is CodeType]
-            profile.clear()
+        # Another thread's is not cleared, since that thread may have made a call meanwhile.
+        self._profile.clear()
         self._spent += map(self._of_threads.pop, ended)
         return taken
 
