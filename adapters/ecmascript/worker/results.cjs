@@ -1,7 +1,7 @@
 // What became of the tasks of one test file. They have vitest's form, which `jest/tasks.cjs` gives to Jest's too.
 "use strict";
 
-const { stripVTControlCharacters } = require("node:util");
+const { format, stripVTControlCharacters } = require("node:util");
 
 /**
  * A task is known by its place in the file, since titles repeat.
@@ -30,14 +30,15 @@ function allTasks(task) {
   return [task, ...(task.tasks ?? []).flatMap(allTasks)];
 }
 
-const clean = (/** @type {unknown} */ text) => stripVTControlCharacters(String(text ?? "")).slice(0, 2000);
+/** `String` would refuse the objects with no prototype that vitest makes of a failure's values. */
+const clean = (/** @type {unknown} */ value) => stripVTControlCharacters(format("%s", value ?? "")).slice(0, 2000);
 
 /** @param {any} error As vitest has serialised it. */
 function describeError(error) {
   const value = (/** @type {unknown} */ text) =>
     text === "undefined" && error.actual === error.expected ? "" : clean(text);
   return {
-    message: clean([error?.name, error?.message ?? error].filter(Boolean).join(": ")),
+    message: clean([error?.name, error?.message ?? error].filter(Boolean).map(clean).join(": ")),
     expected: value(error?.expected),
     actual: value(error?.actual),
     stack: clean(error?.stack),

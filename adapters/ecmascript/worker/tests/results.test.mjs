@@ -26,6 +26,12 @@ test("a test whose suite's hook failed has failed, and its message has no colour
   expect(results.firstError(file).message).toBe("Error: no database");
 });
 
+test("a failure is described even if its values are objects with no prototype", () => {
+  const bare = Object.assign(Object.create(null), { size: 1 });
+  expect(results.describeError({ name: "AssertionError", message: "no", actual: bare }).actual).toContain("size: 1");
+  expect(results.describeError(bare).message).toContain("size: 1");
+});
+
 describe("a sealed test", () => {
   function isKeptFromRunning(tests, isFiltered) {
     const [file, first] = fileOf(tests);
