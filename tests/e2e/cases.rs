@@ -52,7 +52,7 @@ cases! {
     history:
         after_the_last_test changing_names compiled_again left_between_covering_tests left_by_earlier_tests
         left_by_the_mutant left_running open_at_load open_for_reading plugins program_at_load server_at_load
-        shared_modules wide_fixtures;
+        shared_modules stopped_at_exit wide_fixtures;
     rubric3:
         delays headers lambdas pairs_py pairs_ts process_pool;
     ecmascript:

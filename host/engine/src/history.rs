@@ -45,30 +45,59 @@ pub fn fuller_history(
     is_wanted.then(|| schedule.from(position, &fuller()))
 }
 
-/// Whether one test failed in both runs, and for the same cause. Words with digits may be addresses or times.
-pub fn fail_alike(one: &RunReport, other: &RunReport) -> bool {
-    fn words(report: &RunReport) -> Vec<&str> {
-        let words = report.detail.split(|letter: char| !letter.is_alphanumeric());
-        words
-            .filter(|word| !word.is_empty() && !word.contains(|letter: char| letter.is_ascii_digit()))
-            .collect()
-    }
-    (one.end, other.end) == (End::Failed, End::Failed)
-        && one.test.is_some()
-        && one.test == other.test
-        && words(one) == words(other)
+/// Whether one test failed in both runs, for whatever cause.
+pub fn fail_in_one_test(one: &RunReport, other: &RunReport) -> bool {
+    (one.end, other.end) == (End::Failed, End::Failed) && one.test.is_some() && one.test == other.test
 }
 
-#[test]
-fn failures_are_alike_whatever_their_addresses() {
-    let failure = |test: &str, detail: &str| RunReport {
-        end: End::Failed,
-        test: Some(test.into()),
-        detail: detail.into(),
-        ..Default::default()
-    };
-    let first = failure("a", "assert <Cart at 0x7f3a> is None");
-    assert!(fail_alike(&first, &failure("a", "assert <Cart at 0x55e0> is None")));
-    assert!(!fail_alike(&first, &failure("b", &first.detail)));
-    assert!(!fail_alike(&first, &failure("a", "KeyError: 'cart'")));
+/// Whether one test failed in both runs, and for the same cause.
+pub fn fail_alike(one: &RunReport, other: &RunReport) -> bool {
+    fail_in_one_test(one, other) && words(one) == words(other)
+}
+
+/// Whether `one` failed as the `twins` did, which are two tries of one run. What they differ in is chance, so only the
+/// words before that and after it count.
+pub fn fail_alike_but_for_chance(one: &RunReport, twins: [&RunReport; 2]) -> bool {
+    let [first, second] = twins.map(words);
+    let before = first.iter().zip(&second).take_while(|(a, b)| a == b).count();
+    let after = first.iter().rev().zip(second.iter().rev()).take_while(|(a, b)| a == b).count();
+    twins.iter().all(|twin| fail_in_one_test(one, twin))
+        && first != second
+        && words(one).starts_with(&first[..before])
+        && words(one).ends_with(&first[first.len() - after..])
+}
+
+/// Words with digits are left out, since they may be addresses or times.
+fn words(report: &RunReport) -> Vec<&str> {
+    let words = report.detail.split(|letter: char| !letter.is_alphanumeric());
+    words.filter(|word| !word.is_empty() && !word.contains(|letter: char| letter.is_ascii_digit())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn failure(test: &str, detail: &str) -> RunReport {
+        RunReport { end: End::Failed, test: Some(test.into()), detail: detail.into(), ..Default::default() }
+    }
+
+    #[test]
+    fn failures_are_alike_whatever_their_addresses() {
+        let first = failure("a", "assert <Cart at 0x7f3a> is None");
+        assert!(fail_alike(&first, &failure("a", "assert <Cart at 0x55e0> is None")));
+        assert!(!fail_alike(&first, &failure("b", &first.detail)));
+        assert!(!fail_alike(&first, &failure("a", "KeyError: 'cart'")));
+    }
+
+    #[test]
+    fn only_the_words_that_change_between_two_tries_are_chance() {
+        let is_alike = |details: [&str; 3]| {
+            let [one, first, second] = details.map(|detail| failure("a", detail));
+            fail_alike_but_for_chance(&one, [&first, &second])
+        };
+        assert!(is_alike(["token qx-z is spent", "token abc is spent", "token k is spent"]));
+        assert!(!is_alike(["token qx is unknown", "token abc is spent", "token k is spent"]));
+        assert!(!is_alike(["user qx is spent", "token abc is spent", "token k is spent"]));
+        assert!(!is_alike(["token abc token abc", "token abc", "token abc"]));
+    }
 }

@@ -8,7 +8,7 @@ use sm_sdk::{Baseline, End, Held, Lead, Limits, Overlay, Run, RunReport, Start};
 
 use crate::controls::{Control, Controls};
 use crate::flaky::Flakiness;
-use crate::history::fail_alike;
+use crate::history::{fail_alike, fail_alike_but_for_chance, fail_in_one_test};
 use crate::locks::{Isolation, Locks};
 use crate::repeats::{Ending, repeat_with};
 use crate::threads::lock;
@@ -37,19 +37,6 @@ pub struct Setting {
     pub ends_early: bool,
     /// Whether it reports digests of what its tests leave for the others.
     pub digests_state: bool,
-    pub pace: Pace,
-}
-
-/// How long a run waits for a test.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Pace {
-    /// Until its limit. If that is the clock's, the run is repeated with more time.
-    #[default]
-    Usual,
-    /// Only until it is much slower than usual. That kills no mutant.
-    Hurried,
-    /// This test has been stopped by the clock already, so a run that could kill by it counts as the repeat.
-    Repeating(usize),
 }
 
 /// Some tests to run.
@@ -221,13 +208,28 @@ impl<'a> Runs<'a> {
         }
         let setting =
             Setting { skips_other_files: attempt.setting.start == Start::Reload, ..attempt.setting };
-        let again = self.run_until_believed(runner, Attempt { setting, batch: &batch, ..attempt })?;
-        if !fail_alike(killed, &again) || again.start != killed.start {
+        let short = Attempt { setting, batch: &batch, ..attempt };
+        let again = self.run_until_believed(runner, short)?;
+        if again.start != killed.start || !self.has_failed_alike(runner, short, &again, killed)? {
             return Ok(None);
         }
         self.flakiness.note_repeat(test);
-        let control = self.control(runner, Attempt { setting, batch: &batch, ..attempt }, &again)?;
+        let control = self.control(runner, short, &again)?;
         Ok((control == Control::Passed).then_some((setting, batch, again)))
+    }
+
+    /// Whether `attempt`, which has ended as `report`, failed for the cause that `earlier` did. If only their messages
+    /// differ, it is made again, to see what differs by chance.
+    pub fn has_failed_alike(
+        &self,
+        runner: &mut dyn Runner,
+        attempt: Attempt<'_>,
+        report: &RunReport,
+        earlier: &RunReport,
+    ) -> Result<bool, Interrupted> {
+        Ok(fail_alike(earlier, report)
+            || fail_in_one_test(earlier, report)
+                && fail_alike_but_for_chance(earlier, [report, &self.run_until_believed(runner, attempt)?]))
     }
 
     /// Repeats the failure of `test` until that test has earned trust. Says whether it failed each time.
@@ -273,13 +275,6 @@ impl<'a> Runs<'a> {
     ) -> Result<RunReport, Interrupted> {
         let mut isolation = self.isolation_for(attempt);
         let mut ends: Vec<(End, Option<String>)> = Vec::new();
-        if let Pace::Repeating(test) = attempt.setting.pace
-            && !self.options.is_crowded
-            && self.schedule.indexes(attempt.batch).contains(&test)
-            && self.has_whole_history(attempt.setting.position, attempt.batch, test)
-        {
-            ends.push((End::OutOfTime, Some(self.schedule.test(test).id.clone())));
-        }
         let mut failed_alone = None;
         loop {
             let run = self.request(attempt, isolation, if ends.is_empty() { 1.0 } else { PATIENCE });
@@ -357,10 +352,6 @@ impl<'a> Runs<'a> {
             shares_nothing: isolation == Isolation::None,
             ..self.schedule.request(attempt.batch, patience)
         };
-        if attempt.setting.pace == Pace::Hurried {
-            let seconds = Some(self.schedule.hurried_seconds(attempt.batch) * patience);
-            (run.limits.test_cpu_seconds, run.limits.test_wall_seconds) = (seconds, seconds);
-        }
         if is_timed {
             let Limits { cpu_seconds, wall_seconds, test_cpu_seconds, test_wall_seconds, .. } =
                 &mut run.limits;

@@ -10,9 +10,6 @@ use sm_sdk::{Baseline, Held, Limits, Reach, Run, RunReport, Test};
 const READERS_OF_BUSY_STATE: usize = 50;
 /// So many readers of some state run with a mutant anyway. With more, it is quicker to see whether the state differs.
 pub(crate) const FEW_READERS: usize = 10;
-/// In a hurried run, a test may take this long, and this many times what the slowest of them usually does.
-const HURRIED_SECONDS: f64 = 0.06;
-const HURRIED_FACTOR: f64 = 3.0;
 
 /// How far past the baseline a mutant may go before it counts as killed. This is `[limits]` in `sm.toml`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -315,22 +312,14 @@ impl<'a> Schedule<'a> {
         Run { tests, skip, limits: self.limits(batch, patience), may_start_processes, ..Default::default() }
     }
 
-    /// How long a test of `batch` may take in a hurried run.
-    pub(crate) fn hurried_seconds(&self, batch: &Batch) -> f64 {
-        HURRIED_SECONDS + HURRIED_FACTOR * self.slowest_seconds(batch)
-    }
-
-    fn slowest_seconds(&self, batch: &Batch) -> f64 {
-        self.tests(batch).into_iter().map(|test| test.seconds).fold(0.0, f64::max)
-    }
-
     /// Limits scaled from the baseline. The clock gets more room than the processor, which does not count
     /// the time that a busy machine takes away.
     fn limits(&self, batch: &Batch, patience: f64) -> Limits {
         let Allowance { seconds, factor, memory_mb } = self.allowance;
         let alone = self.tests(batch).into_iter().map(|test| test.seconds);
+        let slowest = alone.clone().fold(0.0, f64::max);
         let whole = 2.0 * seconds + factor * (self.baseline.startup_seconds + alone.sum::<f64>());
-        let one = seconds + factor * self.slowest_seconds(batch);
+        let one = seconds + factor * slowest;
         Limits {
             cpu_seconds: Some(whole),
             wall_seconds: Some(2.0 * whole * patience),

@@ -156,7 +156,7 @@ impl std::fmt::Display for Outcome {
                     End::OutOfMemory => "it ran out of memory",
                     _ => detail.lines().next().unwrap_or("it failed"),
                 };
-                write!(f, "killed by {}: {how}", test.as_deref().unwrap_or("loading the suite"))
+                write!(f, "killed by {}: {how}", test.as_deref().unwrap_or("loading or ending the suite"))
             }
             Self::Survived => f.write_str("survived"),
             Self::NotBuilt { detail } => {

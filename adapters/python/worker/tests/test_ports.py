@@ -1,4 +1,5 @@
 import socket
+from unittest import mock
 
 import pytest
 from sm_worker.guard.ports import Ports
@@ -36,3 +37,13 @@ def test_only_the_test_that_got_a_port_may_bind_it_again(ports, free_address):
     assert not ports.is_shared(address, binds=True)
     ports.next_test()
     assert ports.is_shared(address, binds=True)
+
+
+def test_a_mock_of_bind_records_what_it_would_without_sm(ports):
+    class Followed(socket.socket):
+        pass
+
+    ports.follow(Followed)
+    with mock.patch.object(Followed, "bind", autospec=True) as bind, Followed() as server:
+        server.bind(("127.0.0.1", 80))
+    bind.assert_called_once_with(("127.0.0.1", 80))

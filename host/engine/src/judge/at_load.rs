@@ -6,7 +6,6 @@
 use sm_sdk::{End, Start};
 
 use super::{Finding, Judge, Judgement, Progress, Step, setting_for};
-use crate::history::fail_alike;
 use crate::leader::Leader;
 use crate::mutation::Mutation;
 use crate::runs::{Attempt, Code, Setting};
@@ -23,16 +22,13 @@ impl Judge<'_> {
         let position = leader.position;
         let batches = Vec::from_iter(batches.iter().map(|batch| self.runs.schedule.from(position, batch)));
         let setting = Setting { checks_ending: false, ..setting_for(warm, position) };
-        let search = |leader: &mut Leader<'_>, setting| {
-            let finding = self.try_batches(leader, warm, setting, &batches)?;
-            self.with_fuller_history(leader, warm, setting, finding)
-        };
+        let finding = self.try_batches(leader, warm, setting, &batches)?;
         let killer = |judgement: &Judgement| {
             judgement
                 .killer
                 .filter(|_| judgement.last_report().is_some_and(|report| report.end == End::Failed))
         };
-        Ok(Progress::Next(match self.in_a_hurry(leader, warm, setting, search)? {
+        Ok(Progress::Next(match self.with_fuller_history(leader, warm, setting, finding)? {
             Finding::Certain(judgement) => match killer(&judgement) {
                 Some(test) => Step::Load(test, judgement),
                 None => Step::Explore,
@@ -41,7 +37,7 @@ impl Judge<'_> {
                 Some(test) if self.can_confirm(warm, test) => Step::Confirm(test, judgement),
                 _ => Step::Explore,
             },
-            _ => Step::Explore,
+            Finding::Doubtful(_) => Step::Explore,
         }))
     }
 
@@ -77,8 +73,10 @@ impl Judge<'_> {
                 _ => Progress::Next(Step::Explore),
             });
         }
-        if !(report.loaded && warm.last_report().is_some_and(|last| fail_alike(last, &report))) {
-            return Ok(Progress::Next(Step::Explore));
+        match warm.last_report() {
+            Some(last)
+                if report.loaded && self.runs.has_failed_alike(leader.runner, attempt, &report, last)? => {}
+            _ => return Ok(Progress::Next(Step::Explore)),
         }
         warm.runs.push((batch, report));
         Ok(Progress::Done(warm))

@@ -6,7 +6,7 @@ use sm_sdk::{End, RunReport};
 use super::{Finding, Judge, Judgement};
 use crate::leader::Leader;
 use crate::mutation::Mutation;
-use crate::runs::{Attempt, Code, Pace, Setting};
+use crate::runs::{Attempt, Code, Setting};
 use crate::{Batch, Interrupted};
 
 impl Judge<'_> {
@@ -46,7 +46,6 @@ impl Judge<'_> {
         if report.state_digests.is_none() {
             return Ok(false);
         }
-        let setting = Setting { pace: Pace::Usual, ..setting };
         let real =
             self.runs.run_until_believed(leader.runner, Attempt { code: Code::Real, setting, batch })?;
         Ok(real.end == End::Passed && real.state_digests == report.state_digests)

@@ -7,19 +7,18 @@
 
 mod at_load;
 mod failures;
-mod hurry;
 mod leftovers;
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use sm_model::Outcome;
 use sm_sdk::{End, Held, Lead, RunReport, Start};
 
 use crate::controls::Control;
-use crate::history::{fail_alike, fuller_history};
+use crate::history::fuller_history;
 use crate::leader::{Leader, Leaders};
 use crate::mutation::Mutation;
-use crate::runs::{Attempt, Code, Pace, Runs, Setting};
+use crate::runs::{Attempt, Code, Runs, Setting};
 use crate::{Batch, Interrupted};
 
 const MAY_BE_HIDDEN: &str = "what other tests leave may hide it";
@@ -32,8 +31,6 @@ pub struct Judge<'a> {
     trusts_endings: AtomicBool,
     /// Whether the user has been told why a fresh process was needed.
     has_named_a_cause: AtomicBool,
-    /// How often a hurried run has been too slow with no mutant.
-    false_alarms: AtomicUsize,
 }
 
 pub struct Judgement {
@@ -80,13 +77,6 @@ enum Finding {
     Suspect(Judgement),
     /// A way that is closer to running the suite by hand may show more.
     Doubtful(Judgement),
-    /// A hurried run was stopped in `test`, which the mutant has slowed down.
-    Slowed {
-        test: usize,
-        end: End,
-    },
-    /// A hurried run was stopped, and would be with no mutant too.
-    FalseAlarm,
 }
 
 impl<'a> Judge<'a> {
@@ -96,7 +86,6 @@ impl<'a> Judge<'a> {
             leaders,
             trusts_endings: AtomicBool::new(true),
             has_named_a_cause: AtomicBool::new(false),
-            false_alarms: AtomicUsize::new(0),
         }
     }
 
@@ -112,12 +101,12 @@ impl<'a> Judge<'a> {
         let rest = [schedule.from(position, &Batch::ALL)];
         let batches = Vec::from_iter(batches.iter().map(|batch| schedule.from(position, batch)));
         let mut cause = String::new();
-        let search = |leader: &mut Leader<'_>, setting| {
-            let finding = self.try_with_readers(leader, mutation, setting, &batches)?;
-            self.with_fuller_history(leader, mutation, setting, finding)
-        };
-        match self.in_a_hurry(leader, mutation, setting, search)? {
-            Finding::Certain(judgement) => return Ok(Progress::Done(judgement)),
+        let finding = self.try_with_readers(leader, mutation, setting, &batches)?;
+        match self.with_fuller_history(leader, mutation, setting, finding)? {
+            Finding::Certain(judgement) => return Ok(self.settle(judgement)),
+            Finding::Suspect(judgement) if self.hangs_at_exit(&judgement) => {
+                return Ok(Progress::Next(Step::Fresh));
+            }
             Finding::Suspect(judgement @ Judgement { killer: Some(test), .. }) => {
                 if self.can_confirm(mutation, test) && !mutation.reach.at_load {
                     return Ok(Progress::Next(Step::Confirm(test, judgement)));
@@ -125,12 +114,12 @@ impl<'a> Judge<'a> {
                 cause = MAY_BE_HIDDEN.into();
             }
             Finding::Doubtful(Judgement { outcome: Outcome::Unknown { reason }, .. }) => cause = reason,
-            _ => {}
+            Finding::Suspect(_) | Finding::Doubtful(_) => {}
         }
         if batches != rest
             && let Finding::Certain(judgement) = self.try_batches(leader, mutation, setting, &rest)?
         {
-            return Ok(Progress::Done(judgement));
+            return Ok(self.settle(judgement));
         }
         if position == 0 && !cause.is_empty() && !self.has_named_a_cause.swap(true, Ordering::Relaxed) {
             let path = &mutation.overlay.path;
@@ -139,6 +128,20 @@ impl<'a> Judge<'a> {
             ));
         }
         Ok(Progress::Next(if position == 0 { Step::Fresh } else { Step::Whole }))
+    }
+
+    fn settle(&self, judgement: Judgement) -> Progress {
+        if self.hangs_at_exit(&judgement) { Progress::Next(Step::Fresh) } else { Progress::Done(judgement) }
+    }
+
+    /// Whether a run was stopped after its last test. Only a fresh process does all that a runner does before it exits,
+    /// some of which may end what was waited for. A group of tests has its whole ending in any run.
+    fn hangs_at_exit(&self, judgement: &Judgement) -> bool {
+        let is_stopped =
+            matches!(judgement.outcome, Outcome::Killed { end: End::OutOfTime | End::OutOfCpu, .. });
+        let is_after_tests =
+            |report: &RunReport| report.ran > 0 && report.test.is_none() && report.start != Start::Fresh;
+        is_stopped && judgement.last_report().is_some_and(is_after_tests) && !self.runs.schedule.has_groups()
     }
 
     /// Tries a suspect again after more of the tests before it, where that is quick.
@@ -179,33 +182,28 @@ impl<'a> Judge<'a> {
         }
         leader.is_disturbed |= self.runs.schedule.held_at(test) != Held::Nothing;
         self.runs.flakiness.note_repeat(test);
-        // A suspect that was stopped at a limit has had a control of its own.
-        let agrees = |confirmed: &Judgement| {
-            let reports = suspect.last_report().zip(confirmed.last_report());
-            confirmed.killer == Some(test)
-                && reports.is_some_and(|(first, second)| match first.end {
-                    End::Failed => fail_alike(first, second),
-                    End::OutOfTime => second.end == End::OutOfTime,
-                    _ => true,
-                })
-        };
-        let has_hung = suspect.last_report().is_some_and(|report| report.end == End::OutOfTime);
-        let setting = Setting { pace: if has_hung { Pace::Repeating(test) } else { Pace::Usual }, ..setting };
-        Ok(match self.try_batches(leader, mutation, setting, &batch)? {
-            Finding::Certain(confirmed) if agrees(&confirmed) => {
+        if let Finding::Certain(confirmed) = self.try_batches(leader, mutation, setting, &batch)?
+            && confirmed.killer == Some(test)
+            && let Some((first, second)) = suspect.last_report().zip(confirmed.last_report())
+        {
+            let attempt = Attempt { code: Code::Mutant(&mutation.overlay), setting, batch: &batch[0] };
+            // A suspect that was stopped at a limit has had a control of its own.
+            let agrees = match first.end {
+                End::Failed => self.runs.has_failed_alike(leader.runner, attempt, second, first)?,
+                End::OutOfTime => second.end == End::OutOfTime,
+                _ => true,
+            };
+            if agrees {
                 suspect.runs.extend(confirmed.runs);
                 let judgement = Judgement { runs: suspect.runs, ..confirmed };
-                if mutation.reach.at_load {
-                    Progress::Next(Step::Load(test, judgement))
-                } else {
-                    Progress::Done(judgement)
-                }
+                return Ok(match mutation.reach.at_load {
+                    true => Progress::Next(Step::Load(test, judgement)),
+                    false => Progress::Done(judgement),
+                });
             }
-            _ => {
-                self.runs.flakiness.forget_repeats(test);
-                Progress::Next(Step::Whole)
-            }
-        })
+        }
+        self.runs.flakiness.forget_repeats(test);
+        Ok(Progress::Next(Step::Whole))
     }
 
     /// The last resort. There must be no leader.
@@ -217,7 +215,7 @@ impl<'a> Judge<'a> {
         let setting = Setting { start: Start::Fresh, ..setting_for(mutation, 0) };
         Ok(match self.try_batches(leader, mutation, setting, &[Batch::ALL])? {
             Finding::Certain(judgement) | Finding::Doubtful(judgement) => judgement,
-            _ => unknown("only part of the suite could be run with its mutant"),
+            Finding::Suspect(_) => unknown("only part of the suite could be run with its mutant"),
         })
     }
 
@@ -245,21 +243,16 @@ impl<'a> Judge<'a> {
             let Some(batch) = self.runs.schedule.without(&left_out, whole) else { continue };
             // The tries before the last run need no digests.
             let digests_state = setting.digests_state && batches.last() == Some(whole);
-            let own = Setting { digests_state, pace: self.pace_for(&batch, setting.pace), ..setting };
-            let attempt = Attempt { code: Code::Mutant(&mutation.overlay), setting: own, batch: &batch };
-            let will_be_checked = |report: &RunReport| {
-                hurry::is_stopped_early(attempt, report) || self.is_only_suspect(attempt, report)
-            };
-            let report = self.runs.run_until(leader.runner, attempt, will_be_checked)?;
-            if hurry::is_stopped_early(attempt, &report) {
-                return self.explain_stop(leader, attempt, &report);
-            }
+            let (code, own) = (Code::Mutant(&mutation.overlay), Setting { digests_state, ..setting });
+            let attempt = Attempt { code, setting: own, batch: &batch };
+            let report = self
+                .runs
+                .run_until(leader.runner, attempt, |report| self.is_only_suspect(attempt, report))?;
             if report.end == End::Passed {
                 runs.push((batch, report));
                 continue;
             }
-            let patient = Attempt { setting: Setting { pace: Pace::Usual, ..own }, ..attempt };
-            let finding = self.explain_failure(leader, patient, report)?;
+            let finding = self.explain_failure(leader, attempt, report)?;
             // What has just turned out to prove nothing counts for nothing in another try.
             let has_learned = self.runs.flakiness.tests() != flaky
                 || self.trusts_endings.load(Ordering::Relaxed) != trusts_endings;

@@ -84,6 +84,32 @@ fn a_test_that_ran_without_all_before_it_must_fail_in_a_copy_of_the_leader_too()
 }
 
 #[test]
+fn a_message_that_differs_by_chance_does_not_call_for_the_whole_suite() {
+    let mut scene = scene();
+    (scene.baseline.tests[0].held, scene.baseline.tests[0].seconds) = (Held::Private, 1.0);
+    let mut name = String::new();
+    let names_a_random_file = |run: &Run| {
+        name.push('x');
+        RunReport { detail: format!("{name} is empty"), ..mutants_end(End::Failed)(run) }
+    };
+    let (outcomes, mut log) = judged(&scene, names_a_random_file);
+    assert!(is_killed(&outcomes[0]));
+    log.retain(|line| line.starts_with("mutant"));
+    assert_eq!(log, ["mutant Warm [1]", "mutant Borrow [1]", "mutant Borrow [1]"]);
+}
+
+#[test]
+fn a_hang_after_the_last_test_kills_only_in_a_fresh_process() {
+    let outcome = |hangs_when_fresh: bool| {
+        let hangs = |run: &Run| run.overlay.is_some() && (hangs_when_fresh || run.start != Start::Fresh);
+        let end = |run: &Run| if hangs(run) { End::OutOfTime } else { End::Passed };
+        judged(&scene(), |run| RunReport { test: None, ..ending(end(run), run) }).0.remove(0)
+    };
+    assert!(is_killed(&outcome(true)));
+    assert_eq!(outcome(false), Some(Outcome::Survived));
+}
+
+#[test]
 fn the_quickest_test_is_tried_first_until_another_has_killed_a_neighbour() {
     let mut scene = Scene::new("def f\n  a + b + c\n", &[&[0], &[0], &[0], &[0]]);
     scene.baseline.offers_leader = false;
@@ -123,8 +149,7 @@ fn a_suspect_that_hangs_is_repeated_only_in_the_copy_of_the_leader_and_must_hang
     let (outcomes, mut log) = judged(&scene, mutants_end(End::OutOfTime));
     assert!(is_killed(&outcomes[0]));
     log.retain(|line| line.starts_with("mutant"));
-    // The first run is a hurried one.
-    assert_eq!(log, ["mutant Warm [1]", "mutant Warm [1]", "mutant Borrow [1]"]);
+    assert_eq!(log, ["mutant Warm [1]", "mutant Borrow [1]", "mutant Borrow [1]"]);
     let hangs_by_chance = |run: &Run| match (run.lead, scene.tests_of(run).len()) {
         (Lead::Borrow, _) => mutants_end(End::Failed)(run),
         (_, 1) => mutants_end(End::OutOfTime)(run),
@@ -203,76 +228,6 @@ fn a_timeout_by_the_clock_kills_only_if_twice_the_time_is_not_enough() {
         is_killed(&judged(&scene(), script).0[0])
     };
     assert_eq!([taking(3.0), taking(5.0)], [false, true]);
-}
-
-/// Answers as if the second test took `seconds` with a mutant, and then passed. With one, the third ends as `third`.
-fn slowed_to(scene: &Scene, seconds: f64, third: End) -> impl FnMut(&Run) -> RunReport + Send {
-    move |run| {
-        let has = |test| run.overlay.is_some() && scene.tests_of(run).contains(&test);
-        match third {
-            _ if has(1) && run.limits.test_wall_seconds.unwrap() < seconds => ending(End::OutOfTime, run),
-            End::Failed if has(2) => RunReport { test: Some("t2".into()), ..ending(third, run) },
-            _ => ending(End::Passed, run),
-        }
-    }
-}
-
-#[test]
-fn a_hang_is_not_waited_for_if_another_test_fails_at_once() {
-    let scene = Scene::new("def f\n  a + b\n", &[&[], &[0], &[0]]);
-    let (outcomes, mut log) = judged(&scene, slowed_to(&scene, 100.0, End::Failed));
-    assert!(matches!(&outcomes[0], Some(Outcome::Killed { end: End::Failed, .. })), "{outcomes:?}");
-    log.retain(|line| line.starts_with("mutant"));
-    assert_eq!(log, ["mutant Fork [1]", "mutant Fork [2]", "mutant Borrow [2]"]);
-}
-
-#[test]
-fn a_test_that_is_stopped_in_a_hurry_kills_nothing() {
-    let scene = Scene::new("def f\n  a + b\n", &[&[], &[0], &[0]]);
-    assert_eq!(judged(&scene, slowed_to(&scene, 0.5, End::Passed)).0, [Some(Outcome::Survived)]);
-}
-
-#[test]
-fn a_test_that_reads_what_a_slowed_one_leaves_must_fail_after_it() {
-    let mut scene = Scene::new("def f\n  a + b\n", &[&[], &[0], &[0]]);
-    (scene.baseline.tests[1].writes, scene.baseline.tests[2].reads) = (vec![1], vec![1]);
-    let fails_without_it = |run: &Run| {
-        let third = if scene.tests_of(run).contains(&1) { End::Passed } else { End::Failed };
-        slowed_to(&scene, 0.5, third)(run)
-    };
-    assert_eq!(judged(&scene, fails_without_it).0, [Some(Outcome::Survived)]);
-}
-
-#[test]
-fn a_killer_that_is_found_past_a_slowed_test_must_fail_after_those_that_cannot_be_hurried() {
-    let mut scene = Scene::new("def f\n  a + b\n", &[&[], &[0], &[0], &[0]]);
-    scene.baseline.tests[2].exclusive = true;
-    let is_hidden_by_the_third = |run: &Run| match scene.tests_of(run)[..] {
-        [3] if run.overlay.is_some() => RunReport { test: Some("t3".into()), ..ending(End::Failed, run) },
-        _ => slowed_to(&scene, 0.5, End::Passed)(run),
-    };
-    assert_eq!(judged(&scene, is_hidden_by_the_third).0, [Some(Outcome::Survived)]);
-}
-
-#[test]
-fn a_test_that_hangs_is_waited_for_only_once() {
-    let scene = scene();
-    let (outcomes, log) = judged(&scene, slowed_to(&scene, 100.0, End::Passed));
-    assert!(is_killed(&outcomes[0]));
-    assert_eq!(log[1..], ["mutant Fork [1]", "control Fork [1]", "mutant Fork [1]", "control Fork [1]"]);
-}
-
-#[test]
-fn runs_are_no_longer_hurried_once_the_real_code_keeps_being_too_slow() {
-    let scene = Scene::new("def f\n  a + b + c + d + e + g\n", &[&[], &[0]]);
-    let mut hurried = 0;
-    let is_always_slow = |run: &Run| {
-        let is_late = run.limits.test_wall_seconds.unwrap() < 0.5;
-        hurried += usize::from(is_late && run.overlay.is_some());
-        ending(if is_late { End::OutOfTime } else { End::Passed }, run)
-    };
-    assert_eq!(judged(&scene, is_always_slow).0, vec![Some(Outcome::Survived); 5]);
-    assert_eq!(hurried, 3);
 }
 
 fn at_load() -> Scene {

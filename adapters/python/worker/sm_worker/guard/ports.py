@@ -26,7 +26,7 @@ class Ports:
                 if self._of_this_test is not None:
                     self._of_this_test.add(port)
 
-        socket.bind = bind_and_note
+        socket.bind = _BuiltInMethod(bind_and_note)
 
     def next_test(self) -> None:
         self._of_this_test = set()
@@ -34,6 +34,19 @@ class Ports:
     def is_shared(self, address: tuple[Any, ...], *, binds: bool) -> bool:
         """A test may ask for a free port, close it, and bind it again."""
         return _port_of(address) not in ({0, *(self._of_this_test or ())} if binds else self._own)
+
+
+class _BuiltInMethod:
+    """A method that is no Python function. `unittest.mock` tells the two apart, and passes `self` only to a function."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def __call__(self, *arguments: object) -> object:
+        return self._function(*arguments)
+
+    def __get__(self, instance: object, owner: type) -> object:
+        return self if instance is None else self._function.__get__(instance, owner)
 
 
 def _port_of(address: object) -> int | None:

@@ -25,18 +25,25 @@ class Ending:
 
     def finish_session(self) -> str | None:
         """Says how the hooks failed, if they did."""
-        self._session.exitstatus = pytest.ExitCode.OK
-        try:
-            if self._finish:
-                self._finish(session=self._session, exitstatus=pytest.ExitCode.OK)
-            if self._unconfigure:
-                self._unconfigure(config=self._session.config)
-        except pytest.exit.Exception as error:
-            return summary(error) if error.returncode else None
-        except BaseException as error:  # noqa: BLE001 - whatever it raises makes pytest exit with an error.
-            return summary(error)
-        status = self._session.exitstatus
-        return f"pytest_sessionfinish set the exit code {int(status)}" if status else None
+        session = self._session
+        session.exitstatus = pytest.ExitCode.OK
+        failures = [
+            _failure_of(self._finish, session=session, exitstatus=pytest.ExitCode.OK),
+            f"pytest_sessionfinish set the exit code {int(session.exitstatus)}" if session.exitstatus else None,
+            _failure_of(self._unconfigure, config=session.config),
+        ]
+        return next(filter(None, failures), None)
+
+
+def _failure_of(hook: Callable[..., object] | None, **arguments: object) -> str | None:
+    try:
+        if hook:
+            hook(**arguments)
+    except pytest.exit.Exception as error:
+        return summary(error) if error.returncode else None
+    except BaseException as error:  # noqa: BLE001 - whatever it raises makes pytest exit with an error.
+        return summary(error)
+    return None
 
 
 def _own_hooks(config: pytest.Config, name: str, loader: Loader) -> Callable[..., object] | None:

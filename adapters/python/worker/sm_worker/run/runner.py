@@ -139,7 +139,7 @@ class Run:
             following = borrowing.following if borrowing else following
             session.config.hook.pytest_runtest_protocol(item=items[test], nextitem=following)
             if self._is_stuck:
-                self.finish("out-of-cpu", "a loop is stuck")
+                self.finish("out-of-cpu")
             if self._failure is not None:
                 self.finish("failed", self._failure)
             if self._stopping.is_asked:
