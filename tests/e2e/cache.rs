@@ -137,6 +137,16 @@ fn another_build_of_an_adapter_trusts_nothing() {
 }
 
 #[test]
+fn a_variable_that_makes_the_cache_start_anew_is_named() {
+    let project = project();
+    let map =
+        |token| Ran::of(project.sm_command("map -v").env("DEPLOY_TOKEN", token).env("PYENV_DIR", token));
+    map("first").exits(0);
+    map("second").says("these variables have changed: DEPLOY_TOKEN\n").says("and 0 known");
+    map("first").says("nothing has changed");
+}
+
+#[test]
 fn a_damaged_cache_is_rebuilt_and_a_cut_one_resumes() {
     let project = project();
     let fresh = project.sm("map --json -vv").stdout;

@@ -115,6 +115,7 @@ fn run_job(
         context.console.detail("nothing has changed, so the last result stands");
         return Ok(result);
     }
+    cache.explain_new_environment();
     let (mut sources, everything) = (sources::read(context, job, focus)?, Focus::default());
     let settings = PoolSettings {
         cache: cache.adapter_folder(),

@@ -1,8 +1,9 @@
 //! The tools and the settings, reduced to a hash that is the same in any checkout and on any machine that has them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sm_model::digest;
 use sm_sdk::abi::Request;
@@ -19,31 +20,64 @@ const VOLATILE: &str = "_ PWD OLDPWD SHLVL HOSTNAME WINDOWID STY TMUX* SSH_* TER
     VIM* MYVIMRC HELIX_* XDG_SESSION_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID SM_JOBS GIT_AUTHOR_* GITHUB_RUN_* \
     GITHUB_SHA GITHUB_REF* GITHUB_HEAD_REF GITHUB_BASE_REF GITHUB_EVENT_* GITHUB_ACTOR* GITHUB_TRIGGERING_ACTOR \
     GITHUB_WORKFLOW_* GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY RUNNER_NAME RUNNER_TRACKING_ID \
-    ImageVersion ACTIONS_* CI_JOB_* CI_PIPELINE_* CI_COMMIT_* CI_MERGE_REQUEST_* CI_RUNNER_* CI_CONCURRENT_*";
+    ImageVersion ACTIONS_* CI_JOB_* CI_PIPELINE_* CI_COMMIT_* CI_MERGE_REQUEST_* CI_RUNNER_* CI_CONCURRENT_* \
+    PYENV_DIR INIT_CWD DIRENV_* __MISE_* ATUIN_* MCFLY_* P9K_* _P9K_* POSH_*";
 
-/// `None` if the adapter cannot tell when its tools change.
-pub fn hash(context: &Context, job: &Job) -> Option<String> {
-    let packages: String = job.adapter.ask(&Request::Fingerprint { project: job.project.clone() }).ok()?;
-    let library = match &job.adapter.origin {
-        Origin::Library(file) => Some(build_of(file.clone())?),
-        Origin::Linked => None,
-    };
-    let is_volatile = |name: &str| {
-        VOLATILE.split_whitespace().any(|pattern| {
-            pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix))
-        })
-    };
-    let variables = std::env::vars_os()
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
-    let (config, project) = (&context.config, &job.project);
-    let inputs = json!([
-        (build_of(crate::system::environment::binary()?)?, library),
-        packages,
-        variables.filter(|(name, _)| !is_volatile(name)).collect::<BTreeMap<_, _>>(),
-        (&project.interpreter, &project.runner, &project.runner_args, &project.env, &job.tests),
-        (&context.rubric, config.isolate, config.skip_failing, config.limits),
-    ]);
-    Some(digest(inputs.to_string().replace(&*context.root.to_string_lossy(), "<root>")))
+pub struct Environment {
+    pub hash: String,
+    pub outline: Outline,
+}
+
+/// Enough of an environment to tell a user how the next one differs.
+#[derive(Serialize, Deserialize)]
+pub struct Outline {
+    /// The hash of all but the variables.
+    rest: String,
+    /// One byte of each value's hash, which is too little to give a secret away.
+    variables: BTreeMap<String, String>,
+}
+
+impl Environment {
+    /// `None` if the adapter cannot tell when its tools change.
+    pub fn of(context: &Context, job: &Job) -> Option<Self> {
+        let packages: String =
+            job.adapter.ask(&Request::Fingerprint { project: job.project.clone() }).ok()?;
+        let library = match &job.adapter.origin {
+            Origin::Library(file) => Some(build_of(file.clone())?),
+            Origin::Linked => None,
+        };
+        let (config, project) = (&context.config, &job.project);
+        let rest = json!([
+            (build_of(crate::system::environment::binary()?)?, library),
+            packages,
+            (&project.interpreter, &project.runner, &project.runner_args, &project.env, &job.tests),
+            (&context.rubric, config.isolate, config.skip_failing, config.limits),
+        ]);
+        let hash = |text: &str| digest(text.replace(&*context.root.to_string_lossy(), "<root>"));
+        let mut variables: BTreeMap<_, _> = std::env::vars_os()
+            .map(|(name, value)| (name.to_string_lossy().into_owned(), hash(&value.to_string_lossy())))
+            .filter(|(name, _)| !is_volatile(name))
+            .collect();
+        let rest = hash(&rest.to_string());
+        let hash = digest(json!([rest, variables]).to_string());
+        variables.values_mut().for_each(|value| value.truncate(2));
+        Some(Self { hash, outline: Outline { rest, variables } })
+    }
+}
+
+impl Outline {
+    /// The names of the variables that differ in `other`. It is empty if anything else does too.
+    pub fn changed_variables(&self, other: &Self) -> BTreeSet<String> {
+        let names = self.variables.keys().chain(other.variables.keys());
+        let differs = |name: &&String| self.variables.get(*name) != other.variables.get(*name);
+        names.filter(|_| self.rest == other.rest).filter(differs).cloned().collect()
+    }
+}
+
+fn is_volatile(name: &str) -> bool {
+    let matches =
+        |pattern: &str| pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix));
+    VOLATILE.split_whitespace().any(matches)
 }
 
 /// The hash of a program or a library. It is worked out only once for each copy.

@@ -12,6 +12,7 @@ mod shelf;
 
 use std::path::{Path, PathBuf};
 
+use environment::{Environment, Outline};
 use inputs::Inputs;
 pub use inputs::{hash_of_file, project_files};
 pub use recording::Recording;
@@ -27,6 +28,7 @@ use crate::project::scope::Job;
 use crate::system::files;
 
 const KEPT_ENVIRONMENTS: usize = 4;
+const OUTLINE: &str = "outline";
 
 /// The cache of one job.
 pub struct Cache<'a> {
@@ -35,8 +37,8 @@ pub struct Cache<'a> {
     job: &'a Job,
     /// The folder for this suite in this environment. `None` when the cache is off, or cannot be had.
     folder: Option<PathBuf>,
-    /// The hash of the tools and the settings, and the files. `None` when nothing may be kept or reused.
-    basis: Option<(String, Inputs<'a>)>,
+    /// The tools and the settings, and the files. `None` when nothing may be kept or reused.
+    basis: Option<(Environment, Inputs<'a>)>,
 }
 
 impl<'a> Cache<'a> {
@@ -46,13 +48,38 @@ impl<'a> Cache<'a> {
         if state == Some(None) {
             context.console.detail("nothing is cached, because .sm cannot be written");
         }
-        let environment = state.iter().flatten().next().and_then(|_| environment::hash(context, job));
+        let environment = state.iter().flatten().next().and_then(|_| Environment::of(context, job));
         let suite = state.flatten().map(|state| state.join("cache").join(suite_name(job)));
-        let folder =
-            suite.and_then(|suite| own_folder(&suite, environment.as_deref().unwrap_or_default(), job));
+        let hash = environment.as_ref().map_or("", |environment| &environment.hash);
+        let folder = suite.and_then(|suite| own_folder(&suite, hash, job));
         let environment = environment.filter(|_| folder.is_some() && job.candidates.is_empty());
         let basis = environment.map(|environment| (environment, Inputs::now(context, root, job)));
         Self { context, root, job, folder, basis }
+    }
+
+    /// If this environment is new only for its variables, says which they are. Nothing else would tell a user.
+    pub fn explain_new_environment(&self) {
+        let Some((folder, (Environment { outline, .. }, _))) = self.folders().next().zip(self.basis.as_ref())
+        else {
+            return;
+        };
+        let read = |folder: &Path| {
+            checksum::from_line::<Outline>(&std::fs::read_to_string(folder.join(OUTLINE)).ok()?)
+        };
+        if read(&folder).is_some() {
+            return;
+        }
+        let earlier =
+            folder.parent().into_iter().flat_map(shelf::latest_first).filter_map(|other| read(&other));
+        let changes =
+            earlier.map(|other| outline.changed_variables(&other)).filter(|names| !names.is_empty());
+        if let Some(names) = changes.min_by_key(|names| names.len()) {
+            let names = Vec::from_iter(names).join(", ");
+            self.context
+                .console
+                .note(&format!("the cache starts anew, since these variables have changed: {names}"));
+        }
+        self.mention_failure(files::write(&folder.join(OUTLINE), checksum::to_line(outline)));
     }
 
     /// Where the adapter may keep things. A disposable copy shares it with the working tree.

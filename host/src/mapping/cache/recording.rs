@@ -155,7 +155,7 @@ impl<'a> Recording<'a> {
 
 impl Store for Recording<'_> {
     fn environment(&self) -> Option<&str> {
-        self.cache.basis.as_ref().map(|(environment, _)| &**environment)
+        self.cache.basis.as_ref().map(|(environment, _)| &*environment.hash)
     }
 
     fn inputs(&self) -> Vec<Input> {
