@@ -113,8 +113,13 @@ fn errors_are_swapped_dropped_and_thrown_again() {
 
 #[test]
 fn noise_has_no_mutant() {
-    for body in ["if (import.meta.vitest) g(1);", "sleep(2);", "let x: 1;", "if (a > 1) console.log(n + 1);"]
-    {
+    for body in [
+        "if (import.meta.vitest) g(1);",
+        "if (process.env.NODE_ENV !== 'production') a.debug = true;",
+        "sleep(2);",
+        "let x: 1;",
+        "if (a > 1) console.log(n + 1);",
+    ] {
         assert_eq!(mutants_of(3, body, |name| !["delay", "drop-emit"].contains(&name)), [""; 0], "{body}");
     }
 }
@@ -148,6 +153,8 @@ fn what_only_looks_like_noise_has_mutants() {
         ("g({ description: clean(a) });", "unwrap-call"),
         ("g({ onMessage: on ? (a) => { send(a); } : undefined });", "drop-effect"),
         ("a && g(import.meta.env.API, n - 1);", "swap-operator"),
+        ("if (process.env.NODE_ENV === 'production') g();", "drop-effect"),
+        ("if (process.env.NODE_ENV !== 'production') {} else g();", "drop-effect"),
         ("const x = DEFAULTS.clone();", "unwrap-call"),
         ("try { g(); } catch { return []; }", "empty-handler"),
     ] {
