@@ -84,3 +84,23 @@ fn the_table_shows_each_gap_and_is_plain_in_a_pipe() {
         .says("shop.py::total functional=proven")
         .says("killed by test_shop.py::test_total");
 }
+
+#[test]
+fn sources_and_tests_that_only_markers_part_are_one_project() {
+    let test = "from shop import total\n\ndef check_total():\n    assert total(2) == 3\n";
+    let project = Project::new(&[
+        ("src/setup.py", ""),
+        ("src/shop.py", "def total(price):\n    return price + 1\n"),
+        ("tests/pytest.ini", "[pytest]\npythonpath = ../src\npython_functions = check_*\n"),
+        ("tests/helpers.py", "def name():\n    return 'a'\n"),
+        ("tests/test_shop.py", test),
+    ]);
+    for command in ["map src/shop.py", "map", "init", "map"] {
+        let ran = project.sm(command).exits(0);
+        assert!(
+            command == "init" || ran.stdout.contains("2 cells proven, 0 gaps"),
+            "{command}: {}",
+            ran.stdout
+        );
+    }
+}

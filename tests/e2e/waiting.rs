@@ -33,6 +33,8 @@ fn a_budget_leaves_the_rest_untried_and_the_next_run_goes_on() {
     let project = project();
     let cut = project.sm("map --json --budget 0s").exits(0).says("the budget ran out with 5 mutants untried");
     assert_eq!(cut.cells()["f/functional"], "no-signal");
+    let table = project.sm("map --budget 0s").prints("Not tried yet: 4 cells").stdout;
+    assert!(!table.contains("was not tried"), "{table}");
     let whole = project.sm("map --json --budget 10m -v").says("only the tests that a change can reach");
     assert_eq!(whole.cells()["f/functional"], "proven");
 }

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use sm_rubric::{Fate, Verdict};
 use sm_sdk::{Edit, End, Span};
 
+const UNTRIED: &str = "its mutant was not tried";
+
 /// One place in a function, at one level.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Site {
@@ -116,11 +118,16 @@ impl Site {
         }
     }
 
+    /// Whether it has no signal only because a budget ran out before its mutants had their turn.
+    pub fn is_untried(&self) -> bool {
+        self.verdict() == Verdict::NoSignal && self.why_no_signal() == UNTRIED
+    }
+
     fn why_no_signal(&self) -> String {
         let reason = |mutant: &Mutant| match &mutant.outcome {
             Some(Outcome::Unknown { reason }) => Some(reason.clone()),
             Some(Outcome::Refused { reason }) => Some(format!("sm stopped its mutant: {reason}")),
-            None => Some("its mutant was not tried".to_owned()),
+            None => Some(UNTRIED.to_owned()),
             _ => None,
         };
         self.mutants.iter().find_map(reason).unwrap_or_else(|| match self.mutants.len() {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use sm_engine::{Allowance, Batch, Schedule};
-use sm_sdk::{Baseline, BaselineRequest, End, Limits, Run, SourceFile, Status, Suite, Test};
+use sm_sdk::{Baseline, BaselineRequest, End, Failure, Limits, Run, SourceFile, Status, Suite, Test};
 
 use crate::error::{Error, Kind, OWN_FAULT, Result};
 use crate::output::text::some_of;
@@ -216,8 +216,12 @@ fn check_that_a_test_passed(tests: &[Test], left_out: &[String]) -> Result<()> {
 fn red(failing: &[&Test]) -> Error {
     let mut message = format!("{RED}:");
     for test in failing.iter().take(FAILURES_SHOWN) {
-        message +=
-            &format!("\n  {}: {}", test.name, test.failure.message.lines().next().unwrap_or("it failed"));
+        let Failure { message: error, expected, actual, .. } = &test.failure;
+        let error = error.lines().next().unwrap_or("it failed");
+        message += &format!("\n  {}: {error}", test.name);
+        if !error.contains(actual.as_str()) && !(expected.contains('\n') || actual.contains('\n')) {
+            message += &format!(" (expected {expected}, got {actual})");
+        }
     }
     if failing.len() > FAILURES_SHOWN {
         message += &format!("\n  and {} more", failing.len() - FAILURES_SHOWN);

@@ -187,8 +187,12 @@ impl Config {
             let place = format!("{}:{}", file.display(), before.matches('\n').count() + 1);
             let mut quoted = error.message().split('`').skip(1).step_by(2);
             match quoted.next().filter(|_| error.message().starts_with("unknown field")) {
-                Some(key) => Error::input(format!("{place}: unknown key `{key}`"))
-                    .hint(format!("did you mean `{}`?", nearest(key, quoted).unwrap_or_default())),
+                Some(key) => Error::input(format!("{place}: unknown key `{key}`")).hint(
+                    match serde_json::json!(Self::default()).get(key) {
+                        Some(_) => "it belongs to no table, so move it above the first `[header]`".to_owned(),
+                        None => format!("did you mean `{}`?", nearest(key, quoted).unwrap_or_default()),
+                    },
+                ),
                 None => Error::input(format!("{place}: {}", error.message().trim()))
                     .hint("`sm init --print` shows every key with a value that works"),
             }
@@ -272,6 +276,12 @@ mod tests {
             Config::parse(Path::new(FILE_NAME), EXAMPLE).unwrap(),
             Config { rubric, ..Config::default() }
         );
+    }
+
+    #[test]
+    fn a_key_that_has_slipped_into_a_table_is_sent_to_the_top() {
+        let error = Config::parse(Path::new(FILE_NAME), "[limits]\njobs = 2\n").unwrap_err();
+        assert!(error.hint.unwrap().contains("move it above"));
     }
 
     #[test]

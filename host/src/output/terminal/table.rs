@@ -42,6 +42,12 @@ pub fn render(survey: &Survey, is_rubric_chosen: bool) -> String {
             "This is rubric {used}. Version {newest} is stronger: pass `--rubric {newest}`, or set `rubric = {newest}` in sm.toml.\n"
         );
     }
+    let untried = cells
+        .iter()
+        .filter(|cell| cell.verdict() == Verdict::NoSignal && cell.all_sites().any(|site| site.is_untried()));
+    if let untried @ 1.. = untried.count() {
+        text += &format!("Not tried yet: {}. The shares above can only rise.\n", count(untried, "cell"));
+    }
     text.extend(survey.unmeasured().map(|unmeasured| format!("{unmeasured}\n")));
     text += &totals(survey);
     if survey.left_out.is_empty() { text } else { text + &left_out(survey) + "\n" }
@@ -129,7 +135,8 @@ fn findings(cell: Cell<'_>) -> Vec<String> {
         };
         format!("{} {}: {what}", mark(site.verdict()), place(line))
     };
-    let mut findings: Vec<_> = cell.findings(|site| cell.owns(site)).into_iter().map(describe).collect();
+    let mut findings: Vec<_> =
+        cell.findings(|site| cell.owns(site) && !site.is_untried()).into_iter().map(describe).collect();
     findings.dedup();
     findings
 }

@@ -1,6 +1,7 @@
 //! From paths and settings to jobs: which modules to map, with which adapter, against which tests.
 
 mod foreign;
+mod parted;
 mod resolver;
 
 use std::path::{Path, PathBuf};

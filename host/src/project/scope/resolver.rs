@@ -25,8 +25,8 @@ pub struct Resolver<'a> {
 
 /// A project's settings, with its paths taken from the root.
 pub struct Settings {
-    folder: String,
-    is_configured: bool,
+    pub(super) folder: String,
+    pub(super) is_configured: bool,
     sources: Vec<String>,
     tests: Vec<String>,
     config: ProjectConfig,
@@ -137,14 +137,9 @@ impl Resolver<'_> {
         let chosen = lang.map(|lang| self.context.adapters.by_name(lang)).transpose()?;
 
         let mut groups: BTreeMap<(&str, String), Group<'_>> = BTreeMap::new();
-        let mut found = if folders.is_empty() {
-            Vec::new()
-        } else {
-            self.context.walker.files(self.root, &self.root.join(&settings.folder))
-        };
-        found.retain(|path| {
-            self.owner_is(settings, path) && !path.split('/').any(|part| part.starts_with('.'))
-        });
+        let found = if folders.is_empty() { Vec::new() } else { self.files(settings) };
+        let parted = self.parted(settings)?;
+        let parted = |adapter: &Adapter| parted.as_ref().filter(|parted| parted.adapter == adapter.name());
         let named =
             named.iter().filter(|path| self.root.join(path).exists() && self.owner_is(settings, path));
         for (path, is_named) in named.map(|path| (path, true)).chain(found.iter().map(|path| (path, false))) {
@@ -162,7 +157,10 @@ impl Resolver<'_> {
                 (_, Err(error)) if is_named => return Err(error),
                 _ => continue,
             };
-            let prefix = self.project_folder(adapter, path, settings, tests);
+            let prefix = match parted(adapter) {
+                Some(_) => settings.folder.clone(),
+                None => self.project_folder(adapter, path, settings, tests),
+            };
             let target =
                 Target { path: tree::rebase(path, &prefix), language: language.to_owned(), is_named };
             groups
@@ -176,6 +174,7 @@ impl Resolver<'_> {
         let mut jobs = Vec::new();
         for ((_, prefix), Group { adapter, mut files }) in groups {
             let project = self.project(settings, &prefix);
+            let tests = parted(adapter).filter(|_| tests.is_empty()).map_or(tests, |parted| &parted.tests);
             let paths = files.iter().filter(|file| !file.is_named).map(|file| file.path.clone()).collect();
             let layout: Layout =
                 adapter.ask(&Request::Discover { project: project.clone(), files: paths })?;
@@ -225,6 +224,15 @@ impl Resolver<'_> {
         Ok(jobs)
     }
 
+    /// The project's own files, but for hidden ones.
+    pub(super) fn files(&self, settings: &Settings) -> Vec<String> {
+        let mut files = self.context.walker.files(self.root, &self.root.join(&settings.folder));
+        files.retain(|path| {
+            self.owner_is(settings, path) && !path.split('/').any(|part| part.starts_with('.'))
+        });
+        files
+    }
+
     /// The part of `path` that lies in the project, if any does.
     fn narrow(&self, settings: &Settings, path: &str) -> Option<String> {
         if tree::is_inside(path, &settings.folder) {
@@ -248,14 +256,22 @@ impl Resolver<'_> {
 
     /// The outermost folder around `path` that its language marks as a project, such as `web` in a mixed
     /// repository, provided that the tests are there too.
-    fn project_folder(&self, adapter: &Adapter, path: &str, settings: &Settings, tests: &[String]) -> String {
-        let is_marked = |folder: &&Path| {
-            adapter.description.root_markers.iter().any(|marker| self.root.join(folder).join(marker).exists())
-        };
+    pub(super) fn project_folder(
+        &self,
+        adapter: &Adapter,
+        path: &str,
+        settings: &Settings,
+        tests: &[String],
+    ) -> String {
+        let is_marked = |folder: &&Path| self.is_marked(adapter, folder);
         let outermost = Path::new(path).ancestors().skip(1).filter(is_marked).last().and_then(Path::to_str);
         let has_tests =
             |folder: &&str| tests.is_empty() || tests.iter().any(|test| tree::is_inside(test, folder));
         outermost.filter(has_tests).filter(|_| !settings.is_configured).unwrap_or(&settings.folder).to_owned()
+    }
+
+    pub(super) fn is_marked(&self, adapter: &Adapter, folder: &Path) -> bool {
+        adapter.description.root_markers.iter().any(|marker| self.root.join(folder).join(marker).exists())
     }
 
     fn holds_tests_for(&self, adapter: &Adapter, test: &str, prefix: &str) -> bool {
@@ -277,7 +293,7 @@ impl Resolver<'_> {
                 .any(|file| adapter.language_of(file).is_some())
     }
 
-    fn project(&self, settings: &Settings, prefix: &str) -> Project {
+    pub(super) fn project(&self, settings: &Settings, prefix: &str) -> Project {
         let under = |root: &Path| root.join(prefix).components().collect::<PathBuf>();
         Project {
             root: under(self.root),

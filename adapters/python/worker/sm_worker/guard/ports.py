@@ -37,7 +37,7 @@ class Ports:
 
 
 class _BuiltInMethod:
-    """A method that is no Python function. `unittest.mock` tells the two apart, and passes `self` only to a function."""
+    """A method that is no Python function, since `unittest.mock` passes `self` only to the mock of a function."""
 
     def __init__(self, function: Any) -> None:
         self._function = function
