@@ -55,16 +55,13 @@ pub fn fail_alike(one: &RunReport, other: &RunReport) -> bool {
     fail_in_one_test(one, other) && words(one) == words(other)
 }
 
-/// Whether `one` failed as the `twins` did, which are two tries of one run. What they differ in is chance, so only the
-/// words before that and after it count.
+/// Whether `one` failed as the `twins` did, which are two tries of one run. What they differ in is chance, so `one`
+/// need hold only the words that they share, in their order.
 pub fn fail_alike_but_for_chance(one: &RunReport, twins: [&RunReport; 2]) -> bool {
-    let [first, second] = twins.map(words);
-    let before = first.iter().zip(&second).take_while(|(a, b)| a == b).count();
-    let after = first.iter().rev().zip(second.iter().rev()).take_while(|(a, b)| a == b).count();
+    let ([first, second], mut own) = (twins.map(words), words(one).into_iter());
     twins.iter().all(|twin| fail_in_one_test(one, twin))
         && first != second
-        && words(one).starts_with(&first[..before])
-        && words(one).ends_with(&first[first.len() - after..])
+        && first.iter().filter(|word| second.contains(word)).all(|shared| own.any(|word| word == *shared))
 }
 
 /// Words with digits are left out, since they may be addresses or times.
@@ -98,6 +95,7 @@ mod tests {
         assert!(is_alike(["token qx-z is spent", "token abc is spent", "token k is spent"]));
         assert!(!is_alike(["token qx is unknown", "token abc is spent", "token k is spent"]));
         assert!(!is_alike(["user qx is spent", "token abc is spent", "token k is spent"]));
+        assert!(!is_alike(["qx is unknown: qx", "abc is spent: abc", "k is spent: k"]));
         assert!(!is_alike(["token abc token abc", "token abc", "token abc"]));
     }
 }

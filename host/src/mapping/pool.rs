@@ -219,7 +219,7 @@ fn red(failing: &[&Test]) -> Error {
         let Failure { message: error, expected, actual, .. } = &test.failure;
         let error = error.lines().next().unwrap_or("it failed");
         message += &format!("\n  {}: {error}", test.name);
-        if !error.contains(actual.as_str()) && !(expected.contains('\n') || actual.contains('\n')) {
+        if !(error.contains(actual.as_str()) || expected.contains('\n') || actual.contains('\n')) {
             message += &format!(" (expected {expected}, got {actual})");
         }
     }

@@ -6,6 +6,7 @@
 use sm_sdk::{End, Start};
 
 use super::{Finding, Judge, Judgement, Progress, Step, setting_for};
+use crate::history::fail_alike;
 use crate::leader::Leader;
 use crate::mutation::Mutation;
 use crate::runs::{Attempt, Code, Setting};
@@ -73,10 +74,8 @@ impl Judge<'_> {
                 _ => Progress::Next(Step::Explore),
             });
         }
-        match warm.last_report() {
-            Some(last)
-                if report.loaded && self.runs.has_failed_alike(leader.runner, attempt, &report, last)? => {}
-            _ => return Ok(Progress::Next(Step::Explore)),
+        if !(report.loaded && warm.last_report().is_some_and(|last| fail_alike(last, &report))) {
+            return Ok(Progress::Next(Step::Explore));
         }
         warm.runs.push((batch, report));
         Ok(Progress::Done(warm))

@@ -104,7 +104,7 @@ impl<'a> Judge<'a> {
         let finding = self.try_with_readers(leader, mutation, setting, &batches)?;
         match self.with_fuller_history(leader, mutation, setting, finding)? {
             Finding::Certain(judgement) => return Ok(self.settle(judgement)),
-            Finding::Suspect(judgement) if self.hangs_at_exit(&judgement) => {
+            Finding::Suspect(judgement) if self.is_killed_at_exit(&judgement) => {
                 return Ok(Progress::Next(Step::Fresh));
             }
             Finding::Suspect(judgement @ Judgement { killer: Some(test), .. }) => {
@@ -131,17 +131,21 @@ impl<'a> Judge<'a> {
     }
 
     fn settle(&self, judgement: Judgement) -> Progress {
-        if self.hangs_at_exit(&judgement) { Progress::Next(Step::Fresh) } else { Progress::Done(judgement) }
+        if self.is_killed_at_exit(&judgement) {
+            Progress::Next(Step::Fresh)
+        } else {
+            Progress::Done(judgement)
+        }
     }
 
-    /// Whether a run was stopped after its last test. Only a fresh process does all that a runner does before it exits,
-    /// some of which may end what was waited for. A group of tests has its whole ending in any run.
-    fn hangs_at_exit(&self, judgement: &Judgement) -> bool {
-        let is_stopped =
-            matches!(judgement.outcome, Outcome::Killed { end: End::OutOfTime | End::OutOfCpu, .. });
+    /// Whether a run failed or hung after its last test. Only a fresh process does all that a runner does before it
+    /// exits, and any of that may put things right. A group of tests has its whole ending in any run.
+    fn is_killed_at_exit(&self, judgement: &Judgement) -> bool {
         let is_after_tests =
             |report: &RunReport| report.ran > 0 && report.test.is_none() && report.start != Start::Fresh;
-        is_stopped && judgement.last_report().is_some_and(is_after_tests) && !self.runs.schedule.has_groups()
+        matches!(judgement.outcome, Outcome::Killed { .. })
+            && judgement.last_report().is_some_and(is_after_tests)
+            && !self.runs.schedule.has_groups()
     }
 
     /// Tries a suspect again after more of the tests before it, where that is quick.

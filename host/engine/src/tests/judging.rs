@@ -99,14 +99,16 @@ fn a_message_that_differs_by_chance_does_not_call_for_the_whole_suite() {
 }
 
 #[test]
-fn a_hang_after_the_last_test_kills_only_in_a_fresh_process() {
-    let outcome = |hangs_when_fresh: bool| {
-        let hangs = |run: &Run| run.overlay.is_some() && (hangs_when_fresh || run.start != Start::Fresh);
-        let end = |run: &Run| if hangs(run) { End::OutOfTime } else { End::Passed };
-        judged(&scene(), |run| RunReport { test: None, ..ending(end(run), run) }).0.remove(0)
-    };
-    assert!(is_killed(&outcome(true)));
-    assert_eq!(outcome(false), Some(Outcome::Survived));
+fn a_failure_or_a_hang_after_the_last_test_kills_only_in_a_fresh_process() {
+    for bad in [End::Failed, End::OutOfTime] {
+        let outcome = |is_so_when_fresh: bool| {
+            let is_bad = |run: &Run| run.overlay.is_some() && (is_so_when_fresh || run.start != Start::Fresh);
+            let end = |run: &Run| if is_bad(run) { bad } else { End::Passed };
+            judged(&scene(), |run| RunReport { test: None, ..ending(end(run), run) }).0.remove(0)
+        };
+        assert!(is_killed(&outcome(true)));
+        assert_eq!(outcome(false), Some(Outcome::Survived));
+    }
 }
 
 #[test]

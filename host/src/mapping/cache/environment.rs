@@ -33,7 +33,7 @@ pub struct Environment {
 pub struct Outline {
     /// The hash of all but the variables.
     rest: String,
-    /// One byte of each value's hash, which is too little to give a secret away.
+    /// One byte of each value's hash, which is enough to see that it has changed.
     variables: BTreeMap<String, String>,
 }
 

@@ -28,7 +28,6 @@ use crate::project::scope::Job;
 use crate::system::files;
 
 const KEPT_ENVIRONMENTS: usize = 4;
-const OUTLINE: &str = "outline";
 
 /// The cache of one job.
 pub struct Cache<'a> {
@@ -59,27 +58,21 @@ impl<'a> Cache<'a> {
 
     /// If this environment is new only for its variables, says which they are. Nothing else would tell a user.
     pub fn explain_new_environment(&self) {
-        let Some((folder, (Environment { outline, .. }, _))) = self.folders().next().zip(self.basis.as_ref())
+        let (Some(folder), Some((Environment { outline, .. }, _)), Some(state)) =
+            (self.folders().next(), &self.basis, files::state_folder(&self.context.root))
         else {
             return;
         };
-        let read = |folder: &Path| {
-            checksum::from_line::<Outline>(&std::fs::read_to_string(folder.join(OUTLINE)).ok()?)
-        };
-        if read(&folder).is_some() {
-            return;
-        }
-        let earlier =
-            folder.parent().into_iter().flat_map(shelf::latest_first).filter_map(|other| read(&other));
-        let changes =
-            earlier.map(|other| outline.changed_variables(&other)).filter(|names| !names.is_empty());
-        if let Some(names) = changes.min_by_key(|names| names.len()) {
-            let names = Vec::from_iter(names).join(", ");
+        // It hints at the values of secrets, so it stays out of the folder that CI carries around.
+        let file = state.join("environments").join(suite_name(self.job));
+        let last = std::fs::read_to_string(&file).ok().and_then(|line| checksum::from_line::<Outline>(&line));
+        let names = Vec::from_iter(last.iter().flat_map(|last| outline.changed_variables(last))).join(", ");
+        if !names.is_empty() && shelf::latest_first(&folder).is_empty() {
             self.context
                 .console
                 .note(&format!("the cache starts anew, since these variables have changed: {names}"));
         }
-        self.mention_failure(files::write(&folder.join(OUTLINE), checksum::to_line(outline)));
+        self.mention_failure(files::write(&file, checksum::to_line(outline)));
     }
 
     /// Where the adapter may keep things. A disposable copy shares it with the working tree.

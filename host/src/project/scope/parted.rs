@@ -1,51 +1,34 @@
-//! Finds a project whose root has no marker, while its parts have: `src/setup.py` beside `tests/pytest.ini`, say.
+//! Recognises one project that markers would part in two, as with `src/setup.py` beside `tests/pytest.ini`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use crate::project::tree;
 
-use sm_sdk::Layout;
-use sm_sdk::abi::Request;
+const TEST_FOLDERS: [&str; 2] = ["test", "tests"];
+/// A path with one of these words may be a test under some runner's settings.
+const TEST_WORDS: [&str; 4] = ["test", "tests", "spec", "specs"];
 
-use super::resolver::{Resolver, Settings};
-use crate::error::Result;
-
-/// One language's sources and tests, which belong together though markers part them.
-pub struct Parted {
-    pub adapter: String,
-    /// The marked folders that hold the tests, and with them the runner's settings. Empty if some tests lie elsewhere.
-    pub tests: Vec<String>,
+/// The top-level test folder and its language, if no other folder and no other language can have a test.
+/// `files` are paths from the root, each with its language.
+pub fn only_tests<'a>(files: &[(&str, &'a str)]) -> Option<(&'static str, &'a str)> {
+    let may_be_test = |path: &str| {
+        path.split(|letter: char| !letter.is_alphabetic()).any(|word| TEST_WORDS.contains(&word))
+    };
+    let mut tests = files.iter().filter(|(path, _)| may_be_test(path));
+    let &(first, language) = tests.next()?;
+    let folder = TEST_FOLDERS.into_iter().find(|folder| tree::is_inside(first, folder))?;
+    let has_sources = files.iter().any(|&(path, other)| other == language && !tree::is_inside(path, folder));
+    let holds_all = tests.all(|&(path, other)| other == language && tree::is_inside(path, folder));
+    (has_sources && holds_all).then_some((folder, language))
 }
 
-impl Resolver<'_> {
-    /// `None` wherever one folder makes a whole project, with both sources and tests.
-    pub(super) fn parted(&self, settings: &Settings) -> Result<Option<Parted>> {
-        let adapters = &self.context.adapters;
-        if settings.is_configured
-            || adapters.working().any(|adapter| self.is_marked(adapter, settings.folder.as_ref()))
-        {
-            return Ok(None);
-        }
-        let (files, mut parted) = (self.files(settings), None);
-        for adapter in adapters.working() {
-            let mut folders = BTreeMap::new();
-            for file in files.iter().filter(|file| adapter.language_of(file).is_some()) {
-                folders.insert(file.clone(), self.project_folder(adapter, file, settings, &[]));
-            }
-            if folders.is_empty() {
-                continue;
-            }
-            let (project, files) = (self.project(settings, ""), folders.keys().cloned().collect());
-            let Layout { sources, tests, .. } = adapter.ask(&Request::Discover { project, files })?;
-            let [sources, tests] = [sources, tests]
-                .map(|files| BTreeSet::from_iter(files.iter().filter_map(|file| folders.get(file))));
-            if !sources.is_disjoint(&tests) {
-                return Ok(None);
-            }
-            if !sources.is_empty() && !tests.is_empty() {
-                let are_marked = !tests.contains(&settings.folder);
-                let tests = tests.into_iter().filter(|_| are_marked).cloned().collect();
-                parted.get_or_insert(Parted { adapter: adapter.name().to_owned(), tests });
-            }
-        }
-        Ok(parted)
+#[test]
+fn a_test_anywhere_else_leaves_the_projects_apart() {
+    let with = |other| only_tests(&[("src/latest.py", "python"), ("tests/test_shop.py", "python"), other]);
+    assert_eq!(with(("tests/helpers.py", "python")), Some(("tests", "python")));
+    for other in
+        [("src/shop_spec.py", "python"), ("tools/tests/a.py", "python"), ("tests/a.js", "ecmascript")]
+    {
+        assert_eq!(with(other), None, "{other:?}");
     }
+    assert_eq!(only_tests(&[("src/shop.py", "python"), ("e2e/test_smoke.py", "python")]), None);
+    assert_eq!(only_tests(&[("tests/lib.py", "python"), ("tests/test_lib.py", "python")]), None);
 }

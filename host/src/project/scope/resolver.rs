@@ -8,7 +8,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use sm_sdk::abi::Request;
 use sm_sdk::{Layout, Project};
 
-use super::{Job, Target, foreign};
+use super::{Job, Target, foreign, parted};
 use crate::error::{Error, Kind, Result};
 use crate::project::adapters::Adapter;
 use crate::project::context::Context;
@@ -25,8 +25,8 @@ pub struct Resolver<'a> {
 
 /// A project's settings, with its paths taken from the root.
 pub struct Settings {
-    pub(super) folder: String,
-    pub(super) is_configured: bool,
+    folder: String,
+    is_configured: bool,
     sources: Vec<String>,
     tests: Vec<String>,
     config: ProjectConfig,
@@ -138,8 +138,9 @@ impl Resolver<'_> {
 
         let mut groups: BTreeMap<(&str, String), Group<'_>> = BTreeMap::new();
         let found = if folders.is_empty() { Vec::new() } else { self.files(settings) };
-        let parted = self.parted(settings)?;
-        let parted = |adapter: &Adapter| parted.as_ref().filter(|parted| parted.adapter == adapter.name());
+        let parted = self.parted(settings);
+        let parted =
+            |adapter: &Adapter| parted.filter(|(_, name)| *name == adapter.name()).map(|(folder, _)| folder);
         let named =
             named.iter().filter(|path| self.root.join(path).exists() && self.owner_is(settings, path));
         for (path, is_named) in named.map(|path| (path, true)).chain(found.iter().map(|path| (path, false))) {
@@ -174,7 +175,10 @@ impl Resolver<'_> {
         let mut jobs = Vec::new();
         for ((_, prefix), Group { adapter, mut files }) in groups {
             let project = self.project(settings, &prefix);
-            let tests = parted(adapter).filter(|_| tests.is_empty()).map_or(tests, |parted| &parted.tests);
+            // A runner finds its settings in the test folder only if it is sent there.
+            let marked = parted(adapter).filter(|folder| self.is_marked(adapter, folder.as_ref()));
+            let marked = Vec::from_iter(marked.map(String::from));
+            let tests = if tests.is_empty() { &marked } else { tests };
             let paths = files.iter().filter(|file| !file.is_named).map(|file| file.path.clone()).collect();
             let layout: Layout =
                 adapter.ask(&Request::Discover { project: project.clone(), files: paths })?;
@@ -225,12 +229,32 @@ impl Resolver<'_> {
     }
 
     /// The project's own files, but for hidden ones.
-    pub(super) fn files(&self, settings: &Settings) -> Vec<String> {
+    fn files(&self, settings: &Settings) -> Vec<String> {
         let mut files = self.context.walker.files(self.root, &self.root.join(&settings.folder));
         files.retain(|path| {
             self.owner_is(settings, path) && !path.split('/').any(|part| part.starts_with('.'))
         });
         files
+    }
+
+    /// In a root with no marker, the folder whose tests markers have parted from their sources, and their adapter.
+    fn parted(&self, settings: &Settings) -> Option<(&str, &str)> {
+        let adapters = &self.context.adapters;
+        if settings.is_configured
+            || adapters.working().any(|adapter| self.is_marked(adapter, settings.folder.as_ref()))
+        {
+            return None;
+        }
+        let files = self.files(settings);
+        let known = files.iter().filter_map(|path| Some((&**path, adapters.for_file(path).ok()?.0.name())));
+        let known = Vec::from_iter(known);
+        let (folder, name) = parted::only_tests(&known)?;
+        let adapter = adapters.working().find(|adapter| adapter.name() == name)?;
+        // If the tests and some sources are the root's already, that is a whole project.
+        let is_roots = |path: &str| self.project_folder(adapter, path, settings, &[]) == settings.folder;
+        let mut sources = known.iter().filter(|(path, own)| *own == name && !tree::is_inside(path, folder));
+        (self.is_marked(adapter, folder.as_ref()) || !sources.any(|(path, _)| is_roots(path)))
+            .then_some((folder, name))
     }
 
     /// The part of `path` that lies in the project, if any does.
@@ -256,13 +280,7 @@ impl Resolver<'_> {
 
     /// The outermost folder around `path` that its language marks as a project, such as `web` in a mixed
     /// repository, provided that the tests are there too.
-    pub(super) fn project_folder(
-        &self,
-        adapter: &Adapter,
-        path: &str,
-        settings: &Settings,
-        tests: &[String],
-    ) -> String {
+    fn project_folder(&self, adapter: &Adapter, path: &str, settings: &Settings, tests: &[String]) -> String {
         let is_marked = |folder: &&Path| self.is_marked(adapter, folder);
         let outermost = Path::new(path).ancestors().skip(1).filter(is_marked).last().and_then(Path::to_str);
         let has_tests =
@@ -270,7 +288,7 @@ impl Resolver<'_> {
         outermost.filter(has_tests).filter(|_| !settings.is_configured).unwrap_or(&settings.folder).to_owned()
     }
 
-    pub(super) fn is_marked(&self, adapter: &Adapter, folder: &Path) -> bool {
+    fn is_marked(&self, adapter: &Adapter, folder: &Path) -> bool {
         adapter.description.root_markers.iter().any(|marker| self.root.join(folder).join(marker).exists())
     }
 
@@ -293,7 +311,7 @@ impl Resolver<'_> {
                 .any(|file| adapter.language_of(file).is_some())
     }
 
-    pub(super) fn project(&self, settings: &Settings, prefix: &str) -> Project {
+    fn project(&self, settings: &Settings, prefix: &str) -> Project {
         let under = |root: &Path| root.join(prefix).components().collect::<PathBuf>();
         Project {
             root: under(self.root),
