@@ -352,6 +352,13 @@ impl<'a> Runs<'a> {
             shares_nothing: isolation == Isolation::None,
             ..self.schedule.request(attempt.batch, patience)
         };
+        // Without this, a loop at load would get ten times as long as the whole suite takes. Only an adapter with a
+        // leader is sure to tell when loading ends.
+        if start == Start::Reload && self.baseline.offers_leader && !is_timed {
+            let of_no_test = self.schedule.request(&Batch::Only(Vec::new()), patience).limits;
+            run.limits.load_cpu_seconds = of_no_test.cpu_seconds;
+            run.limits.load_wall_seconds = of_no_test.wall_seconds;
+        }
         if is_timed {
             let Limits { cpu_seconds, wall_seconds, test_cpu_seconds, test_wall_seconds, .. } =
                 &mut run.limits;

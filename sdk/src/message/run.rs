@@ -130,6 +130,10 @@ messages! {
         pub test_cpu_seconds: Option<f64>,
         /// Time by the clock for any one test, likewise.
         pub test_wall_seconds: Option<f64>,
+        /// Processor time until the first test starts, likewise.
+        pub load_cpu_seconds: Option<f64>,
+        /// Time by the clock until the first test starts, likewise.
+        pub load_wall_seconds: Option<f64>,
         /// Resident memory.
         pub memory_bytes: Option<u64>,
     }

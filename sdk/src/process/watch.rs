@@ -17,6 +17,7 @@ pub struct Watch {
     limits: Limits,
     run: Stretch,
     test: Option<Stretch>,
+    is_loading: bool,
     measured: Instant,
 }
 
@@ -43,20 +44,20 @@ impl Watch {
     /// Starts to hold `process` to `limits`. What it used before does not count.
     pub fn new(process: u32, limits: &Limits) -> Self {
         let (limits, run) = (limits.clone(), Stretch::default());
-        Self { process, limits, run, test: None, measured: Instant::now() }
+        Self { process, limits, run, test: None, is_loading: true, measured: Instant::now() }
     }
 
     /// Notes in `report` that `test` has started, and starts the limits for one test anew. With `None`,
     /// lifts them while the runner does something else.
     pub fn follow(&mut self, test: Option<String>, report: &mut RunReport) {
-        self.test = test.is_some().then(Stretch::default);
+        (self.test, self.is_loading) = (test.is_some().then(Stretch::default), false);
         report.ran += usize::from(test.is_some());
         report.test = test;
     }
 
     /// Notes that the tests are over. What the runner does after them gets as long as one test would.
     pub(super) fn follow_ending(&mut self, report: &mut RunReport) {
-        (self.test, report.test) = (Some(Stretch::default()), None);
+        (self.test, self.is_loading, report.test) = (Some(Stretch::default()), false, None);
     }
 
     /// Whether a run that has been told to stop is still eating memory, and must not be waited for.
@@ -82,8 +83,9 @@ impl Watch {
         if limits.memory_bytes.is_some_and(|limit| usage.memory_bytes > limit) {
             return Some(End::OutOfMemory);
         }
-        self.run.exceeded(usage, limits.cpu_seconds, limits.wall_seconds).or_else(|| {
-            self.test.as_mut()?.exceeded(usage, limits.test_cpu_seconds, limits.test_wall_seconds)
+        self.run.exceeded(usage, limits.cpu_seconds, limits.wall_seconds).or_else(|| match self.is_loading {
+            true => self.run.exceeded(usage, limits.load_cpu_seconds, limits.load_wall_seconds),
+            false => self.test.as_mut()?.exceeded(usage, limits.test_cpu_seconds, limits.test_wall_seconds),
         })
     }
 }
@@ -95,4 +97,18 @@ fn time_spent_waiting_for_a_processor_does_not_count_against_the_clock() {
         Stretch { start }.exceeded(os::Usage { waiting_seconds, ..Default::default() }, None, Some(2.0))
     };
     assert_eq!([ended(0.0), ended(2.9)], [Some(End::OutOfTime), None]);
+}
+
+#[test]
+fn the_limit_on_loading_ends_with_the_first_test() {
+    let ended = |has_started: bool| {
+        let mut watch =
+            Watch::new(std::process::id(), &Limits { load_cpu_seconds: Some(-1.0), ..Default::default() });
+        if has_started {
+            watch.follow(Some("a".into()), &mut RunReport::default());
+        }
+        watch.measured -= TICK;
+        watch.exceeded()
+    };
+    assert_eq!([ended(false), ended(true)], [Some(End::OutOfCpu), None]);
 }

@@ -244,6 +244,20 @@ fn a_mutant_that_runs_at_load_survives_only_if_it_starts_anew_and_meets_every_te
 }
 
 #[test]
+fn a_slow_suite_does_not_widen_the_limit_on_loading() {
+    let limit = |seconds: f64| {
+        let (mut scene, mut limit) = (at_load(), None);
+        scene.baseline.tests[0].seconds = seconds;
+        judged(&scene, |run| {
+            limit = limit.or(run.limits.load_cpu_seconds);
+            ending(End::Passed, run)
+        });
+        limit.unwrap()
+    };
+    assert_eq!(limit(300.0), limit(0.01));
+}
+
+#[test]
 fn a_warm_kill_of_a_mutant_that_runs_at_load_must_happen_again_when_it_is_loaded() {
     let (outcomes, log) = judged(&at_load(), mutants_end(End::Failed));
     assert!(is_killed(&outcomes[0]));

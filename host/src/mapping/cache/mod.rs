@@ -58,11 +58,11 @@ impl<'a> Cache<'a> {
 
     /// If this environment is new only for its variables, says which they are. Nothing else would tell a user.
     pub fn explain_new_environment(&self) {
-        let (Some(folder), Some((Environment { outline, .. }, _)), Some(state)) =
-            (self.folders().next(), &self.basis, files::state_folder(&self.context.root))
+        let Some((folder, (Environment { outline, .. }, _))) = self.folders().next().zip(self.basis.as_ref())
         else {
             return;
         };
+        let Some(state) = files::state_folder(&self.context.root) else { return };
         // It hints at the values of secrets, so it stays out of the folder that CI carries around.
         let file = state.join("environments").join(suite_name(self.job));
         let last = std::fs::read_to_string(&file).ok().and_then(|line| checksum::from_line::<Outline>(&line));
