@@ -138,7 +138,7 @@ impl Resolver<'_> {
 
         let mut groups: BTreeMap<(&str, String), Group<'_>> = BTreeMap::new();
         let found = if folders.is_empty() { Vec::new() } else { self.files(settings) };
-        let parted = self.parted(settings);
+        let parted = self.parted(settings, &found);
         let parted =
             |adapter: &Adapter| parted.filter(|(_, name)| *name == adapter.name()).map(|(folder, _)| folder);
         let named =
@@ -237,15 +237,16 @@ impl Resolver<'_> {
         files
     }
 
-    /// In a root with no marker, the folder whose tests markers have parted from their sources, and their adapter.
-    fn parted(&self, settings: &Settings) -> Option<(&str, &str)> {
+    /// The test folder and its adapter, if the root has no marker and those below it would separate all the tests
+    /// from the sources. `found` holds the project's files, or none if they have not been listed.
+    fn parted(&self, settings: &Settings, found: &[String]) -> Option<(&str, &str)> {
         let adapters = &self.context.adapters;
         if settings.is_configured
             || adapters.working().any(|adapter| self.is_marked(adapter, settings.folder.as_ref()))
         {
             return None;
         }
-        let files = self.files(settings);
+        let files = if found.is_empty() { &self.files(settings) } else { found };
         let known = files.iter().filter_map(|path| Some((&**path, adapters.for_file(path).ok()?.0.name())));
         let known = Vec::from_iter(known);
         let (folder, name) = parted::only_tests(&known)?;
