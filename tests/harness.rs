@@ -1,11 +1,11 @@
 //! The binary under test. Each test program includes this file, since only they know where that is.
 
-#![allow(dead_code, reason = "each test program uses its own part of this")]
+#![allow(dead_code, unused_macros, unused_imports, reason = "each test program uses its own part of this")]
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use sm_tests::{Case, Project, Ran, Step};
+use sm_tests::{Case, Project, Ran, Step, repository, tools};
 
 /// A shared library that cargo built beside the tests.
 pub fn library(package: &str) -> PathBuf {
@@ -70,6 +70,42 @@ fn check_step(case: &Case, step: &Step, flags: &str, variables: &[(&str, &str)])
     assert!(case.project.snapshot() == before, "the run touched the project: {}", ran.stderr);
     hold_to(ran, step).stdout
 }
+
+/// Runs a `.sh` case in an empty project, with `sm` in `$SM`. It passes by exiting with 0.
+pub fn check_scenario(name: &str, variables: &[(&str, &str)]) {
+    let (project, script) =
+        (Project::new(&[]), repository().join("tests/cases").join(name).with_extension("sh"));
+    let path = format!("{}:{}", tools::pytest().join("bin").display(), std::env::var("PATH").unwrap());
+    let mut command = project.command("bash");
+    command.arg("-eu").arg(script).env("SM", env!("CARGO_BIN_EXE_sm")).env("PATH", path);
+    for name in ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"] {
+        command.env(name, "test@example.invalid");
+    }
+    command.env("NODE_MODULES", tools::vitest(4).join("node_modules")).envs(variables.iter().copied());
+    Ran::of(&mut command).exits(0);
+}
+
+/// Checks each of the named cases of one folder in a test of its own, and that none is left out.
+macro_rules! scenarios {
+    ($folder:literal: $($name:ident)*; and $($case:ident)*) => {
+        $(#[test]
+        fn $name() {
+            $crate::harness::check_scenario(&format!("{}/{}", $folder, stringify!($name).replace('_', "-")), &[]);
+        })*
+
+        $(#[test]
+        fn $case() {
+            let case = sm_tests::Case::open(&format!("{}/{}", $folder, stringify!($case).replace('_', "-")));
+            $crate::harness::check_case(&case, "", &[]);
+        })*
+
+        #[test]
+        fn every_case_is_listed() {
+            assert_eq!(sm_tests::Case::all_in($folder).len(), [$(stringify!($name),)* $(stringify!($case),)*].len());
+        }
+    };
+}
+pub(crate) use scenarios;
 
 pub fn hold_to(ran: Ran, step: &Step) -> Ran {
     let code = step.expectations.iter().find_map(|line| line.strip_prefix("exit "));

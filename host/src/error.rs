@@ -57,6 +57,12 @@ impl Error {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    /// The same, with `change` made to each of its texts.
+    pub fn reworded(self, change: impl Fn(&str) -> String) -> Self {
+        let (hint, detail) = (self.hint.as_deref().map(&change), self.detail.as_deref().map(&change));
+        Self { kind: self.kind, message: change(&self.message), hint, detail }
+    }
+
     pub fn from_adapter(name: &str, error: sm_sdk::Error) -> Self {
         let (kind, message) = match error.kind {
             ErrorKind::Input => (Kind::Input, error.message),

@@ -20,7 +20,6 @@ mod os;
 pub mod process;
 pub mod shapes;
 pub mod syntax;
-mod undo;
 
 pub use adapter::{Adapter, Cancel, Session};
 pub use error::{Error, ErrorKind, Result};

@@ -27,7 +27,7 @@ fn an_audit_fails_on_a_cached_outcome_that_no_longer_holds() {
 
 #[test]
 fn a_test_gets_the_same_random_numbers_in_each_run_of_one_command() {
-    let test = "import random, calc\ndef test_add():\n    calc.add(1, 2)\n    print(random.random(), file=open('../log', 'a'))\n";
+    let test = "import os, random, calc\ndef test_add():\n    calc.add(1, 2)\n    print(random.random(), file=open(os.environ['OUTSIDE'] + '/log', 'a'))\n";
     let project = Project::new(&[ADD, ("test_calc.py", test), ("../log", "")]);
     for _ in 0..2 {
         project.sm("map --no-cache").exits(0);
@@ -59,9 +59,9 @@ fn a_question_to_the_system_is_no_program_of_the_mutants() {
 #[test]
 fn fixtures_are_torn_down_after_a_mutant_that_loops_in_a_thread() {
     let calc = "def down(n):\n    while n > 0:\n        n = abs(n) - 1\n";
-    let test = "import pytest, calc\nfrom concurrent.futures import ThreadPoolExecutor\n\
-        @pytest.fixture\ndef pool():\n    print('up', file=open('../log', 'a'))\n    \
-        with ThreadPoolExecutor() as pool:\n        yield pool\n    print('down', file=open('../log', 'a'))\n\
+    let test = "import os, pytest, calc\nfrom concurrent.futures import ThreadPoolExecutor\n\
+        @pytest.fixture\ndef pool():\n    print('up', file=open(os.environ['OUTSIDE'] + '/log', 'a'))\n    \
+        with ThreadPoolExecutor() as pool:\n        yield pool\n    print('down', file=open(os.environ['OUTSIDE'] + '/log', 'a'))\n\
         def test_down(pool):\n    pool.submit(calc.down, 2).result()\n";
     let project = Project::new(&[("calc.py", calc), ("test_calc.py", test), ("../log", "")]);
     project.sm("map -vv").exits(0).says("it ran out of time");
@@ -91,8 +91,8 @@ fn the_user_is_told_when_runs_are_slower_or_differ_from_their_own() {
 #[test]
 fn a_flaky_test_is_named_and_proves_nothing_then_or_later() {
     // It checks nothing of the code. Once `../runs` exists, it fails every other time.
-    let test = "import os, calc\ndef test_moody():\n    calc.add(1, 2)\n    if os.path.exists('../runs'):\n        \
-        open('../runs', 'a').write('x')\n        assert os.path.getsize('../runs') % 2\n\
+    let test = "import os, calc\nRUNS = os.environ['OUTSIDE'] + '/runs'\ndef test_moody():\n    calc.add(1, 2)\n    if os.path.exists(RUNS):\n        \
+        open(RUNS, 'a').write('x')\n        assert os.path.getsize(RUNS) % 2\n\
         def test_steady():\n    calc.add(1, 2)\n";
     let project = Project::new(&[ADD, ("test_calc.py", test), ("../runs", "")]);
     let ran =

@@ -17,6 +17,7 @@ mod released;
 mod repository;
 mod rubric_3;
 mod safety;
+mod sandbox;
 mod seal;
 mod settings;
 mod stubs;

@@ -37,63 +37,6 @@ fn a_signal_ends_every_worker_and_what_it_started() {
     }
 }
 
-/// Its test changes `data.txt`, makes `out/`, and waits for as long as `../wait` is there.
-fn waiting_project() -> Project {
-    let test = "import os, time, calc\n\ndef test_add():\n    os.makedirs('out', exist_ok=True)\n    \
-        for name in ('data.txt', 'saved.txt', 'out/result'):\n        open(name, 'w').write('dirty')\n    \
-        while os.path.exists('../wait'):\n        time.sleep(0.01)\n    assert calc.add(1, 2) == 3\n";
-    Project::new(&[ADD, ("test_calc.py", test), ("data.txt", "old"), ("saved.txt", "old"), ("../wait", "")])
-}
-
-fn wait_for_the_writes(project: &Project) {
-    wait_until("the test never ran", || {
-        std::fs::read(project.root.join("out/result")).is_ok_and(|text| text == b"dirty")
-    });
-}
-
-#[test]
-fn saves_during_a_run_stay_and_the_tests_own_writes_do_not() {
-    let project = waiting_project();
-    let sm = start(&project, "map -j1");
-    wait_for_the_writes(&project);
-    project.write("saved.txt", "mine");
-    project.write("out/notes.md", "mine");
-    std::fs::remove_file(project.outside.join("wait")).unwrap();
-    Ran::from(sm.wait_with_output().unwrap())
-        .exits(0)
-        .says("saved.txt was left as it is")
-        .says(".sm/kept/saved.txt/");
-    assert_eq!(
-        ["data.txt", "saved.txt", "out/notes.md"].map(|file| project.read(file)),
-        ["old", "mine", "mine"]
-    );
-    assert!(!project.root.join("out/result").exists());
-}
-
-#[test]
-fn after_sigkill_the_next_run_finishes_the_undoing() {
-    let project = waiting_project();
-    let mut sm = start(&project, "map -j1");
-    wait_for_the_writes(&project);
-    // A record gains a line when sm has seen what the test left.
-    let lines = |file: std::path::PathBuf| std::fs::read_to_string(file).unwrap_or_default().lines().count();
-    let records = || sm_sdk::process::entries(&project.root.join(".sm/undo"));
-    wait_until("the writes were not noted", || records().filter(|file| lines(file.clone()) > 1).count() == 4);
-    std::thread::sleep(std::time::Duration::from_millis(200));
-    send(&sm, Signal::KILL);
-    sm.wait().unwrap();
-    wait_until("a worker is left", || processes_in(&project).is_empty());
-    project.write("saved.txt", "mine");
-    std::fs::remove_file(project.outside.join("wait")).unwrap();
-    project
-        .sm("map")
-        .exits(0)
-        .says("an earlier run was killed; put back 3")
-        .says("saved.txt was left as it is");
-    assert_eq!([project.read("data.txt"), project.read("saved.txt")], ["old", "mine"]);
-    assert!(!project.root.join("out").exists());
-}
-
 #[test]
 fn tests_that_run_git_from_a_hook_do_not_reach_the_users_repository() {
     let test = "import subprocess, calc\n\ndef test_git(tmp_path):\n    \
@@ -110,19 +53,19 @@ fn tests_that_run_git_from_a_hook_do_not_reach_the_users_repository() {
     assert_eq!(project.git(&["rev-list", "--count", "HEAD"]), "1\n");
 }
 
-/// A project whose one test has a fixture that writes `up` and `down` to `../log`. That file exists already and is
-/// outside the project, so `sm` does not undo it, as it would not undo rows in a database.
+/// A project whose one test has a fixture that writes `up` and `down` to `../log`. That file is in the system's
+/// temporary folder, and stands for a database.
 fn with_fixture(language: &str, body: &str) -> Project {
     let python = format!(
-        "import time, pytest\nfrom app import spin\n\n@pytest.fixture(scope='session')\ndef row():\n    \
-        open('../log', 'a').write('up ')\n    yield\n    time.sleep(float(open('../teardown').read()))\n    \
-        open('../log', 'a').write('down ')\n\ndef test_spin(row):\n    {body}\n\ndef test_more(row):\n    pass\n"
+        "import os, time, pytest\nOUT = os.environ['OUTSIDE']\nfrom app import spin\n\n@pytest.fixture(scope='session')\ndef row():\n    \
+        open(OUT + '/log', 'a').write('up ')\n    yield\n    time.sleep(float(open(OUT + '/teardown').read()))\n    \
+        open(OUT + '/log', 'a').write('down ')\n\ndef test_spin(row):\n    {body}\n\ndef test_more(row):\n    pass\n"
     );
     let typescript = format!(
         "import fs from 'node:fs';\nimport {{ afterAll, beforeAll, test }} from 'vitest';\nimport {{ spin }} from './app';\n\
         const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));\n\
-        beforeAll(() => fs.appendFileSync('../log', 'up '));\n\
-        afterAll(async () => {{ await sleep(fs.readFileSync('../teardown', 'utf8')); fs.appendFileSync('../log', 'down '); }}, 1e6);\n\
+        beforeAll(() => fs.appendFileSync(process.env.OUTSIDE + '/log', 'up '));\n\
+        afterAll(async () => {{ await sleep(fs.readFileSync('../teardown', 'utf8')); fs.appendFileSync(process.env.OUTSIDE + '/log', 'down '); }}, 1e6);\n\
         test('spins', async () => {{ {body} }}, 1e6);\n"
     );
     let project = Project::new(&[("../log", ""), ("../teardown", "0")]);
@@ -193,7 +136,7 @@ fn a_detector_of_blocking_calls_does_not_see_the_hooks() {
 #[test]
 fn rows_that_another_program_commits_during_a_run_stay() {
     let test = "import os, sqlite3, time, calc\n\ndef test_add():\n    sqlite3.connect('data.db').close()\n    \
-        open('../connected', 'w').close()\n    while os.path.exists('../wait'):\n        time.sleep(0.01)\n    \
+        open(os.environ['OUTSIDE'] + '/connected', 'w').close()\n    while os.path.exists('../wait'):\n        time.sleep(0.01)\n    \
         assert calc.add(1, 2) == 3\n";
     let project = Project::new(&[ADD, ("test_calc.py", test), ("../wait", "")]);
     let python = |code: &str| {
@@ -219,7 +162,7 @@ fn rows_that_another_program_commits_during_a_run_stay() {
 
 #[test]
 fn an_interrupt_during_a_unittest_set_up_skips_the_test_and_not_its_teardown() {
-    let test = "import time, unittest, calc\n\ndef log(word):\n    print(word, end=' ', file=open('../log', 'a'))\n\n\
+    let test = "import os, time, unittest, calc\n\ndef log(word):\n    print(word, end=' ', file=open(os.environ['OUTSIDE'] + '/log', 'a'))\n\n\
         class Add(unittest.TestCase):\n    def setUp(self):\n        log('up')\n        time.sleep(1)\n    \
         def tearDown(self):\n        log('down')\n    def test_add(self):\n        time.sleep(600)\n";
     let project = Project::new(&[ADD, ("test_calc.py", test), ("../log", "")]);
@@ -227,33 +170,4 @@ fn an_interrupt_during_a_unittest_set_up_skips_the_test_and_not_its_teardown() {
     wait_until("the test was never set up", || project.read("../log") == "up ");
     send(&sm, Signal::INT);
     assert_eq!((sm.wait().unwrap().code(), project.read("../log").as_str()), (Some(130), "up down "));
-}
-
-#[test]
-fn a_thread_of_a_leader_that_waits_changes_no_file() {
-    let tests = "import os, pathlib, threading, time, app
-
-forked = threading.Event()
-os.register_at_fork(after_in_parent=forked.set)
-
-def save():
-    forked.wait()
-    time.sleep(0.1)
-    pathlib.Path('notes.txt').write_text('saved')
-
-def test_start():
-    forked.clear()
-    threading.Thread(target=save, daemon=True).start()
-
-def test_too_slow_to_run_for_each_kill():
-    time.sleep(0.6)
-
-def test_total():
-    time.sleep(0.3)
-    assert app.total(2, 3) == 5
-";
-    let module = "def total(a, b):\n    return a + b\n";
-    let project = Project::new(&[("app.py", module), ("test_app.py", tests), ("notes.txt", "kept")]);
-    project.sm("map -vvv --jobs 1").exits(0).says("Borrow");
-    assert_eq!(project.read("notes.txt"), "kept");
 }

@@ -75,6 +75,8 @@ impl Project {
             command.env_remove(name);
         }
         command
+            // A relative path would stay in the sandbox, so the project's tests reach the outside through this.
+            .env("OUTSIDE", &self.outside)
             .env("XDG_DATA_HOME", self.outside.join("data"))
             .env("XDG_CACHE_HOME", tools::folder().join("cache"));
         command

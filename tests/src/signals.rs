@@ -1,13 +1,13 @@
 //! Signals `sm` at random moments while files are being saved, and checks that nothing is lost or left behind.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::{Project, Ran};
+use crate::Project;
 
 const MODULE: &str = "def price(n):\n    return n * 2 + 1 - 3 if n > 0 else n / 2\n";
 /// It opens the file that the user saves, writes in the folder that the user saves into, and dirties `data.txt`.
@@ -18,6 +18,7 @@ from shop import price
 
 @pytest.mark.parametrize("n", [1, 2])
 def test_price(n):
+    open(os.environ["OUTSIDE"] + "/started", "w").close()
     os.makedirs("out", exist_ok=True)
     with open("settings.json", "r+") as file:
         file.read()
@@ -30,10 +31,11 @@ def test_price(n):
     assert price(n) == 2 * n - 2
 "#;
 
-/// The command lines of the processes that work in the project's folder.
+/// The command lines of the processes that work in the project's folder, or in a copy of it.
 pub fn processes_in(project: &Project) -> Vec<String> {
     let all = Path::new("/proc").read_dir().unwrap().flatten().map(|entry| entry.path());
-    let own = all.filter(|process| process.join("cwd").read_link().is_ok_and(|cwd| cwd == project.root));
+    let is_in_project = |folder: PathBuf| folder.to_string_lossy().contains(&*project.root.to_string_lossy());
+    let own = all.filter(|process| process.join("cwd").read_link().is_ok_and(is_in_project));
     own.map(|process| std::fs::read_to_string(process.join("cmdline")).unwrap_or_default()).collect()
 }
 
@@ -53,65 +55,56 @@ pub fn send(process: &std::process::Child, signal: Signal) {
 /// Makes `runs` runs of the binary `sm`, and gives a sentence about them. Panics at the first fault.
 pub fn storm(sm: &Path, runs: u32, seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
-    let (mut saves, mut doubts) = (0, 0);
+    let mut saves = 0;
     for run in 0..runs {
-        let files =
-            [("shop.py", MODULE), ("test_shop.py", TESTS), ("settings.json", "old"), ("data.txt", "old")];
+        let files = [
+            ("shop.py", MODULE),
+            ("test_shop.py", TESTS),
+            ("settings.json", "old"),
+            ("data.txt", "old"),
+            ("out/note0.md", ""),
+        ];
         let project = Project::new(&files);
         let signal = [Signal::INT, Signal::TERM, Signal::KILL][random.usize(..3)];
         let mut process =
             project.command(sm).arg("map").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         // Most signals should meet a test, however slowly the machine starts one.
         if random.usize(..8) > 0 {
-            wait_until("no test ran", || project.root.join(".sm/undo").exists());
+            wait_until("no test ran", || project.outside.join("started").exists());
         }
         let mut saved = BTreeMap::new();
         let signalled = Instant::now() + Duration::from_millis(random.u64(..700));
         while Instant::now() < signalled {
-            saves += save(&project, &mut random, &mut saved);
+            save(&project, &mut random, &mut saved);
+            saves += 1;
         }
         send(&process, signal);
-        saves += save(&project, &mut random, &mut saved);
+        save(&project, &mut random, &mut saved);
+        saves += 1;
         process.wait().unwrap();
         wait_until("a process is left", || processes_in(&project).is_empty());
-        // This finishes the undoing of a killed run, and then stops for want of tests.
-        Ran::of(project.command(sm).args(["map", "--tests", "shop.py"])).exits(3);
 
         let context = format!("in run {run} of seed {seed}, with {signal:?}");
         for (path, text) in saved {
-            assert_eq!(
-                std::fs::read_to_string(project.root.join(&path)).ok(),
-                Some(text),
-                "{path} {context}; {} versions of it were kept",
-                project.root.join(".sm/kept").join(&path).read_dir().into_iter().flatten().count()
-            );
+            assert_eq!(project.read(&path), text, "{path} {context}");
         }
-        if project.read("data.txt") != "old" {
-            let mut kept = project.root.join(".sm/kept/data.txt").read_dir().into_iter().flatten().flatten();
-            let has_original = kept.any(|file| std::fs::read(file.path()).unwrap() == b"old");
-            assert!(signal == Signal::KILL && has_original, "data.txt was not put back {context}");
-            doubts += 1;
-        }
+        assert_eq!(project.read("data.txt"), "old", "{context}");
+        assert!(!project.root.join("out/result.txt").exists(), "{context}");
     }
-    format!(
-        "{runs} runs and {saves} saves: none was lost, and no process was left. \
-         After {doubts} SIGKILLs, a test's write was left in doubt, with the original kept."
-    )
+    format!("{runs} runs and {saves} saves: none was lost, and no process was left.")
 }
 
-/// Pauses, and saves one file as an editor might. Notes it in `saved`, and gives the number of files saved.
-fn save(project: &Project, random: &mut fastrand::Rng, saved: &mut BTreeMap<String, String>) -> usize {
+/// Pauses, and saves one file as an editor might. Notes it in `saved`.
+fn save(project: &Project, random: &mut fastrand::Rng, saved: &mut BTreeMap<String, String>) {
     std::thread::sleep(Duration::from_millis(random.u64(..60)));
     let text = format!("save {}", random.u64(..));
     let path =
         if random.bool() { "settings.json".to_owned() } else { format!("out/note{}.md", random.u8(..3)) };
     let (file, draft) = (project.root.join(&path), project.outside.join("draft"));
-    let written = if random.bool() {
-        std::fs::write(&file, &text)
+    if random.bool() {
+        std::fs::write(&file, &text).unwrap();
     } else {
-        std::fs::write(&draft, &text).and_then(|()| std::fs::rename(&draft, &file))
-    };
-    // The folder `out` is there only while a test has made it, or once a save keeps it there.
-    saved.extend(written.is_ok().then_some((path, text)));
-    usize::from(written.is_ok())
+        std::fs::write(&draft, &text).and_then(|()| std::fs::rename(&draft, &file)).unwrap();
+    }
+    saved.insert(path, text);
 }

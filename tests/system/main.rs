@@ -6,7 +6,7 @@ mod harness;
 use std::path::PathBuf;
 use std::process::Command;
 
-use harness::{Sm, check_case, check_edits, hold_to};
+use harness::{Sm, check_case, check_edits, check_scenario, hold_to};
 use sm_tests::{Case, Project, Ran, repository, tools};
 
 /// Builds the adapter crate in `folder` by itself, as its author would.
@@ -82,7 +82,7 @@ fn the_newest_pythons_give_the_same_verdicts() {
 
 /// macOS has no `/proc` either.
 #[test]
-fn the_guards_and_the_limits_hold_with_proc_hidden() {
+fn the_sandbox_and_the_limits_hold_with_proc_hidden() {
     let warm = ["python/mutant-touches", "python/runaway", "ecmascript/files-are-put-back"];
     for (name, start) in
         warm.map(|name| (name, "run: Warm")).into_iter().chain([("python/loading", "run: Reload")])
@@ -98,21 +98,56 @@ fn the_guards_and_the_limits_hold_with_proc_hidden() {
     }
 }
 
-#[test]
-fn an_adapter_that_was_built_from_the_last_release_still_serves() {
-    let source = tools::provide("released", "585865d", |folder| {
-        let unpack = "git archive 585865d | tar -x -C \"$0\"";
+/// The Python adapter of a release.
+fn released_adapter(commit: &str) -> PathBuf {
+    let source = tools::provide(&format!("released-{commit}"), commit, |folder| {
+        let unpack = format!("git archive {commit} | tar -x -C \"$0\"");
         Ran::of(
-            Command::new("bash").args(["-o", "pipefail", "-c", unpack]).arg(folder).current_dir(repository()),
+            Command::new("bash")
+                .args(["-o", "pipefail", "-c", &unpack])
+                .arg(folder)
+                .current_dir(repository()),
         )
         .exits(0);
     });
-    let library = build(&source.join("adapters/python"), "python");
-    for case in ["python/five-levels", "python/files-and-ports"].map(Case::open) {
-        case.project.write("sm.toml", format!("[adapters.python]\npath = {library:?}"));
-        case.project.sm("adapters").prints(library.to_str().unwrap());
-        check_case(&case, "", &[]);
-        case.project.sm("map --rubric 3").exits(2).says("--rubric 2");
+    // Cargo would take one release's crates for the other's, by their names and their old times.
+    Ran::of(
+        Command::new("touch").args(["sdk/src/lib.rs", "adapters/python/src/lib.rs"]).current_dir(&source),
+    )
+    .exits(0);
+    build(&source.join("adapters/python"), "python")
+}
+
+#[test]
+fn an_adapter_that_was_built_from_a_release_still_serves_and_is_confined() {
+    for (commit, has_rubric_3) in [("585865d", false), ("a0637d0", true)] {
+        let library = released_adapter(commit);
+        for case in ["python/five-levels", "python/shared-state"].map(Case::open) {
+            case.project.write("sm.toml", format!("[adapters.python]\npath = {library:?}"));
+            case.project.sm("adapters").prints(library.to_str().unwrap());
+            check_case(&case, "", &[]);
+            if !has_rubric_3 {
+                case.project.sm("map --rubric 3").exits(2).says("--rubric 2");
+            }
+        }
+        for name in ["absolute-path-in-a-child", "c-code-overwrites-file"].iter().filter(|_| has_rubric_3) {
+            check_scenario(&format!("sandbox/{name}"), &[("SM_ADAPTER_PATH", library.to_str().unwrap())]);
+        }
+    }
+}
+
+#[test]
+fn a_user_who_is_not_root_is_confined_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = folder.path().join("sm");
+    let text = format!(
+        "#!/bin/sh\nexec unshare --map-user=1000 --map-group=1000 '{}' \"$@\"\n",
+        env!("CARGO_BIN_EXE_sm")
+    );
+    std::fs::write(&script, text).unwrap();
+    Ran::of(Command::new("chmod").arg("+x").arg(&script)).exits(0);
+    for name in ["copy-is-faithful", "refusal-is-no-kill"] {
+        check_scenario(&format!("sandbox/{name}"), &[("SM", script.to_str().unwrap())]);
     }
 }
 

@@ -57,6 +57,9 @@ pub fn project(request: &RenderRequest) -> Result<Rendered> {
         _ => ("js", dialect("export const $0 = function (a, b) {\n  let total = a;\n  $body\n};")),
     };
     let (runner, project) = environment::with_runner(&request.project)?;
+    if let Some(packages) = environment::packages_of(&project) {
+        std::os::unix::fs::symlink(packages, project.root.join("node_modules"))?;
+    }
     let (manifest, of_runner) = match runner {
         Runner::Vitest => (r#"{ "type": "module" }"#, "import { expect, test, vi } from \"vitest\";"),
         Runner::Jest => (JEST_MANIFEST, "import { expect, test, jest as vi } from \"@jest/globals\";"),

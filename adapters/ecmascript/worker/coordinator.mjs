@@ -31,12 +31,15 @@ export class Coordinator {
   #isStopping = false;
   #isMeasuring = false;
   #setUp;
+  #keepFiles;
 
   /**
    * @param {import("./protocol.js").Runner} runner
    * @param {import("./protocol.js").Settings} settings
+   * @param {() => Promise<unknown>} keepFiles Has each later run find the sandbox's files as they are now.
    */
-  constructor(runner, settings) {
+  constructor(runner, settings, keepFiles) {
+    this.#keepFiles = keepFiles;
     this.#runner = runner;
     this.#settings = settings;
     this.#setUp = new SetUp(runner, settings);
@@ -94,7 +97,7 @@ export class Coordinator {
     if (modules.length > 0 && !instrumenter) return { event: "problem", problem: "no-instrumenter", detail: "" };
     const { maps, texts } = instrumenter ? await this.#instrument(instrumenter, modules) : { maps: [], texts: {} };
     this.#serve(texts, false);
-    if (!this.#setUp.hasBegun) await this.#setUp.run(false);
+    if (!this.#setUp.hasBegun) await this.#setUp.run().then(this.#keepFiles);
     const before = this.#setUp.take();
     /** @type {Pick<Measurement, "results" | "unhandled">} */
     const { results, unhandled } = { results: [], unhandled: [] };
@@ -178,7 +181,7 @@ export class Coordinator {
   async #setUpOnRealCode() {
     if (this.#setUp.hasBegun) return;
     this.#serve({}, false);
-    await this.#setUp.run(false);
+    await this.#setUp.run().then(this.#keepFiles);
   }
 
   /**
@@ -191,7 +194,7 @@ export class Coordinator {
     if (!isInSetUp) await this.#setUpOnRealCode();
     this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {}, hasMarks);
     try {
-      if (isInSetUp) await this.#setUp.run(true);
+      if (isInSetUp) await this.#setUp.run();
     } catch (error) {
       const detail = `the global set-up failed: ${describeError(error).message}`;
       return { event: "done", report: { ...report, end: "failed", detail }, memory: residentBytes(), isWorn: true };
@@ -213,7 +216,6 @@ export class Coordinator {
         break;
       }
     }
-    // The adapter puts the files back when this run ends.
     if (isInSetUp) await this.#setUp.tearDown().catch(() => {});
     return { event: "done", report, stretches, memory: residentBytes(), isWorn: this.#runner.isWorn ?? false };
   }

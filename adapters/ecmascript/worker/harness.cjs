@@ -1,8 +1,8 @@
-// What a process that runs test files does under any runner: it guards, listens, picks tests, and reports.
+// What a process that runs test files does under any runner: it listens, picks tests, and reports.
 "use strict";
 
 const { Chance } = require("./chance.cjs");
-const { protect } = require("./guard.cjs");
+const { KERNEL_ASKS, protect } = require("./guard.cjs");
 const { marks } = require("./marks.cjs");
 const { serveToChildren } = require("./outside/children.cjs");
 const { serveToImport, serveToRequire } = require("./outside/loaders.cjs");
@@ -81,14 +81,15 @@ class Harness {
     serveToChildren(() => {
       if (!this.#isInTests) return undefined;
       this.#notes.isInUse = true;
-      return { notes: this.#notes.file, isGuarded: true, hasMutant: hasMutant() };
+      return { notes: this.#notes.file };
     });
     protect([SCRATCH, ...own], {
-      isGuarded: () => this.#isInTests,
-      hasMutant,
-      onShare: (verb) => {
-        this.run.traits.isExclusive = true;
-        this.run.traits.startsProcesses ||= verb === "process";
+      onAct: (verb, argument) => {
+        if (!this.#isInTests) return;
+        const { assignment, traits } = this.run;
+        traits.startsProcesses ||= verb === "start";
+        // Where the kernel tells the host what a program shares, the host has such tests take turns if they must.
+        traits.isExclusive ||= verb === "start" ? !KERNEL_ASKS : !argument.startsWith(`${assignment.sandbox}/`);
       },
       onRead: (file, how) => {
         if (!this.run.assignment.measures) return;
@@ -208,7 +209,7 @@ class Harness {
     };
   }
 
-  /** Stops guarding and listening, until the next file begins. */
+  /** Stops listening, until the next file begins. */
   release() {
     this.#isInTests = false;
   }

@@ -38,7 +38,7 @@ const onTest = (file, path) => void adapter.send({ event: "test", id: idOf(file,
 try {
   const { load } = await (settings.runner === "jest" ? import("./jest/project.cjs") : import("./vitest/workers.mjs"));
   const runner = await load(settings, onTest, waitIfEarly);
-  const coordinator = new Coordinator(runner, settings);
+  const coordinator = new Coordinator(runner, settings, () => adapter.send({ event: "keep" }).then(() => adapter.receive()));
   process.on("SIGXCPU", () => coordinator.stop());
   await adapter.send({ event: "ready", warnings: runner.warnings, isSerial: runner.isSerial });
   for (let assignment; (assignment = await adapter.receive());) await adapter.send(await coordinator.work(assignment));

@@ -32,6 +32,8 @@ export interface Settings {
   /** Whether it must wait before it reads any of the project's files. The next message is then `marked`. */
   isEarly: boolean;
   cache: string | null;
+  /** What stands for `/` in the sandbox. */
+  sandbox: string;
   /** Where `sm doctor --fix` puts an instrumenter. */
   tools: string;
 }
@@ -131,6 +133,7 @@ export type Problem = "no-instrumenter" | "browser" | "project" | "fault";
 /** What the coordinator tells the adapter. */
 export type ToAdapter =
   | { event: "waiting"; seconds: number }
+  | { event: "keep" }
   | { event: "ready"; warnings: string[]; isSerial: boolean }
   | { event: "test"; id: string | null }
   | ({ event: "measured" } & Measurement)
@@ -206,6 +209,7 @@ export interface FileAssignment extends Purpose {
   skip: string[];
   sealed: string[];
   hasCandidates: boolean;
+  sandbox: string;
   /** Whether a file before it has failed, so that its own tests need not run. */
   isNeedless: boolean;
 }

@@ -5,13 +5,9 @@ import { serveToChildren } from "./outside/children.cjs";
 import { serveToImport, serveToRequire } from "./outside/loaders.cjs";
 import { LOADED, Notes } from "./outside/notes.cjs";
 
-/**
- * What a set-up makes must outlast the runs, so on the real code its writes are neither announced nor undone. With a
- * mutant it serves one run, and is guarded from its start, as are its teardown and the programs that it starts.
- */
+/** On the real code it serves many runs. With a mutant it serves one. */
 export class SetUp {
   hasBegun = false;
-  hasMutant = false;
   #runner;
   #own;
   #isRunning = false;
@@ -28,16 +24,12 @@ export class SetUp {
     this.#own = cache ? [scratch, cache] : [scratch];
   }
 
-  /** @param {boolean} hasMutant Whether one is being served. */
-  async run(hasMutant) {
-    this.hasMutant = hasMutant;
+  async run() {
     this.hasBegun = this.#notes.isInUse = true;
     marks.install(globalThis);
     serveToRequire(() => {});
     if (this.#runner.importsSetUp) serveToImport(this.#notes.file);
-    // The host does not know which programs the set-up starts on the real code.
-    const isGuarded = (/** @type {string} */ verb) => this.#isRunning && verb !== "process";
-    if (hasMutant) protect(this.#own, { isGuarded, hasMutant: () => true });
+    protect(this.#own);
     await this.#during(() => this.#runner.setUp());
   }
 
@@ -47,7 +39,7 @@ export class SetUp {
 
   /** @param {() => Promise<void>} work */
   async #during(work) {
-    const parent = { notes: this.#notes.file, isGuarded: this.hasMutant, hasMutant: this.hasMutant };
+    const parent = { notes: this.#notes.file };
     this.#isRunning = true;
     serveToChildren(() => (this.#isRunning ? parent : undefined));
     await work().finally(() => (this.#isRunning = false));

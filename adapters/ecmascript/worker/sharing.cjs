@@ -5,36 +5,37 @@ const childProcess = require("node:child_process");
 const fs = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
 const net = require("node:net");
-const { basename, dirname, isAbsolute, resolve } = require("node:path");
+const { isAbsolute, resolve } = require("node:path");
 const { fileURLToPath } = require("node:url");
 const threads = require("node:worker_threads");
 
 // Tests may spy on any of these, and must not see this file's calls.
-const { constants, existsSync, mkdirSync, rmdirSync } = fs;
-const realpath = fs.realpathSync.native;
+const { constants, existsSync } = fs;
 const currentFolder = process.cwd.bind(process);
 const now = process.hrtime.bigint;
 
 /** For this long, a test may close a port that the system has chosen and open it again. Later, another may have it. */
 const OFFER_NANOSECONDS = 1e9;
 
-/** For each function that changes the file that its first argument names, the guard's verb. */
+/** For each function that changes files, the host's verb for each of its first arguments. */
 const CHANGES = {
-  appendFile: "write",
-  chmod: "touch",
-  chown: "touch",
-  lchown: "touch",
-  lutimes: "touch",
-  mkdir: "create",
-  rm: "remove-tree",
-  rmdir: "remove-tree",
-  truncate: "write",
-  unlink: "remove",
-  utimes: "touch",
-  writeFile: "write",
+  appendFile: ["write"],
+  chmod: ["write"],
+  chown: ["write"],
+  copyFile: ["", "write"],
+  cp: ["", "write"],
+  link: ["link", "create"],
+  mkdir: ["create"],
+  mkdtemp: ["create"],
+  rename: ["remove", "replace"],
+  rm: ["remove"],
+  rmdir: ["remove"],
+  symlink: ["", "create"],
+  truncate: ["write"],
+  unlink: ["remove"],
+  utimes: ["write"],
+  writeFile: ["write"],
 };
-/** The same, for those that change their second argument and take their first as the source. */
-const TRANSFERS = { copyFile: "copy", cp: "copy", link: "copy", rename: "rename", symlink: "create" };
 const LOOKS = ["access", "exists", "lstat", "stat"];
 const LISTINGS = ["opendir", "readdir"];
 const FLAVOURS = /** @type {const} */ ([
@@ -46,10 +47,8 @@ const SPAWNS = ["exec", "execFile", "execFileSync", "execSync", "fork", "spawn",
 
 /**
  * @typedef {object} Listeners Each is called before the thing happens, and may throw to prevent it.
- * @property {(verb: string, file: string, source?: string) => void} onChange
+ * @property {(verb: string, argument: string) => void} onAct With the host's verb, and a path or an address.
  * @property {(file: string, how: "read" | "sought" | "listed") => void} onRead
- * @property {() => void} onSocket
- * @property {() => void} onProcess
  * @property {() => void} onThread
  */
 
@@ -78,23 +77,6 @@ function before(owner, name, listener) {
 }
 
 /**
- * The path with its links followed, as far as it exists.
- * @param {string} file
- * @returns {string}
- */
-function real(file) {
-  return existsSync(file) ? realpath(file) : entry(file);
-}
-
-/**
- * The real path of a directory entry, which may itself be a link.
- * @param {string} file
- */
-function entry(file) {
-  return resolve(real(dirname(file)), basename(file));
-}
-
-/**
  * @param {unknown} place
  * @returns {string | undefined} Nothing for a file descriptor.
  */
@@ -109,45 +91,6 @@ function locate(place) {
 function isWriting(flags) {
   if (typeof flags === "number") return (flags & (constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT)) !== 0;
   return typeof flags === "string" && /[wa+]/.test(flags);
-}
-
-/**
- * An open that must fail is not announced, or it would excuse somebody else's write.
- * @param {unknown} place
- * @param {unknown} flags
- */
-function mustFail(place, flags) {
-  const file = locate(place);
-  const has = (/** @type {number} */ bit, /** @type {RegExp} */ letters) =>
-    typeof flags === "number" ? (flags & bit) !== 0 : letters.test(String(flags));
-  return file && existsSync(file) ? has(constants.O_EXCL, /x/) : !has(constants.O_CREAT, /[wa]/);
-}
-
-/**
- * A temporary folder has no name until it is made, so it is taken away, announced, and made again.
- * @param {any} owner
- * @param {string} name
- * @param {(folder: string) => void} announce
- */
-function afterTemporaryFolder(owner, name, announce) {
-  const remake = (/** @type {any} */ folder) => {
-    rmdirSync(folder);
-    announce(folder);
-    mkdirSync(folder, 0o700);
-    return folder;
-  };
-  owner[name] = new Proxy(owner[name], {
-    apply(target, self, args) {
-      const callback = args.at(-1);
-      if (typeof callback === "function") {
-        const done = (/** @type {unknown} */ error, /** @type {string} */ folder) =>
-          error ? callback(error) : callback(null, remake(folder));
-        return Reflect.apply(target, self, [...args.slice(0, -1), done]);
-      }
-      const made = /** @type {any} */ (Reflect.apply(target, self, args));
-      return made.then ? made.then(remake) : remake(made);
-    },
-  });
 }
 
 /**
@@ -186,33 +129,22 @@ function watchLookups(own, listener) {
  * @param {Listeners} listeners
  */
 function watchFiles(isOwn, listeners) {
-  const change = (
-    /** @type {string} */ verb,
-    /** @type {unknown} */ place,
-    /** @type {unknown} */ from = undefined,
-  ) => {
-    const follow = ["write", "touch", "copy"].includes(verb) ? real : entry;
-    const [file, source] = [locate(place), locate(from)].map((path) => path && follow(path));
-    if (!file) return;
-    const leavesProject = verb === "rename" && source && !isOwn(source);
-    if (isOwn(file)) return void (leavesProject && listeners.onChange("remove-tree", source));
-    listeners.onChange(verb === "rename" && !leavesProject ? "move-in" : verb, file, source);
+  const change = (/** @type {string} */ verb, /** @type {unknown} */ place) => {
+    let file = locate(place);
+    if (!verb || !file || isOwn(file) || (verb === "create" && existsSync(file))) return;
+    // The first of the folders that a recursive call makes.
+    while (verb === "create" && !existsSync(resolve(file, ".."))) file = resolve(file, "..");
+    listeners.onAct(verb, file);
   };
   for (const [owner, suffix] of FLAVOURS) {
-    for (const [name, verb] of Object.entries(CHANGES)) {
-      before(owner, name + suffix, (place, _data, options) => {
-        if (!mustFail(place, options?.flag ?? "w")) change(verb, place);
-      });
-    }
-    for (const [name, verb] of Object.entries(TRANSFERS)) {
-      before(owner, name + suffix, (from, place) => change(verb, place, from));
+    for (const [name, verbs] of Object.entries(CHANGES)) {
+      before(owner, name + suffix, (...places) => verbs.forEach((verb, index) => change(verb, places[index])));
     }
     before(owner, `open${suffix}`, (place, flags) => {
-      if (isWriting(flags) && !mustFail(place, flags)) change("write", place);
+      if (isWriting(flags)) change("write", place);
       if (!/^[wa]/.test(flags)) tell(place, "read", isOwn, listeners.onRead);
     });
     before(owner, `readFile${suffix}`, (place) => tell(place, "read", isOwn, listeners.onRead));
-    afterTemporaryFolder(owner, `mkdtemp${suffix}`, (folder) => change("create", folder));
   }
 }
 
@@ -233,13 +165,15 @@ function watchPorts(isOwn, listeners) {
     if (!place || typeof place === "function") {
       asking.add(this);
       this.prependOnceListener("listening", () => asking.delete(this) && offers.set(portOf(this), now()));
-    } else if (!(offered && now() - offered < OFFER_NANOSECONDS) && !isOwn(String(place))) listeners.onSocket();
+    } else if (!(offered && now() - offered < OFFER_NANOSECONDS) && !isOwn(String(place))) listeners.onAct("listen", Number(place) ? String(place) : String(locate(place)));
   });
-  before(net.Socket.prototype, "connect", (where) => {
+  before(net.Socket.prototype, "connect", (where, host) => {
     const [first] = [where].flat();
     const port = Number(first?.port ?? first);
     const isOwnPort = offers.has(port) || [...asking].some((server) => portOf(server) === port);
-    if (!isOwnPort && !isOwn(String(first?.path))) listeners.onSocket();
+    const named = first?.host ?? (typeof host === "string" ? host : "localhost");
+    const address = port ? `${named}:${port}` : String(locate(first?.path ?? first));
+    if (!isOwnPort && !isOwn(address)) listeners.onAct("connect", address);
   });
 }
 
@@ -257,9 +191,9 @@ function watch(own, listeners) {
     },
   });
   watchFiles(isOwn, listeners);
-  for (const name of SPAWNS) before(childProcess, name, () => listeners.onProcess());
+  for (const name of SPAWNS) before(childProcess, name, () => listeners.onAct("start", ""));
   // What `util.promisify` makes of those goes past them.
-  before(childProcess.ChildProcess.prototype, "spawn", () => listeners.onProcess());
+  before(childProcess.ChildProcess.prototype, "spawn", () => listeners.onAct("start", ""));
   watchPorts(isOwn, listeners);
   syncBuiltinESMExports();
 }

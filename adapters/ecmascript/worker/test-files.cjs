@@ -23,9 +23,9 @@ function nameFile({ root, home, tests, otherHomes }, project, absolute) {
  * @param {import("./protocol.js").Purpose} purpose
  * @returns {import("./protocol.js").FileAssignment}
  */
-function assign({ skip, sealed, candidates }, { project, file, absolute }, purpose, isNeedless = false) {
+function assign({ skip, sealed, candidates, sandbox }, { project, file, absolute }, purpose, isNeedless = false) {
   const hasCandidates = Object.keys(candidates).length > 0;
-  return { ...purpose, skip, sealed, isNeedless, hasCandidates, project, file, absolute };
+  return { ...purpose, skip, sealed, isNeedless, hasCandidates, project, file, absolute, sandbox };
 }
 
 module.exports = { assign, nameFile };

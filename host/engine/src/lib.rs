@@ -38,7 +38,7 @@ mod waves;
 pub use coverage::{Reaches, note_coverage, probes};
 use dispatcher::Dispatcher;
 pub use ports::{Events, Interrupted, Runner, Store};
-pub use reuse::{Entry, Input, Past, Remembered, have_one_top, load_alike};
+pub use reuse::{Entry, Input, Past, Remembered, have_one_top};
 pub use schedule::{Allowance, Batch, Schedule};
 use sm_model::{Focus, Module};
 use sm_rubric::Rubric;

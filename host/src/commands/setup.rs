@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use clap::Args;
 use serde_json::json;
 use sm_rubric::Rubric;
+use sm_sandbox::Protection;
 use sm_sdk::abi::Request;
 use sm_sdk::{Diagnosis, Layout};
 
@@ -12,8 +13,9 @@ use super::options::Place;
 use super::{Globals, Status};
 use crate::error::{Error, Kind, Result};
 use crate::output;
-use crate::output::text::{BOLD, GREEN, RED, count, plain, plain_lines, styled};
+use crate::output::text::{BOLD, GREEN, RED, YELLOW, count, plain, plain_lines, styled};
 use crate::project::context::Context;
+use crate::project::frozen;
 use crate::project::scope::{Job, Scope, Selection};
 use crate::project::settings::{EXAMPLE, FILE_NAME};
 use crate::project::tree;
@@ -140,6 +142,7 @@ impl Doctor {
             )))?;
             status = Status::Reported(Kind::Input);
         }
+        output::print(&format!("{}\n{}", styled(BOLD, "sandbox"), confinement(&context)?))?;
         for job in Scope::resolve(&context, &Selection::default())?.jobs {
             let title = format!(
                 "{} in {}: {}",
@@ -162,6 +165,26 @@ impl Doctor {
         }
         Ok(status)
     }
+}
+
+/// What keeps broken code from the user's files here. A kernel that offers less is no fault of the project's.
+fn confinement(context: &Context) -> Result<String> {
+    let Protection { landlock, asks } = Protection::here();
+    let store = frozen::store(&frozen::layout(context, &context.root).top)?;
+    let copies = format!("in {}, {} MB of all projects", store.folder().display(), store.bytes() / 1_000_000);
+    let writes = match (landlock, asks) {
+        (Some(version), true) => Some(format!("confined by Landlock {version} and seccomp")),
+        (Some(version), false) => Some(format!("confined by Landlock {version}")),
+        (None, _) => asks.then(|| "confined by seccomp".to_owned()),
+    };
+    let line = |(what, how): (&str, Option<String>)| match how {
+        Some(how) => format!("  {} {what}: {}\n", styled(GREEN, '✓'), plain(&how)),
+        None => format!("  {} {what}: not confined in C code or in other programs\n", styled(YELLOW, '!')),
+    };
+    let rest = asks.then(|| "confined by seccomp".to_owned());
+    Ok([("copies", Some(copies)), ("writes", writes), ("network, modes and signals", rest)]
+        .map(line)
+        .concat())
 }
 
 #[derive(Args)]

@@ -80,8 +80,9 @@ impl Examiner {
 
     pub(super) fn every_test_can_be_selected(&self) -> Result<()> {
         let sample = self.sample(false)?;
+        let scope = sample.frozen(&self.context)?;
         let settings =
-            pool_settings(&self.context, sample.job(), &self.modules(&sample)?, &Focus::default())?;
+            pool_settings(&self.context, &scope.jobs[0], &self.modules(&sample)?, &Focus::default())?;
         let Measured { mut pool, baseline, .. } = SessionPool::open_green(
             &self.context,
             PoolSettings { sessions: 1, ..settings },

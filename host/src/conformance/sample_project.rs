@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::mapping::job;
 use crate::project::adapters::Adapter;
 use crate::project::context::Context;
+use crate::project::frozen::{Frozen, Lifetime};
 use crate::project::scope::{Job, Scope, Target};
 use crate::system::files;
 use sm_model::Focus;
@@ -75,6 +76,7 @@ impl SampleProject {
             tests: Vec::new(),
             has_tests: true,
             candidates: Vec::new(),
+            frozen: None,
         };
         Ok(Self {
             scope: Scope {
@@ -83,6 +85,7 @@ impl SampleProject {
                 untested: Vec::new(),
                 left_out: Vec::new(),
                 is_one_file: false,
+                frozen: None,
             },
             rendered,
             _folder: folder,
@@ -93,10 +96,17 @@ impl SampleProject {
         &self.scope.jobs[0]
     }
 
+    /// Its scope, in a copy that its tests can run in.
+    pub fn frozen(&self, context: &Context) -> Result<Scope> {
+        let frozen =
+            Frozen::take(context, &self.scope.root, Lifetime::Disposable, std::time::SystemTime::now())?;
+        Ok(self.scope.clone().frozen_in(frozen))
+    }
+
     /// Really maps it, and gives the cells of each program in order.
     pub fn map(&self, context: &Context, version: Version) -> Result<Vec<Cells>> {
         let cells_of = if version == Version::Two { by_level } else { by_operator };
-        let survey = job::survey(context, &self.scope, &Focus::default())?;
+        let survey = job::survey(context, &self.frozen(context)?, &Focus::default())?;
         Ok(self.rendered.modules.iter().map(|file| cells_of(&survey, &file.path)).collect())
     }
 }

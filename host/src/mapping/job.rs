@@ -8,8 +8,7 @@ use sm_sdk::{Baseline, BaselineRequest, SourceFile, Status};
 
 use super::budget;
 use super::cache::{Cache, JobResult, Recording};
-use super::lock::lock_project;
-use super::pool::{Measured, PoolSettings, SessionPool, why_runs_take_turns};
+use super::pool::{Measured, PoolSettings, SessionPool};
 use super::sources::{self, Sources};
 use crate::error::{Error, Result};
 use crate::output::text::count;
@@ -21,9 +20,24 @@ use crate::project::tree;
 /// Opening a session costs about as much as trying this many mutants.
 const MUTANTS_FOR_A_SESSION: usize = 4;
 
+const NOTHING_CHANGED: &str = "nothing has changed, so the last result stands";
+
 /// Picks the mutants to try in one job's modules, once it is known who runs them.
 pub type Choice<'a> = &'a dyn Fn(Vec<Module>) -> Focus;
 
+/// What the cache holds for the files as they are, if it holds all that is wanted. `scope` need not be frozen.
+pub fn cached_survey(context: &Context, scope: &Scope, focus: &Focus) -> Option<Survey> {
+    let result_of = |job: &Job| match job.modules.is_empty() {
+        true => Ok(JobResult::default()),
+        false => Cache::open(context, &scope.root, job).last_result(focus).ok_or(()),
+    };
+    let survey = join_jobs(context, scope, focus, result_of).ok()?;
+    context.console.detail(NOTHING_CHANGED);
+    context.console.surveyed(&survey);
+    Some(survey)
+}
+
+/// `scope` must be frozen, and the project locked.
 pub fn survey(context: &Context, scope: &Scope, focus: &Focus) -> Result<Survey> {
     survey_choosing(context, scope, focus, None)
 }
@@ -35,11 +49,10 @@ pub fn survey_choosing(
     focus: &Focus,
     choice: Option<Choice<'_>>,
 ) -> Result<Survey> {
-    let _lock = lock_project(context, &scope.root)?;
     let survey = join_jobs(context, scope, focus, |job| {
         let result = run_job(context, scope, job, focus, choice);
         context.console.finish();
-        result
+        result.map_err(|error| scope.frozen.iter().fold(error, |error, frozen| frozen.as_real(error)))
     })?;
     context.console.surveyed(&survey);
     Ok(survey)
@@ -60,20 +73,20 @@ pub fn prepare_survey(context: &Context, scope: &Scope, focus: &Focus) -> Result
         let cache = Cache::open(context, &scope.root, job).adapter_folder();
         let settings = PoolSettings { cache, ..pool_settings(context, job, &modules, focus)? };
         if !modules.is_empty() {
-            context.standby.expect(&job.adapter, &settings.suites(context));
+            context.standby.expect(&settings.setting(context)?, &settings.suites());
         }
-        Ok(JobResult { modules, ..JobResult::default() })
+        Ok::<_, Error>(JobResult { modules, ..JobResult::default() })
     })?;
     context.standby.fill();
     Ok(survey)
 }
 
-fn join_jobs(
+fn join_jobs<E>(
     context: &Context,
     scope: &Scope,
     focus: &Focus,
-    result_of: impl Fn(&Job) -> Result<JobResult>,
-) -> Result<Survey> {
+    result_of: impl Fn(&Job) -> std::result::Result<JobResult, E>,
+) -> std::result::Result<Survey, E> {
     let mut survey = Survey {
         rubric: context.rubric.clone(),
         modules: Vec::new(),
@@ -112,7 +125,7 @@ fn run_job(
     }
     let cache = Cache::open(context, &scope.root, job);
     if let Some(result) = cache.last_result(focus) {
-        context.console.detail("nothing has changed, so the last result stands");
+        context.console.detail(NOTHING_CHANGED);
         return Ok(result);
     }
     cache.explain_new_environment();
@@ -122,17 +135,12 @@ fn run_job(
         ..pool_settings(context, job, &sources.modules, choice.map_or(focus, |_| &everything))?
     };
     context.console.start("running the tests on the real code");
-    // git reads files too, which must not be taken for the tests' doing.
     let changed = context.deadline.map(|_| budget::changed_code(context, &sources.modules));
     let mut recording = Recording::start(&cache);
     let measure = |pool: &mut SessionPool| recording.measure(pool, &sources.modules);
     let Measured { mut pool, baseline, skipped } =
         SessionPool::open_green(context, settings, &|_| context.config.skip_failing, measure)?;
-    recording.keep_baseline(&baseline, &sources.modules);
-    if let Some(cause) = why_runs_take_turns(&baseline, &scope.root).filter(|_| context.config.workers() > 1)
-    {
-        context.console.warn(&cause);
-    }
+    recording.keep_baseline(&baseline, &sources.modules, &pool);
     let chosen = choice.map(|choose| {
         let mut modules = sources.modules.clone();
         for module in &mut modules {
@@ -149,8 +157,8 @@ fn run_job(
     };
     let Tried { flaky, interrupted_with, postponed } =
         run.try_mutants(&mut sources.modules, &mut pool, &recording);
+    let inputs = recording.finish(&baseline, &pool);
     drop(pool);
-    let inputs = recording.finish(&baseline, &sources.modules);
     if !flaky.is_empty() {
         cache.forget_results();
     }
@@ -264,9 +272,11 @@ impl JobRun<'_> {
             |file: &String| digest(std::fs::read(self.job.project.root.join(file)).unwrap_or_default());
         let Baseline { files_read, files_sought, test_files, .. } = self.baseline;
         let used = files_sought.iter().flatten().chain(files_read);
-        let used = used.filter_map(|file| tree::relative(&self.job.project.root, file));
+        let (job, is_test) = (self.job, |path: String| test_files.contains(&path));
+        let used = used.filter(|file| !tree::relative(&job.project.root, file).is_some_and(is_test));
         let used =
-            used.filter(|path| !test_files.contains(path)).map(|path| tree::join(&self.job.prefix, &path));
+            job.frozen.iter().flat_map(|frozen| used.clone().map(|file| job.name_of(&frozen.root, file)));
+        let used = used.filter(|path| !path.starts_with('/'));
         SuiteSummary {
             digests: tests.iter().map(|test| format!("{} {:?}", test.digest, test.status)).collect(),
             files_used: files_sought.is_some().then(|| used.collect()),

@@ -5,9 +5,9 @@
 pub mod audit;
 pub mod budget;
 pub mod cache;
+mod confinement;
 pub mod documents;
 pub mod job;
-mod lock;
 pub mod pool;
 pub mod query;
 pub mod ratchet;

@@ -1,26 +1,26 @@
 //! A pool of open sessions for one suite, and the baseline that they start from.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use sm_engine::{Allowance, Batch, Schedule};
+use sm_sandbox::{Permits, Protection};
 use sm_sdk::{Baseline, BaselineRequest, End, Failure, Limits, Run, SourceFile, Status, Suite, Test};
 
+use super::confinement;
 use crate::error::{Error, Kind, OWN_FAULT, Result};
-use crate::output::text::some_of;
-use crate::project::adapters::Session;
+use crate::project::adapters::{Session, Setting};
 use crate::project::context::Context;
 use crate::project::scope::Job;
-use crate::project::tree;
-use crate::system::files;
 
 /// Leaving out a failing test can make another fail, so `--skip-failing` goes round a few times.
 const SKIP_ROUNDS: usize = 5;
-/// With fewer tests than this, taking turns costs too little to mention.
-const MANY_TESTS: usize = 10;
+/// Each file that the sandbox comes to copy may let the suite get as far as the next.
+const WIDENING_ROUNDS: usize = 8;
 const FAILURES_SHOWN: usize = 10;
 pub const RED: &str = "the suite is red on the real code";
 
 /// What a pool is opened for.
+#[derive(Clone)]
 pub struct PoolSettings {
     pub job: Job,
     /// The modules to measure and to mutate.
@@ -42,8 +42,21 @@ impl PoolSettings {
         Self { job: job.clone(), modules, request, sessions: 1, cache, skip, sealed }
     }
 
+    /// What its sessions have in common.
+    pub fn setting(&self, context: &Context) -> Result<Setting> {
+        let Job { adapter, frozen, project, .. } = &self.job;
+        let frozen = frozen.as_ref().ok_or_else(|| adapter.fault("its project has not been copied"))?;
+        let access = confinement::access(context, self.cache.as_deref().into_iter().chain([&*project.tools]));
+        Ok(Setting {
+            adapter: adapter.clone(),
+            moment: frozen.moment.clone(),
+            access,
+            permits: Permits::default(),
+        })
+    }
+
     /// What each session is opened with.
-    pub fn suites(&self, context: &Context) -> Vec<Suite> {
+    pub fn suites(&self) -> Vec<Suite> {
         let job = &self.job;
         let suite = |number: usize| Suite {
             project: job.project.clone(),
@@ -54,7 +67,6 @@ impl PoolSettings {
             sealed: self.sealed.clone(),
             measures: number == 0,
             cache: self.cache.clone(),
-            state: job.project.copy_of.is_none().then(|| files::undo_folder(&context.root)),
             ..Default::default()
         };
         (0..self.sessions.max(1)).map(suite).collect()
@@ -65,6 +77,7 @@ impl PoolSettings {
 pub struct SessionPool {
     pub sessions: Vec<Session>,
     settings: PoolSettings,
+    setting: Setting,
 }
 
 /// A pool whose suite is green.
@@ -76,13 +89,46 @@ pub struct Measured {
 }
 
 impl SessionPool {
-    pub fn open(context: &Context, settings: PoolSettings) -> Result<Self> {
-        let (Context { console, interrupt, standby, .. }, job) = (context, &settings.job);
-        let suites = settings.suites(context);
-        let waiting = standby.take(&job.adapter, &suites, console, interrupt);
-        let open = |suite| Session::open(&job.adapter, suite, console, interrupt);
-        let sessions = waiting.map_or_else(|| suites.into_iter().map(open).collect(), Ok)?;
-        Ok(Self { sessions, settings })
+    fn open(context: &Context, settings: &PoolSettings, setting: &Setting) -> Result<Self> {
+        let (Context { console, interrupt, standby, .. }, suites) = (context, settings.suites());
+        let open = || {
+            let sessions = suites.iter().map(|suite| Ok((Session::new(setting)?, suite)));
+            let mut sessions = sessions.collect::<Result<Vec<_>>>()?;
+            sm_engine::on_each(&mut sessions, |(session, suite)| {
+                session.open(setting, suite.clone(), console, interrupt)
+            })?;
+            Ok::<_, Error>(sessions.into_iter().map(|(session, _)| session).collect())
+        };
+        let sessions = standby.take(setting, &suites, console, interrupt).map_or_else(open, Ok)?;
+        Ok(Self { sessions, settings: settings.clone(), setting: setting.clone() })
+    }
+
+    /// Opens a pool, and has `measure` take its baseline. A test may fail, unless it is for want of what can be given.
+    pub fn open_measured(
+        context: &Context,
+        settings: &PoolSettings,
+        mut measure: impl FnMut(&mut Self) -> Result<Baseline>,
+    ) -> Result<(Self, Baseline)> {
+        Protection::here().what_is_missing().into_iter().for_each(|missing| context.console.warn(missing));
+        let (mut setting, mut rounds) = (settings.setting(context)?, 0);
+        loop {
+            let measured = Self::open(context, settings, &setting)
+                .and_then(|mut pool| measure(&mut pool).map(|baseline| (pool, baseline)));
+            let has_failed = match &measured {
+                Ok((_, baseline)) => baseline.tests.iter().any(|test| test.status == Status::Failed),
+                Err(error) => matches!(error.kind, Kind::Suite | Kind::Fault),
+            };
+            let permits = setting.permits.clone();
+            rounds += 1;
+            if !(has_failed && rounds <= WIDENING_ROUNDS && confinement::widen(context, &mut setting)) {
+                return measured.map_err(|error| confinement::explain(error, &permits));
+            }
+        }
+    }
+
+    /// The files that have been opened in the sandboxes. `None` if that is not known.
+    pub fn files_opened(&self) -> Option<Vec<PathBuf>> {
+        Some(self.sessions.iter().map(Session::files_opened).collect::<Option<Vec<_>>>()?.concat())
     }
 
     /// Runs the suite on the real code. A failing test is no error.
@@ -94,7 +140,7 @@ impl SessionPool {
         if !answers_each_probe(&baseline, &self.settings.request) {
             return Err(self.settings.job.adapter.fault("its coverage does not fit what was asked"));
         }
-        Ok(baseline)
+        Ok(Baseline { permits: self.setting.permits.lines(), ..baseline })
     }
 
     /// Runs the tests that are not `known`. `None` if they cannot be run by themselves.
@@ -103,7 +149,8 @@ impl SessionPool {
         match self.sessions[0].baseline(request) {
             Err(error) if error.kind == Kind::Measuring => Ok(None),
             baseline => {
-                Ok(Some(baseline?).filter(|baseline| answers_each_probe(baseline, &self.settings.request)))
+                let baseline = Baseline { permits: self.setting.permits.lines(), ..baseline? };
+                Ok(Some(baseline).filter(|baseline| answers_each_probe(baseline, &self.settings.request)))
             }
         }
     }
@@ -117,20 +164,19 @@ impl SessionPool {
     ) -> Result<Measured> {
         let (mut skipped, mut rounds) = (Vec::new(), 0);
         loop {
-            let mut pool = Self::open(context, settings)?;
-            let mut baseline = measure(&mut pool)?;
+            let (mut pool, mut baseline) = Self::open_measured(context, &settings, &mut measure)?;
             let failing: Vec<_> =
                 baseline.tests.iter().filter(|test| test.status == Status::Failed).collect();
             if failing.is_empty() {
                 check_that_a_test_passed(&baseline.tests, &skipped)?;
                 pool.find_sharing(&mut baseline)?;
+                confinement::mention(context, &pool.setting, &baseline);
                 return Ok(Measured { pool, baseline, skipped });
             }
             if !failing.iter().all(|test| may_skip(test)) || rounds == SKIP_ROUNDS {
-                return Err(pool.blame(red(&failing)));
+                return Err(confinement::explain(pool.blame(red(&failing)), &pool.setting.permits));
             }
             rounds += 1;
-            settings = pool.settings;
             settings.skip.extend(failing.iter().map(|test| test.id.clone()));
             skipped.extend(failing.iter().map(|test| test.name.clone()));
         }
@@ -155,6 +201,9 @@ impl SessionPool {
 
     /// Where the adapter cannot see what tests share, runs the suite beside itself to find out.
     fn find_sharing(&mut self, baseline: &mut Baseline) -> Result<()> {
+        // The baseline may be made up from a cached one.
+        self.setting.permits.add_lines(&baseline.permits);
+        confinement::note_sharing(baseline, &self.setting.permits);
         if !self.settings.job.adapter.description.detects_sharing && self.sessions.len() > 1 {
             let run = Run {
                 limits: Limits::wall(Some(10.0 + 10.0 * total_seconds(baseline))),
@@ -175,23 +224,18 @@ impl SessionPool {
     }
 }
 
+impl Drop for SessionPool {
+    /// Each may have to wait for the project's last hooks.
+    fn drop(&mut self) {
+        std::thread::scope(|threads| {
+            self.sessions.drain(..).for_each(|session| drop(threads.spawn(|| drop(session))))
+        });
+    }
+}
+
 /// How long the whole suite takes, with its start-up.
 pub fn total_seconds(baseline: &Baseline) -> f64 {
     baseline.startup_seconds + Schedule::new(baseline, Allowance::default()).seconds(&Batch::ALL)
-}
-
-/// What to tell a user most of whose tests share a file. An adapter speaks for itself if loading opens one.
-pub fn why_runs_take_turns(baseline: &Baseline, root: &Path) -> Option<String> {
-    let (sharing, all) = (baseline.tests.iter().filter(|test| test.exclusive).count(), baseline.tests.len());
-    let is_felt = sharing >= MANY_TESTS && 2 * sharing > all && !baseline.loads_for_each_run;
-    let written = Vec::from_iter(baseline.files_written.iter().filter_map(|file| tree::relative(root, file)));
-    (is_felt && !written.is_empty()).then(|| {
-        let names = some_of(&Vec::from_iter(written.iter().map(String::as_str)), 3);
-        format!(
-            "{sharing} of {all} tests share files or ports, so their runs take turns; \
-             files in a temporary folder need no turns, but the tests write {names}"
-        )
-    })
 }
 
 fn answers_each_probe(baseline: &Baseline, request: &BaselineRequest) -> bool {

@@ -1,6 +1,8 @@
 //! From what a user asks about to a survey of it: some paths, what changed in them, or one node.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
 
 use sm_model::{ChangedLines, Focus, Module, Node, Survey};
 
@@ -8,6 +10,7 @@ use super::{job, sources};
 use crate::error::{Error, Result, nearest};
 use crate::output::text::some_of;
 use crate::project::context::Context;
+use crate::project::frozen::lock_project;
 use crate::project::git::Git;
 use crate::project::scope::{Scope, Selection};
 
@@ -16,8 +19,29 @@ pub fn survey(
     context: &Context,
     selection: &Selection,
     diff_base: Option<&str>,
-    mut focus: Focus,
+    focus: Focus,
 ) -> Result<Survey> {
+    let survey = survey_of(context, || read(context, selection, diff_base, focus.clone()))?;
+    Ok(Survey { diff_base: diff_base.map(String::from), ..survey })
+}
+
+/// The survey of what `read` finds in the project. No copy is made if the cache has it.
+fn survey_of(context: &Context, read: impl Fn() -> Result<(Scope, Focus)>) -> Result<Survey> {
+    let (since, first) = (SystemTime::now(), read()?);
+    if let Some(survey) = job::cached_survey(context, &first.0, &first.1) {
+        return Ok(survey);
+    }
+    let _lock = lock_project(context)?;
+    let (scope, focus) = Scope::at_one_moment(context, Some((since, first)), read)?;
+    job::survey(context, &scope, &focus)
+}
+
+fn read(
+    context: &Context,
+    selection: &Selection,
+    diff_base: Option<&str>,
+    mut focus: Focus,
+) -> Result<(Scope, Focus)> {
     let scope = Scope::resolve(context, selection)?;
     if let Some(base) = diff_base {
         let git = Git::open(&context.root)?;
@@ -27,7 +51,7 @@ pub fn survey(
         let commit = git.merge_base(base).or_else(|_| git.commit(base))?;
         focus.changes = Some(git.changes(&commit, |path| sources.contains(path))?);
     }
-    Ok(Survey { diff_base: diff_base.map(String::from), ..job::survey(context, &scope, &focus)? })
+    Ok((scope, focus))
 }
 
 /// A survey in which only the node called `name` is selected: `path::qualname`, or the end of one.
@@ -39,22 +63,27 @@ pub fn survey_node(context: &Context, mut selection: Selection, name: &str) -> R
         let from_root = Some(context.root.join(path)).filter(|file| file.exists());
         selection.paths = vec![from_root.unwrap_or(path.into())];
     }
-    let (scope, mut modules) = (Scope::resolve(context, &selection)?, Vec::new());
-    for job in &scope.jobs {
-        modules.extend(sources::read(context, job, &Focus::default())?.modules);
-    }
-    let (module, node) = find_node(&modules, qualname, name)?;
-    let header = ChangedLines::line(module.line(node.syntax.header.start));
-    let focus =
-        Focus { changes: Some(BTreeMap::from([(module.path.clone(), vec![header])])), ..Focus::default() };
-    let mut survey = job::survey(context, &scope, &focus)?;
+    let found = RefCell::default();
+    let mut survey = survey_of(context, || {
+        let (scope, mut modules) = (Scope::resolve(context, &selection)?, Vec::new());
+        for job in &scope.jobs {
+            modules.extend(sources::read(context, job, &Focus::default())?.modules);
+        }
+        let (module, node) = find_node(&modules, qualname, name)?;
+        found.replace((module.path.clone(), node.name.clone()));
+        let header = ChangedLines::line(module.line(node.syntax.header.start));
+        Ok((
+            scope,
+            Focus {
+                changes: Some(BTreeMap::from([(module.path.clone(), vec![header])])),
+                ..Focus::default()
+            },
+        ))
+    })?;
     // That line also selects the functions around it.
-    for surveyed in &mut survey.modules {
-        let is_its_module = surveyed.path == module.path;
-        surveyed
-            .nodes
-            .iter_mut()
-            .for_each(|other| other.is_selected = is_its_module && other.name == node.name);
+    let (path, name) = found.take();
+    for module in &mut survey.modules {
+        module.nodes.iter_mut().for_each(|node| node.is_selected = module.path == path && node.name == name);
     }
     Ok(survey)
 }

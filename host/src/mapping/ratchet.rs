@@ -8,16 +8,18 @@ use sm_model::ratchet::Ratchet;
 use sm_model::ratchet::reach::{self, Elsewhere};
 use sm_model::{Focus, MutantId, Survey};
 
-use super::cache::project_files;
+use super::cache::{hash_of_file, project_files};
 use super::job;
 use super::review::Base;
 use crate::error::Result;
 use crate::project::context::Context;
+use crate::project::frozen::lock_project;
 use crate::project::scope::{Scope, Selection};
 use crate::project::settings::{Config, IgnoreRule};
 
 pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Ratchet> {
-    let (scope, base) = (Scope::resolve(context, selection)?, Base::check_out(context, selection, base)?);
+    let _lock = lock_project(context)?;
+    let (scope, base) = (Scope::now(context, selection)?, Base::check_out(context, selection, base)?);
     let coverage_only = Focus { cells: Some(BTreeSet::new()), ..Focus::default() };
     // Unless tests have changed, the base's text is enough to tell what is reached.
     let (written, tried) = (base.prepare_survey(context, &coverage_only)?, RefCell::new(BTreeSet::new()));
@@ -29,8 +31,10 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Ra
     let mut head = job::survey_choosing(context, &scope, &coverage_only, Some(&surely_reached))?;
     let mut before = base.survey(context, &coverage_only)?;
 
-    let (reached, tried) =
-        (reach::mutants(&before, &head, &elsewhere(context, &base, &before, &head)), tried.take());
+    let (reached, tried) = (
+        reach::mutants(&before, &head, &elsewhere(context, [&base.scope, &scope], &before, &head)),
+        tried.take(),
+    );
     // The findings must not depend on whether the head came from the cache.
     for (path, site, mutant) in &tried - &reached {
         let modules = head.modules.iter_mut().filter(|module| module.path == path);
@@ -65,8 +69,14 @@ fn add_outcomes(
     Ok(())
 }
 
-fn elsewhere(context: &Context, base: &Base, before: &Survey, head: &Survey) -> Elsewhere {
-    let (old, new) = (project_files(context, &base.scope.root), project_files(context, &context.root));
+fn elsewhere(context: &Context, scopes: [&Scope; 2], before: &Survey, head: &Survey) -> Elsewhere {
+    let used = before.suites.iter().chain(&head.suites).flat_map(|suite| suite.files_used.iter().flatten());
+    let above = Vec::from_iter(used.filter(|path| path.starts_with("../")));
+    let [old, new] = scopes.map(|Scope { root, .. }| {
+        let mut files = project_files(context, root);
+        files.extend(above.iter().map(|&path| (path.clone(), hash_of_file(&root.join(path)))));
+        files
+    });
     let modules: BTreeSet<_> =
         before.modules.iter().chain(&head.modules).map(|module| &module.path).collect();
     let is_used = |path: &String| {

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use crate::error::{Error, Result};
 use crate::mapping::job;
 use crate::project::context::Context;
-use crate::project::git::{Checkout, Git};
+use crate::project::frozen::{Frozen, Lifetime, lock_project};
+use crate::project::git::Git;
 use crate::project::scope::{Scope, Selection};
 use serde_json::{Value, json};
 use sm_model::ratchet::Ratchet;
@@ -19,11 +20,10 @@ pub struct Review {
     pub unmeasured: Option<Unmeasured>,
 }
 
-/// A disposable copy of the merge base.
+/// A copy of the merge base.
 pub struct Base {
     pub scope: Scope,
     commit: String,
-    _checkout: Checkout,
 }
 
 impl Base {
@@ -31,11 +31,10 @@ impl Base {
     pub fn check_out(context: &Context, selection: &Selection, name: &str) -> Result<Self> {
         let git = Git::open(&context.root)?;
         let commit = git.merge_base(name)?;
-        let checkout = git.check_out(&commit)?;
-        git.lend_ignored_files(&checkout)?;
-        let mut scope = Scope::resolve_in(context, selection, &checkout.root)?;
+        let mut scope =
+            Scope::of_frozen(context, selection, Frozen::of_commit(context, &git, &commit, Lifetime::Kept)?)?;
         scope.jobs.retain(|job| job.has_tests);
-        Ok(Self { scope, commit, _checkout: checkout })
+        Ok(Self { scope, commit })
     }
 
     pub fn survey(&self, context: &Context, focus: &Focus) -> Result<Survey> {
@@ -53,7 +52,8 @@ impl Base {
 
 /// Maps both sides whole, since a change to a test or a fixture can move any cell.
 pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Review> {
-    let (scope, base) = (Scope::resolve(context, selection)?, Base::check_out(context, selection, base)?);
+    let _lock = lock_project(context)?;
+    let (scope, base) = (Scope::now(context, selection)?, Base::check_out(context, selection, base)?);
     let mut head = job::survey(context, &scope, &Focus::default())?;
     let before = base.survey(context, &Focus::verdicts())?;
 

@@ -1,6 +1,8 @@
 //! What every command that runs tests starts from.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use serde_json::Value;
@@ -30,6 +32,8 @@ pub struct Context {
     pub may_postpone: bool,
     /// The workers that were started ahead of their map.
     pub standby: Standby,
+    /// What each adapter has said of its tools, by its name and its project. Finding that out takes a while.
+    pub fingerprints: Mutex<BTreeMap<(String, PathBuf), Option<String>>>,
 }
 
 impl Context {
@@ -67,6 +71,7 @@ impl Context {
             deadline: None,
             may_postpone: false,
             standby: Standby::default(),
+            fingerprints: Mutex::default(),
         })
     }
 }

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use sm_model::ChangedLines;
-use tempfile::TempDir;
+use sm_sandbox::Moment;
 
 use crate::error::{Error, Result};
 use crate::system::environment::named_repository;
-use crate::system::files;
 
 /// A folder in a git work tree.
 pub struct Git {
@@ -18,13 +17,6 @@ pub struct Git {
     pub top: PathBuf,
     /// Whether the repository is the one that `GIT_DIR` named, and not one that git finds by itself.
     is_named: bool,
-}
-
-/// The files of one commit, in a folder that is removed on drop.
-pub struct Checkout {
-    /// The copy of the folder that [`Git`] was opened in.
-    pub root: PathBuf,
-    _folder: TempDir,
 }
 
 impl Git {
@@ -123,36 +115,71 @@ impl Git {
         Ok(changes)
     }
 
-    pub fn check_out(&self, commit: &str) -> Result<Checkout> {
-        let folder = files::scratch()?;
-        let top = folder.path().join("tree");
-        let prefix = format!("--prefix={}/", top.display());
-        for step in
-            [&["read-tree", "--no-sparse-checkout", commit][..], &["checkout-index", "--all", &prefix]]
-        {
-            output(
-                self.command(step).current_dir(&self.top).env("GIT_INDEX_FILE", folder.path().join("index")),
-            )?;
-        }
-        let root = top
-            .join(self.folder.strip_prefix(&self.top).unwrap_or(Path::new("")))
-            .components()
-            .collect::<PathBuf>();
-        std::fs::create_dir_all(&root).map_err(|error| Error::in_file(&root, error))?;
-        Ok(Checkout { root, _folder: folder })
+    /// The real path of the folder that holds the repository, and that of this work tree's part of it.
+    fn folders(&self) -> Result<[PathBuf; 2]> {
+        let folder = |option| {
+            let named = self.folder.join(self.ask(&["rev-parse", option])?.trim_end_matches('\n'));
+            named.canonicalize().map_err(|error| Error::in_file(&named, error))
+        };
+        Ok([folder("--git-common-dir")?, folder("--git-dir")?])
     }
 
-    /// Copies in the single files that git ignores, such as a generated `_version.py`, which no commit has.
-    pub fn lend_ignored_files(&self, checkout: &Checkout) -> Result<()> {
-        let ignored =
-            self.ask(&["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"])?;
-        for path in ignored
-            .split('\0')
-            .filter(|path| self.folder.join(path).is_file() && !checkout.root.join(path).exists())
-        {
-            let _ = std::fs::copy(self.folder.join(path), checkout.root.join(path));
+    pub fn repository(&self) -> Result<PathBuf> {
+        self.folders().map(|[whole, _]| whole)
+    }
+
+    /// Turns the copy of this work tree in `moment` into one of `commit`, with its submodules. Ignored files stay.
+    pub fn check_out(&self, commit: &str, moment: &Moment) -> Result<()> {
+        let ([whole, own], top) =
+            (self.folders()?.map(|folder| moment.place_of(&folder)), moment.place_of(&self.top));
+        // Through a link, git would reset the user's own files.
+        if ![&whole, &own, &top].iter().all(|place| place.canonicalize().is_ok_and(|real| real == **place)) {
+            return Err(Error::in_file(&self.top, "its repository lies where sm does not copy it")
+                .hint("run this in a plain clone"));
+        }
+        let in_copy = |arguments: &[&str]| {
+            let mut command = self.command(
+                &[&["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"], arguments].concat(),
+            );
+            output(command.current_dir(&top).env("GIT_DIR", &own).env("GIT_WORK_TREE", &top))
+        };
+        let untracked = output(
+            self.command(&["ls-files", "--others", "--exclude-standard", "-z"]).current_dir(&self.top),
+        )?;
+        for file in untracked.split_terminator('\0').map(|path| top.join(path.trim_end_matches('/'))) {
+            let is_own =
+                file.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder));
+            if is_own && !self.is_installed(&moment.real_path(&file), moment) {
+                let _ = std::fs::remove_file(&file).or_else(|_| std::fs::remove_dir_all(&file));
+                // Python takes even an empty folder for a package.
+                let _ = file.ancestors().skip(1).try_for_each(std::fs::remove_dir);
+            }
+        }
+        // The user's git may have been in the middle of something. Without the refresh, each file would be written anew.
+        let _ = ["index.lock", "HEAD.lock"].map(|name| std::fs::remove_file(own.join(name)));
+        let _ = in_copy(&["update-index", "-q", "--unmerged", "--refresh"]);
+        in_copy(&["checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit])?;
+        for entry in in_copy(&["ls-files", "--stage", "-z"])?.split('\0') {
+            if let Some((state, path)) = entry.strip_prefix("160000 ").and_then(|rest| rest.split_once('\t'))
+                && self.top.join(path).join(".git").exists()
+            {
+                let (folder, commit) = (self.top.join(path), state.split(' ').next().unwrap_or_default());
+                Self { top: folder.clone(), folder, is_named: false }.check_out(commit, moment).map_err(
+                    |error| {
+                        Error::input(format!(
+                            "the submodule {path} cannot be checked out at {commit}: {error}"
+                        ))
+                        .hint("run `git fetch` in it")
+                    },
+                )?;
+            }
         }
         Ok(())
+    }
+
+    /// Whether `file` is among installed packages, which a commit needs even if nobody has told git to ignore them.
+    fn is_installed(&self, file: &Path, moment: &Moment) -> bool {
+        file.ancestors().take_while(|place| *place != self.top).any(|place| moment.layout.is_foreign(place))
     }
 }
 

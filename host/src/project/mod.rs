@@ -2,6 +2,7 @@
 
 pub mod adapters;
 pub mod context;
+pub mod frozen;
 pub mod git;
 pub mod scope;
 pub mod settings;

@@ -17,7 +17,7 @@ pub const FILE_NAME: &str = "sm.toml";
 pub const EXAMPLE: &str = include_str!("../../../sm.toml.example");
 
 /// The keys that a variable can set. Other `SM_*` variables belong to other programs.
-const FROM_ENVIRONMENT: [&str; 13] = [
+const FROM_ENVIRONMENT: [&str; 14] = [
     "sources",
     "tests",
     "exclude",
@@ -30,6 +30,7 @@ const FROM_ENVIRONMENT: [&str; 13] = [
     "interpreter",
     "runner",
     "runner_args",
+    "writable",
     "limits",
 ];
 
@@ -55,6 +56,9 @@ pub struct Config {
     #[serde(deserialize_with = "one_or_many")]
     pub runner_args: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// Paths outside the project that its tests may change.
+    #[serde(deserialize_with = "one_or_many")]
+    pub writable: Vec<String>,
     pub limits: Allowance,
     /// Additions to the rubric's tables, by operator.
     pub tables: BTreeMap<String, Table>,
@@ -131,6 +135,7 @@ impl Default for Config {
             runner: None,
             runner_args: Vec::new(),
             env: BTreeMap::new(),
+            writable: Vec::new(),
             limits: Allowance::default(),
             tables: BTreeMap::new(),
             ignore: Vec::new(),
@@ -202,6 +207,19 @@ impl Config {
     /// What paths in the settings are relative to.
     pub fn folder<'a>(&'a self, root: &'a Path) -> &'a Path {
         self.file.as_deref().and_then(Path::parent).unwrap_or(root)
+    }
+
+    /// The real paths of `writable`, as far as they exist.
+    pub fn writable_paths(&self, root: &Path) -> Vec<PathBuf> {
+        let real = |named: &String| {
+            let in_home =
+                named.strip_prefix("~/").zip(std::env::home_dir()).map(|(path, home)| home.join(path));
+            let path = in_home.unwrap_or_else(|| self.folder(root).join(named));
+            let found =
+                |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
+            path.ancestors().find_map(found).map(|real| real.components().collect())
+        };
+        self.writable.iter().filter_map(real).collect()
     }
 
     pub fn workers(&self) -> usize {

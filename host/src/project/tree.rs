@@ -15,7 +15,7 @@ const FOREIGN_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "conda-meta"];
 #[derive(Clone)]
 pub struct Walker {
     pub foreign_folders: Vec<String>,
-    foreign_markers: Vec<String>,
+    pub foreign_markers: Vec<String>,
 }
 
 /// What a walk through a folder found. Paths that are text are relative to the root.
@@ -88,6 +88,14 @@ impl Walker {
 /// `file` as a path from `root`, if it is inside it. The root itself is the empty path.
 pub fn relative(root: &Path, file: &Path) -> Option<String> {
     Some(file.strip_prefix(root).ok()?.to_str()?.to_owned())
+}
+
+/// `file` as a path from `root`, which it need not be inside. Both are absolute.
+pub fn path_from(root: &Path, file: &Path) -> String {
+    let way = |(up, folder): (usize, &Path)| {
+        Some("../".repeat(up) + &file.strip_prefix(folder).ok()?.to_string_lossy())
+    };
+    root.ancestors().enumerate().find_map(way).unwrap_or_default()
 }
 
 pub fn is_inside(path: &str, folder: &str) -> bool {

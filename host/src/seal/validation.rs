@@ -14,6 +14,7 @@ use crate::mapping::job;
 use crate::mapping::pool::{PoolSettings, SessionPool};
 use crate::mapping::receipts;
 use crate::project::context::Context;
+use crate::project::frozen::{Frozen, Lifetime, lock_project};
 use crate::project::git::Git;
 use crate::project::scope::{Job, Scope, Selection};
 use crate::project::tree;
@@ -36,7 +37,7 @@ type Cells = BTreeSet<((String, String), bool)>;
 
 impl Validator<'_> {
     pub fn validate(&self) -> Result<Validation> {
-        let envelope = &self.vault.envelope;
+        let (envelope, _lock) = (&self.vault.envelope, lock_project(self.context)?);
         let (open, open_cells) = self.run_open()?;
         let (mut sealed, mut unrun, mut sealed_cells) = (Results::default(), Vec::new(), Cells::new());
         for suite in &envelope.suites {
@@ -84,13 +85,13 @@ impl Validator<'_> {
         })
     }
 
+    fn check_out(&self) -> Result<Frozen> {
+        Frozen::of_commit(self.context, self.git, &self.commit, Lifetime::Disposable)
+    }
+
     fn run_open(&self) -> Result<(Option<Results>, Cells)> {
-        let checkout = self.git.check_out(&self.commit)?;
-        let mut scope = Scope::resolve_in(
-            self.context,
-            &Selection { paths: Vec::new(), tests: self.open_tests.clone() },
-            &checkout.root,
-        )?;
+        let selection = Selection { paths: Vec::new(), tests: self.open_tests.clone() };
+        let mut scope = Scope::of_frozen(self.context, &selection, self.check_out()?)?;
         scope.jobs.retain(|job| job.has_tests);
         match self.run(&scope, &[]) {
             Err(error) if error.kind == Kind::Suite => {
@@ -102,7 +103,7 @@ impl Validator<'_> {
     }
 
     fn run_sealed(&self, suite: &SealedSuite) -> Result<(Results, Cells)> {
-        let (checkout, mount) = (self.git.check_out(&self.commit)?, &self.vault.envelope.mount);
+        let (checkout, mount) = (self.check_out()?, &self.vault.envelope.mount);
         // What the commit has in the suite's place could add to it, and a link could lead it out of the workspace.
         if let Some(part) = Path::new(mount)
             .ancestors()
@@ -114,7 +115,7 @@ impl Validator<'_> {
         }
         let place = checkout.root.join(mount);
         let _ = std::fs::remove_dir_all(&place).or_else(|_| std::fs::remove_file(&place));
-        let mut scope = Scope::resolve_in(self.context, &Selection::default(), &checkout.root)?;
+        let mut scope = Scope::of_frozen(self.context, &Selection::default(), checkout)?;
         scope.jobs.extend(std::mem::take(&mut scope.untested));
 
         let sealed_files = self.vault.files_of(suite)?;
@@ -140,7 +141,7 @@ impl Validator<'_> {
             .collect();
         let request = BaselineRequest { wall_seconds: Some(self.timeout_seconds), ..Default::default() };
         let settings = PoolSettings { request, sealed: sealed.clone(), ..PoolSettings::new(job) };
-        let mut tests = SessionPool::open(self.context, settings)?.measure()?.tests;
+        let mut tests = SessionPool::open_measured(self.context, &settings, SessionPool::measure)?.1.tests;
         let layout: Layout =
             job.adapter.ask(&Request::Discover { project: job.project.clone(), files: sealed })?;
         for file in layout.tests {

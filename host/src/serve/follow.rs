@@ -15,6 +15,7 @@ use sm_model::{Focus, Survey};
 use crate::error::{Error, Result};
 use crate::mapping::cache::{hash_of_file, project_files};
 use crate::mapping::query;
+use crate::project::adapters::Standby;
 use crate::project::context::Context;
 use crate::project::scope::Selection;
 use crate::project::tree;
@@ -54,8 +55,7 @@ pub struct Follower<'a> {
     watcher: RecommendedWatcher,
     sender: Sender<Event>,
     events: Receiver<Event>,
-    /// The files of code that tests have been seen to write. A change to one stops no map.
-    written_by_tests: BTreeSet<String>,
+    standby: Standby,
 }
 
 impl<'a> Follower<'a> {
@@ -68,7 +68,7 @@ impl<'a> Follower<'a> {
             }
         });
         let watcher = watcher.map_err(|error| cannot_watch(place, error))?;
-        Ok(Self { place, watcher, sender, events, written_by_tests: BTreeSet::new() })
+        Ok(Self { place, watcher, sender, events, standby: Standby::repeating() })
     }
 
     /// Returns when the interrupt of its place is set off.
@@ -86,7 +86,7 @@ impl<'a> Follower<'a> {
             let (mapped, saved) = self.map(selection, view, &interrupt, &files, may_postpone);
             let is_whole = !mapped.as_ref().is_ok_and(|(_, survey)| survey.postponed() > 0);
             if self.place.interrupt.signal().is_none() {
-                self.place.standby.fill();
+                self.standby.fill();
             }
             // A log changes as the view writes, so a file that changes only later is the user's doing.
             let is_awaited = self.place.console.take_has_tried() && has_waited || follows_code;
@@ -94,7 +94,6 @@ impl<'a> Follower<'a> {
             let before = std::mem::replace(&mut files, self.look()?);
             (may_postpone, has_waited) = (false, files == before);
             if files == before && !(saved.is_empty() && is_whole) {
-                self.written_by_tests.extend(saved);
                 continue;
             }
             while files == before && self.place.interrupt.signal().is_none() {
@@ -118,10 +117,9 @@ impl<'a> Follower<'a> {
         files: &BTreeMap<String, String>,
         may_postpone: bool,
     ) -> (Result<(Context, Survey)>, BTreeSet<String>) {
-        let (sender, standby, root) = (self.sender.clone(), self.place.standby.clone(), &self.place.root);
+        let (sender, standby, root) = (self.sender.clone(), self.standby.clone(), &self.place.root);
         let is_saved = |path: &String| {
             self.place.adapters.for_file(path).is_ok()
-                && !self.written_by_tests.contains(path)
                 && files.get(path).is_some_and(|hash| *hash != hash_of_file(&root.join(path)))
         };
         std::thread::scope(|threads| {

@@ -34,7 +34,7 @@ pub enum Held {
     Nothing,
     /// Threads, child processes or open handles that no other run could meet.
     Private,
-    /// The user's files, a port or a database.
+    /// A port, a database, or a file outside the sandbox.
     #[serde(other)]
     Shared,
 }
@@ -78,6 +78,10 @@ messages! {
         pub test_files: Vec<String>,
         /// Files that the tests were seen to change. They come back in [`Run::may_write`](crate::Run::may_write).
         pub files_written: Vec<PathBuf>,
+        /// What the tests did outside their sandbox. The host fills this in.
+        #[doc(hidden)]
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub permits: Vec<String>,
         /// Whether runs may use a [leader](crate::Lead). Without one, a kill by a test that has no
         /// [group](Test::group) is checked by running all the tests before it too. An adapter that offers
         /// one must honour [`Run::tolerate`](crate::Run::tolerate); for others, flaky tests are left out.
@@ -114,7 +118,7 @@ messages! {
         pub detected: Vec<String>,
         /// Tests of one group only run together, and cannot affect another group.
         pub group: Option<String>,
-        /// Whether it uses a file, a port or a database that another run might use at the same time.
+        /// Whether it uses a port, a database or a file outside the sandbox that another run might use at the same time.
         pub exclusive: bool,
         /// Whether it starts other programs.
         pub starts_processes: bool,

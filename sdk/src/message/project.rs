@@ -65,7 +65,7 @@ messages! {
         pub runner_args: Vec<String>,
         /// More environment variables for the tests.
         pub env: BTreeMap<String, String>,
-        /// When `root` is a disposable copy, the checkout that it was made from. Installed packages come
+        /// When `root` is a copy, as it is in each session, the checkout that it was made from. Installed packages come
         /// from there; the project's own code must not.
         pub copy_of: Option<PathBuf>,
         /// Where this adapter may install tools of its own.
@@ -144,12 +144,25 @@ messages! {
         pub is_early: bool,
         /// An empty folder for this session alone, which the host removes.
         pub scratch: PathBuf,
-        /// A folder that outlives the run, for caches keyed by content. A disposable copy shares it with the checkout.
+        /// A folder that outlives the run, for caches keyed by content. All sessions share it.
         pub cache: Option<PathBuf>,
-        /// The project's `.sm` folder, which may not exist yet. A disposable copy has none.
+        /// The host leaves this empty.
+        #[doc(hidden)]
         pub state: Option<PathBuf>,
+        /// The sandbox that the project's root is in.
+        pub sandbox: Option<Sandbox>,
         /// The host leaves this empty. [`BaselineRequest::known`](crate::BaselineRequest::known) says what need not run.
         pub surroundings: Option<String>,
+    }
+
+    /// A session's own copy of the repository. The host confines to it each process that the session starts.
+    pub struct Sandbox {
+        /// What stands for `/` in it: the real `/a/b` is `a/b` in this folder.
+        pub folder: PathBuf,
+        /// The real folder that is copied. A path that leads there should be led into the sandbox.
+        pub top: PathBuf,
+        /// Where the [`Supervisor`](crate::process::Supervisor) asks for files to be put back.
+        pub requests: PathBuf,
     }
 }
 

@@ -63,7 +63,7 @@ pub enum End {
     NotBuilt,
     /// A test that was asked for could not be selected.
     NotSelected,
-    /// The adapter stopped the run to protect the user's files.
+    /// It was kept from changing something of the user's, or from reaching a service.
     Refused,
     /// The adapter or its worker failed, so the run says nothing.
     #[default]
@@ -88,12 +88,12 @@ messages! {
         pub limits: Limits,
         /// Whether the host would like [`RunReport::entered`].
         pub trace: bool,
-        /// The user's files that the tests change on the real code too. A mutant may change no other.
+        /// The baseline's [`files_written`](crate::Baseline::files_written), for an adapter that guards files itself.
         pub may_write: Vec<PathBuf>,
-        /// Whether other runs may be using the files and ports that tests share. A mutant that would write any
-        /// of the user's files, new ones too, or take a port, is then [refused](End::Refused), and tried again.
+        /// Whether other runs may be using the files and ports that tests share. A mutant that would use one
+        /// is then [refused](End::Refused), and tried again.
         pub shares_nothing: bool,
-        /// Whether these tests start other programs on the real code too. If not, a mutant may not either.
+        /// Whether these tests start other programs on the real code too, likewise for such an adapter.
         pub may_start_processes: bool,
         /// Whether the next run should find files as this one leaves them, as it would by hand.
         pub leaves_files: bool,

@@ -1,11 +1,9 @@
-//! Systems other than Linux: processes are measured by `sysinfo`, and files cannot be watched closely enough.
+//! Systems other than Linux: processes are measured by `sysinfo`.
 #![cfg_attr(target_os = "linux", allow(dead_code))]
-
-use std::path::Path;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::{FileEvents, Usage};
+use super::Usage;
 
 /// `leader`, and then its descendants.
 pub fn family(leader: u32) -> Vec<u32> {
@@ -37,34 +35,8 @@ pub fn measure(leader: u32) -> Option<Usage> {
     })
 }
 
-/// This cannot be seen here. Nor can events, so every version that is undone is kept.
-pub fn is_writable_by_other(_file: &Path, _own: &[u32]) -> bool {
-    false
-}
-
 /// Only Linux lets one process set the limits of another.
 pub fn cap_memory(_process: u32, _bytes: u64) {}
-
-/// There is none, since these systems do not report when a file is closed.
-pub enum FileMonitor {}
-
-impl FileMonitor {
-    pub fn new() -> Option<Self> {
-        None
-    }
-
-    pub fn watch(&mut self, _folder: &Path) -> bool {
-        match *self {}
-    }
-
-    pub fn forget_folders(&mut self) {
-        match *self {}
-    }
-
-    pub fn take_events(&mut self) -> FileEvents {
-        match *self {}
-    }
-}
 
 #[cfg(test)]
 mod tests {

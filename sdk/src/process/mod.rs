@@ -1,8 +1,9 @@
 //! Process supervision: limits on time and memory, and nothing left running, even after SIGKILL.
 
+mod checkpoints;
 mod files;
 mod group;
-mod guard;
+mod snapshot;
 mod supervisor;
 mod temporary;
 mod watch;
@@ -11,6 +12,8 @@ mod worker;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+#[doc(hidden)]
+pub use checkpoints::open_pipe;
 pub use files::{contents, real_path, stamps, stash, unpack, unpack_once};
 pub use group::{Group, remove_if_killed};
 pub use supervisor::{Answer, Readiness, Supervised, Supervisor};
@@ -18,7 +21,6 @@ pub use watch::Watch;
 pub use worker::{Event, Worker};
 
 pub use crate::basics::entries;
-pub use crate::undo::{Journal, finish_undoing};
 use crate::{Cancel, End, Limits, Result};
 
 /// A command that has ended.

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::entries;
-use crate::undo::{Snapshot, tree};
+use super::snapshot::Snapshot;
 
 pub(super) struct Temporary {
     folder: PathBuf,
@@ -34,7 +34,7 @@ impl Temporary {
         let Some(own) = &self.own else {
             self.own = Some(entries(&self.folder).collect());
             if forks {
-                self.of_worker.update(&tree(&self.folder));
+                self.of_worker.update(&self.folder);
             }
             return;
         };
@@ -46,15 +46,15 @@ impl Temporary {
         }
         if forks {
             // If this fails, so will a control that needs the file.
-            let _ = self.of_worker.restore(&tree(&self.folder), |_, _| Ok(()));
+            let _ = self.of_worker.restore(&self.folder);
         }
     }
 
     pub fn keep_for_leader(&mut self) {
-        self.of_leader.update(&tree(&self.folder));
+        self.of_leader.update(&self.folder);
     }
 
     pub fn restore_for_leader(&mut self) -> std::io::Result<()> {
-        self.of_leader.restore(&tree(&self.folder), |_, _| Ok(()))
+        self.of_leader.restore(&self.folder)
     }
 }

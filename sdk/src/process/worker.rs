@@ -50,7 +50,9 @@ impl Worker {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(TICK))?;
         ours.set_write_timeout(Some(Duration::from_secs(60)))?;
-        let output = tempfile::tempfile()?;
+        // A sandbox may be closed to the system's temporary folder.
+        let own = command.get_envs().find_map(|(name, folder)| folder.filter(|_| name == "TMPDIR"));
+        let output = own.map_or_else(tempfile::tempfile, tempfile::tempfile_in)?;
         command.stdin(OwnedFd::from(theirs)).stdout(output.try_clone()?).stderr(output.try_clone()?);
         let child = command.process_group(0).spawn().map_err(|error| {
             Error::suite(format!("cannot start {}: {error}", command.get_program().to_string_lossy()))

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::package::Package;
 
 /// The folder that holds nothing but built output.
-pub const BUILT: &str = "dist";
+const BUILT: &str = "dist";
 /// The others that a build may write to hold sources in some projects.
 const OUTPUT_FOLDERS: [&str; 6] = [BUILT, "build", "out", "lib", "esm", "cjs"];
 const SOURCE_FOLDERS: [&str; 2] = ["src", "source"];

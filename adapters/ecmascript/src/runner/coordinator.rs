@@ -1,5 +1,6 @@
 //! The Node processes of one session. Each holds the runner of one home.
 
+use std::path::Path;
 use std::time::Duration;
 
 use sm_sdk::process::{Answer, Readiness, Supervised, Supervisor, real_path};
@@ -51,7 +52,7 @@ pub struct Coordinators {
     pub suite: Suite,
     pub homes: Vec<Home>,
     pub entries: Entries,
-    pub supervisor: Supervisor,
+    supervisor: Supervisor,
 }
 
 impl Coordinators {
@@ -106,10 +107,11 @@ impl Coordinators {
             marked: self.entries.texts(suite)?,
             measures: suite.measures,
             is_early: suite.is_early,
-            // It is keyed by paths, and those of a disposable copy never come again.
-            cache: suite.cache.as_deref().filter(|_| project.copy_of.is_none()),
+            cache: suite.cache.as_deref(),
+            sandbox: suite.sandbox.as_ref().map_or(Path::new(""), |sandbox| &sandbox.folder),
             tools: environment::tools(project),
         };
+        self.supervisor.restore_files()?;
         let process = self.supervisor.spawn(command, work.join("t"), &settings)?;
         Ok(Coordinator { process, is_serial: false, home: index, is_ready: false, least_memory: u64::MAX })
     }
@@ -121,8 +123,11 @@ impl Coordinators {
 
     /// That of `home`, once it can take an assignment. It is started if need be.
     pub fn ready(&mut self, home: usize, wall_seconds: Option<f64>) -> Result<&mut Coordinator> {
-        // The global set-up of another package may hold the very port that this one wants.
-        self.kept.retain(|kept| kept.process.is_alive() && (kept.home == home || !kept.is_serial));
+        // The global set-up of another package may hold the very port that this one wants. One that is still
+        // loading would lose the files that it is making.
+        self.kept.retain(|kept| {
+            kept.process.is_alive() && (kept.home == home || kept.is_ready && !kept.is_serial)
+        });
         let mut coordinator = match self.kept.iter().position(|kept| kept.home == home) {
             Some(index) => self.kept.remove(index),
             None => self.spawn(home)?,
@@ -134,6 +139,7 @@ impl Coordinators {
                 Readiness::Said(Message::Ready { warnings, is_serial }) => {
                     warnings.iter().for_each(|warning| self.suite.warn(warning));
                     (coordinator.is_ready, coordinator.is_serial) = (true, is_serial);
+                    coordinator.process.keep_files()?;
                 }
                 Readiness::Said(Message::Problem { problem, detail }) => {
                     return Err(self.explain(home, &problem, &detail));

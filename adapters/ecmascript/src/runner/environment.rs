@@ -95,6 +95,11 @@ pub fn with_runner(project: &Project) -> Result<(Runner, Project)> {
     Ok((runner, project))
 }
 
+/// The `node_modules` that the project's checkout imports from first.
+pub fn packages_of(project: &Project) -> Option<PathBuf> {
+    packages_around(project.checkout()).next()
+}
+
 pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
     let (version, instrumenter) = match probe(project) {
         Ok(found) => found,

@@ -2,7 +2,6 @@
 
 mod built;
 mod coordinator;
-mod copy;
 mod digests;
 mod entries;
 pub mod environment;

@@ -36,6 +36,7 @@ pub struct Settings<'a> {
     pub measures: bool,
     pub is_early: bool,
     pub cache: Option<&'a Path>,
+    pub sandbox: &'a Path,
     pub tools: PathBuf,
 }
 

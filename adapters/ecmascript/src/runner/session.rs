@@ -12,6 +12,7 @@ use sm_sdk::{
     SourceFile, Start, Suite,
 };
 
+use super::WORKER;
 use super::coordinator::Coordinators;
 use super::entries::Stretch;
 use super::home::Home;
@@ -19,7 +20,6 @@ use super::marks::{self, Fillers};
 use super::measurement::Measurement;
 use super::package::Runner;
 use super::protocol::{Assignment, Message, ModuleText, Mutant, TestFile};
-use super::{WORKER, copy};
 use crate::syntax::{component, language_of, parse_tree};
 
 pub struct NodeSession {
@@ -60,7 +60,6 @@ impl NodeSession {
             return Err(Error::fault("Node would load a part of the project too early"));
         }
         process::unpack(&suite.scratch, WORKER)?;
-        copy::link_packages(&suite.project)?;
         let supervisor = Supervisor::new(&suite, cancel)?;
         let coordinators = Coordinators::start(suite, homes, supervisor)?;
         Ok(Self {
@@ -271,7 +270,6 @@ impl Session for NodeSession {
         }
         Ok(Baseline {
             startup_seconds: self.startup_seconds.unwrap_or_default(),
-            files_written: self.coordinators.supervisor.files_written(),
             ..measurement.into_baseline(&self.coordinators.suite, request, &fillers)?
         })
     }

@@ -12,14 +12,10 @@ use crate::layout::OTHER_TOP_FOLDERS;
 
 const PNPM: &str = "pnpm-workspace.yaml";
 /// How deep the packages of a workspace may lie.
-pub const MAX_DEPTH: usize = 4;
-
-pub fn is_top(folder: &Path) -> bool {
-    folder.join(PNPM).is_file() || Package::at(folder).manifest.get("workspaces").is_some()
-}
+const MAX_DEPTH: usize = 4;
 
 /// The folders in `folder` that may be packages or hold some.
-pub fn folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+fn folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let is_plain = |entry: &PathBuf| !entry.ends_with("node_modules") && !entry.ends_with(".git");
     entries(folder).filter(|entry| entry.is_dir() && !entry.is_symlink()).filter(is_plain)
 }

@@ -5,7 +5,7 @@ const { dirname, resolve } = require("node:path");
 const { Harness } = require("../harness.cjs");
 const { collectGarbageIfGrown } = require("../memory.cjs");
 const { isProjects } = require("../outside/served.cjs");
-const { BUSY, Residue } = require("../residue/index.cjs");
+const { Residue } = require("../residue/index.cjs");
 const { describeError } = require("../results.cjs");
 const { assign, nameFile } = require("../test-files.cjs");
 const { asModule } = require("./parts.cjs");
@@ -41,8 +41,6 @@ class Jest {
   #session;
   #onTest;
   #isCancelled = false;
-  /** Whether a mutant may still be at work on files. */
-  #isBusy = false;
   /** @type {Map<string, string>} */
   #served = new Map();
   /** By Jest's context. @type {Map<any, Project>} */
@@ -118,7 +116,10 @@ class Jest {
   async #prepare(context, harness) {
     const { config, resolver } = context;
     const create = this.#part("@jest/transform").createScriptTransformer;
-    const transformer = await Transformer.of(create, config, (file) => this.#served.get(file), harness);
+    // Packages are links, so they keep their real paths. A pattern that begins with `<rootDir>` must still match them.
+    const real = (/** @type {string} */ pattern) => pattern.replace(this.#settings.sandbox, "");
+    const transformIgnorePatterns = config.transformIgnorePatterns.flatMap((/** @type {string} */ one) => [one, real(one)]);
+    const transformer = await Transformer.of(create, { ...config, transformIgnorePatterns }, (file) => this.#served.get(file), harness);
     const interop = (/** @type {any} */ exported) => exported.default ?? exported;
     const [facade, announce] = [
       transformer.facade(),
@@ -204,7 +205,6 @@ class Jest {
     if (!error && tasks?.file.tasks.length === 0) error = describeError("the file holds no test");
     // A test that was given up on may still be running.
     const left = await residue.putBack();
-    this.#isBusy ||= left === BUSY && Boolean(purpose.mutant);
     this.isWorn ||= Boolean(left) || harness.hasImported || harness.stopping.isAsked();
     if (!error && report.path) return { isFault: true, error: describeError("Jest forgave a test that had failed") };
     return { ...report, error };
@@ -235,7 +235,7 @@ class Jest {
   }
 
   close() {
-    if (!this.#isBusy) this.#watching?.harness.release();
+    this.#watching?.harness.release();
     return this.#session.close();
   }
 }

@@ -12,22 +12,18 @@ const { SCRATCH } = require("./served.cjs");
 /** @param {import("./children.cjs").Parent} parent */
 function start(parent) {
   const told = new Set();
-  let hasMetMutant = parent.hasMutant;
-  const hasMutant = () => hasMetMutant;
   // It may be killed at any moment, so it keeps nothing for the end.
   const tell = (/** @type {string} */ line) => {
     if (told.has(line)) return;
     told.add(line);
     append(parent.notes, line);
-    if (!line.startsWith("r")) return;
-    hasMetMutant = true;
-    marks.hear(line);
+    if (line.startsWith("r")) marks.hear(line);
   };
   marks.install(globalThis, tell);
   serveToRequire((file) => tell(LOADED + file));
   serveToImport(parent.notes);
-  serveToChildren(() => ({ ...parent, hasMutant: hasMutant() }));
-  protect([SCRATCH], { isGuarded: () => parent.isGuarded || hasMutant(), hasMutant });
+  serveToChildren(() => parent);
+  protect([SCRATCH]);
 }
 
 const parent = takeParent();

@@ -12,8 +12,6 @@ const VARIABLE = "SM_PARENT";
  * What a child is told.
  * @typedef {object} Parent
  * @property {string} notes The file for the marks that it hears.
- * @property {boolean} isGuarded Whether it must ask before it changes a file, even if it has met no mutant.
- * @property {boolean} hasMutant
  * @property {string} [options] What `NODE_OPTIONS` was meant to be.
  */
 

@@ -12,26 +12,25 @@ beforeAll(() => {
   fs.mkdirSync(at("own"));
   fs.writeFileSync(at("old"), "");
   fs.symlinkSync("old", at("link"));
-  const onChange = (...words) => changes.push(words.join(" ").replaceAll(`${root}/`, "").trim());
-  sharing.watch([at("own")], { onChange, onRead() {}, onSocket: () => changes.push("port"), onProcess() {} });
+  const onAct = (...words) => changes.push(words.join(" ").replaceAll(`${root}/`, "").trim());
+  sharing.watch([at("own")], { onAct, onRead() {} });
   return () => fs.rmSync(root, { recursive: true });
 });
 
 beforeEach(() => void (changes = []));
 
-test("each change is announced once, with its real path", async () => {
+test("each change is announced once, with its absolute path", async () => {
   fs.appendFileSync(at("link"), "more");
   await fs.promises.copyFile(at("old"), at("new"));
   fs.renameSync(at("new"), at("own/new"));
   fs.renameSync(at("own/new"), at("back"));
-  expect(changes).toEqual(["write old", "copy new old", "remove-tree new", "move-in back own/new"]);
+  expect(changes).toEqual(["write link", "write new", "remove new", "replace back"]);
 });
 
 test("what can change nothing of the user's is not announced", () => {
   fs.readFileSync(at("old"));
   fs.writeFileSync(at("own/private"), "");
-  expect(() => fs.writeFileSync(at("old"), "", { flag: "wx" })).toThrow("EEXIST");
-  expect(() => fs.openSync(at("missing"), "r+")).toThrow("ENOENT");
+  expect(() => fs.mkdirSync(at("old"))).toThrow("EEXIST");
   expect(changes).toEqual([]);
 });
 
@@ -46,7 +45,7 @@ test("a port that the system has just offered is not shared", async () => {
   await open(await open(0));
   expect(changes).toEqual([]);
   await open(18_734).catch(() => {});
-  expect(changes).toEqual(["port"]);
+  expect(changes).toEqual(["listen 18734"]);
 });
 
 test("a connection is shared unless it goes to a port that the system has chosen", async () => {
@@ -57,6 +56,6 @@ test("a connection is shared unless it goes to a port that the system has chosen
   const other = net.createServer((socket) => socket.end()).listen(at("socket"));
   changes = [];
   await once(net.connect(at("socket")).resume(), "close");
-  expect(changes).toEqual(["port"]);
+  expect(changes).toEqual(["connect socket"]);
   for (const one of [server, other]) one.close();
 });

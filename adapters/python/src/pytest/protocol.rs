@@ -17,7 +17,7 @@ pub struct Settings<'a> {
     pub measures: bool,
     pub is_early: bool,
     pub root: &'a Path,
-    pub copy_of: Option<&'a Path>,
+    pub sandbox: Option<&'a sm_sdk::Sandbox>,
     pub scratch: &'a Path,
     pub cache: Option<&'a Path>,
     pub fallback: PathBuf,

@@ -34,7 +34,6 @@ pub const PACKAGE: &[(&str, &str)] = embedded!(
     "sm_worker/compat/rewriting.py"
     "sm_worker/guard/__init__.py"
     "sm_worker/guard/asking.py"
-    "sm_worker/guard/descriptors.py"
     "sm_worker/guard/hooks.py"
     "sm_worker/guard/ports.py"
     "sm_worker/loading/__init__.py"

@@ -9,7 +9,7 @@ import sys
 from _frozen_importlib_external import SourceFileLoader
 from io import FileIO
 
-from .guard.asking import Guard
+from .guard import asking
 from .guard.hooks import Hooks
 from .loading.loader import Loader
 from .unpatched import __builtins__, os  # noqa: F401
@@ -26,6 +26,7 @@ _IMPORT = builtins.__import__
 #: Modules of which a process must not have two copies.
 _STATEFUL = ("atexit", "coverage", "encodings", "importlib", "signal", "sm_worker", "threading", "warnings")
 _HOME = os.path.dirname(os.path.dirname(__file__))
+_SITE = os.path.join(_HOME, "site")
 _SETTINGS = os.path.join(_HOME, "settings")
 _INSTRUCTIONS = os.path.join(_HOME, "instructions")
 _NOTES = os.path.join(_HOME, "notes")
@@ -67,11 +68,38 @@ def prepare(settings: LoaderSettings) -> None:
     global _instructions
     with _open(_INSTRUCTIONS) as stream:
         _instructions = fcntl.fcntl(stream, fcntl.F_DUPFD_CLOEXEC, 100)
-    inherited = ("root", "copy_of", "scratch", "cache", "fallback", "targets")
+    inherited = ("root", "sandbox", "scratch", "cache", "fallback", "targets")
     _write(_SETTINGS, {name: value for name, value in settings.items() if name in inherited})
     os.makedirs(_LINES, exist_ok=True)
-    paths = [os.path.join(_HOME, "site"), os.environ.get("PYTHONPATH")]
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    os.environ["PYTHONPATH"] = _with_site(os.environ.get("PYTHONPATH"))
+
+
+def _with_site(paths: str | None) -> str:
+    return paths if paths and _SITE in paths.split(os.pathsep) else os.pathsep.join(filter(None, [_SITE, paths]))
+
+
+def reach_other_environments() -> None:
+    """Has a Python child call `enter` even if a test gives it variables of its own, and no `PYTHONPATH` of ours."""
+    import subprocess
+    from functools import wraps
+
+    start = subprocess.Popen.__init__
+
+    @wraps(start)
+    def start_with_site(process: Any, args: Any, *more: Any, **options: Any) -> None:
+        given = os.environ if options.get("env") is None else options["env"]
+        if _is_python(args, given) and (paths := _with_site(given.get("PYTHONPATH"))) != given.get("PYTHONPATH"):
+            options["env"] = {**given, "PYTHONPATH": paths, "SM_SANDBOX": asking.FOLDER}
+        start(process, args, *more, **options)
+
+    subprocess.Popen.__init__ = start_with_site  # type: ignore[method-assign,assignment]
+
+
+def _is_python(command: Any, variables: Any) -> bool:
+    """Whether it starts this interpreter, or a script beside that. Any other program may be there to show its variables."""
+    program = str(command[0] if isinstance(command, (list, tuple)) and command else command)
+    is_near = os.path.dirname(program) == os.path.dirname(sys.executable)
+    return all(isinstance(name, str) for name in variables) and (is_near or "python" in os.path.basename(program))
 
 
 def instruct(*, overlays: dict[str, str] | None = None, context: str | None = None) -> None:
@@ -94,7 +122,7 @@ def _note(kind: str, text: str = "") -> None:
 def notes() -> list[tuple[str, str]]:
     """What children have said since their last instructions.
 
-    Its kinds are `entered`, `process`, `socket`, `read`, `wrote` and `running`.
+    Its kinds are `entered`, `process`, `shared`, `read`, `wrote` and `running`.
     """
     found: list[tuple[str, str]] = []
     if not os.access(_NOTES, os.F_OK):
@@ -139,14 +167,14 @@ def enter() -> None:
 
     loader.on_target, loader.on_overlay = on_target, mark_loaded
     loader.install()
-    hooks = Hooks(Guard(settings["scratch"]), private_folders(settings))
-    hooks.guard.has_mutant = bool(overlays)
+    hooks = Hooks(settings["sandbox"]["folder"], private_folders(settings))
     if context is not None:
         _note("entered")
         hooks.on_write = lambda file: _note("wrote", file)
         hooks.on_read = lambda file: None if file.startswith(_HOME) or file.endswith(".pyc") else _note("read", file)
-        hooks.on_activity = lambda activity: _note(activity) if activity in ("process", "socket") else None
-    hooks.install()
+        hooks.on_activity = lambda activity: _note(activity) if activity in ("process", "shared") else None
+    if context is not None or asking.FOLDER:
+        hooks.install()
     _run_script_through(loader)
 
 

@@ -31,6 +31,7 @@ def main() -> None:
     from .compat import pytest_internals, rewriting
     from .plugin import Plugin
 
+    children.reach_other_environments()
     start_up.hooks.ports.follow(socket.socket)
     if settings["is_early"]:
         start_up.wait()
@@ -55,5 +56,4 @@ def _receive_fresh_assignment(start_up: StartUp) -> RunAssignment:
     if mutant := assignment["mutant"]:
         start_up.loader.overlays[mutant["file"]] = mutant["text"]
         start_up.loader.on_overlay = children.mark_loaded
-        start_up.hooks.guard.has_mutant = True
     return assignment

@@ -24,7 +24,7 @@ from .compat import pytest_internals
 from .protocol import AdvanceAssignment, BaselineAssignment, RunAssignment, Uncollected, printable
 from .run import forking
 from .run.calls import CallTracker
-from .run.ending import Ending, wait_for_threads
+from .run.ending import Ending, LastHooks, wait_for_threads
 from .run.leader import Leader
 from .run.narrowing import Narrowing
 from .run.runner import Run
@@ -53,8 +53,10 @@ class Plugin:
         self._uncollected: list[Uncollected] = []
         self._narrowing: Narrowing | None = None
         self._sealed = SealedTests(start_up.settings["sealed"]) if start_up.settings["sealed"] else None
+        self._last_hooks = LastHooks(start_up.loader, start_up.settings["scratch"])
+        self._channel.before_end = self._last_hooks.run
         #: Other plugins, to be registered with this one.
-        self.helpers: list[object] = [*filter(None, [self._sealed])]
+        self.helpers: list[object] = [*filter(None, [self._sealed]), self._last_hooks]
         if start_up.settings["seeds_random"]:
             self.helpers.append(chance := Chance(start_up.settings["seed"]))
             chance.install()
@@ -127,14 +129,6 @@ class Plugin:
     def pytest_runtest_logstart(self) -> None:
         self._start_up.hooks.ports.next_test()
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self) -> Wrapper:
-        if self._run:
-            self._run.is_reporting = True
-        yield
-        if self._run:
-            self._run.is_reporting = False
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self._run:
@@ -150,7 +144,7 @@ class Plugin:
         if self._start_up.mode == "reload" and self._run and self._run.leaves_tests_out:
             self._state = State(self._start_up.loader)
         order = dict(zip(items, [*items.values()][1:], strict=False))
-        ending = Ending(session, self._start_up.loader)
+        ending = Ending(session, self._start_up.loader, self._last_hooks)
         # A hook that stops what loading has started must not do so in one fork of many.
         if self._start_up.mode == "reload" or not self._start_up.has_started_a_process:
             self._ending = ending
@@ -206,9 +200,10 @@ class Plugin:
             self._state, leaders_swapper = State(start_up.loader), Swapper(start_up.loader)
             gc.freeze()
             return self._take(self._first_stride, items, session, leaders_swapper)
-        will_fork = not start_up.is_shared and forking.can_fork()
+        is_holding = start_up.is_shared or start_up.has_written and forking.holds_files()
+        will_fork = not is_holding and forking.can_fork()
         if not will_fork and start_up.loader.targets:
-            cause = "opens a file or a port" if start_up.is_shared else "may start a thread"
+            cause = "opens a file or a port" if is_holding else "may start a thread"
             compat.warnings.append(f"loading the tests {cause}, so mutants take a slower way")
         at_load = start_up.finish_loading(will_fork=will_fork)
         self._state = State(start_up.loader)
@@ -260,7 +255,7 @@ class Plugin:
         if swapper and loader.targets and not assignment["known"]:
             count_meanwhile(loader.targets, self._start_up.settings["fallback"], loader.store)
         # A copy of the leader would lack the threads that loading has started.
-        can_be_copied = swapper is not None or self._start_up.is_shared and forking.can_fork()
+        can_be_copied = swapper is not None or forking.can_fork()
         pytest_internals.render_failures(in_full=True)
         may_monitor = not (swapper and swapper.has_suspended)
         digests = Digests(items, loader)
@@ -274,7 +269,7 @@ class Plugin:
         measured["test_files"] = digests.test_files()
         measured["offers_leader"] = can_be_copied and pytest_internals.can_borrow()
         if self._ending and loader.targets:
-            # Mutants may write the files that this writes.
+            # A mutant may do outside the sandbox what this does.
             self._ending.finish_session()
         if self._sealed:
             self._sealed.account_for_all(measured["tests"], [*items.values()], loader.root)

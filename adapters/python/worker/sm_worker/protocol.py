@@ -3,6 +3,8 @@
 import fcntl
 import json
 from _thread import RLock
+from collections.abc import Callable
+from select import select as _select
 from typing import Any, Literal, NoReturn, TypedDict
 
 from .unpatched import __builtins__, os  # noqa: F401
@@ -11,12 +13,17 @@ End = Literal["passed", "failed", "out-of-cpu", "not-built", "not-selected", "fa
 Held = Literal["nothing", "private", "shared"]
 
 
+class Sandbox(TypedDict):
+    #: What stands for `/` in the copy, and the real folder that is copied.
+    folder: str
+    top: str
+
+
 class LoaderSettings(TypedDict):
     """The settings that child processes get too."""
 
     root: str
-    #: The checkout that `root` is a disposable copy of.
-    copy_of: str | None
+    sandbox: Sandbox
     scratch: str
     cache: str | None
     #: Where `sm doctor --fix` puts coverage.py.
@@ -242,6 +249,16 @@ class Channel:
         os.close(nothing)
         self._lock = RLock()
         self._owner = os.getpid()
+        #: Called before this process ends, however it comes to that.
+        self.before_end: Callable[[], None] = lambda: None
+
+    def is_closed(self) -> bool:
+        """It may be asked only when no message is due."""
+        return bool(_select([self._socket], [], [], 0)[0])
+
+    def leave(self, code: int = 0) -> NoReturn:
+        self.before_end()
+        os._exit(code)
 
     def receive_settings(self) -> Settings:
         settings: Settings = self._receive()
@@ -304,6 +321,7 @@ class Channel:
         self._end("done", report=report)
 
     def _end(self, event: str, **fields: object) -> NoReturn:
+        self.before_end()
         self._send(event, **fields)
         os._exit(0)
 
@@ -325,7 +343,7 @@ class Channel:
         while not parts[-1].endswith(b"\n"):
             parts.append(os.read(self._socket, 1 << 16))
             if not parts[-1]:
-                os._exit(0)
+                self.leave()
         return _decode(b"".join(parts).decode())
 
 

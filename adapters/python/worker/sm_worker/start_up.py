@@ -10,7 +10,6 @@ from . import children
 from .baseline.compiled import Compiled
 from .baseline.lines import LOAD, Lines, Recorder, import_coverage
 from .baseline.lookups import Lookups
-from .guard.asking import Guard
 from .guard.hooks import Hooks
 from .loading.loader import Loader, module_namespaces
 from .protocol import Channel, Settings, printable
@@ -27,12 +26,13 @@ class StartUp:
         self.mode = settings["mode"]
         self.loader = Loader(settings)
         self.loader.overlays.update(settings["candidates"])
-        self.hooks = Hooks(Guard(settings["scratch"]), children.private_folders(settings))
+        self.hooks = Hooks(settings["sandbox"]["folder"], children.private_folders(settings))
         self.compiled = Compiled(self.loader)
         self.lookups = Lookups(self.loader.root)
         self.stopping = Stopping(settings["scratch"])
-        #: Whether loading the project takes a file or a port, which forks would then share.
+        #: Whether loading the project takes a port, or a file outside the sandbox, which workers would then share.
         self.is_shared = False
+        self.has_written = False
         self.has_started_a_process = False
         self.recorder: Recorder | None = None
         self._before_project: Callable[[], None] | None = None
@@ -53,6 +53,7 @@ class StartUp:
         children.prepare(self.settings)
         if self.mode != "fresh":
             gc.set_threshold(_LOADING_THRESHOLD)
+        self.stopping.end_at_once = lambda: self.channel.leave(1)
         self.stopping.listen()
         self.loader.install()
         self.hooks.install()
@@ -103,8 +104,9 @@ class StartUp:
 
     def _on_activity(self, activity: str) -> None:
         self.reach_project()
+        self.has_written |= activity == "write"
         self.has_started_a_process |= activity == "process"
-        if self._is_loading and activity in ("write", "socket"):
+        if self._is_loading and activity == "shared":
             # Workers load at the same time, so only the one that measures may go on.
             if not self.settings["measures"]:
                 self.channel.end_unforked()

@@ -10,7 +10,6 @@ from .compat.cpython_internals import raise_in_thread
 from .run.threads import busy_threads
 from .unpatched import __builtins__, os  # noqa: F401
 
-_AUDIT_HOOK = "sm_worker.guard.hooks"
 _BODY = "pytest_runtest_call"
 #: The functions under which pytest and unittest set fixtures up and tear them down.
 _SET_UP_METHODS = ("_pre_setup", "_callSetUp")
@@ -22,17 +21,10 @@ class Stopped(BaseException):
     """pytest takes this for a failure of the test, and so goes on to its teardown."""
 
 
-def _is_in_audit_hook(frame: FrameType | None) -> bool:
-    while frame and frame.f_globals.get("__name__") != _AUDIT_HOOK:
-        frame = frame.f_back
-    return frame is not None
-
-
 def _stop_busy_threads() -> None:
     """A test client may run the app in a thread. While a mutant loops there, the test waits for it to end."""
     for thread in busy_threads():
-        if not _is_in_audit_hook(sys._current_frames().get(thread)):
-            raise_in_thread(thread, Stopped)
+        raise_in_thread(thread, Stopped)
 
 
 def _stop_before_a_test_method(frame: FrameType, event: str, _argument: object) -> None:
@@ -42,7 +34,7 @@ def _stop_before_a_test_method(frame: FrameType, event: str, _argument: object) 
 
 
 class Stopping:
-    """A pytest plugin, which hears SIGXCPU. The adapter sends that at a limit, at a refusal, and for Ctrl-C."""
+    """A pytest plugin, which hears SIGXCPU. The adapter sends that at a limit, and for Ctrl-C."""
 
     def __init__(self, scratch: str) -> None:
         self.is_asked = False
@@ -67,10 +59,6 @@ class Stopping:
             self.end_at_once()
         if self._is_at_limit():
             _stop_busy_threads()
-        if _is_in_audit_hook(frame):
-            # The guard expects the change that is being announced, and would take the user's next save for it.
-            sys.setprofile(self._after_audit_hook)
-            return
         while frame and frame.f_code.co_name != _BODY and frame.f_code.co_name not in _FIXTURES:
             frame = frame.f_back
         if frame and frame.f_code.co_name == _BODY:
@@ -80,11 +68,6 @@ class Stopping:
             raise sys.modules["pytest"].fail.Exception("stopped")
         if frame and frame.f_code.co_name in _SET_UP_METHODS:
             sys.setprofile(_stop_before_a_test_method)
-
-    def _after_audit_hook(self, frame: FrameType, _event: str, _argument: object) -> None:
-        if not _is_in_audit_hook(frame):
-            sys.setprofile(None)
-            self._on_signal(signal.SIGXCPU, frame)
 
     def _is_at_limit(self) -> bool:
         try:

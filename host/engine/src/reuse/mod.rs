@@ -19,8 +19,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, RandomStat
 
 use footprint::Footprint;
 use keys::{Keys, Stretches};
+pub use outline::have_one_top;
 use outline::{Unit, unit_of};
-pub use outline::{have_one_top, load_alike};
 pub use past::{Entry, Past};
 use past::{Fact, Record, Version};
 pub use remembered::Remembered;
@@ -85,11 +85,7 @@ impl<'a> Reuse<'a> {
             let changed = sources.changes_since(&old.state, store)?.units;
             let mut reach = Some(units.reach(&changed)).filter(|reach| !reach.at_load)?;
             reach.tests.extend((0..tests.len()).filter(|&test| tests[test].is_opaque && !changed.is_empty()));
-            let is_sure = |&test: &usize| {
-                old.state.unsure.is_empty()
-                    || !old.state.unsure.contains(&TestName::of(&tests[test], prefix).file)
-            };
-            let tests = old.tests.iter().map(|&key| keys.index_of(key).filter(is_sure)).collect();
+            let tests = old.tests.iter().map(|&key| keys.index_of(key)).collect();
             let downstream = schedule.with_near_readers(&reach.tests.iter().copied().collect());
             Some(Difference { units: changed, reach, downstream, tests })
         };

@@ -52,14 +52,6 @@ pub fn have_one_top(one: &Module, other: &Module) -> bool {
     top(one) == top(other)
 }
 
-/// Whether the two texts of a module differ only inside their functions.
-pub fn load_alike(one: &Module, other: &Module) -> bool {
-    let facades =
-        |outline: &Outline| Vec::from_iter(outline.functions.values().map(|function| function.facade));
-    let (one, other) = (Outline::of(one), Outline::of(other));
-    one.top == other.top && facades(&one) == facades(&other)
-}
-
 /// What is left of `module` without its plain definitions, the bodies of its other functions, and the
 /// comments around those.
 fn top(module: &Module) -> String {

@@ -20,18 +20,17 @@ pub struct Entry(pub(super) Fact);
 pub(super) enum Fact {
     /// A version, under its name.
     Version(u64, Version),
-    /// More for the latest version's [`State::inputs`] and [`State::unsure`].
-    Amendment(Vec<(Input, String)>, Vec<String>),
+    /// More for the latest version's [`State::inputs`].
+    Amendment(Vec<(Input, String)>),
     Record(Record),
     /// A flaky test, and the version in which it was seen to be so.
     Flaky(Key, u64),
 }
 
 impl Entry {
-    /// What has only come to light after the last outcome of a command: more `inputs` with their hashes, and the
-    /// paths of the modules and test files that were `saved` meanwhile.
-    pub fn amendment(inputs: Vec<(Input, String)>, saved: Vec<String>) -> Self {
-        Self(Fact::Amendment(inputs, saved))
+    /// What has only come to light after the last outcome of a command: more `inputs` with their hashes.
+    pub fn amendment(inputs: Vec<(Input, String)>) -> Self {
+        Self(Fact::Amendment(inputs))
     }
 }
 
@@ -76,10 +75,9 @@ impl FromIterator<Entry> for Past {
                     past.versions.insert(name, (place, version));
                     latest = name;
                 }
-                Fact::Amendment(inputs, saved) => {
+                Fact::Amendment(inputs) => {
                     if let Some((_, Version { state, .. })) = past.versions.get_mut(&latest) {
                         state.inputs.extend(inputs);
-                        state.unsure.extend(saved);
                     }
                 }
                 Fact::Flaky(test, version) => drop(past.flaky.insert(test, version)),

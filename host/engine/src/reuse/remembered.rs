@@ -64,6 +64,7 @@ impl Remembered {
             baseline: Baseline {
                 tests: baseline.tests.clone(),
                 memory_bytes: baseline.memory_bytes,
+                permits: baseline.permits.clone(),
                 files_written: baseline.files_written.iter().map(from_folder).collect(),
                 ..Default::default()
             },
@@ -128,6 +129,9 @@ impl Remembered {
             }
             new.memory_bytes = new.memory_bytes.max(self.baseline.memory_bytes);
             new.files_written.extend(self.baseline.files_written.iter().map(|file| folder.join(file)));
+            new.permits = Vec::from_iter(BTreeSet::from_iter(
+                new.permits.iter().chain(&self.baseline.permits).cloned(),
+            ));
             new.files_written.sort();
             new.files_written.dedup();
             let join = |module: &Module| {

@@ -30,8 +30,6 @@ pub struct State {
     pub inputs: Vec<(Input, String)>,
     /// The mapped modules that the tests load, each with the hash of its file.
     pub modules: BTreeMap<String, (String, Outline)>,
-    /// The modules and test files that were saved while the tests ran, so that nobody knows which text those saw.
-    pub unsure: BTreeSet<String>,
 }
 
 /// How the mapped modules differ from an earlier state.
@@ -87,14 +85,13 @@ impl<'a> Sources<'a> {
         }
         let (mut changes, mut new) = (Changes::default(), BTreeSet::new());
         for (path, (file, before)) in &old.modules {
-            let is_unsure = old.unsure.contains(path);
-            if !is_unsure && store.hash(&Input::Content(path.clone())) == *file {
+            if store.hash(&Input::Content(path.clone())) == *file {
                 continue;
             }
             let now = self.outline(path).filter(|now| now.top == before.top)?;
             for (unit, was) in &before.functions {
                 let is = now.functions.get(unit).filter(|is| is.facade == was.facade)?;
-                changes.units.extend((is_unsure || is.text != was.text).then_some(unit));
+                changes.units.extend((is.text != was.text).then_some(unit));
             }
             changes.units.insert(hash(path));
             new.extend(now.functions.keys().filter(|unit| !before.functions.contains_key(unit)));

@@ -3,7 +3,6 @@
 use sm_sdk::{End, Run, RunReport, Visit};
 
 use super::{Memory, Scene};
-use crate::{Entry, Store};
 
 /// `killed` and `survivor` each call `helper` in one of their tests. `other` calls nothing.
 const TEXT: &str =
@@ -104,17 +103,4 @@ fn a_changed_test_undoes_its_own_kills_and_meets_the_survivors_that_it_runs() {
         runs(&scene, &first_map(true).next("same", TEXT), true)
     };
     assert_eq!([after(0), after(1)], [["killed [0]"], ["survivor [1]"]]);
-}
-
-#[test]
-fn a_save_during_the_runs_undoes_their_outcomes_even_if_it_is_taken_back() {
-    let (scene, store) = (Scene::new(TEXT, &CALLS), first_map(true));
-    store.add(Entry::amendment(Vec::new(), vec!["m".into()]));
-    let store = store.next("same", TEXT);
-    assert_eq!(functions(runs(&scene, &store, true)).len(), 3);
-
-    let store = store.next("same", TEXT);
-    runs(&scene, &store, true);
-    store.add(Entry::amendment(Vec::new(), vec!["m".into()]));
-    assert_eq!(runs(&scene, &store.next("same", TEXT), true), [""; 0], "those were only recalled");
 }

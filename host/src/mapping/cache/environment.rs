@@ -40,8 +40,10 @@ pub struct Outline {
 impl Environment {
     /// `None` if the adapter cannot tell when its tools change.
     pub fn of(context: &Context, job: &Job) -> Option<Self> {
-        let packages: String =
-            job.adapter.ask(&Request::Fingerprint { project: job.project.clone() }).ok()?;
+        let project = job.real_project();
+        let key = (job.adapter.name().to_owned(), project.root.clone());
+        let ask = || job.adapter.ask(&Request::Fingerprint { project }).ok();
+        let packages = sm_engine::lock(&context.fingerprints).entry(key).or_insert_with(ask).clone()?;
         let library = match &job.adapter.origin {
             Origin::Library(file) => Some(build_of(file.clone())?),
             Origin::Linked => None,
@@ -51,7 +53,7 @@ impl Environment {
             (build_of(crate::system::environment::binary()?)?, library),
             packages,
             (&project.interpreter, &project.runner, &project.runner_args, &project.env, &job.tests),
-            (&context.rubric, config.isolate, config.skip_failing, config.limits),
+            (&context.rubric, config.isolate, config.skip_failing, config.limits, &config.writable),
         ]);
         let hash = |text: &str| digest(text.replace(&*context.root.to_string_lossy(), "<root>"));
         let mut variables: BTreeMap<_, _> = std::env::vars_os()

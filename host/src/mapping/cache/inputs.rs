@@ -1,7 +1,6 @@
 //! The project's files as they were when a command began, reduced to hashes.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
@@ -13,6 +12,7 @@ use sm_sdk::Baseline;
 use sm_sdk::process::{entries, stamps};
 
 use crate::project::context::Context;
+use crate::project::frozen::redirected_outputs;
 use crate::project::scope::Job;
 use crate::project::tree;
 
@@ -41,9 +41,13 @@ impl<'a> Inputs<'a> {
         inputs
     }
 
-    /// The same inputs, as they are now.
-    pub fn again(&self) -> Self {
-        Self::now(self.context, self.root, self.job)
+    /// Whether `input` is no longer as it was when first asked for. Only what is not copied can change.
+    pub fn has_changed(&self, input: &Input) -> bool {
+        let is_live = |path: &String| {
+            !self.root.join(path).canonicalize().is_ok_and(|real| real.starts_with(self.root))
+        };
+        matches!(input, Input::Content(path) | Input::Presence(path) | Input::Listing(path) if is_live(path))
+            && self.hash(input) != self.work_out(input)
     }
 
     pub fn modules(&self) -> impl Iterator<Item = String> {
@@ -90,24 +94,24 @@ impl<'a> Inputs<'a> {
     /// What the tests of `baseline` depend on, but for the files that their digests stand for.
     ///
     /// `opened` are the project's files that any program has opened meanwhile, if that is known.
-    pub fn of(&self, baseline: &Baseline, opened: Option<BTreeSet<String>>) -> BTreeSet<Input> {
-        let name = |file: &PathBuf| {
-            tree::relative(self.root, file).unwrap_or_else(|| file.to_string_lossy().into_owned())
-        };
+    pub fn of(&self, baseline: &Baseline, opened: Option<Vec<PathBuf>>) -> BTreeSet<Input> {
+        let name = |file: &PathBuf| self.job.name_of(self.root, file);
+        let opened = opened.map(|files| BTreeSet::from_iter(files.iter().map(name)));
         let mut inputs: BTreeSet<_> = baseline.files_read.iter().map(name).map(Input::Content).collect();
         let Some(sought) = &baseline.files_sought else {
             inputs.extend(
                 self.files.keys().cloned().chain(self.modules()).map(Input::Content).chain([Input::Names]),
             );
+            inputs.extend(opened.into_iter().flatten().map(Input::Content));
             return inputs;
         };
         // The folders above the project are there wherever it is, and the cache cannot rest on itself.
-        let state = self.context.root.join(".sm");
-        let sought = sought.iter().filter(|path| !self.root.starts_with(path) && !path.starts_with(&state));
+        let (state, roots) = (self.root.join(".sm"), [self.root, &self.context.root]);
+        let sought = sought
+            .iter()
+            .filter(|path| !roots.iter().any(|root| root.starts_with(path)) && !path.starts_with(&state));
         inputs.extend(sought.map(name).map(Input::Presence));
         inputs.extend(without_walked_foreign_folders(&baseline.folders_listed).map(name).map(Input::Listing));
-        let written = baseline.files_written.iter().map(name).filter(|path| self.files.contains_key(path));
-        inputs.extend(written.map(Input::Content));
         // The adapter reads each module to measure it, and knows if the tests load one, unless they do so out of sight.
         let has_others = baseline.tests.iter().any(|test| test.starts_processes);
         let is_all_seen = !has_others && !baseline.tests.iter().any(|test| test.is_opaque);
@@ -160,7 +164,7 @@ fn is_own_output(content: &[u8]) -> bool {
             && MARKS.iter().any(|mark| text.contains(mark))
 }
 
-/// A file is read again only if it has changed. Another `sm` would take each reading for one by its tests.
+/// A file is read again only if it has changed.
 fn hash_unless_output(file: &Path) -> Option<String> {
     type Known = HashMap<PathBuf, (String, Option<String>)>;
     static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
@@ -178,15 +182,10 @@ fn hash_unless_output(file: &Path) -> Option<String> {
 
 /// The hash of each file of the project that git does not ignore.
 pub fn project_files(context: &Context, root: &Path) -> BTreeMap<String, String> {
-    let inode = |stream: std::os::fd::BorrowedFd<'_>| {
-        let meta = std::fs::File::from(stream.try_clone_to_owned().ok()?).metadata().ok()?;
-        Some((meta.dev(), meta.ino()))
-    };
-    let redirected = [inode(std::io::stdout().as_fd()), inode(std::io::stderr().as_fd())];
+    let redirected = redirected_outputs();
     let hash = |path: String| {
         let file = root.join(&path);
-        let is_redirected =
-            file.metadata().is_ok_and(|meta| redirected.contains(&Some((meta.dev(), meta.ino()))));
+        let is_redirected = file.metadata().is_ok_and(|meta| redirected.contains(&(meta.dev(), meta.ino())));
         let hash = (!is_redirected).then(|| hash_unless_output(&file)).flatten()?;
         Some((path, hash))
     };
@@ -199,7 +198,9 @@ fn content(file: &Path) -> Vec<u8> {
         Ok(meta) if meta.is_file() && meta.len() <= MAX_HASHED_BYTES => {
             std::fs::read(file).unwrap_or_default()
         }
-        Ok(meta) if meta.is_file() => stamps([file.to_owned()]).into_bytes(),
+        Ok(meta) if meta.is_file() => {
+            format!("{:?}", (meta.len(), meta.ctime(), meta.ctime_nsec())).into_bytes()
+        }
         Ok(_) => b"\0not a file".into(),
         Err(_) => b"\0absent".into(),
     }

@@ -4,7 +4,6 @@
 mod checksum;
 mod environment;
 mod inputs;
-mod opened;
 mod outcomes;
 mod recording;
 mod results;
@@ -32,7 +31,6 @@ const KEPT_ENVIRONMENTS: usize = 4;
 /// The cache of one job.
 pub struct Cache<'a> {
     context: &'a Context,
-    root: &'a Path,
     job: &'a Job,
     /// The folder for this suite in this environment. `None` when the cache is off, or cannot be had.
     folder: Option<PathBuf>,
@@ -53,7 +51,7 @@ impl<'a> Cache<'a> {
         let folder = suite.and_then(|suite| own_folder(&suite, hash, job));
         let environment = environment.filter(|_| folder.is_some() && job.candidates.is_empty());
         let basis = environment.map(|environment| (environment, Inputs::now(context, root, job)));
-        Self { context, root, job, folder, basis }
+        Self { context, job, folder, basis }
     }
 
     /// If this environment is new only for its variables, says which they are. Nothing else would tell a user.
@@ -75,16 +73,16 @@ impl<'a> Cache<'a> {
         self.mention_failure(files::write(&file, checksum::to_line(outline)));
     }
 
-    /// Where the adapter may keep things. A disposable copy shares it with the working tree.
+    /// Where the adapter may keep things. A copy of another commit shares it with the working tree.
     pub fn adapter_folder(&self) -> Option<PathBuf> {
         let suite = self.folders().next()?.parent()?.to_owned();
         let folder = suite.with_file_name(self.job.adapter.name());
         std::fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).ok()
     }
 
-    /// A disposable copy of another commit starts from what the working tree has found out, too.
+    /// A copy of another commit starts from what the working tree has found out, too.
     fn folders(&self) -> impl Iterator<Item = PathBuf> {
-        let of_checkout = self.folder.iter().filter(|_| self.job.project.copy_of.is_some());
+        let of_checkout = self.folder.iter().filter(|_| self.job.is_of_commit());
         of_checkout.filter_map(|own| Some(own.parent()?.to_owned())).chain(self.folder.clone())
     }
 
@@ -140,6 +138,6 @@ fn own_folder(suite: &Path, environment: &str, job: &Job) -> Option<PathBuf> {
             .skip(KEPT_ENVIRONMENTS - 1)
             .for_each(|old| drop(std::fs::remove_dir_all(old)));
     }
-    let folder = if job.project.copy_of.is_some() { of_checkout.join("copy") } else { of_checkout };
+    let folder = if job.is_of_commit() { of_checkout.join("copy") } else { of_checkout };
     std::fs::create_dir_all(&folder).ok().map(|()| folder)
 }

@@ -1,21 +1,18 @@
 //! One use of the cache, from before the tests first run until the last outcome is in. It is the engine's store.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use sm_engine::{Entry, Input, Past, Remembered, Store};
 use sm_model::Module;
 use sm_sdk::Baseline;
-use sm_sdk::process::stamps;
 
 use super::Cache;
 use super::checksum::{from_line, to_line};
 use super::inputs::Inputs;
-use super::opened::Opened;
 use super::outcomes::{self, OutcomeFile};
 use super::shelf::Shelf;
 use crate::error::Result;
 use crate::mapping::pool::SessionPool;
-use crate::mapping::sources;
 
 const OUTCOMES: &str = "outcomes";
 const BASELINES: &str = "baseline";
@@ -27,9 +24,6 @@ pub struct Recording<'a> {
     /// Even when nothing may be reused, the old killers are good hints.
     past: Past,
     file: Option<OutcomeFile>,
-    opened: Option<Opened>,
-    /// For each file of code, a text that changes with each save, even one that is undone again.
-    stamps: BTreeMap<String, String>,
     /// What the tests depend on, once the baseline has shown that.
     inputs: BTreeSet<Input>,
 }
@@ -39,12 +33,8 @@ impl<'a> Recording<'a> {
         let entries =
             Vec::from_iter(cache.folders().flat_map(|folder| outcomes::read(&folder.join(OUTCOMES))));
         let (past, inputs) = (entries.iter().cloned().collect(), BTreeSet::new());
-        let mut recording = Self { cache, past, file: None, opened: None, stamps: BTreeMap::new(), inputs };
-        if let Some((folder, (_, inputs))) = cache.folder.as_ref().zip(cache.basis.as_ref()) {
-            let code =
-                inputs.files.keys().filter(|path| inputs.is_code(path)).cloned().chain(inputs.modules());
-            recording.stamps = code.map(|path| (path.clone(), stamps([cache.root.join(path)]))).collect();
-            recording.opened = Opened::watch(cache.root, inputs.files.keys(), folder);
+        let mut recording = Self { cache, past, file: None, inputs };
+        if let Some(folder) = cache.folder.as_ref().filter(|_| cache.basis.is_some()) {
             recording.file = Some(OutcomeFile::open(folder.join(OUTCOMES), entries));
         }
         recording
@@ -81,75 +71,34 @@ impl<'a> Recording<'a> {
     }
 
     /// Notes what the tests of a green `baseline` depend on, and keeps it for the next command.
-    pub fn keep_baseline(&mut self, baseline: &Baseline, modules: &[Module]) {
+    pub fn keep_baseline(&mut self, baseline: &Baseline, modules: &[Module], pool: &SessionPool) {
         let (Some(inputs), Cache { job, folder: Some(folder), .. }) = (self.at_start(), self.cache) else {
             return;
         };
-        self.inputs.extend(inputs.of(baseline, self.opened_files()));
+        self.inputs.extend(inputs.of(baseline, pool.files_opened()));
         let remembered = Remembered::new(modules, baseline, (&job.project.root, &job.prefix), self);
-        if let Some(remembered) = remembered.filter(|_| self.saved().next().is_none()) {
+        if let Some(remembered) = remembered {
             let label = to_line(&BTreeSet::from_iter(modules.iter().map(|module| &module.path)));
             let shelf = Shelf { folder, extension: BASELINES };
             self.cache.mention_failure(shelf.put(&label, label.clone() + &to_line(&remembered)));
         }
     }
 
-    fn opened_files(&self) -> Option<BTreeSet<String>> {
-        let (files, mut opened) = (&self.at_start()?.files, self.opened.as_ref()?.paths()?);
-        opened.retain(|path| files.contains_key(path));
-        Some(opened)
-    }
-
-    /// The files of code that have been written to since the start.
-    fn saved(&self) -> impl Iterator<Item = &String> {
-        self.stamps
-            .iter()
-            .filter(|(path, stamp)| stamps([self.cache.root.join(path)]) != **stamp)
-            .map(|(path, _)| path)
-    }
-
-    /// Ends it, once the sessions have ended and have put the files back. `modules` are as they were tried.
-    /// It gives all that a whole result would rest on, unless one of those changed while the tests ran.
-    pub fn finish(mut self, baseline: &Baseline, modules: &[Module]) -> Option<Vec<(Input, String)>> {
-        let (before, file) = (self.at_start()?, self.file.take()?);
+    /// Ends it. It gives all that a whole result would rest on, unless one of those changed while the tests ran.
+    pub fn finish(mut self, baseline: &Baseline, pool: &SessionPool) -> Option<Vec<(Input, String)>> {
+        let (inputs, file) = (self.at_start()?, self.file.take()?);
         // A mutant may have read files that the real code does not.
-        let all = &before.of(baseline, self.opened_files()) | &self.inputs;
-        self.opened = None;
-        let now = before.again();
-        let written = |path: &String| baseline.files_written.contains(&self.cache.root.join(path));
-        let saved: BTreeSet<_> = self.saved().filter(|path| !written(path)).cloned().collect();
-        let has_changed = |input: &Input| {
-            before.hash(input) != now.hash(input)
-                || matches!(input, Input::Content(path) if saved.contains(path))
-        };
-        let (mut more, mut unsure) =
-            (Vec::new(), Vec::from_iter(before.test_files(baseline).filter(|path| saved.contains(path))));
-        for input in &all {
-            match input {
-                _ if !has_changed(input) => {
-                    more.extend((!self.inputs.contains(input)).then(|| (input.clone(), before.hash(input))))
-                }
-                Input::Content(path) if self.still_loads_alike(path, modules) => unsure.push(path.clone()),
-                _ => more.push((input.clone(), UNKNOWN.into())),
-            }
-        }
-        file.add(Entry::amendment(more, unsure));
+        let all = &inputs.of(baseline, pool.files_opened()) | &self.inputs;
+        let (changed, same): (BTreeSet<_>, BTreeSet<_>) =
+            all.into_iter().partition(|input| inputs.has_changed(input));
+        let hashed = |input: Input| (input.clone(), inputs.hash(&input));
+        let more = same.difference(&self.inputs).cloned().map(hashed);
+        file.add(Entry::amendment(
+            more.chain(changed.iter().map(|input| (input.clone(), UNKNOWN.into()))).collect(),
+        ));
         self.cache.mention_failure(file.close());
-        let own = before.modules().chain(before.test_files(baseline)).map(Input::Content);
-        let hashed = |input: Input| (!has_changed(&input)).then(|| (input.clone(), before.hash(&input)));
-        all.iter().cloned().chain(own).chain([Input::Names]).map(hashed).collect()
-    }
-
-    /// Whether `path` is one of `modules`, and its file now differs from that only inside functions.
-    fn still_loads_alike(&self, path: &str, modules: &[Module]) -> bool {
-        let Cache { context, job, .. } = self.cache;
-        let check = || {
-            let target = job.modules.iter().find(|target| job.path_of(target) == path)?;
-            let operators = sources::operators(&context.rubric, &job.adapter).ok()?;
-            let now = sources::read_module(context, job, target, &operators).ok()?;
-            Some(sm_engine::load_alike(modules.iter().find(|module| module.path == path)?, &now))
-        };
-        check().unwrap_or(false)
+        let own = inputs.modules().chain(inputs.test_files(baseline)).map(Input::Content);
+        changed.is_empty().then(|| same.into_iter().chain(own).chain([Input::Names]).map(hashed).collect())
     }
 }
 

@@ -13,6 +13,7 @@ use verifier::{Effect, Submission, Verifier};
 use crate::error::{Error, Result, nearest};
 use crate::mapping::job;
 use crate::project::context::Context;
+use crate::project::frozen::lock_project;
 use crate::project::scope::{Scope, Selection};
 use sm_engine::lock;
 use sm_model::Focus;
@@ -29,9 +30,9 @@ pub fn verify(
     if proposals.is_empty() {
         return Err(Error::input("there is no proposal to verify"));
     }
-    let scope = Scope::resolve(context, selection)?;
+    let _lock = lock_project(context)?;
+    let scope = Scope::now(context, selection)?;
     let before = job::survey(context, &scope, &Focus::verdicts())?;
-    let _lock = super::lock::lock_project(context, &scope.root)?;
     let verifier = Verifier { context, scope: &scope, before: &before };
     let (mut verdicts, mut submissions) = (Vec::new(), Vec::new());
     for (index, proposal) in proposals.iter().enumerate() {

@@ -193,7 +193,7 @@ impl Verifier<'_> {
             lines.drain(1..lines.len() - 1);
         }
         let line = lines.iter().map(|line| line.trim()).collect::<Vec<_>>().join(" ");
-        line.replace(&format!("{}/", self.scope.root.display()), "")
+        line.replace(&format!("{}/", self.context.root.display()), "")
     }
 }
 

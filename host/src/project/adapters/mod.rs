@@ -2,6 +2,8 @@
 
 mod client;
 pub mod library;
+mod opened;
+mod paths;
 pub mod scaffold;
 mod session;
 mod standby;
@@ -11,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use client::{Adapter, Origin};
-pub use session::Session;
+pub use session::{Session, Setting};
 use sm_sdk::abi::LibHeader;
 pub use standby::Standby;
 

@@ -1,74 +1,155 @@
-//! An adapter's open connection to a suite.
+//! An adapter's open connection to a suite, in a sandbox of its own.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use serde::de::DeserializeOwned;
 use sm_engine::{Interrupted, Runner};
+use sm_sandbox::{Access, Code, Moment, Permits, Sandbox};
 use sm_sdk::abi::Request;
-use sm_sdk::{Baseline, BaselineRequest, End, Run, RunReport, SourceFile, Suite};
+use sm_sdk::{Baseline, BaselineRequest, End, Lead, Run, RunReport, Start, Suite};
 use tempfile::TempDir;
 
 use super::Adapter;
+use super::opened::Opened;
+use super::paths::Paths;
 use crate::error::{Kind, Result};
 use crate::output::Console;
+use crate::project::frozen::cannot_copy;
 use crate::system::files;
 use crate::system::interrupt::{Interrupt, Listener};
+
+/// What the sessions of one suite have in common.
+#[derive(Clone)]
+pub struct Setting {
+    pub adapter: Arc<Adapter>,
+    pub moment: Arc<Moment>,
+    pub access: Access,
+    pub permits: Permits,
+}
 
 /// It is cancelled by the interrupt, and closed on drop.
 pub struct Session {
     adapter: Arc<Adapter>,
     id: u64,
     cancel: Arc<Listener>,
+    /// It is watched only for the cache.
+    opened: Option<Opened>,
+    sandbox: Sandbox,
+    /// `None` while an early session waits.
+    moment: Option<Arc<Moment>>,
+    /// Whether the next run should find the files as they are.
+    leaves_files: bool,
+    /// Whether a mutant has run in a process that is still there. What it has begun may go on in any later run.
+    may_hold_mutant: bool,
     scratch: TempDir,
     /// Where the warnings that it leaves in its folder are shown, once it is in use.
     console: Option<Console>,
 }
 
 impl Session {
-    /// It gives `suite` its scratch folder.
+    /// Takes a sandbox. Sessions that are made in the same order get the same ones, whose files need little refreshing.
+    pub fn new(Setting { adapter, moment, access, .. }: &Setting) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (id, to_cancel, scratch) =
+            (NEXT_ID.fetch_add(1, Ordering::Relaxed), adapter.clone(), files::scratch()?);
+        Ok(Self {
+            adapter: adapter.clone(),
+            id,
+            cancel: Arc::new(move || drop(to_cancel.ask::<()>(&Request::Cancel { session: id }))),
+            opened: None,
+            sandbox: Sandbox::open(moment, scratch.path(), access).map_err(cannot_copy)?,
+            moment: None,
+            leaves_files: false,
+            may_hold_mutant: false,
+            scratch,
+            console: None,
+        })
+    }
+
+    /// It gives `suite` its scratch folder and its sandbox.
     pub fn open(
-        adapter: &Arc<Adapter>,
+        &mut self,
+        setting: &Setting,
         suite: Suite,
         console: &Console,
         interrupt: &Interrupt,
-    ) -> Result<Self> {
-        let mut session = Self::new(adapter)?;
-        session.report_to(console, interrupt)?;
-        session.connect(suite)
+    ) -> Result<()> {
+        self.put_to_use(setting, suite.cache.is_some(), console, interrupt)?;
+        self.connect(suite)
     }
 
     /// One for a map that is still to come.
-    pub(super) fn open_early(adapter: &Arc<Adapter>, suite: Suite) -> Result<Self> {
-        Self::new(adapter)?.connect(Suite { is_early: true, ..suite })
+    pub(super) fn open_early(setting: &Setting, suite: Suite) -> Result<Self> {
+        let mut session = Self::new(setting)?;
+        session.fill(setting)?;
+        session.connect(Suite { is_early: true, ..suite })?;
+        session.moment = None;
+        session.sandbox.release();
+        Ok(session)
     }
 
     /// Puts an early session to use.
     pub(super) fn begin(
-        mut self,
-        modules: Vec<SourceFile>,
+        &mut self,
+        setting: &Setting,
+        suite: &Suite,
         console: &Console,
         interrupt: &Interrupt,
-    ) -> Result<Self> {
-        self.report_to(console, interrupt)?;
-        self.adapter.ask::<()>(&Request::Begin { session: self.id, modules }).map(|()| self)
+    ) -> Result<()> {
+        self.put_to_use(setting, suite.cache.is_some(), console, interrupt)?;
+        self.ask(Request::Begin { session: self.id, modules: suite.modules.clone() })
     }
 
-    fn new(adapter: &Arc<Adapter>) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (id, to_cancel) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), adapter.clone());
-        let cancel = Arc::new(move || drop(to_cancel.ask::<()>(&Request::Cancel { session: id })));
-        Ok(Self { adapter: adapter.clone(), id, cancel, scratch: files::scratch()?, console: None })
+    fn fill(&mut self, Setting { moment, permits, .. }: &Setting) -> Result<()> {
+        self.moment = Some(moment.clone());
+        self.sandbox.fill(moment, permits).map_err(cannot_copy)
     }
 
-    fn report_to(&mut self, console: &Console, interrupt: &Interrupt) -> Result<()> {
+    fn put_to_use(
+        &mut self,
+        setting: &Setting,
+        is_cached: bool,
+        console: &Console,
+        interrupt: &Interrupt,
+    ) -> Result<()> {
         self.console = Some(console.clone());
         interrupt.listen(&self.cancel);
+        self.fill(setting)?;
+        let layout = &setting.moment.layout;
+        let watch = || {
+            Opened::watch(
+                &self.sandbox.place_of(&layout.top),
+                |folder| layout.is_foreign(folder),
+                &self.sandbox.requests_folder(),
+            )
+        };
+        self.opened = is_cached.then(watch).flatten();
         interrupt.check()
     }
 
-    fn connect(self, suite: Suite) -> Result<Self> {
-        let suite = Suite { scratch: self.scratch.path().to_owned(), ..suite };
-        self.adapter.ask::<()>(&Request::Open { session: self.id, suite }).map(|()| self)
+    fn connect(&self, suite: Suite) -> Result<()> {
+        let suite = Suite { scratch: self.scratch.path().to_owned(), ..self.paths()?.suite(suite) };
+        self.ask::<()>(Request::Open { session: self.id, suite })?;
+        self.sandbox.keep_by_default().map_err(cannot_copy)
+    }
+
+    fn paths(&self) -> Result<Paths<'_>> {
+        let moment = self.moment.as_deref().ok_or_else(|| self.adapter.fault("its session has not begun"))?;
+        Ok(Paths { sandbox: &self.sandbox, moment })
+    }
+
+    fn with_real_paths(&self, text: &str) -> String {
+        text.replace(&*self.sandbox.folder().to_string_lossy(), "")
+    }
+
+    /// Asks on the sandbox's thread, so that whatever the adapter starts is confined.
+    fn ask<T: DeserializeOwned + Send + 'static>(&self, request: Request) -> Result<T> {
+        let adapter = self.adapter.clone();
+        let answer = self.sandbox.confine(move || adapter.ask(&request));
+        let answer = answer.unwrap_or_else(|| Err(self.adapter.fault("its thread has ended")));
+        answer.map_err(|error| error.reworded(|text| self.with_real_paths(text)))
     }
 
     /// What stops the session's run, and any later one, from another thread.
@@ -76,12 +157,46 @@ impl Session {
         self.cancel.clone()
     }
 
+    /// The files that any process has opened in the sandbox, by their places in the moment. `None` if that is not known.
+    pub fn files_opened(&self) -> Option<Vec<PathBuf>> {
+        let paths = self.paths().ok()?;
+        Some(
+            self.opened
+                .as_ref()?
+                .paths()?
+                .iter()
+                .map(|file| paths.outward(file))
+                .filter(|file| file.is_file())
+                .collect(),
+        )
+    }
+
     pub fn baseline(&mut self, request: BaselineRequest) -> Result<Baseline> {
-        self.adapter.ask(&Request::Baseline { session: self.id, request })
+        self.sandbox.restore_by_default().map_err(cannot_copy)?;
+        self.sandbox.begin(Code::Real);
+        Ok(self.paths()?.baseline(self.ask(Request::Baseline { session: self.id, request })?))
     }
 
     pub fn run(&mut self, run: Run) -> Result<RunReport> {
-        self.adapter.ask(&Request::Run { session: self.id, run })
+        if !std::mem::replace(&mut self.leaves_files, run.leaves_files) && run.lead == Lead::None {
+            self.sandbox.restore_by_default().map_err(cannot_copy)?;
+        }
+        self.may_hold_mutant &= run.start != Start::Fresh;
+        let has_mutant = run.overlay.is_some() || self.may_hold_mutant;
+        self.sandbox.begin(if has_mutant {
+            Code::Mutant { has_turn: !run.shares_nothing }
+        } else {
+            Code::Real
+        });
+        let answer = self.ask(Request::Run { session: self.id, run: self.paths()?.run(run) });
+        let (refusal, report) = (self.sandbox.end(), self.paths()?.report(answer?));
+        self.may_hold_mutant |= has_mutant && report.shared_process;
+        // Whatever followed a refusal may be the refusal's doing, and not the mutant's.
+        Ok(refusal.into_iter().fold(report, |report, detail| RunReport {
+            end: End::Refused,
+            detail,
+            ..report
+        }))
     }
 }
 
@@ -96,10 +211,12 @@ impl Runner for Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let _ = self.adapter.ask::<()>(&Request::Close { session: self.id });
+        self.sandbox.begin(if self.may_hold_mutant { Code::Mutant { has_turn: true } } else { Code::Real });
+        let _ = self.ask::<()>(Request::Close { session: self.id });
         let Some(console) = &self.console else { return };
         let lines =
             std::fs::read_to_string(self.scratch.path().join(sm_sdk::WARNINGS_FILE)).unwrap_or_default();
-        lines.lines().flat_map(serde_json::from_str::<String>).for_each(|warning| console.warn(&warning));
+        let warnings = lines.lines().flat_map(serde_json::from_str::<String>);
+        warnings.for_each(|warning| console.warn(&self.with_real_paths(&warning)));
     }
 }

@@ -223,6 +223,7 @@ impl Resolver<'_> {
                 tests,
                 has_tests,
                 candidates: Vec::new(),
+                frozen: None,
             });
         }
         Ok(jobs)

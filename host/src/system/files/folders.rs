@@ -3,7 +3,6 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::Access;
 use tempfile::TempDir;
 
 use super::write;
@@ -28,16 +27,6 @@ pub fn state_folder(root: &Path) -> Option<PathBuf> {
     let folder = root.join(".sm");
     let ignore = folder.join(".gitignore");
     (ignore.is_file() || write(&ignore, "*\n").is_ok()).then_some(folder)
-}
-
-/// Where earlier versions of the project's files go: its `.sm/`, or else a folder of the user's. It is not made here.
-pub fn undo_folder(root: &Path) -> PathBuf {
-    let own = root.join(".sm");
-    let is_writable = |folder: &Path| folder.is_dir() && rustix::fs::access(folder, Access::WRITE_OK).is_ok();
-    if is_writable(if own.exists() { &own } else { root }) {
-        return own;
-    }
-    user_data().join("projects").join(&sm_model::digest(root.as_os_str().as_encoded_bytes())[..16])
 }
 
 /// `sm`'s folder under the XDG base that `variable` names, or else under `fallback` in the home folder.

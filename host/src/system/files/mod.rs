@@ -4,6 +4,6 @@ mod folders;
 mod output;
 mod read;
 
-pub use folders::{scratch, state_folder, tools, undo_folder, user_data};
+pub use folders::{scratch, state_folder, tools, user_data};
 pub use output::{Output, STANDARD_OUTPUT, write};
 pub use read::{parse_json, read_bytes, read_json, read_text};

@@ -10,6 +10,8 @@ use crate::{End, Error, Result, Run};
 
 /// How long a leader gets to tear its fixtures down. One may have a container to stop.
 const DISMISSAL_TIME: Duration = Duration::from_secs(60);
+/// What the leader's files are kept under. A session has one leader at most.
+const LEADER: &str = "leader";
 
 impl Supervised {
     /// Whether a fork has stayed as the leader.
@@ -18,22 +20,21 @@ impl Supervised {
     }
 
     /// Gives `assignment` to the leader, or to the fork that is [ready](Self::ready), which becomes the leader.
-    /// It stays if it answers by itself. So do its changes to the user's files, if `run` leaves files.
+    /// It stays if it answers by itself, and so do its files.
     pub fn lead<T: DeserializeOwned>(&mut self, assignment: &impl Serialize, run: &Run) -> Result<Answer<T>> {
         if self.leader.is_none() {
             self.temporary.reset(true);
+            self.restore_files()?;
             self.leader = self.fork.take();
+        } else {
+            self.shared.ask("restore", LEADER)?;
         }
-        self.shared.guard.resume_leader();
         let answer = self.assign(assignment, run);
         if !matches!(answer, Ok(Answer::Said(_))) {
             self.end_leader();
             return answer;
         }
-        if !run.leaves_files {
-            self.shared.undo();
-        }
-        self.shared.guard.pause_leader();
+        self.shared.ask("keep", LEADER)?;
         self.temporary.keep_for_leader();
         answer
     }
@@ -45,7 +46,7 @@ impl Supervised {
         request: &impl Serialize,
         assignment: &impl Serialize,
         run: &Run,
-    ) -> Result<(Answer<T>, std::io::Result<()>)> {
+    ) -> Result<(Answer<T>, Result<()>)> {
         self.worker.send(request)?;
         let readiness = self.ready::<IgnoredAny>(run.limits.wall_seconds)?;
         if matches!(readiness, Readiness::Silent(End::OutOfTime)) {
@@ -53,28 +54,24 @@ impl Supervised {
             self.shared.suite.warn(
                 "a run of the suite got stuck and was ended, so its fixtures may have left something behind",
             );
-            self.shared.guard.resume_leader();
             self.end_leader();
         }
         if !matches!(readiness, Readiness::Forked) {
             return Err(Error::fault("the leader did not fork"));
         }
         let answer = self.work(assignment, run)?;
-        Ok((
-            answer,
-            self.temporary.restore_for_leader().and_then(|()| self.shared.guard.restore_for_leader()),
-        ))
+        let restored = self.temporary.restore_for_leader().map_err(Error::from);
+        Ok((answer, restored.and_then(|()| self.shared.ask("restore", LEADER))))
     }
 
-    /// Sends the leader `request`, gives it time to tear its fixtures down, and undoes its changes.
+    /// Sends the leader `request`, and gives it time to tear its fixtures down.
     /// Says whether it answered. If not, the worker is of no further use.
     pub fn dismiss(&mut self, request: &impl Serialize) -> bool {
         if self.leader.is_none() {
             return true;
         }
         self.fork = None;
-        self.shared.guard.begin(&Run::default());
-        self.shared.guard.resume_leader();
+        let _ = self.shared.ask("restore", LEADER);
         let started = Instant::now();
         let answer =
             self.worker.send(request).and_then(|()| self.last_words::<IgnoredAny>(DISMISSAL_TIME, || false));
@@ -88,19 +85,7 @@ impl Supervised {
         matches!(answer, Ok(Some(_)))
     }
 
-    /// The leader must have its own journal.
     fn end_leader(&mut self) {
         self.leader.take().into_iter().for_each(Group::kill_and_wait);
-        self.shared.undo();
-        self.shared.guard.pause_leader();
-    }
-}
-
-impl Drop for Supervised {
-    fn drop(&mut self) {
-        if self.leader.is_some() {
-            self.shared.guard.resume_leader();
-            self.end_leader();
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! Sees a worker through its runs: holds each to its limits, guards the user's files, and stops it gently.
+//! Sees a worker through its runs: holds each to its limits, has its files put back, and stops it gently.
 
 mod leading;
 
@@ -12,10 +12,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::guard::Guard;
+use super::checkpoints::Checkpoints;
 use super::temporary::Temporary;
 use super::{Event, Group, Watch, Worker};
-use crate::undo::Folders;
 use crate::{Cancel, End, Error, Limits, Result, Run, RunReport, Suite, os};
 
 /// How long the tests get to tear their fixtures down, once a run has been told to stop.
@@ -27,8 +26,9 @@ const SHOWN_OUTPUT_BYTES: u64 = 3000;
 
 /// Starts the workers of one session.
 ///
-/// A worker finds two things in the session's scratch folder. In `guard/` it asks before it changes a file.
-/// The file `stop` appears, together with the signal SIGXCPU, when it should end its run and tear down:
+/// Each run finds the sandbox's files as its worker [kept](Supervised::keep_files) them, or else as the user has them.
+///
+/// The file `stop` appears in the session's scratch folder, together with the signal SIGXCPU, when a worker should end its run and tear down:
 /// that holds `limit` if whatever is running must be broken off, and `gently` if only a test's body should.
 #[derive(Clone)]
 pub struct Supervisor(Arc<Shared>);
@@ -36,21 +36,20 @@ pub struct Supervisor(Arc<Shared>);
 struct Shared {
     /// The suite, without its files.
     suite: Suite,
-    guard: Guard,
+    checkpoints: Option<Checkpoints>,
     cancel: Cancel,
 }
 
 impl Supervisor {
     /// One for the session of `suite`.
     pub fn new(suite: &Suite, cancel: Cancel) -> Result<Self> {
-        let state = suite.state.clone().unwrap_or_else(|| suite.scratch.join("state"));
-        let guard =
-            Guard::open(suite.scratch.join("guard"), Folders { root: suite.project.root.clone(), state })?;
+        let checkpoints =
+            suite.sandbox.as_ref().map(|sandbox| Checkpoints::open(&sandbox.requests)).transpose()?;
         if os::measure(std::process::id()).is_none() {
             suite.warn("processes cannot be measured here, so only the clock stops a mutant that never ends");
         }
         let suite = Suite { scratch: suite.scratch.clone(), ..Default::default() };
-        Ok(Self(Arc::new(Shared { suite, guard, cancel })))
+        Ok(Self(Arc::new(Shared { suite, checkpoints, cancel })))
     }
 
     /// Starts `command` with the empty folder `temporary` as its `TMPDIR`, and sends it `settings`.
@@ -61,28 +60,36 @@ impl Supervisor {
         settings: &impl Serialize,
     ) -> Result<Supervised> {
         command.env("TMPDIR", &temporary);
-        let temporary = Temporary::create(temporary)?;
+        let name = temporary.to_string_lossy().replace('/', "-");
+        let (name, temporary) = (
+            name[name.ceil_char_boundary(name.len().saturating_sub(64))..].to_owned(),
+            Temporary::create(temporary)?,
+        );
         let mut worker = Worker::spawn(command)?;
         worker.send(settings)?;
         let (fork, leader, shared) = (None, None, self.0.clone());
-        Ok(Supervised { worker, fork, leader, is_alive: true, leaves_files: false, temporary, shared })
+        Ok(Supervised {
+            worker,
+            fork,
+            leader,
+            is_alive: true,
+            leaves_files: false,
+            name,
+            has_kept_files: false,
+            temporary,
+            shared,
+        })
     }
 
-    /// The files that the tests have changed on the real code, for [`Baseline::files_written`](crate::Baseline).
-    pub fn files_written(&self) -> Vec<PathBuf> {
-        self.0.guard.written()
+    /// Puts the sandbox's files back as the user has them. This is for a worker that loads the project as it starts.
+    pub fn restore_files(&self) -> Result<()> {
+        self.0.ask("restore", "")
     }
 }
 
 impl Shared {
-    fn undo(&self) {
-        self.guard.undo().iter().for_each(|warning| self.suite.warn(warning));
-    }
-}
-
-impl Drop for Shared {
-    fn drop(&mut self) {
-        self.undo();
+    fn ask(&self, verb: &str, name: &str) -> Result<()> {
+        self.checkpoints.as_ref().map_or(Ok(()), |checkpoints| checkpoints.ask(verb, name))
     }
 }
 
@@ -111,6 +118,8 @@ enum CommonEvent {
     Test,
     /// The tests are over, and the runner is ending.
     Ending,
+    /// The files that the worker has made so far must outlast its runs. It waits for a message.
+    Keep,
     Forked,
     Exited,
     #[serde(other)]
@@ -134,7 +143,7 @@ pub enum Readiness<T> {
 pub enum Answer<T> {
     /// It ended by itself, with this message.
     Said(T),
-    /// It crashed, passed a limit or was refused, as the report says. It may still have had a last message.
+    /// It crashed or passed a limit, as the report says. It may still have had a last message.
     Stopped(Box<RunReport>, Option<T>),
 }
 
@@ -148,15 +157,32 @@ pub struct Supervised {
     is_alive: bool,
     /// Whether the last run asked for its files to be left for the next.
     leaves_files: bool,
+    /// What its files are kept under. The next worker with the same temporary folder takes that over.
+    name: String,
+    has_kept_files: bool,
     temporary: Temporary,
-    /// Declared after the processes, so that files are put back after they have ended.
     shared: Arc<Shared>,
 }
 
 impl Supervised {
+    /// Its process id.
+    pub fn id(&self) -> u32 {
+        self.worker.id()
+    }
+
     /// Whether it can still be given assignments.
     pub fn is_alive(&self) -> bool {
         self.is_alive
+    }
+
+    /// Has each of its runs find the sandbox's files as they are now. This is for what loading the project has made.
+    pub fn keep_files(&mut self) -> Result<()> {
+        self.has_kept_files = true;
+        self.shared.ask("keep", &self.name)
+    }
+
+    fn restore_files(&self) -> Result<()> {
+        self.shared.ask("restore", if self.has_kept_files { &self.name } else { "" })
     }
 
     /// The end of what it has printed.
@@ -186,7 +212,7 @@ impl Supervised {
                 // After the first assignment, these are the last words of the fork before.
                 CommonEvent::Own if self.temporary.is_used() => {}
                 CommonEvent::Own => return Ok(Readiness::Said(serde_json::from_str(line.get())?)),
-                CommonEvent::Test | CommonEvent::Ending | CommonEvent::Exited => {}
+                CommonEvent::Test | CommonEvent::Ending | CommonEvent::Keep | CommonEvent::Exited => {}
             }
         }
     }
@@ -207,29 +233,25 @@ impl Supervised {
         }
     }
 
-    /// Gives it `assignment`, and sees that to its end under the limits and the rules of `run`.
-    /// Then undoes what the tests did to the user's files.
+    /// Gives it `assignment`, and sees that to its end under the limits of `run`.
     pub fn work<T: DeserializeOwned>(&mut self, assignment: &impl Serialize, run: &Run) -> Result<Answer<T>> {
         if self.leader.is_none() && !self.leaves_files {
             self.temporary.reset(self.fork.is_some());
+            self.restore_files()?;
         }
         let answer = self.assign(assignment, run);
         let has_answered = matches!(answer, Ok(Answer::Said(_) | Answer::Stopped(_, Some(_))));
         match self.fork.take() {
-            Some(fork) if self.leader.is_some() || self.shared.guard.has_changes() => fork.kill_and_wait(),
+            Some(fork) if self.leader.is_some() || !has_answered => fork.kill_and_wait(),
             Some(fork) => drop(fork),
             None if !has_answered && !self.is_closing() => self.kill(),
             None => {}
         }
         self.leaves_files = run.leaves_files && answer.is_ok();
-        if !self.leaves_files {
-            self.shared.undo();
-        }
         answer
     }
 
     fn assign<T: DeserializeOwned>(&mut self, assignment: &impl Serialize, run: &Run) -> Result<Answer<T>> {
-        self.shared.guard.begin(run);
         let answer = self.worker.send(assignment).and_then(|()| self.follow(&run.limits));
         let _ = fs::remove_file(self.stop_file());
         answer
@@ -251,6 +273,7 @@ impl Supervised {
         let (cancel, started) = (&self.shared.cancel, Instant::now());
         let time = || if cancel.check().is_ok() { CLOSING_TIME } else { TEARDOWN_TIME };
         if self.is_alive {
+            let _ = self.has_kept_files.then(|| self.restore_files());
             self.worker.wait_while(|| !cancel.is_urgent() && started.elapsed() < time());
         }
         self.kill();
@@ -270,9 +293,9 @@ impl Supervised {
         let (mut watch, mut report) = (Watch::new(process, limits), RunReport::default());
         let mut last_words = None;
         (report.end, report.detail) = loop {
-            if self.shared.cancel.check().is_err() || self.shared.guard.refusal().is_some() {
+            if self.shared.cancel.check().is_err() {
                 last_words = self.stop("gently", &mut watch)?;
-                break (End::Refused, String::new());
+                break (End::Fault, String::new());
             }
             if let Some(limit) = watch.exceeded() {
                 last_words = self.stop("limit", &mut watch)?;
@@ -295,18 +318,11 @@ impl Supervised {
                     break (End::Crashed, format!("the process ended with {}", common.code));
                 }
                 CommonEvent::Forked => break (End::Fault, "the worker forked out of turn".into()),
-                CommonEvent::Own if self.shared.guard.refusal().is_some() => {
-                    last_words = Some(serde_json::from_str(line.get())?);
-                    break (End::Refused, String::new());
-                }
+                CommonEvent::Keep => self.keep_files().and_then(|()| self.worker.send(&true))?,
                 CommonEvent::Own => return Ok(Answer::Said(serde_json::from_str(line.get())?)),
             }
         };
         self.shared.cancel.check()?;
-        // What went wrong after a refusal may be the refusal's doing, and not the mutant's.
-        if let Some(reason) = self.shared.guard.refusal() {
-            (report.end, report.detail) = (End::Refused, reason);
-        }
         Ok(Answer::Stopped(Box::new(report), last_words))
     }
 
@@ -337,6 +353,7 @@ impl Supervised {
             match common.event {
                 CommonEvent::Own => return Ok(serde_json::from_str(line.get()).ok()),
                 CommonEvent::Exited if self.assignee().map(Group::leader) == Some(common.pid) => break,
+                CommonEvent::Keep => self.worker.send(&true)?,
                 CommonEvent::Test | CommonEvent::Ending | CommonEvent::Exited => {}
                 CommonEvent::Forked => break,
             }

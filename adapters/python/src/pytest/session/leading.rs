@@ -12,7 +12,8 @@ impl PytestSession {
         let leading = self.leading().map(|(start, _)| start);
         for start in leading.map_or(vec![Start::Warm, Start::Reload], |start| vec![start]) {
             let Some(mut worker) = self.take_ready(start, run)? else { continue };
-            let report = into_report(worker.lead(&assignment, run)?).unwrap_or_default();
+            let report = into_report(worker.lead(&assignment, run).inspect_err(|_| self.close(&mut worker))?)
+                .unwrap_or_default();
             self.put_back(start, worker, Some(&report));
             return Ok(RunReport { start: Start::Warm, ..report });
         }
@@ -59,8 +60,12 @@ impl PytestSession {
 }
 
 impl Drop for PytestSession {
-    /// Lets the leader's fixtures be torn down, after Ctrl-C too.
+    /// Lets the leader's fixtures be torn down, and the project's last hooks run, after Ctrl-C too.
     fn drop(&mut self) {
         self.dismiss();
+        std::mem::take(&mut self.workers)
+            .into_values()
+            .flatten()
+            .for_each(|mut worker| self.close(&mut worker));
     }
 }

@@ -30,6 +30,8 @@ pub struct PytestSession {
     startup_seconds: Option<f64>,
     /// The workers that fork. `None` marks a way of starting that this project does not allow.
     workers: BTreeMap<Start, Option<Supervised>>,
+    /// The process of the warm worker, once that has loaded the project.
+    loaded_worker: Option<u32>,
     /// The path of each module, by its real path.
     paths: BTreeMap<PathBuf, String>,
     /// Whether pytest still finds a test when it is told to pass over the others. Some plugins rename them.
@@ -57,6 +59,7 @@ impl PytestSession {
             opened: Instant::now(),
             startup_seconds: None,
             workers: BTreeMap::new(),
+            loaded_worker: None,
             narrows: true,
             parsed: None,
         };
@@ -66,6 +69,10 @@ impl PytestSession {
     }
 
     fn spawn(&self, start: Start) -> Result<Supervised> {
+        // No other kind of worker touches the project before it has an assignment.
+        if start == Start::Warm {
+            self.supervisor.restore_files()?;
+        }
         self.spawn_with(start, true)
     }
 
@@ -102,7 +109,7 @@ impl PytestSession {
             measures: self.suite.measures && start == Start::Warm,
             is_early: self.suite.is_early,
             root: &project.root,
-            copy_of: project.copy_of.as_deref(),
+            sandbox: self.suite.sandbox.as_ref(),
             scratch,
             cache: self.suite.cache.as_deref(),
             fallback: environment::fallback_folder(project, &self.python),
@@ -184,6 +191,13 @@ impl PytestSession {
     /// Starts `run` in the warmest way that it and the project allow.
     fn run_tests(&mut self, run: &Run) -> Result<RunReport> {
         let assignment = self.assignment(run)?;
+        // A warm worker that is still loading would lose the files that it is making, or leave them to this run.
+        if run.start > Start::Warm
+            && self.loaded_worker.is_none()
+            && let Some(Some(mut early)) = self.workers.remove(&Start::Warm)
+        {
+            self.close(&mut early);
+        }
         for start in [Start::Warm, Start::Reload].into_iter().filter(|&start| start >= run.start) {
             let report = match (start, run.lead) {
                 (Start::Warm, Lead::Fork | Lead::Borrow) => self.run_from_leader(&assignment, run)?,
@@ -215,7 +229,7 @@ impl PytestSession {
         run: &Run,
     ) -> Result<Option<RunReport>> {
         let Some(mut worker) = self.take_ready(start, run)? else { return Ok(None) };
-        let report = into_report(worker.work(assignment, run)?);
+        let report = into_report(worker.work(assignment, run).inspect_err(|_| self.close(&mut worker))?);
         self.put_back(start, worker, report.as_ref());
         Ok(report)
     }
@@ -230,9 +244,9 @@ impl PytestSession {
         if worker.has_leader() {
             return Ok(Some(worker));
         }
-        match worker.ready(run.limits.wall_seconds)? {
+        match self.ready(start, &mut worker, run.limits.wall_seconds)? {
             Readiness::Forked => return Ok(Some(worker)),
-            Readiness::Said(Message::CannotFork) => {}
+            Readiness::Said(Message::CannotFork) => worker.close(),
             // It may only have been slow this once, so the next run tries again.
             Readiness::Silent(End::OutOfTime) => drop(self.workers.remove(&start)),
             failure => {
@@ -242,6 +256,30 @@ impl PytestSession {
             }
         }
         Ok(None)
+    }
+
+    /// Waits for `worker`, and keeps the files that it has made if it has just loaded the project.
+    fn ready(
+        &mut self,
+        start: Start,
+        worker: &mut Supervised,
+        seconds: Option<f64>,
+    ) -> Result<Readiness<Message>> {
+        let readiness = worker.ready(seconds);
+        if readiness.is_err() {
+            self.close(worker);
+        }
+        if start == Start::Warm && self.loaded_worker.replace(worker.id()) != Some(worker.id()) {
+            worker.keep_files()?;
+        }
+        readiness
+    }
+
+    /// Lets the project's last hooks run. A worker that is still loading is waited for only if there are some.
+    fn close(&self, worker: &mut Supervised) {
+        if self.loaded_worker == Some(worker.id()) || self.suite.scratch.join("has-last-hooks").exists() {
+            worker.close();
+        }
     }
 
     /// After a fault, the next run gets a new worker.
@@ -304,7 +342,7 @@ impl Session for PytestSession {
             Some(worker) => worker,
             None => self.spawn(Start::Warm)?,
         };
-        let can_fork = match worker.ready(request.wall_seconds)? {
+        let can_fork = match self.ready(Start::Warm, &mut worker, request.wall_seconds)? {
             Readiness::Forked => true,
             Readiness::Said(Message::CannotFork) => false,
             failure => return Err(self.refusal(failure, &worker)),
@@ -324,15 +362,14 @@ impl Session for PytestSession {
             known_state: &request.known_state,
         };
         let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
-        let measurement = match worker.work(&assignment, &run)? {
+        let measurement = match worker.work(&assignment, &run).inspect_err(|_| self.close(&mut worker))? {
             Answer::Said(Message::Measured(measurement)) => measurement,
             Answer::Said(message) => return Err(self.refusal(Readiness::Said(message), &worker)),
             Answer::Stopped(report, _) => return Err(Error::stopped(&report, &worker.output())),
         };
         self.workers.insert(Start::Warm, can_fork.then_some(worker));
-        let files_written = self.supervisor.files_written();
         let baseline = measurement.into_baseline(&self.suite, request)?;
-        Ok(Baseline { startup_seconds, files_written, loads_for_each_run: !can_fork, ..baseline })
+        Ok(Baseline { startup_seconds, loads_for_each_run: !can_fork, ..baseline })
     }
 
     fn run(&mut self, run: &Run) -> Result<RunReport> {

@@ -29,17 +29,10 @@ def _has_children() -> bool | None:
 class Holdings:
     def __init__(self) -> None:
         self._descriptors = _descriptors()
-        self._has_changed_a_file = False
-        self._new_files: set[str] = set()
         #: The wide fixtures that are set up, and that used a file, a port or a program for that.
         self.shared_fixtures: set[object] = set()
         self.has_started_a_process = False
         self._is_holding_shared = False
-
-    def before_write(self, file: str) -> None:
-        if file not in self._new_files and os.path.lexists(file):
-            self._has_changed_a_file = True
-        self._new_files.add(file)
 
     def after_test(self, *, was_exclusive: bool) -> Held:
         has_children = _has_children()
@@ -52,8 +45,6 @@ class Holdings:
         )
         # A handle that an exclusive test left open may be the file or the port that made it so.
         self._is_holding_shared = is_holding and (self._is_holding_shared or was_exclusive)
-        if not self._has_changed_a_file:
-            self._new_files = set(filter(os.path.lexists, self._new_files))
-        if self._new_files or self.shared_fixtures or self._is_holding_shared or uses_database_driver():
+        if self.shared_fixtures or self._is_holding_shared or uses_database_driver():
             return "shared"
         return "private" if is_holding else "nothing"

@@ -10,6 +10,7 @@ import pytest
 
 from .. import children
 from ..compat.pytest_internals import fixtures_used, tear_down_all
+from ..guard import asking
 from ..protocol import printable
 from ..run.threads import python_threads
 from ..start_up import StartUp
@@ -44,7 +45,7 @@ class Baseline:
             self._recorder = Recorder(loader.targets, fallback, LOAD, may_monitor=may_monitor)
         self._contexts = [LOAD]
         self._holdings = Holdings()
-        #: How often the tests have used a file, a port or a program.
+        #: How often the tests have started a program, or used what another run could meet.
         self._shared_uses = 0
         if items:
             self._listen()
@@ -67,18 +68,15 @@ class Baseline:
 
     def _on_write(self, file: str) -> None:
         self.tests[self._index].writes.add(file)
-        self.tests[self._index].exclusive = True
-        self._holdings.before_write(file)
-        self._shared_uses += 1
 
     def _on_activity(self, activity: str) -> None:
         test = self.tests[self._index]
-        test.exclusive |= activity == "socket"
+        test.exclusive |= activity == "shared"
         test.unseen_processes += activity == "process"
         test.starts_processes |= activity == "process"
         test.starts_threads |= activity == "thread"
         self._holdings.has_started_a_process |= activity == "process"
-        self._shared_uses += activity in ("socket", "process")
+        self._shared_uses += activity in ("shared", "process")
 
     def _enter(self, context: str) -> None:
         self._contexts.append(context)
@@ -149,7 +147,8 @@ class Baseline:
                 self._on_write(file)
             else:
                 self._on_activity(kind)
-        test.exclusive |= test.unseen_processes > 0
+        # Where the kernel tells the host what a program shares, the host has such tests take turns if they must.
+        test.exclusive |= test.unseen_processes > 0 and bool(asking.FOLDER)
 
     def _around(self, item: pytest.Item) -> Wrapper:
         """Set-up or teardown. Tracing pytest's own work costs more than most tests do."""

@@ -1,6 +1,7 @@
 """Brings the modules that pytest rewrites for their asserts under the loader too."""
 
 import ast
+import builtins
 import sys
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -57,6 +58,8 @@ def install(loader: Loader) -> list[str]:
                     sys.settrace(tracer)
 
         kind = f"{pytest.__version__} {hook.config.getini('enable_assertion_pass_hook')}"
+        # Or else the module would get this one's own copy, which the tests' patches do not reach.
+        module.__dict__.setdefault("__builtins__", vars(builtins))
         exec(loader.compile(file, path, kind, build), module.__dict__)
 
     rewrite.AssertionRewritingHook.exec_module = exec_own_module  # type: ignore[method-assign,assignment]

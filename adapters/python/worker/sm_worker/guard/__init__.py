@@ -1,1 +1,1 @@
-"""Sees what tests do to files, ports and programs, and asks the adapter before they do it."""
+"""Sees what tests do to files, ports and programs. Where the kernel does not confine them, it asks the host first."""

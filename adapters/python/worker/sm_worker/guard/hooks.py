@@ -1,4 +1,4 @@
-"""An audit hook that sees what tests share with the world, and stops what the guard does not allow.
+"""An audit hook that sees what tests share with the world.
 
 Child processes import this, and should start quickly, so it imports little.
 """
@@ -9,8 +9,7 @@ import sys
 
 # With these builtins, a test's patch of the real ones does not reach this module.
 from ..unpatched import Unpatched, __builtins__, os  # noqa: F401
-from .asking import Guard
-from .descriptors import path_of
+from . import asking
 from .ports import Ports
 
 TYPE_CHECKING = False
@@ -19,30 +18,22 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any, Literal
 
-    Activity = Literal["socket", "process", "thread", "tracer"]
+    Activity = Literal["shared", "process", "thread", "tracer"]
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
-#: For each event that changes a directory entry: the guard's verb, and where the event's arguments name the entry
-#: and then any source. Each is named by two positions: that of a path, and that of its `dir_fd`.
-_ENTRY_EVENTS: dict[str, tuple[str, list[tuple[int, int]]]] = {
-    "os.remove": ("remove", [(0, 1)]),
-    "os.rmdir": ("remove", [(0, 1)]),
-    "os.mkdir": ("create", [(0, 2)]),
-    "os.symlink": ("create", [(1, 2)]),
-    "os.rename": ("rename", [(1, 3), (0, 2)]),
-    "os.link": ("copy", [(1, 3), (0, 2)]),
-}
-#: For each event that changes a file's attributes or length, the position of the descriptor that its path is
-#: relative to.
-_TOUCH_EVENTS: dict[str, int | None] = {
-    "os.chmod": 2,
-    "os.chown": 3,
-    "os.utime": 3,
-    "os.chflags": None,
-    "os.removexattr": None,
-    "os.setxattr": None,
-    "os.truncate": None,
+#: For each event that changes files: the host's verb for each, the position of its path, and that of its `dir_fd`.
+_CHANGES: dict[str, list[tuple[str, int, int | None]]] = {
+    "os.remove": [("remove", 0, 1)],
+    "os.rmdir": [("remove", 0, 1)],
+    "os.mkdir": [("create", 0, 2)],
+    "os.symlink": [("create", 1, 2)],
+    "os.rename": [("remove", 0, 2), ("replace", 1, 3)],
+    "os.link": [("link", 0, 2), ("create", 1, 3)],
+    "os.chmod": [("write", 0, 2)],
+    "os.chown": [("write", 0, 3)],
+    "os.utime": [("write", 0, 3)],
+    "os.truncate": [("write", 0, None)],
 }
 _ACTIVITIES: dict[str, Activity] = {
     "subprocess.Popen": "process",
@@ -54,8 +45,8 @@ _ACTIVITIES: dict[str, Activity] = {
     "sys.setprofile": "tracer",
 }
 _EVENTS = frozenset(
-    {"open", "sqlite3.connect", "sqlite3.connect/handle", "socket.bind", "socket.connect"}
-    | {*_ENTRY_EVENTS, *_TOUCH_EVENTS, *_ACTIVITIES}
+    {"open", "sqlite3.connect", "socket.bind", "socket.connect"}
+    | {*_CHANGES, *_ACTIVITIES}
 )
 #: These modules run programs such as `uname` and `ldconfig`, which change nothing.
 _ONLY_ASKING = ("platform", "ctypes.util", "uuid")
@@ -69,10 +60,10 @@ def uses_database_driver() -> bool:
 
 
 class Hooks:
-    """Tells its listeners, and asks the guard, before the thing happens."""
+    """Tells its listeners before the thing happens. The activity `shared` is the use of what another run could meet."""
 
-    def __init__(self, guard: Guard, private_folders: list[str]) -> None:
-        self.guard = guard
+    def __init__(self, sandbox: str, private_folders: list[str]) -> None:
+        self._sandbox = os.path.join(sandbox, "")
         self.ports = Ports()
         self.on_write: Callable[[str], None] = lambda _file: None
         self.on_read: Callable[[str], None] | None = None
@@ -80,7 +71,6 @@ class Hooks:
         self._private = (*(os.path.join(folder, "") for folder in private_folders), "/dev/", "/proc/")
         self._events = set(_EVENTS)
         self._on_code_taken: Callable[[Any], None] = lambda _function: None
-        self._connecting_to = ""
 
     def install(self) -> None:
         events = self._events
@@ -121,78 +111,50 @@ class Hooks:
                 self._on_code_taken(arguments[0])
         elif event == "open":
             self._open(_text(arguments[0]), arguments[2])
-        elif event in _ENTRY_EVENTS:
-            verb, places = _ENTRY_EVENTS[event]
-            self._change(verb, *(_entry(arguments[path], arguments[folder]) for path, folder in places))
-        elif event in _TOUCH_EVENTS:
-            position = _TOUCH_EVENTS[event]
-            self._touch(arguments[0], None if position is None else arguments[position])
+        elif event in _CHANGES:
+            for verb, path, folder in _CHANGES[event]:
+                self._change(verb, _located(arguments[path], None if folder is None else arguments[folder]))
         elif event == "sqlite3.connect":
             self._connect(_text(arguments[0]))
-        elif event == "sqlite3.connect/handle":
-            database, self._connecting_to = self._connecting_to, ""
-            if database:
-                self.guard.ask("connected", database)
-        elif event in _ACTIVITIES:
-            if _ACTIVITIES[event] != "process" or _is_a_new_program(event, Unpatched.getframe(2)):
-                self.on_activity(_ACTIVITIES[event])
-        else:
-            self._socket(event, arguments[1])
+        elif event not in _ACTIVITIES:
+            self._socket(arguments[1], binds=event == "socket.bind")
+        elif _ACTIVITIES[event] != "process":
+            self.on_activity(_ACTIVITIES[event])
+        elif _is_a_new_program(event, Unpatched.getframe(2)):
+            self.on_activity("process")
+            asking.ask("start")
 
     def _open(self, name: str, flags: int) -> None:
-        if not name or name.startswith(self.guard.folder):
-            return
-        if flags & _WRITING and self._is_shared(file := os.path.realpath(name)):
-            # An open that must fail is not announced, or it would excuse somebody else's write.
-            is_barred = flags & os.O_EXCL or not os.access(file, os.W_OK)
-            must_fail = is_barred if os.path.lexists(file) else not flags & os.O_CREAT
-            if not must_fail and not os.path.isdir(file):
-                self._change("write", file)
-        if self.on_read and not flags & (os.O_WRONLY | os.O_TRUNC):
+        if name and flags & _WRITING:
+            self._change("create" if flags & os.O_EXCL else "write", _located(name, None))
+        if name and self.on_read and not flags & (os.O_WRONLY | os.O_TRUNC):
             self.on_read(os.path.abspath(name))
-
-    def _touch(self, place: Any, folder: int | None) -> None:
-        file = path_of(place) if isinstance(place, int) else _entry(place, folder)
-        if file is None and isinstance(place, int) and os.fstat(place).st_nlink == 0:
-            return
-        if file is None or os.path.exists(file):
-            self._change("touch", file and os.path.realpath(file))
 
     def _connect(self, name: str) -> None:
         if name and ":memory:" not in name and "mode=memory" not in name:
-            file = os.path.realpath(name.removeprefix("file:").partition("?")[0])
             is_read_only = name.startswith("file:") and ("mode=ro" in name or "immutable=1" in name)
-            self._change("read-database" if is_read_only else "database", file)
-            self._connecting_to = file if self._is_shared(file) else ""
-            if self.on_read:
-                self.on_read(file)
+            self._open(name.removeprefix("file:").partition("?")[0], os.O_RDONLY if is_read_only else os.O_RDWR)
 
-    def _change(self, verb: str, path: str | None, source: str | None = "") -> None:
-        """A path is `None` if it could not be found out. Only a rename and a copy have a source."""
-        if path is None or source is None:
-            self.guard.ask("unknown")
-            return
-        if verb == "create" and os.path.lexists(path):
-            return
-        changed = [file for file in (path, source if verb == "rename" else "") if self._is_shared(file)]
-        for file in changed:
-            self.on_write(file)
-        if changed == [source]:
-            # A rename into the worker's own folder is a removal, as far as the user's files go.
-            self.guard.ask("remove-tree", source)
-        elif changed:
-            is_from_own_folder = verb == "rename" and source not in changed
-            self.guard.ask("move-in" if is_from_own_folder else verb, path, source)
+    def _change(self, verb: str, path: str | None) -> None:
+        """The path is `None` if it could not be found out."""
+        if path is None:
+            asking.ask("unknown")
+        elif path and not f"{path}/".startswith(self._private) and not (verb == "create" and os.path.lexists(path)):
+            if verb != "link" and "/__pycache__" not in path:
+                self.on_write(os.path.normpath(path))
+                if not os.path.normpath(path).startswith(self._sandbox):
+                    self.on_activity("shared")
+            asking.ask(verb, path)
 
-    def _is_shared(self, file: str) -> bool:
-        return bool(file) and not (file + "/").startswith(self._private) and "/__pycache__" not in file
-
-    def _socket(self, event: str, address: Any) -> None:
-        if not isinstance(address, tuple):
-            if not _text(address).startswith(self._private):
-                self.on_activity("socket")
-        elif self.ports.is_shared(address, binds=event == "socket.bind"):
-            self.on_activity("socket")
+    def _socket(self, address: Any, *, binds: bool) -> None:
+        if isinstance(address, tuple):
+            is_shared, name = self.ports.is_shared(address, binds=binds), ":".join(map(str, address[:2]))
+        else:
+            name = _located(address, None) or repr(address)
+            is_shared = not name.startswith((self._sandbox, *self._private))
+        if is_shared:
+            self.on_activity("shared")
+            asking.ask("listen" if binds else "connect", name)
 
 
 def _is_a_new_program(event: str, caller: FrameType | None) -> bool:
@@ -213,14 +175,30 @@ def _text(path: Any) -> str:
     return "" if "\0" in text else text
 
 
-def _entry(path: Any, folder: int | None) -> str | None:
-    """The real path of a directory entry, which may itself be a link. `None` if there is no way to tell."""
-    name = _text(path).rstrip("/")
-    if not name:
-        return ""
-    if folder is not None and folder >= 0 and not os.path.isabs(name):
-        if (base := path_of(folder)) is None:
-            return None
-        name = os.path.join(base, name)
-    above, last = os.path.split(name)
-    return os.path.realpath(name) if last in (".", "..") else os.path.join(os.path.realpath(above), last)
+def _located(place: Any, folder: int | None) -> str | None:
+    """The absolute path of `place`. Empty for what is open already, and `None` if there is no way to tell."""
+    name = _text(place)
+    if not name or os.path.isabs(name):
+        return name
+    try:
+        return os.path.join(os.getcwd() if folder is None or folder < 0 else _path_of(folder), name)
+    except OSError:
+        return None
+
+
+def _path_of(folder: int) -> str:
+    """Without `/proc`, it is looked for in its parent, and so on up to the top."""
+    if os.path.isdir("/proc/self"):
+        return os.readlink(f"/proc/self/fd/{folder}")
+    parent = os.open("..", os.O_RDONLY, dir_fd=folder)
+    try:
+        own = os.fstat(folder)
+        if os.path.samestat(own, os.fstat(parent)):
+            return "/"
+        with os.scandir(parent) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and os.path.samestat(entry.stat(), own):
+                    return os.path.join(_path_of(parent), entry.name)
+        raise FileNotFoundError("the folder has been removed")
+    finally:
+        os.close(parent)

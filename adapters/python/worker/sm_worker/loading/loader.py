@@ -8,7 +8,7 @@ from __future__ import annotations
 import _imp
 import io
 import sys
-from _frozen_importlib_external import SourceFileLoader
+from _frozen_importlib_external import SourceFileLoader, spec_from_file_location
 from io import FileIO
 
 from ..unpatched import __builtins__, os  # noqa: F401
@@ -34,7 +34,7 @@ class Loader:
     """Knows each module by its real path."""
 
     def __init__(self, settings: LoaderSettings) -> None:
-        targets, copy_of = settings["targets"], settings["copy_of"]
+        targets, sandbox = settings["targets"], settings["sandbox"]
         self.root = os.path.join(settings["root"], "")
         self.targets = frozenset(targets)
         #: For each file that is served from elsewhere, the scratch file that holds its text.
@@ -57,7 +57,7 @@ class Loader:
         self.spellings = {file: file for file in targets}
         self.store = Store(settings["cache"] or settings["scratch"], self.root)
         self._scratch = Store(settings["scratch"])
-        self._copy_of = copy_of and os.path.join(copy_of, "")
+        self._sandbox, self._top = sandbox["folder"], os.path.join(sandbox["top"], "")
         self._real_paths: dict[str, str] = {}
 
     def real(self, path: str) -> str:
@@ -111,9 +111,8 @@ class Loader:
 
         SourceFileLoader.get_code = get_own_code  # type: ignore[method-assign,assignment]
         io.open_code = open_own_code
-        if self._copy_of:
-            sys.path[:] = map(self._in_copy, sys.path)
-            sys.meta_path.insert(0, self)
+        sys.path[:] = map(self._in_copy, sys.path)
+        sys.meta_path.insert(0, self)
 
     def announce(self, file: str, *, is_plain: bool = False) -> None:
         if file in self.targets:
@@ -183,24 +182,24 @@ class Loader:
         return source.decode().encode(tokenize.detect_encoding(head.readline)[0], "backslashreplace")
 
     def _in_copy(self, path: str) -> str:
-        """Where a path into the original checkout leads in this copy of it."""
-        inside = os.path.join(self.real(path), "") if path else ""
-        if not self._copy_of or not inside.startswith(self._copy_of) or inside.startswith(self.root):
-            return path
-        is_standard = inside.startswith(os.path.join(sys.base_prefix, "lib"))
-        is_installed = is_standard or "-packages/" in inside.removeprefix(self._copy_of)
-        return path if is_installed else os.path.normpath(self.root + inside[len(self._copy_of) :])
+        """Where a path into the user's checkout leads in the sandbox. What is installed there is not copied."""
+        real = self.real(path) if os.path.isabs(path) else ""
+        moved = self._sandbox + real
+        return moved if f"{real}/".startswith(self._top) and self.real(moved).startswith(self._sandbox) else path
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        """Turns an editable install's answers from the original checkout to this copy."""
-        from importlib.util import spec_from_file_location
-
-        finders = (finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec"))
+        """Turns an editable install's answers from the user's checkout to the sandbox."""
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :] if self in sys.meta_path else []
+        finders = (finder for finder in later if hasattr(finder, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
-        if spec is None or not (spec.origin or "").endswith(".py"):
-            return spec
-        moved = self._in_copy(str(spec.origin))
-        if moved == spec.origin:
+        if spec is None:
+            return None
+        # The folders of a namespace package follow `sys.path`, unless an installer has listed them.
+        folders = spec.submodule_search_locations
+        if folders and (moved_folders := [*map(self._in_copy, folders)]) != [*folders]:
+            spec.submodule_search_locations = moved_folders
+        origin = str(spec.origin)
+        if not origin.endswith(".py") or (moved := self._in_copy(origin)) == origin:
             return spec
         if not os.path.exists(moved):
             raise ModuleNotFoundError(f"No module named {name!r} in this commit", name=name)

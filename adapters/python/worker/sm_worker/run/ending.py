@@ -1,5 +1,7 @@
 """What can still fail a run after its last test: the project's hooks, and a thread that never ends."""
 
+import atexit
+import contextlib
 import inspect
 import threading
 from collections.abc import Callable
@@ -8,13 +10,59 @@ import pytest
 
 from ..baseline.failure import summary
 from ..loading.loader import Loader
+from ..unpatched import __builtins__, os  # noqa: F401
+
+
+class LastHooks:
+    """A pytest plugin. However a run ends, the process that has called `pytest_configure` calls the hooks that undo it."""
+
+    def __init__(self, loader: Loader, scratch: str) -> None:
+        self._loader, self._sign = loader, os.path.join(scratch, "has-last-hooks")
+        self._config: pytest.Config | None = None
+        self._session: pytest.Session | None = None
+        self._process = 0
+
+    def pytest_plugin_registered(self, plugin: object) -> None:
+        """Tells the adapter not to kill a worker that is still loading."""
+        is_own = inspect.ismodule(plugin) and self._loader.has_loaded(str(vars(plugin).get("__file__")))
+        if is_own and not vars(plugin).keys().isdisjoint(("pytest_sessionfinish", "pytest_unconfigure")):
+            os.close(os.open(self._sign, os.O_WRONLY | os.O_CREAT, 0o600))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        self._config, self._process = config, os.getpid()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        self._session = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        self._config = None
+
+    def run(self) -> None:
+        """Calls those that have not been called. A failure changes nothing."""
+        if self._process != os.getpid():
+            return
+        self._process = 0
+        if session := self._session:
+            hooks = _own_hooks(session.config, "pytest_sessionfinish", self._loader)
+            _failure_of(hooks, session=session, exitstatus=session.exitstatus)
+        if config := self._config:
+            _failure_of(_own_hooks(config, "pytest_unconfigure", self._loader), config=config)
+        with contextlib.suppress(BaseException):
+            atexit._run_exitfuncs()
 
 
 class Ending:
     """Only the project's own hooks are called. Those of installed plugins write reports, or expect a whole run."""
 
-    def __init__(self, session: pytest.Session, loader: Loader) -> None:
-        self._session = session
+    def __init__(self, session: pytest.Session, loader: Loader, last_hooks: LastHooks) -> None:
+        self._session, self._last_hooks = session, last_hooks
         self._finish = _own_hooks(session.config, "pytest_sessionfinish", loader)
         # This is where a project stops the threads that loading has started. A process with those has no forks.
         has_threads = threading.active_count() > 1
@@ -27,6 +75,9 @@ class Ending:
         """Says how the hooks failed, if they did."""
         session = self._session
         session.exitstatus = pytest.ExitCode.OK
+        self._last_hooks.pytest_sessionfinish()
+        if self._unconfigure:
+            self._last_hooks.pytest_unconfigure()
         failures = [
             _failure_of(self._finish, session=session, exitstatus=pytest.ExitCode.OK),
             f"pytest_sessionfinish set the exit code {int(session.exitstatus)}" if session.exitstatus else None,

@@ -6,6 +6,7 @@ import gc
 import random
 import sys
 import warnings
+from stat import S_ISREG
 from typing import Any
 
 from .. import compat
@@ -37,6 +38,20 @@ def can_fork() -> bool:
     return has_threads is False
 
 
+def holds_files() -> bool:
+    """Whether a file is open for writing, which forks could not share. A log that only grows is not."""
+    if not os.path.isdir("/dev/fd"):
+        return True
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        with contextlib.suppress(OSError):
+            flags = fcntl.fcntl(descriptor, fcntl.F_GETFL)
+            if flags & os.O_ACCMODE != os.O_RDONLY and not flags & os.O_APPEND:
+                status = os.fstat(descriptor)
+                if S_ISREG(status.st_mode) and status.st_nlink:
+                    return True
+    return False
+
+
 def serve(channel: Channel) -> Assignment:
     """Returns an assignment, in a new child each time. The child leads a process group, and waits for it."""
     sys.stdout.flush()
@@ -45,7 +60,8 @@ def serve(channel: Channel) -> Assignment:
     gc.freeze()
     random_state = random.getstate()
     while not (assignment := fork_once(channel, random_state)):
-        pass
+        if channel.is_closed():
+            channel.leave()
     return assignment
 
 

@@ -27,7 +27,6 @@ class Leader:
         watchers: tuple[State, Swapper, CallTracker | None],
     ) -> None:
         self._channel, self._stopping = start_up.channel, start_up.stopping
-        self._guard = start_up.hooks.guard
         self._ids, self._items, self._session = [*items], [*items.values()], session
         self._state, self._swapper, self._calls = watchers
         self._position = 0
@@ -51,8 +50,6 @@ class Leader:
             else:
                 self._end()
             assignment = self._channel.receive_leader_assignment()
-            if assignment["assignment"] != "fork":
-                self._guard.turn.release()
 
     def see(self, report: pytest.TestReport) -> None:
         if report.failed and self._failure is None:
@@ -76,8 +73,6 @@ class Leader:
         return self._report("passed", None, "", len(assignment["tests"]))
 
     def _report(self, end: End, test: str | None, detail: str, ran: int) -> None:
-        # What another thread changed during the pause would be taken for a fork's doing, and could not be undone.
-        self._guard.turn.acquire()
         self._channel.pause(
             {"end": end, "test": test, "file": None, "detail": detail, "ran": ran, "writes": [], "state_digests": None}
         )

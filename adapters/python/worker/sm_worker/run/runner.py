@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from types import FrameType
 from typing import TYPE_CHECKING, NoReturn
 
 import pytest
@@ -15,7 +14,7 @@ from ..protocol import End, RunAssignment, RunReport, printable
 from ..start_up import StartUp
 from ..state import State
 from ..stopping import Stopped
-from ..unpatched import Unpatched, __builtins__  # noqa: F401
+from ..unpatched import __builtins__  # noqa: F401
 from .borrowing import Borrowing
 from .calls import CallTracker
 from .ending import Ending, wait_for_threads
@@ -36,11 +35,9 @@ class Run:
     def __init__(self, assignment: RunAssignment, start_up: StartUp, calls: CallTracker | None) -> None:
         self._assignment, self._mutant = assignment, assignment["mutant"]
         self._channel, self._loader = start_up.channel, start_up.loader
-        self._guard, self._stopping = start_up.hooks.guard, start_up.stopping
+        self._stopping = start_up.stopping
         self._calls = calls if assignment["tracks_calls"] else None
         self._tear_down: Callable[[], None] | None = None
-        #: While plugins report on a test, a program that starts is theirs and not the mutant's.
-        self.is_reporting = False
         #: Whether it is a run of the suite but for some tests, which may need to meet what it leaves.
         self.leaves_tests_out = bool(assignment["skip"])
         #: The test file that is being loaded. It is empty before the first, and `None` when that is not known.
@@ -59,31 +56,12 @@ class Run:
         if self._mutant:
             self._loader.on_syntax_error = lambda error: self.finish("not-built", summary(error))
             self._loader.on_overlay = children.mark_loaded
-            self._guard.has_mutant = True
         start_up.hooks.on_activity = self._on_activity
         self._stopping.end_at_once = lambda: self.finish("fault", "stopped")
 
     def _on_activity(self, activity: Activity) -> None:
-        if self._mutant and activity == "process" and self._test and self._may_be_mutants_doing():
-            self._guard.ask("process")
-        if self._mutant and activity == "socket":
-            self._guard.ask("port")
         if self._calls:
             self._calls.hear(activity)
-
-    def _may_be_mutants_doing(self) -> bool:
-        """Plugins act by themselves too: Hypothesis starts git to explain a failure."""
-        if self.is_reporting:
-            return False
-        frame: FrameType | None = Unpatched.getframe()
-        packages = set()
-        while frame:
-            if self._loader.has_loaded(str(frame.f_globals.get("__file__"))):
-                return True
-            packages.add(str(frame.f_globals.get("__name__")).partition(".")[0])
-            frame = frame.f_back
-        # Another thread, or an event loop, may be doing what the project has asked for earlier.
-        return "_pytest" not in packages or not packages.isdisjoint(("asyncio", "trio", "twisted"))
 
     def hear_fork(self) -> None:
         if self._calls:
