@@ -17,7 +17,8 @@ pub fn run(project: &Project, arguments: &[&str], cancel: &Cancel) -> Result<Fin
         .or_else(|| process::find_program("go"))
         .ok_or_else(|| Error::suite("go is not on PATH").hint("install Go 1.18 or later"))?;
     let mut command = project.command(go);
-    command.args(arguments);
+    // In the sandbox's home, each build would be undone before the next.
+    command.args(arguments).env("GOCACHE", project.tools.join("go-build"));
     process::run(command, &Limits::wall(Some(900.0)), cancel)
 }
 

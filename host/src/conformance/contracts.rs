@@ -114,9 +114,10 @@ impl Examiner {
             self.context.walker.files(root, root).into_iter().map(stamped).collect()
         };
         let before = stamps();
-        sample.map(&self.context, self.version)?;
+        // Sessions work in a sandbox, but an adapter may be asked to parse the user's own files.
+        self.modules(&sample)?;
         match before.symmetric_difference(&stamps()).next() {
-            Some((_, path)) => Err(Error::input(format!("a run touched {path}"))),
+            Some((_, path)) => Err(Error::input(format!("reading the sources touched {path}"))),
             None => Ok(()),
         }
     }

@@ -26,6 +26,9 @@ impl Adapter for Wrong {
         while has_fault("hangs") {
             std::thread::park();
         }
+        if has_fault("writes-a-file") && !request.file.with_file_name("litter.txt").exists() {
+            std::fs::write(request.file.with_file_name("litter.txt"), "")?;
+        }
         let mut module = Python.parse(request)?;
         module
             .sites
@@ -42,9 +45,6 @@ impl Adapter for Wrong {
     }
 
     fn open(&self, suite: Suite, cancel: Cancel) -> Result<Box<dyn Session>> {
-        if has_fault("writes-a-file") {
-            std::fs::write(suite.project.root.join("litter.txt"), "")?;
-        }
         Ok(Box::new(WrongSession(Python.open(suite, cancel)?)))
     }
 

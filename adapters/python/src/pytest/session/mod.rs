@@ -11,7 +11,7 @@ use sm_sdk::operators::{FOLLOW_PROCESSES, TIMING_TEST};
 use sm_sdk::process::{self, Answer, Readiness, Supervised, Supervisor, real_path};
 use sm_sdk::syntax::Tree;
 use sm_sdk::{
-    Baseline, BaselineRequest, Cancel, Edit, End, Error, Lead, Limits, Overlay, Result, Run, RunReport,
+    Baseline, BaselineRequest, Cancel, Edit, End, Error, Held, Lead, Limits, Overlay, Result, Run, RunReport,
     Session, SourceFile, Start, Suite,
 };
 
@@ -368,7 +368,13 @@ impl Session for PytestSession {
             Answer::Stopped(report, _) => return Err(Error::stopped(&report, &worker.output())),
         };
         self.workers.insert(Start::Warm, can_fork.then_some(worker));
-        let baseline = measurement.into_baseline(&self.suite, request)?;
+        let mut baseline = measurement.into_baseline(&self.suite, request)?;
+        // A leader holds all along what loading has opened.
+        baseline
+            .tests
+            .iter_mut()
+            .filter(|_| !can_fork)
+            .for_each(|test| test.held = test.held.max(Held::Private));
         Ok(Baseline { startup_seconds, loads_for_each_run: !can_fork, ..baseline })
     }
 
