@@ -74,10 +74,10 @@ fn the_user_is_told_when_runs_are_slower_or_differ_from_their_own() {
     let test = "import threading, calc\nthreading.Thread(target=threading.Event().wait, daemon=True).start()\n\
         def test_add():\n    assert calc.add(1, 2) == 3\n";
     Project::new(&[ADD, ("test_calc.py", test)]).sm("map").exits(0).says("may start a thread");
-    let test = "import pytest, calc\n@pytest.mark.parametrize('n', range(10))\n\
-        def test_add(n):\n    open('shop.db', 'w')\n    assert calc.add(1, 2) == 3\n";
+    let test = "import os, pytest, calc\n@pytest.mark.parametrize('n', range(10))\n\
+        def test_add(n):\n    open(os.environ['OUTSIDE'] + '/shop.db', 'w')\n    assert calc.add(1, 2) == 3\n";
     let project = Project::new(&[ADD, ("test_calc.py", test)]);
-    project.sm("map --jobs 2").exits(0).says("10 of 10 tests share files").says("the tests write shop.db");
+    project.sm("map --jobs 2").exits(0).says("10 of 10 tests take turns").says("shop.db");
     let project = Project::new(&[
         ("package.json", "{}"),
         ("vitest.config.mjs", "export default { test: { isolate: false, globals: true } };"),

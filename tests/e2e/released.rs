@@ -76,6 +76,7 @@ fn the_vault_gives_its_report_and_goes_on() {
             project.sm("seal feedback ../old/vault").exits(0).json()["failures"].as_array().unwrap().len(),
             1
         );
+        project.write("calc.py", "def add(a, b):\n    return a + b\n");
         project.commit();
         let report = project.sm("seal validate ../old/vault").exits(0).json();
         assert_eq!(

@@ -184,3 +184,59 @@ fn a_repeat_that_the_cache_answers_makes_no_copy_and_kept_files_stay() {
     Ran::of(project.sm_command("map").env("XDG_CACHE_HOME", &cache)).exits(0);
     assert!(!copies.exists() && project.read(".sm/kept/a/1") == "old");
 }
+
+#[test]
+fn linked_data_and_the_home_look_as_they_do_by_hand() {
+    let test = "import os, pathlib, shutil, subprocess, calc\ndef test_add():\n    \
+        assert sum(len(files) for _, _, files in os.walk('data')) == 5100\n    \
+        assert os.stat('keys').st_mode & 0o777 == 0o700\n    \
+        shutil.rmtree(pathlib.Path.home() / '.config/shop')\n    \
+        subprocess.run(['git', 'config', '--global', 'a.b', 'c'], check=True)\n    \
+        os.link('data/0/0', 'again')\n    assert calc.add(1, 2) == 3\n";
+    let home = [("../home/.config/shop/settings", "mine"), ("../home/.gitconfig", "")];
+    let project = Project::new(&[
+        ADD,
+        ("test_calc.py", test),
+        (".gitignore", "data\n"),
+        ("keys/a", ""),
+        home[0],
+        home[1],
+    ]);
+    (0..5100).for_each(|number| project.write(&format!("data/{}/{number}", number % 3), ""));
+    std::fs::set_permissions(project.root.join("keys"), PermissionsExt::from_mode(0o700)).unwrap();
+    let mut map = project.sm_command("map --json");
+    let ran = Ran::of(map.env("HOME", project.outside.join("home")).env_remove("GIT_CONFIG_GLOBAL")).exits(0);
+    assert_eq!(ran.cells()["add/functional"], "proven");
+    assert!(home.iter().all(|(file, text)| project.read(file) == *text));
+}
+
+#[test]
+fn an_error_that_only_the_sandbox_causes_kills_nothing_and_spoils_no_later_run() {
+    let calc = "import os, shutil\n\
+        def note(strict):\n    try:\n        open(os.environ['LOG'], 'w')\n    except OSError:\n        if strict == 1:\n            raise\n\
+        def wipe(sure):\n    if sure == 1:\n        shutil.rmtree(os.getcwd())\n\
+        def add(a, b):\n    return a + b\n";
+    let test = "import calc\ndef test_note():\n    calc.note(0)\ndef test_wipe():\n    calc.wipe(0)\n\
+        def test_add():\n    open('calc.py')\n    assert calc.add(1, 2) == 3\n";
+    let project = Project::new(&[("calc.py", calc), ("test_calc.py", test)]);
+    let log = tools::folder().join("refused.log");
+    let cells = Ran::of(project.sm_command("map --json --jobs 1").env("LOG", &log)).exits(0).cells();
+    assert_eq!(
+        [&cells["note/behavioral"], &cells["wipe/behavioral"], &cells["add/behavioral"]],
+        ["no-signal", "no-signal", "proven"]
+    );
+    assert!(!log.exists());
+}
+
+#[test]
+fn a_daemon_of_the_tests_ends_with_its_sandbox() {
+    let test = "import os, subprocess, calc\ndef test_add():\n    \
+        child = subprocess.Popen(['sleep', '600'], start_new_session=True)\n    \
+        print(child.pid, file=open(os.environ['OUTSIDE'] + '/daemons', 'a'))\n    assert calc.add(1, 2) == 3\n";
+    let project = Project::new(&[ADD, ("test_calc.py", test), ("../daemons", "")]);
+    project.sm("map").exits(0);
+    let is_alive = |process: &str| {
+        std::fs::read(format!("/proc/{process}/cmdline")).is_ok_and(|line| line.starts_with(b"sleep"))
+    };
+    sm_tests::signals::wait_until("a daemon is left", || !project.read("../daemons").lines().any(is_alive));
+}

@@ -97,8 +97,15 @@ impl Moment {
     }
 
     /// Has this and later moments copy the real `path`, which the tests have reached by looking through a link, as
-    /// SQLite does. Says whether that is new.
+    /// SQLite does. git looks through a link to a file, and writes a lock beside that. Says whether any copy is new.
     pub fn always_copy(&self, path: &Path) -> bool {
+        let locked = path.with_extension("");
+        if path.extension().is_some_and(|ending| ending == "lock")
+            && locked.is_file()
+            && self.always_copy(&locked)
+        {
+            return true;
+        }
         let is_near =
             [&self.layout.top].into_iter().chain(&self.layout.home).any(|folder| path.starts_with(folder));
         let is_new = is_near && self.own(path).unwrap_or(false);

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 
 use crate::copy::Files;
-use crate::kernel::{Listener, allow_writes_only_in};
+use crate::kernel::{Listener, allow_writes_only_in, end_processes_with};
 use crate::paths::within;
 use crate::requests::Requests;
 use crate::warden::{Own, Warden};
@@ -63,6 +63,8 @@ impl Sandbox {
             has_landlock: protection.landlock.is_some(),
             code: Code::Real,
             refusal: None,
+            doubt: None,
+            working: within(&folder, &layout.top),
             own: Own::default(),
         }));
         std::fs::create_dir_all(scratch.join("tmp"))?;
@@ -96,6 +98,11 @@ impl Sandbox {
     /// Lets go of its moment, while it waits for the next.
     pub fn release(&self) {
         lock(&self.warden).files.release();
+    }
+
+    /// Names the folder in it that its workers start in.
+    pub fn work_in(&self, folder: &Path) {
+        lock(&self.warden).working = folder.to_owned();
     }
 
     /// What stands for `/` in it.
@@ -156,14 +163,14 @@ impl Sandbox {
     /// Holds all that follows to the rules for `code`.
     pub fn begin(&self, code: Code) {
         let mut warden = lock(&self.warden);
-        (warden.code, warden.refusal) = (code, None);
+        (warden.code, warden.refusal, warden.doubt) = (code, None, None);
     }
 
     /// Ends a run, and gives the reason if it was refused anything. What it has left running keeps its rules.
-    pub fn end(&self) -> Option<String> {
+    pub fn end(&self, has_passed: bool) -> Option<String> {
         let mut warden = lock(&self.warden);
         warden.remove_files_of_mutant();
-        warden.refusal.take()
+        warden.refusal.take().or(warden.doubt.take().filter(|_| !has_passed))
     }
 
     /// Notes the files as the adapter has made them ready, unless it puts them back itself.
@@ -174,6 +181,13 @@ impl Sandbox {
     /// Puts those files back, likewise.
     pub fn restore_by_default(&self) -> io::Result<()> {
         if self.requests.has_restored() { Ok(()) } else { lock(&self.warden).files.restore(OPENED) }
+    }
+}
+
+impl Drop for Sandbox {
+    /// A daemon that a test has started could write nothing from now on, and would mislead whoever found it running.
+    fn drop(&mut self) {
+        end_processes_with(&format!("TMPDIR={}", self.scratch.join("tmp").display()));
     }
 }
 

@@ -170,7 +170,7 @@ impl Doctor {
 /// What keeps broken code from the user's files here. A kernel that offers less is no fault of the project's.
 fn confinement(context: &Context) -> Result<String> {
     let Protection { landlock, asks } = Protection::here();
-    let store = frozen::store(&frozen::layout(context, &context.root).top)?;
+    let store = frozen::store(context, &frozen::layout(context, &context.root).top)?;
     let copies = format!("in {}, {} MB of all projects", store.folder().display(), store.bytes() / 1_000_000);
     let writes = match (landlock, asks) {
         (Some(version), true) => Some(format!("confined by Landlock {version} and seccomp")),

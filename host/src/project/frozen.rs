@@ -36,7 +36,7 @@ pub enum Lifetime {
 impl Frozen {
     /// `root` is the context's, or that of a project which `sm` has made. The caller has been reading it `since` then.
     pub fn take(context: &Context, root: &Path, lifetime: Lifetime, since: SystemTime) -> Result<Self> {
-        Self::of_layout(layout(context, root), root, lifetime, since)
+        Self::of_layout(context, layout(context, root), root, lifetime, since)
     }
 
     /// The files of `commit`, with those of the working tree that git ignores, which no commit has.
@@ -46,17 +46,24 @@ impl Frozen {
             repository: Some(git.repository()?),
             ..layout(context, &context.root)
         };
-        let frozen = Self::of_layout(layout, &context.root, lifetime, SystemTime::now())?;
+        let frozen = Self::of_layout(context, layout, &context.root, lifetime, SystemTime::now())?;
         git.check_out(commit, &frozen.moment)?;
         std::fs::create_dir_all(&frozen.root).map_err(|error| Error::in_file(&frozen.root, error))?;
         Ok(Self { is_of_commit: true, ..frozen })
     }
 
-    fn of_layout(layout: Layout, root: &Path, lifetime: Lifetime, since: SystemTime) -> Result<Self> {
+    fn of_layout(
+        context: &Context,
+        layout: Layout,
+        root: &Path,
+        lifetime: Lifetime,
+        since: SystemTime,
+    ) -> Result<Self> {
         let folder = (lifetime == Lifetime::Disposable).then(files::scratch).transpose()?;
-        let store = folder
-            .as_ref()
-            .map_or_else(|| store(&layout.top), |folder| Store::open(folder.path()).map_err(cannot_copy))?;
+        let store = folder.as_ref().map_or_else(
+            || store(context, &layout.top),
+            |folder| Store::open(folder.path()).map_err(cannot_copy),
+        )?;
         let moment = Arc::new(Moment::take(&store, layout, since).map_err(cannot_copy)?);
         Ok(Self { root: moment.place_of(root), moment, is_of_commit: false, _folder: folder })
     }
@@ -72,18 +79,22 @@ pub fn cannot_copy(error: std::io::Error) -> Error {
         .hint("make room on that disk, or set XDG_CACHE_HOME to a folder on another")
 }
 
-/// Where the copies of the repository at `top` are kept: in the user's cache, or else in the temporary folder.
-pub fn store(top: &Path) -> Result<Store> {
-    let spare = std::env::temp_dir().join(format!("sm-sandboxes-{}", rustix::process::geteuid().as_raw()));
-    let is_outside = |folder: &PathBuf| {
-        !folder
-            .ancestors()
-            .find_map(|folder| folder.canonicalize().ok())
-            .is_some_and(|real| real.starts_with(top))
+/// Where the copies of the repository at `top` are kept: in the user's cache, or else in a temporary folder.
+/// Runners look upwards for their settings, so no other project may lie above the copies.
+pub fn store(context: &Context, top: &Path) -> Result<Store> {
+    let name = format!("sm-sandboxes-{}", rustix::process::geteuid().as_raw());
+    let spare = [std::env::temp_dir(), "/var/tmp".into()].map(|folder| folder.join(&name));
+    let is_project =
+        |folder: &Path| context.walker.root_markers.iter().any(|name| folder.join(name).exists());
+    let is_apart = |folder: &PathBuf| {
+        folder.ancestors().find_map(|folder| folder.canonicalize().ok()).is_some_and(|real| {
+            !real.starts_with(top)
+                && !real.ancestors().any(|above| !top.starts_with(above) && is_project(above))
+        })
     };
-    let mut places = [files::tools().with_file_name("sandboxes"), spare].into_iter().filter(is_outside);
+    let mut places = [files::tools().with_file_name("sandboxes")].into_iter().chain(spare).filter(is_apart);
     places.find_map(|folder| Store::open(&folder).ok()).ok_or_else(|| {
-        Error::in_file(top, "there is no folder outside it for the copies that its tests run in")
+        Error::in_file(top, "there is no folder outside every project for the copies that its tests run in")
             .hint("set XDG_CACHE_HOME to a folder elsewhere that you may write to")
     })
 }

@@ -16,6 +16,8 @@ const FOREIGN_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "conda-meta"];
 pub struct Walker {
     pub foreign_folders: Vec<String>,
     pub foreign_markers: Vec<String>,
+    /// The names that show a folder to be some project's.
+    pub root_markers: Vec<String>,
 }
 
 /// What a walk through a folder found. Paths that are text are relative to the root.
@@ -36,11 +38,13 @@ impl Walker {
     pub fn new(adapters: &Registry) -> Self {
         let mut foreign_folders = Vec::from(FOREIGN_FOLDERS.map(String::from));
         let mut foreign_markers = Vec::from(FOREIGN_MARKERS.map(String::from));
+        let mut root_markers = Vec::from([".git", "node_modules"].map(String::from));
         for adapter in adapters.working() {
+            root_markers.extend_from_slice(&adapter.description.root_markers);
             foreign_folders.extend_from_slice(&adapter.description.foreign_folders);
             foreign_markers.extend_from_slice(&adapter.description.foreign_markers);
         }
-        Self { foreign_folders, foreign_markers }
+        Self { foreign_folders, foreign_markers, root_markers }
     }
 
     /// The files under `folder` that `.gitignore` lets through, sorted, as paths relative to `root`.
@@ -55,7 +59,7 @@ impl Walker {
             .ignore(false)
             .require_git(is_in_repository)
             .parents(is_in_repository || folder != root);
-        let Self { foreign_folders, foreign_markers } = self.clone();
+        let Self { foreign_folders, foreign_markers, .. } = self.clone();
         walk.filter_entry(move |entry| {
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
             let is_marked =

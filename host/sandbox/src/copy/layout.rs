@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
 
+use ignore::WalkBuilder;
 use ignore::gitignore::Gitignore;
 use sm_sdk::process::entries;
 
@@ -17,10 +18,16 @@ use super::{Rule, Way, git, has_changed_since};
 use crate::paths::within;
 
 /// A larger file is linked.
-const MOST_FILE_BYTES: u64 = 16 << 20;
-/// A folder that git ignores is linked if it holds more than this, in bytes or in entries.
+const MOST_FILE_BYTES: u64 = 256 << 20;
+const MOST_IGNORED_FILE_BYTES: u64 = 16 << 20;
+/// In a folder that git ignores, the files are linked if it holds more than this, in bytes or in entries.
 const MOST_IGNORED_BYTES: u64 = 64 << 20;
 const MOST_ENTRIES: usize = 5000;
+/// If it holds more entries than this, its folders are linked too.
+const MOST_LINKED_FILES: usize = 100_000;
+/// Where programs keep their folders, from the home. One with few entries is a real folder, which a test may remove.
+const PROGRAMS_FOLDERS: [&str; 5] = [".cache", ".config", ".local", ".local/share", ".local/state"];
+const MOST_PROGRAMS_ENTRIES: usize = 200;
 /// A folder above the project that has more entries than this, such as `/tmp`, gets no link for each.
 const MOST_NEIGHBOURS: usize = 2000;
 
@@ -80,6 +87,8 @@ enum Zone {
     /// In the project, under these `.gitignore` files, the outermost first.
     Project(Vec<Rc<Gitignore>>),
     Ignored,
+    /// In a large folder that git ignores.
+    Data,
     /// Among installed packages, with this many levels still to look into.
     Packages(u8),
     Repository,
@@ -120,6 +129,14 @@ impl Place<'_> {
         }
     }
 
+    fn is_programs_folder(&self, folder: &Path) -> bool {
+        let from_home = self.plan.layout.home.as_ref().and_then(|home| folder.strip_prefix(home).ok());
+        let is_placed = from_home.and_then(Path::parent).and_then(Path::to_str).is_some_and(|parent| {
+            PROGRAMS_FOLDERS.contains(&parent) || parent.is_empty() && is_hidden(folder)
+        });
+        is_placed && entries(folder).nth(MOST_PROGRAMS_ENTRIES).is_none()
+    }
+
     fn project(&self, folder: &Path, outer: &[Rc<Gitignore>]) -> io::Result<Way<Self>> {
         self.note_change(folder, &folder.metadata()?);
         let file = Some(folder.join(".gitignore")).filter(|file| file.is_file());
@@ -156,7 +173,11 @@ impl Place<'_> {
             _ if self.plan.layout.is_foreign(entry) => links(1),
             Zone::Project(_) if self.plan.layout.is_vast && is_large(entry) => links(0),
             Zone::Project(outer) if !self.is_ignored(entry, true) => self.project(entry, outer)?,
-            Zone::Project(_) if is_large(entry) => links(0),
+            Zone::Project(_) if is_large(entry) => match below(entry).nth(MOST_LINKED_FILES) {
+                Some(_) => links(0),
+                None => self.folder(Zone::Data),
+            },
+            Zone::Data => self.folder(Zone::Data),
             _ => self.folder(Zone::Ignored),
         })
     }
@@ -172,12 +193,22 @@ impl Place<'_> {
         if let Some(text) = git::may_hold_paths(entry).then(|| fs::read_to_string(entry).ok()).flatten() {
             return Ok(Way::Text(git::with_paths(&text, |path| within(copy, path))));
         }
-        let is_small = meta.len() <= MOST_FILE_BYTES || matches!(self.zone, Zone::Repository);
+        let is_small = meta.len() <= MOST_IGNORED_FILE_BYTES
+            || matches!(self.zone, Zone::Repository)
+            || meta.len() <= MOST_FILE_BYTES && !layout.is_vast && !self.is_ignored(entry, false);
         Ok(if is_small { Way::File(meta) } else { self.link(entry) })
     }
 
     fn way_of_link(&self, entry: &Path) -> io::Result<Way<Self>> {
         let (target, Plan { layout, copy, owned, .. }) = (entry.read_link()?, self.plan);
+        if matches!(self.zone, Zone::Repository) {
+            // git would write through it to the user's repository.
+            return match entry.canonicalize() {
+                Ok(real) if real.is_file() => Ok(Way::File(real.metadata()?)),
+                Ok(real) if real.is_dir() && !entry.starts_with(&real) => self.way_of_folder(entry),
+                _ => Ok(Way::Nothing),
+            };
+        }
         Ok(match entry.canonicalize().ok().filter(|real| real.starts_with(&layout.top)) {
             Some(real) if target.is_absolute() => Way::Link(within(copy, &real)),
             None if owned.contains(entry) => self.link(entry),
@@ -189,7 +220,6 @@ impl Place<'_> {
 impl Rule for Place<'_> {
     fn way(&self, entry: &Path, kind: FileType) -> io::Result<Way<Self>> {
         let plan = self.plan;
-        let is_hidden = entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let holds_own_link =
             || entries(entry).any(|inner| inner.is_symlink() && plan.own_target(&inner).is_some());
         Ok(match self.zone {
@@ -201,10 +231,12 @@ impl Rule for Place<'_> {
                 .own_target(entry)
                 .map_or_else(|| self.link(entry), |real| Way::Link(within(plan.copy, &real))),
             // Tools keep their caches in hidden folders there.
-            Zone::Packages(1) if kind.is_dir() && (is_hidden || holds_own_link()) => {
+            Zone::Packages(1) if kind.is_dir() && (is_hidden(entry) || holds_own_link()) => {
                 self.folder(Zone::Packages(0))
             }
+            Zone::Above if kind.is_dir() && self.is_programs_folder(entry) => self.folder(Zone::Above),
             Zone::Above | Zone::Packages(_) => self.link(entry),
+            Zone::Data if kind.is_file() => self.link(entry),
             _ if kind.is_dir() => self.way_of_folder(entry)?,
             _ if kind.is_file() => self.way_of_file(entry)?,
             _ if plan.layout.has_foreign_name(entry) && entry.is_dir() && !entry.ends_with(".git") => {
@@ -224,19 +256,19 @@ impl Rule for Place<'_> {
     }
 }
 
+fn is_hidden(entry: &Path) -> bool {
+    entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn below(folder: &Path) -> impl Iterator<Item = ignore::DirEntry> {
+    WalkBuilder::new(folder).standard_filters(false).build().flatten()
+}
+
 fn is_large(folder: &Path) -> bool {
-    let (mut to_look_into, mut bytes, mut count) = (vec![folder.to_owned()], 0, 0);
-    while let Some(folder) = to_look_into.pop() {
-        for (entry, meta) in
-            entries(&folder).filter_map(|entry| Some((entry.clone(), entry.symlink_metadata().ok()?)))
-        {
-            (bytes, count) =
-                (bytes + Some(meta.len()).filter(|&size| size <= MOST_FILE_BYTES).unwrap_or(0), count + 1);
-            if bytes > MOST_IGNORED_BYTES || count > MOST_ENTRIES {
-                return true;
-            }
-            to_look_into.extend(meta.is_dir().then_some(entry));
-        }
-    }
-    false
+    let mut bytes = 0;
+    below(folder).enumerate().any(|(count, entry)| {
+        let size = entry.metadata().map_or(0, |meta| meta.len());
+        bytes += if size <= MOST_IGNORED_FILE_BYTES { size } else { 0 };
+        bytes > MOST_IGNORED_BYTES || count > MOST_ENTRIES
+    })
 }

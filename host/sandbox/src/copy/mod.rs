@@ -109,6 +109,10 @@ impl Copier {
         rule.choose(from, &mut entries);
         entries.sort_by(|one, other| one.0.cmp(&other.0));
         make_folder(to, |name| entries.binary_search_by(|(other, _)| other.as_os_str().cmp(name)).is_ok())?;
+        let mode = from.metadata()?.mode() | 0o700;
+        if to.metadata()?.mode() != mode {
+            fs::set_permissions(to, Permissions::from_mode(mode))?;
+        }
         entries
             .iter()
             .try_for_each(|(name, kind)| self.copy_entry(&from.join(name), *kind, &to.join(name), rule))

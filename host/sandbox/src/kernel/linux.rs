@@ -5,6 +5,8 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
+use rustix::process::{Pid, Signal, kill_process};
+use sm_sdk::process::entries;
 
 pub use super::seccomp::{Listener, landlock_version};
 
@@ -44,6 +46,17 @@ pub fn is_own_process(process: i32, sandbox: &Path) -> bool {
         && (ancestors.peek().is_none()
             || ancestors.any(|ancestor| ancestor == std::process::id().cast_signed())
             || fs::read_link(format!("/proc/{process}/cwd")).is_ok_and(|folder| folder.starts_with(sandbox)))
+}
+
+/// Kills each process that was started with this `variable`, which is written `NAME=value`.
+pub fn end_processes_with(variable: &str) {
+    for folder in entries(Path::new("/proc")) {
+        let process = folder.file_name().and_then(|name| Pid::from_raw(name.to_str()?.parse().ok()?));
+        let has_it = |all: Vec<u8>| all.split(|&byte| byte == 0).any(|one| one == variable.as_bytes());
+        if let Some(process) = process.filter(|_| fs::read(folder.join("environ")).is_ok_and(has_it)) {
+            let _ = kill_process(process, Signal::KILL);
+        }
+    }
 }
 
 /// The inodes of the sockets that wait at `port` of this machine. `None` if that cannot be told.

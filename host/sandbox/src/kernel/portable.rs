@@ -21,6 +21,8 @@ pub fn is_own_process(_process: i32, _sandbox: &Path) -> bool {
     false
 }
 
+pub fn end_processes_with(_variable: &str) {}
+
 pub fn sockets_on(_port: u16) -> Option<Vec<u64>> {
     None
 }

@@ -68,6 +68,10 @@ pub(crate) struct Warden {
     pub code: Code,
     /// Why the run that is going on was first refused.
     pub refusal: Option<String>,
+    /// Why a failure of that run would prove nothing: it has met an error that it would not meet by hand.
+    pub doubt: Option<String>,
+    /// Where the workers wait. A folder made anew would not be the one that they are in.
+    pub working: PathBuf,
     pub own: Own,
 }
 
@@ -122,6 +126,12 @@ impl Warden {
     fn refuse(&mut self, deed: String) -> Ruling {
         self.refusal.get_or_insert(format!("it would {deed}"));
         Err(Errno::ACCESS)
+    }
+
+    /// Likewise, where the real code may well have met the same error, and coped.
+    fn hinder(&mut self, deed: String, error: Errno) -> Ruling {
+        self.doubt.get_or_insert(format!("it would {deed}"));
+        Err(error)
     }
 
     /// Removes the new files that a mutant has left in a shared folder, where they would fail the next run.

@@ -45,6 +45,9 @@ impl Warden {
         if is_bound_to_fail || is_stream {
             return Ok(());
         }
+        if !write.follows && self.working.starts_with(&path) && path.starts_with(&self.folder) {
+            return self.refuse("remove the folder that the tests run in".into());
+        }
         if let Some(inside) = real(&self.folder, &path) {
             self.files.touch(inside);
             return Ok(());
@@ -58,12 +61,17 @@ impl Warden {
     }
 
     /// A write goes through a hard link, so there is none to a file outside. Programs take this error for a sign to copy.
-    pub(super) fn rule_on_link(&mut self, file: &Path, process: u32) -> Ruling {
-        let file = resolve(file, true, &self.folder, process).path;
+    pub(super) fn rule_on_link(&mut self, spelled: &Path, process: u32) -> Ruling {
+        let Resolved { path: file, exit } = resolve(spelled, true, &self.folder, process);
         if let Some(inside) = real(&self.folder, &file) {
             self.files.touch(inside);
         } else if file.exists() && !self.is_own(&file) && !file.starts_with("/proc") {
-            return Err(Errno::XDEV);
+            return match exit {
+                Some((link, rest)) if self.copy_in_place_of(&link, &rest) => {
+                    self.rule_on_link(spelled, process)
+                }
+                _ => self.hinder(format!("make a hard link to {}", file.display()), Errno::XDEV),
+            };
         }
         Ok(())
     }
@@ -105,7 +113,9 @@ impl Warden {
                 self.permits.note_refusal(&path);
                 return Err(Errno::ACCESS);
             }
-            Code::Mutant { .. } if !is_open && self.permits.has_refusal(&path) => return Err(Errno::ACCESS),
+            Code::Mutant { .. } if !is_open && self.permits.has_refusal(&path) => {
+                return self.hinder(deed(), Errno::ACCESS);
+            }
             _ if is_memory && (!exists || self.is_own(&path)) => {}
             Code::Real => self.permits.note_write(&path),
             Code::Mutant { has_turn } => {

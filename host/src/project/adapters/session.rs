@@ -131,6 +131,7 @@ impl Session {
 
     fn connect(&self, suite: Suite) -> Result<()> {
         let suite = Suite { scratch: self.scratch.path().to_owned(), ..self.paths()?.suite(suite) };
+        self.sandbox.work_in(&suite.project.root);
         self.ask::<()>(Request::Open { session: self.id, suite })?;
         self.sandbox.keep_by_default().map_err(cannot_copy)
     }
@@ -189,7 +190,8 @@ impl Session {
             Code::Real
         });
         let answer = self.ask(Request::Run { session: self.id, run: self.paths()?.run(run) });
-        let (refusal, report) = (self.sandbox.end(), self.paths()?.report(answer?));
+        let has_passed = answer.as_ref().is_ok_and(|report: &RunReport| report.end == End::Passed);
+        let (refusal, report) = (self.sandbox.end(has_passed), self.paths()?.report(answer?));
         self.may_hold_mutant |= has_mutant && report.shared_process;
         // Whatever followed a refusal may be the refusal's doing, and not the mutant's.
         Ok(refusal.into_iter().fold(report, |report, detail| RunReport {
