@@ -96,7 +96,7 @@ def reach_other_environments() -> None:
 
 
 def _is_python(command: Any, variables: Any) -> bool:
-    """Whether it starts this interpreter, or a script beside that. Any other program may be there to show its variables."""
+    """Whether it starts this interpreter, or a script beside that. Another program may be run to show its variables."""
     program = str(command[0] if isinstance(command, (list, tuple)) and command else command)
     is_near = os.path.dirname(program) == os.path.dirname(sys.executable)
     return all(isinstance(name, str) for name in variables) and (is_near or "python" in os.path.basename(program))

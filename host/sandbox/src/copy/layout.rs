@@ -169,7 +169,7 @@ impl Place<'_> {
             Zone::Repository if entry.ends_with("lfs") => links(0),
             Zone::Repository => self.folder(Zone::Repository),
             _ if entry.ends_with(".git") => self.folder(Zone::Repository),
-            _ if entry.ends_with(".sm") => Way::Nothing,
+            _ if entry.file_name().is_some_and(|name| name == ".sm") => Way::Nothing,
             _ if self.plan.layout.is_foreign(entry) => links(1),
             Zone::Project(_) if self.plan.layout.is_vast && is_large(entry) => links(0),
             Zone::Project(outer) if !self.is_ignored(entry, true) => self.project(entry, outer)?,

@@ -44,10 +44,7 @@ _ACTIVITIES: dict[str, Activity] = {
     "sys.settrace": "tracer",
     "sys.setprofile": "tracer",
 }
-_EVENTS = frozenset(
-    {"open", "sqlite3.connect", "socket.bind", "socket.connect"}
-    | {*_CHANGES, *_ACTIVITIES}
-)
+_EVENTS = frozenset({"open", "sqlite3.connect", "socket.bind", "socket.connect"} | {*_CHANGES, *_ACTIVITIES})
 #: These modules run programs such as `uname` and `ldconfig`, which change nothing.
 _ONLY_ASKING = ("platform", "ctypes.util", "uuid")
 

@@ -14,7 +14,7 @@ from ..unpatched import __builtins__, os  # noqa: F401
 
 
 class LastHooks:
-    """A pytest plugin. However a run ends, the process that has called `pytest_configure` calls the hooks that undo it."""
+    """A pytest plugin. However a run ends, the process that called `pytest_configure` calls the hooks that undo it."""
 
     def __init__(self, loader: Loader, scratch: str) -> None:
         self._loader, self._sign = loader, os.path.join(scratch, "has-last-hooks")
