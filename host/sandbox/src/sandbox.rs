@@ -18,6 +18,9 @@ const HOOK_VARIABLE: &str = "SM_SANDBOX";
 /// The checkpoint for an adapter that keeps none of its own.
 const OPENED: &str = "opened";
 
+/// How programs report the errors that the warden gives to the real code too.
+const HINDRANCES: [&str; 4] = ["permission", "eacces", "cross-device", "exdev"];
+
 /// Where the processes of a sandbox may write outside it.
 #[derive(Clone, Default, PartialEq)]
 pub struct Access {
@@ -166,11 +169,13 @@ impl Sandbox {
         (warden.code, warden.refusal, warden.doubt) = (code, None, None);
     }
 
-    /// Ends a run, and gives the reason if it was refused anything. What it has left running keeps its rules.
-    pub fn end(&self, has_passed: bool) -> Option<String> {
+    /// Ends a run, and gives the reason if it was refused anything, or if its `failure` tells of an error that the
+    /// sandbox has caused. What it has left running keeps its rules.
+    pub fn end(&self, failure: &str) -> Option<String> {
         let mut warden = lock(&self.warden);
         warden.remove_files_of_mutant();
-        warden.refusal.take().or(warden.doubt.take().filter(|_| !has_passed))
+        let is_its_error = HINDRANCES.iter().any(|words| failure.to_lowercase().contains(words));
+        warden.refusal.take().or(warden.doubt.take().filter(|_| is_its_error))
     }
 
     /// Notes the files as the adapter has made them ready, unless it puts them back itself.
@@ -187,7 +192,7 @@ impl Sandbox {
 impl Drop for Sandbox {
     /// A daemon that a test has started could write nothing from now on, and would mislead whoever found it running.
     fn drop(&mut self) {
-        end_processes_with(&format!("TMPDIR={}", self.scratch.join("tmp").display()));
+        end_processes_with(&format!("TMPDIR={}/", self.scratch.display()));
     }
 }
 

@@ -48,11 +48,12 @@ pub fn is_own_process(process: i32, sandbox: &Path) -> bool {
             || fs::read_link(format!("/proc/{process}/cwd")).is_ok_and(|folder| folder.starts_with(sandbox)))
 }
 
-/// Kills each process that was started with this `variable`, which is written `NAME=value`.
+/// Kills each process that was started with a variable that begins with this, as `NAME=value`.
 pub fn end_processes_with(variable: &str) {
     for folder in entries(Path::new("/proc")) {
         let process = folder.file_name().and_then(|name| Pid::from_raw(name.to_str()?.parse().ok()?));
-        let has_it = |all: Vec<u8>| all.split(|&byte| byte == 0).any(|one| one == variable.as_bytes());
+        let has_it =
+            |all: Vec<u8>| all.split(|&byte| byte == 0).any(|one| one.starts_with(variable.as_bytes()));
         if let Some(process) = process.filter(|_| fs::read(folder.join("environ")).is_ok_and(has_it)) {
             let _ = kill_process(process, Signal::KILL);
         }

@@ -68,7 +68,7 @@ pub(crate) struct Warden {
     pub code: Code,
     /// Why the run that is going on was first refused.
     pub refusal: Option<String>,
-    /// Why a failure of that run would prove nothing: it has met an error that it would not meet by hand.
+    /// Likewise for an error that the real code meets too, and that neither would meet by hand.
     pub doubt: Option<String>,
     /// Where the workers wait. A folder made anew would not be the one that they are in.
     pub working: PathBuf,

@@ -190,8 +190,8 @@ impl Session {
             Code::Real
         });
         let answer = self.ask(Request::Run { session: self.id, run: self.paths()?.run(run) });
-        let has_passed = answer.as_ref().is_ok_and(|report: &RunReport| report.end == End::Passed);
-        let (refusal, report) = (self.sandbox.end(has_passed), self.paths()?.report(answer?));
+        let failure = answer.as_ref().map_or("", |report: &RunReport| &report.detail);
+        let (refusal, report) = (self.sandbox.end(failure), self.paths()?.report(answer?));
         self.may_hold_mutant |= has_mutant && report.shared_process;
         // Whatever followed a refusal may be the refusal's doing, and not the mutant's.
         Ok(refusal.into_iter().fold(report, |report, detail| RunReport {
