@@ -125,8 +125,9 @@ pub fn hold_to(ran: Ran, step: &Step) -> Ran {
                 );
             }
             (cell, verdict) => {
-                let found = format!("= {}", ran.cells().get(cell).map_or("absent", String::as_str));
-                assert_eq!(found, verdict, "{cell}, with:\n{}", ran.stderr);
+                let found = ran.cells().remove(cell).unwrap_or("absent".into());
+                let is_allowed = verdict.trim_start_matches("= ").split('|').any(|allowed| allowed == found);
+                assert!(is_allowed, "{cell} is {found}, and should be {verdict}, with:\n{}", ran.stderr);
             }
         }
     }

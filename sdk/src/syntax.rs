@@ -95,8 +95,8 @@ pub fn ancestors(syntax: Syntax<'_>) -> impl Iterator<Item = Syntax<'_>> {
 
 /// The first place under `syntax` that the grammar could not read.
 pub fn first_error(syntax: Syntax<'_>) -> Option<Span> {
-    let suspects = descendants(syntax, |inner| inner.has_error());
-    let error = suspects.into_iter().find(|inner| inner.is_error() || inner.is_missing());
+    let parts = descendants(syntax, |inner| inner.has_error());
+    let error = parts.into_iter().find(|inner| inner.is_error() || inner.is_missing());
     error.or(syntax.has_error().then_some(syntax)).map(span)
 }
 

@@ -1,4 +1,4 @@
-//! What one test leaves for another: when its readers must meet a survivor, and when it undoes a cached kill.
+//! What one test leaves for another: it may kill a mutant, and may undo a cached kill.
 
 use sm_tests::Project;
 
@@ -36,17 +36,13 @@ def test_the_first():
 ";
 
 #[test]
-fn the_readers_of_a_registry_run_only_when_it_differs() {
+fn a_test_that_only_reads_a_registry_kills() {
     let project = Project::new(&[("app.py", APP), ("test_app.py", TESTS)]);
     assert_eq!(project.sm("map --json").exits(0).cells()["enrol/behavioral"], "proven");
-
-    let greet = project.sm("explain greet -vvv --no-cache").exits(0).says("survived");
-    let runs = Vec::from_iter(greet.stderr.lines().filter(|line| line.contains("mutant run")));
-    assert!(!runs.is_empty() && runs.iter().all(|run| run.contains("after 1 tests")), "{runs:#?}");
 }
 
 #[test]
-fn a_value_in_the_wrong_list_differs_and_so_may_one_in_a_fixture() {
+fn so_does_one_that_reads_a_global_or_a_wide_fixture() {
     let app = "QUEUES = [[], [], []]\n\ndef put(queues, n):\n    queues[n + 1].append('job')\n";
     let readers = "@pytest.mark.parametrize('n', range(30))\ndef test_others(queues, n):\n    time.sleep(0.005)\n\n\
         def test_last(queues):\n    assert queues == [[], [], ['job']]\n";

@@ -12,6 +12,7 @@ mod gate;
 mod harness;
 mod integrations;
 mod leftovers;
+mod one_rule;
 mod reference;
 mod released;
 mod repository;

@@ -1,7 +1,7 @@
 //! A `.case` file: a small project, one `sm` command, and what must come of it.
 //!
 //! Prose comes first, and perhaps `pip: PACKAGES` or `npm: PACKAGES`. Then a line `$ sm ...`, and its expectations:
-//! `node/level = verdict` (or `absent`), `exit N`, `stderr TEXT`, `quiet TEXT` (which must not be said), `covered_lines N` and
+//! `node/level = verdict` (or `absent`, or several with `|`), `exit N`, `stderr TEXT`, `quiet TEXT` (which must not be said), `covered_lines N` and
 //! `sha256 HASH`. A line `edit FILE: OLD => NEW` changes a file, and the
 //! expectations after it hold when the command is run again with the cache. Last come the project's files,
 //! each after a line `-- path --`, or `-- path (bom crlf latin-1) --` with any of those. With `(link)`, the text

@@ -67,19 +67,17 @@ export class Coordinator {
   /**
    * Serves texts in place of whatever was served for the assignment before.
    * @param {Record<string, string>} texts For the runner, and for Node's own loaders.
-   * @param {boolean} hasMarks Whether the runner gets the other modules with their functions marked.
    */
-  #serve(texts, hasMarks) {
-    const all = { ...(hasMarks && this.#settings.marked), ...texts };
-    for (const file of this.#served) if (!(file in all)) this.#runner.serve(file, undefined);
-    for (const [file, text] of Object.entries(all)) this.#runner.serve(file, text);
-    this.#served = Object.keys(all);
+  #serve(texts) {
+    for (const file of this.#served) if (!(file in texts)) this.#runner.serve(file, undefined);
+    for (const [file, text] of Object.entries(texts)) this.#runner.serve(file, text);
+    this.#served = Object.keys(texts);
     serve(texts);
   }
 
   /** Runs the global teardown, on the real code unless that is loaded already. */
   close() {
-    this.#serve({}, false);
+    this.#serve({});
     return this.#setUp.tearDown();
   }
 
@@ -96,7 +94,7 @@ export class Coordinator {
     const instrumenter = modules.length > 0 ? findInstrumenter(this.#settings) : undefined;
     if (modules.length > 0 && !instrumenter) return { event: "problem", problem: "no-instrumenter", detail: "" };
     const { maps, texts } = instrumenter ? await this.#instrument(instrumenter, modules) : { maps: [], texts: {} };
-    this.#serve(texts, false);
+    this.#serve(texts);
     if (!this.#setUp.hasBegun) await this.#setUp.run().then(this.#keepFiles);
     const before = this.#setUp.take();
     /** @type {Pick<Measurement, "results" | "unhandled">} */
@@ -148,7 +146,7 @@ export class Coordinator {
   }
 
   /**
-   * What keeps a file from a worker that stays: it must do the same twice over, and leave nothing that cannot be put back.
+   * What keeps a file from a worker that stays: it must pass twice over, and leave nothing that cannot be put back.
    * @param {import("./protocol.js").ObstacleAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
@@ -157,18 +155,13 @@ export class Coordinator {
     if (!file?.workerKind)
       return { event: "obstacle", obstacle: "its pool, `isolate: false` or its version of vitest" };
     await this.#setUpOnRealCode();
-    this.#serve({}, true);
-    const courses = new Set();
+    this.#serve({});
     for (let round = 0; round < 2 && !this.#isStopping; round += 1) {
       const report = await this.#runner.runWarm(file, { seed: "any" });
       const obstacle = report.isCrashed ? "a crash" : (report.error?.message ?? report.residue);
       if (obstacle) return { event: "obstacle", obstacle };
-      courses.add(String([report.ran, [...new Set(report.stretches?.flatMap(({ marks }) => marks))].toSorted()]));
     }
-    return {
-      event: "obstacle",
-      obstacle: courses.size === 1 ? null : "other tests or functions running the second time",
-    };
+    return { event: "obstacle", obstacle: null };
   }
 
   /** @returns {Promise<ToAdapter>} */
@@ -180,7 +173,7 @@ export class Coordinator {
 
   async #setUpOnRealCode() {
     if (this.#setUp.hasBegun) return;
-    this.#serve({}, false);
+    this.#serve({});
     await this.#setUp.run().then(this.#keepFiles);
   }
 
@@ -188,11 +181,11 @@ export class Coordinator {
    * @param {import("./protocol.js").RunAssignment} assignment
    * @returns {Promise<ToAdapter>}
    */
-  async #run({ files: names, only, stays, marks: hasMarks, mutant, isInSetUp, seed }) {
+  async #run({ files: names, only, stays, mutant, isInSetUp, seed }) {
     /** @type {import("./protocol.js").RunReport} */
-    const report = { end: "passed", test: null, detail: "", ran: 0 };
+    const report = { end: "passed", test: null, detail: "", ran: 0, turns: 0 };
     if (!isInSetUp) await this.#setUpOnRealCode();
-    this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {}, hasMarks);
+    this.#serve(mutant ? { [mutant.file]: fs.readFileSync(mutant.text, "utf8") } : {});
     try {
       if (isInSetUp) await this.#setUp.run();
     } catch (error) {
@@ -202,22 +195,19 @@ export class Coordinator {
     const missing = names?.find((name) => !this.#find(name));
     if (missing) Object.assign(report, { end: "not-selected", detail: missing[1] });
     const files = missing ? [] : (names?.flatMap((name) => this.#find(name) ?? []) ?? this.#files);
-    /** @type {{test: string | null, marks: string[]}[] | undefined} */
-    let stretches = [];
     const purpose = { mutant: mutant ?? undefined, only, seed, stays };
     for await (const { file, report: ran } of this.#runInTurn(files, purpose)) {
       report.ran += ran.ran ?? 0;
-      const own = ran.stretches?.map((stretch) => ({ ...stretch, test: idOf(file, stretch.test) }));
-      stretches = own && stretches?.concat(own);
+      report.turns = Math.max(report.turns, ran.turns ?? 0);
       if (ran.error || ran.isCrashed) {
         report.end = ran.isFault ? "fault" : ran.isCrashed ? "crashed" : "failed";
         const detail = ran.error?.message ?? "its worker ended";
-        Object.assign(report, { test: idOf(file, ran.path), file: file.sharesModules ? undefined : file.file, detail });
+        Object.assign(report, { test: idOf(file, ran.path), detail, turns: ran.turns ?? 0 });
         break;
       }
     }
     if (isInSetUp) await this.#setUp.tearDown().catch(() => {});
-    return { event: "done", report, stretches, memory: residentBytes(), isWorn: this.#runner.isWorn ?? false };
+    return { event: "done", report, memory: residentBytes(), isWorn: this.#runner.isWorn ?? false };
   }
 
   /**

@@ -136,6 +136,7 @@ class Harness {
     for (const file of this.#required) delete require.cache[file];
     this.#required.clear();
     marks.reset();
+    this.stopping.hasStoppedSteps = false;
     this.run = new FileRun(assignment);
     this.#chance.restart(assignment.seed ?? null, assignment.file);
     this.#isInTests = true;
@@ -170,7 +171,7 @@ class Harness {
    * @returns {boolean} Whether a failure of it counts.
    */
   endTest(test) {
-    this.#endStretch(test.concurrent && !this.run.assignment.measures ? null : indexPath(test));
+    this.#endStretch(indexPath(test));
     const counts = !this.run.hasReadSource;
     this.run.hasReadSource = false;
     return counts;
@@ -198,11 +199,14 @@ class Harness {
     const { run } = this;
     this.#endStretch(null);
     run.stretches.push({ test: null, marks: marks.takeSpelled() });
-    const report = { ran: run.ran, path: run.failedTest, stretches: run.stretches };
+    // A loop that had ended is not what has passed the limit.
+    const turns = this.stopping.hasStoppedSteps || !this.stopping.isAsked() ? marks.turns : 0;
+    const report = { ran: run.ran, path: run.failedTest, turns };
     if (!run.assignment.measures) return report;
     return {
       ...report,
       ...run.traits,
+      stretches: run.stretches,
       ...Object.fromEntries(Object.entries(run.paths).map(([how, paths]) => [how, [...paths]])),
       tests: describeTests(file, (test, status) => run.sealed?.wasKeptFromRunning(test, status) ?? false),
       seconds: Number(now() - run.started) / 1e9,

@@ -29,7 +29,7 @@ const settings = /** @type {import("./protocol.js").Settings} */ (/** @type {unk
 async function waitIfEarly() {
   if (!settings.isEarly) return;
   await adapter.send({ event: "waiting", seconds: process.uptime() });
-  settings.marked = /** @type {any} */ (await adapter.receive()) ?? exit(0);
+  if (!(await adapter.receive())) exit(0);
 }
 
 /** @type {import("./protocol.js").OnTest} */

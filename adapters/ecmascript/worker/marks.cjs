@@ -23,6 +23,8 @@ class Marks {
   #spelled = new Map();
   /** @type {string | undefined} */
   #stamp;
+  /** How often loops have turned since the last `reset`. */
+  turns = 0;
   /** Called in each loop and each statement of the mutant, so that it can be broken off. */
   onStep = () => {};
   /** @type {(reader: string) => void} Called when code reads the text of a function. */
@@ -36,6 +38,7 @@ class Marks {
       writeFileSync(`${__dirname}/loaded-${mark.slice(1)}`, "");
       this.#stamp = mark;
     }
+    if (kind === "l") this.turns += 1;
     this.onStep();
   };
 
@@ -88,6 +91,7 @@ class Marks {
     this.#taken.clear();
     this.#spelled.clear();
     this.#stamp = undefined;
+    this.turns = 0;
   }
 }
 

@@ -26,10 +26,8 @@ export interface Settings {
   sealed: string[];
   /** For each test file with proposed tests in it, its text. */
   candidates: Record<string, string>;
-  /** The text of each module, in which each function marks that it was entered. */
-  marked: Record<string, string>;
   measures: boolean;
-  /** Whether it must wait before it reads any of the project's files. The next message is then `marked`. */
+  /** Whether it must wait before it reads any of the project's files. */
   isEarly: boolean;
   cache: string | null;
   /** What stands for `/` in the sandbox. */
@@ -65,8 +63,6 @@ export interface RunAssignment {
   /** The ids of the tests to run, if not all that the files hold. */
   only: string[] | null;
   stays: boolean;
-  /** Whether to serve the marked modules. */
-  marks: boolean;
   mutant: Mutant | null;
   /** Whether the global set-up gets the mutant too. The process must then be new. */
   isInSetUp: boolean;
@@ -80,14 +76,14 @@ export type Assignment = { assignment: "set-up" } | MeasureAssignment | Obstacle
 export interface RunReport {
   end: "passed" | "failed" | "crashed" | "not-selected" | "fault";
   test: string | null;
-  file?: string;
   detail: string;
   ran: number;
+  turns: number;
 }
 
 /** The marks that were heard in one test, or else between two. */
-export interface Stretch<Test = number[]> {
-  test: Test | null;
+export interface Stretch {
+  test: number[] | null;
   marks: string[];
 }
 
@@ -139,7 +135,7 @@ export type ToAdapter =
   | ({ event: "measured" } & Measurement)
   | { event: "set-up"; loaded: string[] }
   | { event: "obstacle"; obstacle: string | null }
-  | { event: "done"; report: RunReport; stretches?: Stretch<string>[]; memory: number; isWorn: boolean }
+  | { event: "done"; report: RunReport; memory: number; isWorn: boolean }
   | { event: "problem"; problem: Problem; detail: string };
 
 export interface TestFile {
@@ -234,7 +230,8 @@ export interface FileReport {
   ran?: number;
   isCrashed?: boolean;
   isFault?: boolean;
-  stretches?: Stretch[];
+  /** How often the loops beside the mutant have turned. */
+  turns?: number;
   // From a worker that stays.
   /** What the file left behind that could not be put back. */
   residue?: string;
@@ -244,6 +241,7 @@ export interface FileReport {
   /** Whether it has loaded no library yet. */
   isAsNew?: boolean;
   // From the baseline.
+  stretches?: Stretch[];
   tests?: TestResult[];
   isExclusive?: boolean;
   startsProcesses?: boolean;

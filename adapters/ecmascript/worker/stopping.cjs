@@ -11,6 +11,8 @@ const now = process.hrtime.bigint;
 class Stopping {
   /** Fails the test body that is running, if one is. @type {((error: Error) => void) | undefined} */
   failBody;
+  /** Whether the last request to stop found the mutated code running. */
+  hasStoppedSteps = false;
   #file;
   #steps = 0;
   #lastLook = now();
@@ -50,7 +52,9 @@ class Stopping {
     const request = statSync(this.#file, { throwIfNoEntry: false });
     // A hook or an import is broken off only if it is what has passed a limit.
     const isCulprit = request?.size === "limit".length && !this.#hasBrokenOff;
-    if (request && (this.failBody || isCulprit)) throw this.#error();
+    if (!request || !(this.failBody || isCulprit)) return;
+    this.hasStoppedSteps = true;
+    throw this.#error();
   }
 
   #error() {

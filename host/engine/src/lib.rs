@@ -4,45 +4,48 @@
 //! and a sink for [`Events`]. [`try_mutants`] is the way in:
 //!
 //! 1. `coverage` reads from the baseline who ran each site, and `mutation` lists what there is to try.
-//! 2. `reuse` recalls the outcomes that still stand, and `dispatcher` spreads the rest over the runners.
-//! 3. `queue` hands those out in the suite's order, as each runner's `leader` reaches the first test that runs them.
-//! 4. For each, `schedule` knows the tests that it can affect, `guesses` ranks them, and `batches` sorts them into runs.
-//! 5. `judge` turns the runs into an outcome. `runs` makes them, with `repeats`, `controls`, `flaky` and `locks`.
-//!    `history` says what must have run before a test that kills.
-//!    `delays` does the same for a mutant that only slows its function down.
+//! 2. `reuse` says which `step` each mutation begins with, and the `ledger` keeps where each stands.
+//! 3. `dispatcher` spreads those steps over the runners, in the order of the `queue`.
+//! 4. `search` looks for a mutant's killer, `passes` confirms kills many at a time, and `gaps` does so for survivors.
+//! 5. **`rule` says what a run shows.** `runs` makes the runs, with `repeats`, `flaky` and `locks`.
 
-mod batches;
-mod controls;
 mod coverage;
 mod delays;
 mod dispatcher;
 mod flaky;
 mod gaps;
-mod guesses;
-mod history;
-mod judge;
 mod leader;
+mod ledger;
 mod locks;
 mod mutation;
+mod passes;
 mod ports;
 mod queue;
 mod repeats;
 mod reuse;
+mod rule;
 mod runs;
 mod schedule;
+mod search;
+mod step;
 #[cfg(test)]
 mod tests;
 mod threads;
 mod waves;
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 pub use coverage::{Reaches, note_coverage, probes};
 use dispatcher::Dispatcher;
+use ledger::Ledger;
 pub use ports::{Events, Interrupted, Runner, Store};
 pub use reuse::{Entry, Input, Past, Remembered, have_one_top};
 pub use schedule::{Allowance, Batch, Schedule};
-use sm_model::{Focus, Module};
+use sm_model::{Focus, Module, Outcome};
 use sm_rubric::Rubric;
 use sm_sdk::Baseline;
+use step::Step;
 pub use threads::{lock, on_each};
 
 /// How to try the mutants of one suite.
@@ -55,13 +58,13 @@ pub struct Options<'a> {
     pub allowance: Allowance,
     /// Whether each mutant gets a fresh process and the whole suite.
     pub isolate: bool,
-    /// Whether tests are selected even in a suite that is tiny enough to run whole.
+    /// Whether tests are skipped, and passes shared, even where running them all would be quicker.
     pub always_selects: bool,
     /// Whether there are more runners than processors, so that they slow each other down.
     pub is_crowded: bool,
     /// If the run may be cut short, selects the nodes that come first. Complex ones come next.
     pub most_wanted: Option<&'a Focus>,
-    /// Whether survivors that run at load may stand untried, as survivors. Any test may notice one, so they are dear.
+    /// Whether this is a first answer, in which old kills and survivors may stand unconfirmed.
     pub may_postpone: bool,
 }
 
@@ -71,7 +74,7 @@ pub struct Tried {
     pub flaky: Vec<String>,
     /// How many mutants were still to be tried, if the runners were interrupted.
     pub interrupted_with: Option<usize>,
-    /// How many survivors were postponed.
+    /// How many outcomes stand unconfirmed.
     pub postponed: usize,
 }
 
@@ -91,21 +94,88 @@ pub fn try_mutants(
         .map(|module| note_coverage(module, baseline, options.rubric, options.prefix))
         .collect();
     let mutations = mutation::list(modules, &reaches, baseline, options);
-    let runs = runs::Runs::new(baseline, options, events, store.environment().is_some());
-    let reuse = reuse::Reuse::open(store, modules, &reaches, &runs);
-    let leaders = leader::Leaders::new(&runs);
-    let mut dispatcher = Dispatcher::new(modules, &mutations, &leaders, &reuse);
-    let mut to_try = dispatcher.recall();
-    let postponed = if options.may_postpone { dispatcher.postpone(&mut to_try, runners.len()) } else { 0 };
-    let (outcomes, interrupted_with) = dispatcher.decide(to_try, runners);
+    let runs = runs::Runs::new(baseline, options, events);
+    let (reuse, rule) = (reuse::Reuse::open(store, modules, &reaches, &runs), rule::Rule::new(&runs));
+    reuse.flaky_tests().for_each(|test| runs.flakiness.note(test));
+    let (mut ledger, mut postponed) = (Ledger::new(modules, &mutations, options.focus.verdicts_only), 0);
+    let (mut to_try, mut to_confirm) = (BTreeSet::new(), BTreeSet::new());
+    for (index, mutation) in mutations.iter().enumerate() {
+        let recalled =
+            reuse.recall(mutation).filter(|step| !options.isolate || matches!(step, Step::Done(..)));
+        let step =
+            match (recalled.unwrap_or(mutation.first_step(options.isolate)), reuse.last_outcome(mutation)) {
+                (Step::Confirm(_), Some(outcome))
+                    if options.may_postpone && reuse.has_same_killer(mutation) =>
+                {
+                    postponed += 1;
+                    Step::Done(outcome.clone(), None)
+                }
+                (step, _) => step,
+            };
+        match step {
+            Step::Done(..) | Step::Gaps { .. } => false,
+            Step::Confirm(_) => to_confirm.insert(index),
+            _ => to_try.insert(index),
+        };
+        ledger.set(index, step);
+    }
+    let exercised = mutations.iter().filter(|mutation| mutation.is_exercised).count();
+    events.mutants_counted(to_try.len(), exercised - to_try.len(), to_confirm.len());
+
+    let (search, (left_out, controlled)) = (search::Search::new(&rule), Default::default());
+    let gaps =
+        gaps::GapsRun { runs: &runs, search: &search, modules, mutations: &mutations, left_out, controlled };
+    let (ledger, uncounted) = (Mutex::new(ledger), Mutex::new(&to_try | &to_confirm));
+    let dispatcher = Dispatcher {
+        modules,
+        mutations: &mutations,
+        rule: &rule,
+        search: &search,
+        gaps,
+        reuse: &reuse,
+        ledger,
+        uncounted,
+    };
+    let all = Vec::from_iter(0..mutations.len());
+    let is_open = |&index: &usize| !matches!(lock(&dispatcher.ledger).step(index), Step::Done(..));
+    let open = || all.iter().copied().filter(is_open).collect();
+    let waves =
+        options.most_wanted.map_or(Vec::new(), |changed| waves::cut(open(), modules, &mutations, changed));
+    let ended = waves
+        .into_iter()
+        .chain([all])
+        .try_for_each(|wave| dispatcher.decide(&BTreeSet::from_iter(wave), runners));
+    dispatcher.void_kills_by_flaky_tests();
+
+    let (ledger, mut untried) = (lock(&dispatcher.ledger), 0);
+    let outcome = |(index, mutation): (usize, &mutation::Mutation<'_>)| match ledger.step(index) {
+        Step::Done(outcome, _) => Some(outcome.clone()),
+        Step::Gaps { .. } if options.may_postpone => {
+            postponed += 1;
+            Some(Outcome::Survived)
+        }
+        _ => {
+            untried += usize::from(mutation.is_exercised && !ledger.can_spare(index));
+            None
+        }
+    };
+    let (outcomes, noticed) =
+        (Vec::from_iter(mutations.iter().enumerate().map(outcome)), ledger.noticed_sites());
+    drop(ledger);
+    drop(dispatcher);
     for (mutation, outcome) in mutations.iter().zip(outcomes) {
+        let module = &mut modules[mutation.module];
         for &(site, mutant) in &mutation.mutants {
-            modules[mutation.module].sites[site].mutants[mutant].outcome = outcome.clone();
+            if mutation.is_exercised || noticed.contains(&(mutation.module, site)) {
+                module.nodes[mutation.node].executed |= !mutation.is_exercised;
+                (module.sites[site].ran, module.sites[site].mutants[mutant].outcome) =
+                    (true, outcome.clone());
+            }
         }
     }
     for module in modules {
         coverage::doubt_gaps(module, baseline, options);
     }
     let flaky = runs.flakiness.tests().into_iter().map(|test| baseline.tests[test].name.clone()).collect();
-    Tried { flaky, interrupted_with, postponed }
+    Tried { flaky, interrupted_with: ended.err().map(|_| untried), postponed }
 }

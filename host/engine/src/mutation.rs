@@ -1,11 +1,12 @@
 //! Lists what there is to try.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use sm_model::{Module, Shard};
 use sm_sdk::{Baseline, Overlay, Reach};
 
 use crate::coverage::detected_tests;
+use crate::step::Step;
 use crate::{Options, Reaches};
 
 /// One set of edits, which is tried once. It may be several mutants: a constant can lie in two error branches.
@@ -13,9 +14,15 @@ use crate::{Options, Reaches};
 pub struct Mutation<'a> {
     pub module: usize,
     pub node: usize,
+    /// The outermost node around that one.
+    pub outermost: usize,
     pub overlay: Overlay,
     /// Who could notice it, by what they ran on the real code.
     pub reach: &'a Reach,
+    /// Whether coverage has seen its site run.
+    pub is_exercised: bool,
+    /// Whether it forces the code down one way, and so has a probe of its own.
+    pub is_forcing: bool,
     /// For a delay, the timing tests that run its site. It meets no others.
     pub timing_tests: Vec<usize>,
     /// Each as the index of its site, and its index there.
@@ -28,12 +35,49 @@ impl Mutation<'_> {
         self.reach.tests.iter().chain(&self.reach.users).copied().min()
     }
 
-    pub fn is_run_by(&self, test: usize) -> bool {
-        self.reach.tests.contains(&test) || self.reach.users.contains(&test)
+    /// All such tests, in order.
+    pub fn tests(&self) -> Vec<usize> {
+        Vec::from_iter(BTreeSet::from_iter(self.reach.tests.iter().chain(&self.reach.users).copied()))
+    }
+
+    /// Whether the two edit the same place, or places that touch.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let span = |mutation: &Self| {
+            let spans = mutation.overlay.edits.iter().map(|edit| edit.span);
+            (spans.clone().map(|span| span.start).min(), spans.map(|span| span.end).max())
+        };
+        self.module == other.module && span(self).0 <= span(other).1 && span(other).0 <= span(self).1
+    }
+
+    /// How it begins if nothing is known of it.
+    pub fn first_step(&self, isolate: bool) -> Step {
+        match self {
+            _ if !self.timing_tests.is_empty() => Step::Time,
+            Self { is_exercised: false, .. } => Step::Gaps { was_searched: false },
+            _ if isolate => Step::Fresh,
+            // No test takes the way on which it differs from the real code.
+            _ if !self.reach.ran => Step::Gaps { was_searched: true },
+            _ => Step::Search(None),
+        }
     }
 }
 
-/// The mutations of the sites that ran and that are in focus, in source order.
+/// Sorts `items` into groups of up to `most`, in none of which two `clash`. Each goes into the first that has room for it.
+pub fn apart<T>(items: Vec<T>, most: usize, clash: impl Fn(&T, &T) -> bool) -> Vec<Vec<T>> {
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    for item in items {
+        match groups
+            .iter_mut()
+            .find(|group| group.len() < most && !group.iter().rev().any(|other| clash(&item, other)))
+        {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
+}
+
+/// The mutations that are in focus, in source order. From rubric 3 on, those of the sites that did not run are among them.
 pub fn list<'a>(
     modules: &[Module],
     reaches: &[Reaches<'a>],
@@ -43,6 +87,7 @@ pub fn list<'a>(
     let mut mutations = Vec::new();
     for (module_index, module) in modules.iter().enumerate() {
         let (mut by_edits, of_mutants) = (HashMap::new(), reaches[module_index].of_mutants(module));
+        let is_unseen = baseline.coverage[module.path_in(options.prefix)].unseen.is_some();
         for site_index in options.focus.sites(module) {
             let site = &module.sites[site_index];
             let timing_tests = match options.rubric.levels.iter().find(|level| level.name == site.level) {
@@ -54,17 +99,23 @@ pub fn list<'a>(
             if site.is_delay && timing_tests.is_empty() {
                 continue;
             }
-            let is_wanted = |index| site.ran && options.focus.wants_mutant(module, site_index, index);
+            let may_be_missed = options.rubric.version >= 3 && !site.is_delay && !is_unseen;
+            let is_wanted =
+                |index| (site.ran || may_be_missed) && options.focus.wants_mutant(module, site_index, index);
             for (mutant_index, mutant) in
                 site.mutants.iter().enumerate().filter(|&(index, _)| is_wanted(index))
             {
-                let edits: Vec<_> = mutant.edits.iter().map(|edit| (edit.span, &edit.text)).collect();
+                let edits =
+                    (site.ran, Vec::from_iter(mutant.edits.iter().map(|edit| (edit.span, &edit.text))));
                 // The outer site comes first, and whatever ran the inner one ran the outer one too.
                 let index = *by_edits.entry(edits).or_insert_with(|| {
                     let path = module.path_in(options.prefix).to_owned();
                     mutations.push(Mutation {
                         module: module_index,
                         node: site.node,
+                        outermost: module.enclosing(site.node).last().unwrap_or(site.node),
+                        is_exercised: site.ran,
+                        is_forcing: mutant.probe.is_some(),
                         overlay: Overlay { path, edits: mutant.edits.clone(), ..Default::default() },
                         reach: of_mutants[site_index][mutant_index],
                         timing_tests: timing_tests.clone(),
@@ -77,5 +128,12 @@ pub fn list<'a>(
         }
     }
     let Shard { index, count } = options.focus.shard.unwrap_or(Shard { index: 1, count: 1 });
-    mutations.into_iter().skip(index - 1).step_by(count).collect()
+    // The mutants of a site that did not run are judged by one another, so they stay together.
+    let (mut number, mut last_site) = (count - 1, None);
+    mutations.retain(|mutation| {
+        let site = (!mutation.is_exercised).then(|| (mutation.module, mutation.mutants[0].0));
+        number += usize::from(site.is_none() || std::mem::replace(&mut last_site, site) != site);
+        number % count == index - 1
+    });
+    mutations
 }

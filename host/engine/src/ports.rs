@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sm_model::{Module, Mutant, Node, Outcome};
-use sm_sdk::{Run, RunReport};
+use sm_sdk::{Overlay, Run, RunReport};
 
 use crate::{Entry, Input, Past};
 
@@ -15,6 +15,15 @@ pub struct Interrupted;
 pub trait Runner: Send {
     /// A failure of the runner itself is a report that ends in [`End::Fault`](sm_sdk::End).
     fn run(&mut self, run: Run) -> Result<RunReport, Interrupted>;
+
+    /// Writes `mutants` into the sandbox's files, and makes `run` in a new session that leaves out the tests in `skip`.
+    /// It ends in [`End::NotSelected`](sm_sdk::End) if one of the files cannot be written so.
+    fn run_written(
+        &mut self,
+        mutants: &[Overlay],
+        skip: &[String],
+        run: Run,
+    ) -> Result<RunReport, Interrupted>;
 }
 
 /// Keeps outcomes from one command to the next. It may lose any of them at any time.
@@ -35,7 +44,8 @@ pub trait Store: Sync {
 
 /// Hears how the work is going. Each method may be called from any thread.
 pub trait Events: Sync {
-    fn mutants_counted(&self, _to_try: usize, _reused: usize) {}
+    /// Of the `known` ones, some are kills that must be confirmed again.
+    fn mutants_counted(&self, _to_try: usize, _known: usize, _to_confirm: usize) {}
 
     fn run_ended(&self, _run: &Run, _report: &RunReport, _time: Duration) {}
 

@@ -13,9 +13,9 @@ pub struct Ending {
     /// What it had to itself.
     pub isolation: Isolation,
     /// Whether another run used the shared files and ports while it went on.
-    pub had_company: bool,
+    pub met_another: bool,
     /// Whether a mutant's run failed in a test that reads a clock or starts a process. Those fail by chance.
-    pub is_by_chancy_test: bool,
+    pub is_by_load: bool,
     /// Whether there are more runners than processors.
     pub is_crowded: bool,
 }
@@ -29,8 +29,8 @@ pub fn repeat_with(ending: Ending) -> Option<Isolation> {
         // Other runs may have taken the processors, or the memory.
         End::OutOfTime if is_first && ending.is_crowded => Isolation::Everything,
         End::Crashed if is_first => Isolation::Everything,
-        End::Failed if times_before < 2 && ending.is_by_chancy_test => Isolation::Everything,
-        _ if ending.had_company => Isolation::Resources,
+        End::Failed if times_before < 2 && ending.is_by_load => Isolation::Everything,
+        _ if ending.met_another => Isolation::Resources,
         // It was refused a file only because other runs might have been using it.
         End::Refused if isolation == Isolation::None => Isolation::Resources,
         // The repeat gets more time.
@@ -53,19 +53,19 @@ mod tests {
             end,
             times_before: 0,
             isolation: Isolation::None,
-            had_company: false,
-            is_by_chancy_test: false,
+            met_another: false,
+            is_by_load: false,
             is_crowded: false,
         };
-        let chancy = |times_before| Ending { times_before, is_by_chancy_test: true, ..first(Failed) };
+        let load_sensitive = |times_before| Ending { times_before, is_by_load: true, ..first(Failed) };
         let table = [
-            (Ending { had_company: true, ..first(Passed) }, None),
+            (Ending { met_another: true, ..first(Passed) }, None),
             (first(Failed), None),
             (first(OutOfCpu), None),
-            (Ending { had_company: true, ..first(Failed) }, Some(Resources)),
-            (chancy(0), Some(Everything)),
-            (chancy(1), Some(Everything)),
-            (chancy(2), None),
+            (Ending { met_another: true, ..first(Failed) }, Some(Resources)),
+            (load_sensitive(0), Some(Everything)),
+            (load_sensitive(1), Some(Everything)),
+            (load_sensitive(2), None),
             (first(Crashed), Some(Everything)),
             (Ending { times_before: 1, ..first(Crashed) }, None),
             (first(OutOfTime), Some(Isolation::None)),

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 
-use crate::copy::Files;
+use sm_sdk::process::entries;
+
+use crate::copy::{Files, remove};
 use crate::kernel::{Listener, allow_writes_only_in, end_processes_with};
 use crate::paths::within;
 use crate::requests::Requests;
@@ -96,6 +98,22 @@ impl Sandbox {
         let mut warden = lock(&self.warden);
         warden.permits = permits.clone();
         warden.files.fill(moment)
+    }
+
+    /// Makes it ready for a new session, in which each of the real paths in `edited` holds those bytes.
+    pub fn start_anew(&self, edited: Vec<(PathBuf, Vec<u8>)>) -> io::Result<()> {
+        for entry in entries(&self.scratch).filter(|entry| *entry != self.requests_folder()) {
+            remove(&entry)?;
+        }
+        std::fs::create_dir_all(self.scratch.join("tmp"))?;
+        lock(&self.warden).files.start_anew(edited)
+    }
+
+    /// Whether the disk that holds its files, or its temporary ones, has next to no room.
+    pub fn is_disk_full(&self) -> bool {
+        const LEAST_BYTES: u64 = 64 << 10;
+        let mut disks = [&self.folder, &self.scratch].into_iter().flat_map(rustix::fs::statvfs);
+        disks.any(|disk| disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_BYTES)
     }
 
     /// Lets go of its moment, while it waits for the next.

@@ -78,7 +78,7 @@ impl View for Terminal<'_> {
         let seconds = lock(&self.began).elapsed().as_secs_f64();
         let next = match postponed {
             0 => "Waiting for a save; Ctrl-C ends.".into(),
-            _ => format!("Still to try again: {postponed} survivors that run at import."),
+            _ => "Now confirming this against the whole suite.".to_owned(),
         };
         output::print(&format!("{}\n\n", styled(DIM, format!("That took {seconds:.1} s. {next}"))))
     }

@@ -157,6 +157,7 @@ fn run_job(
     };
     let Tried { flaky, interrupted_with, postponed } =
         run.try_mutants(&mut sources.modules, &mut pool, &recording);
+    let postponed = postponed.max(recording.is_provisional.into());
     let inputs = recording.finish(&baseline, &pool);
     drop(pool);
     if !flaky.is_empty() {

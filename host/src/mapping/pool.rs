@@ -144,8 +144,8 @@ impl SessionPool {
     }
 
     /// Runs the tests that are not `known`. `None` if they cannot be run by themselves.
-    pub fn measure_some(&mut self, known: Vec<String>, known_state: Vec<usize>) -> Result<Option<Baseline>> {
-        let request = BaselineRequest { known, known_state, ..self.settings.request.clone() };
+    pub fn measure_some(&mut self, known: Vec<String>) -> Result<Option<Baseline>> {
+        let request = BaselineRequest { known, ..self.settings.request.clone() };
         match self.sessions[0].baseline(request) {
             Err(error) if error.kind == Kind::Measuring => Ok(None),
             baseline => {

@@ -26,13 +26,11 @@ impl ShardFile {
         Self { shard, tool: TOOL.into(), survey_ref: sm_evidence::reference(&json!(survey)), survey }
     }
 
-    /// What every share of one run has in common: the code, the rubric, the tests, and what ran.
+    /// What every share of one run has in common: the code, the rubric, the tests, and their coverage.
     fn work(&self) -> String {
         let modules = self.survey.modules.iter().map(|module| {
-            let nodes: Vec<_> =
-                module.nodes.iter().map(|node| (node.is_selected, node.executed, &node.detected)).collect();
-            let sites: Vec<_> =
-                module.sites.iter().map(|site| (site.ran, &site.ignored, site.mutants.len())).collect();
+            let nodes: Vec<_> = module.nodes.iter().map(|node| (node.is_selected, &node.detected)).collect();
+            let sites: Vec<_> = module.sites.iter().map(|site| (&site.ignored, site.mutants.len())).collect();
             json!([module.path, module.text, module.covered_lines, module.num_statements, nodes, sites])
         });
         let suites: Vec<_> = self.survey.suites.iter().map(|suite| (&suite.tests, &suite.sources)).collect();
@@ -79,6 +77,15 @@ pub fn merge(shard_files: &[PathBuf]) -> Result<Survey> {
             .hint("pass the file of every shard"));
     };
     for (_, share) in shares {
+        // A gaps' run may have shown one shard that some code runs, though coverage has missed it.
+        for (module, other) in survey.modules.iter_mut().zip(&share.survey.modules) {
+            module
+                .nodes
+                .iter_mut()
+                .zip(&other.nodes)
+                .for_each(|(node, other)| node.executed |= other.executed);
+            module.sites.iter_mut().zip(&other.sites).for_each(|(site, other)| site.ran |= other.ran);
+        }
         let mutants =
             survey.modules.iter_mut().flat_map(|module| &mut module.sites).flat_map(|site| &mut site.mutants);
         for (mutant, other) in mutants.zip(share.survey.mutants()) {

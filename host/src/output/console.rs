@@ -179,10 +179,13 @@ impl Console {
 }
 
 impl Events for Console {
-    fn mutants_counted(&self, to_try: usize, reused: usize) {
+    fn mutants_counted(&self, to_try: usize, reused: usize, to_confirm: usize) {
         self.detail(&format!("{} to try, and {reused} known from the cache", count(to_try, "mutant")));
         self.has_tried.fetch_or(to_try > 0, Ordering::Relaxed);
-        self.show(to_try, "{bar:30} {pos}/{len} mutants, {eta} left", "ending");
+        if to_confirm > 0 {
+            self.detail(&format!("{} to confirm again", count(to_confirm, "kill")));
+        }
+        self.show(to_try + to_confirm, "{bar:30} {pos}/{len} mutants, {eta} left", "ending");
     }
 
     /// Shown under `-vvv`, for finding out where the time goes.
@@ -190,7 +193,9 @@ impl Events for Console {
         if self.verbosity >= 3 {
             let RunReport { start, end, ran, detail, .. } = report;
             let what = match run.lead {
+                Lead::Advance if !run.carried.is_empty() => "shared",
                 Lead::Advance | Lead::Dismiss => "leader",
+                _ if !run.carried.is_empty() => "gaps'",
                 _ if run.overlay.is_some() => "mutant",
                 _ => "control",
             };

@@ -52,8 +52,6 @@ messages! {
         /// the host has their results. An adapter that leaves such a test out lists it as [`Status::Known`]. For a
         /// whole group, one such test with no digest is enough. It must then give [`Coverage::statements`].
         pub known: Vec<String>,
-        /// The state that the known tests [write](Test::writes), which the others may read.
-        pub known_state: Vec<usize>,
     }
 
     /// What the whole selection does on the real code.
@@ -86,8 +84,8 @@ messages! {
         /// [group](Test::group) is checked by running all the tests before it too. An adapter that offers
         /// one must honour [`Run::tolerate`](crate::Run::tolerate); for others, flaky tests are left out.
         pub offers_leader: bool,
-        /// Whether even the warmest run must load the project, unless it is a copy of the leader.
-        pub loads_for_each_run: bool,
+        /// Whether the leader can [carry](crate::Run::carried) mutants, so that many kills share one pass through the suite.
+        pub leader_carries: bool,
     }
 
     /// One test, as it went on the real code.
@@ -130,14 +128,6 @@ messages! {
         pub held: Held,
         /// Whether it starts a thread that is still running when it is over. A copy of the leader would lack that.
         pub leaves_thread: bool,
-        /// The state that it leaves changed for later tests, such as a global or a file, by any numbering that
-        /// stays the same from run to run.
-        pub writes: Vec<usize>,
-        /// The project's own fixtures that it shares with other tests, numbered likewise. What it does to those may
-        /// not show in `writes`.
-        pub fixtures: Vec<usize>,
-        /// The state, left by earlier tests, that it may read.
-        pub reads: Vec<usize>,
     }
 
     /// Why a test failed. Only `assertion` may quote the test's source.

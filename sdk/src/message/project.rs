@@ -26,10 +26,8 @@ messages! {
         /// Names of files that only suggest a root. `sm init` goes by them when all the tests are in their folder.
         pub root_hints: Vec<String>,
         /// Names of folders that are never a project's own, such as those of installed packages and caches.
-        #[serde(default = "released_foreign_folders")]
         pub foreign_folders: Vec<String>,
         /// Names of files that make the folder which holds them foreign too, as an environment's do.
-        #[serde(default = "released_foreign_markers")]
         pub foreign_markers: Vec<String>,
         /// Whether it sets [`Test::exclusive`](crate::Test::exclusive) itself. If not, the host finds out
         /// by running the suite beside itself.
@@ -146,13 +144,8 @@ messages! {
         pub scratch: PathBuf,
         /// A folder that outlives the run, for caches keyed by content. All sessions share it.
         pub cache: Option<PathBuf>,
-        /// The host leaves this empty.
-        #[doc(hidden)]
-        pub state: Option<PathBuf>,
         /// The sandbox that the project's root is in.
         pub sandbox: Option<Sandbox>,
-        /// The host leaves this empty. [`BaselineRequest::known`](crate::BaselineRequest::known) says what need not run.
-        pub surroundings: Option<String>,
     }
 
     /// A session's own copy of the repository. The host confines to it each process that the session starts.
@@ -164,16 +157,6 @@ messages! {
         /// Where the [`Supervisor`](crate::process::Supervisor) asks for files to be put back.
         pub requests: PathBuf,
     }
-}
-
-/// An adapter that was compiled before it could name any relies on those that the host then passed over.
-fn released_foreign_folders() -> Vec<String> {
-    let names = "node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox";
-    names.split(' ').map(String::from).collect()
-}
-
-fn released_foreign_markers() -> Vec<String> {
-    vec!["pyvenv.cfg".into()]
 }
 
 impl Language {

@@ -1,6 +1,5 @@
 //! One run of some tests, with a mutant or with none.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -22,9 +21,9 @@ pub enum Start {
     Fresh,
 }
 
-/// What a run does with the session's leader: one process that goes through the suite in order, on the real
-/// code, and waits between tests. Only an adapter that [offers one](crate::Baseline::offers_leader) is asked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// What a run does with the session's leader: one process that goes through the suite in order,
+/// and waits between tests. Only an adapter that [offers one](crate::Baseline::offers_leader) is asked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Lead {
@@ -86,8 +85,6 @@ messages! {
         pub start: Start,
         /// When to stop it.
         pub limits: Limits,
-        /// Whether the host would like [`RunReport::entered`].
-        pub trace: bool,
         /// The baseline's [`files_written`](crate::Baseline::files_written), for an adapter that guards files itself.
         pub may_write: Vec<PathBuf>,
         /// Whether other runs may be using the files and ports that tests share. A mutant that would use one
@@ -103,13 +100,11 @@ messages! {
         pub checks_ending: bool,
         /// Whether to leave out the other tests of the [groups](crate::Test::group) that `tests` are in, if that can be done.
         pub splits_groups: bool,
-        /// Whether a run that loads the project anew may leave unloaded the test files that it runs no test of.
-        pub skips_other_files: bool,
-        /// For a control, the mutant that it is for, if that was stopped at a limit. The control must be
-        /// watched as the mutant was.
-        pub control_for: Option<Overlay>,
-        /// The state of which the host would like [`RunReport::state_digests`].
-        pub state_to_digest: Vec<usize>,
+        /// The mutants that a leader which [carries](crate::Baseline::leader_carries) has in place while it
+        /// [advances](Lead::Advance). It drops all others, and so does each copy of it. None of them overlap.
+        pub carried: Vec<Overlay>,
+        /// For a control, the [loop](RunReport::loop_name) whose turns it must count.
+        pub counts_loop: Option<String>,
     }
 
     /// A mutant of one of the suite's modules.
@@ -144,8 +139,6 @@ messages! {
         pub end: End,
         /// The id of the test that failed, or that was running when it was stopped.
         pub test: Option<String>,
-        /// If it failed outside any test, the test file that was being run or loaded. Empty if none had been reached.
-        pub file: Option<String>,
         /// How it failed, in a line or a few.
         pub detail: String,
         /// How many tests were started.
@@ -156,31 +149,13 @@ messages! {
         pub start: Start,
         /// Whether it shared a process with earlier runs. A kill then gets a control of its own.
         pub shared_process: bool,
-        /// The state that a passing run left changed, numbered as in [`Test::writes`](crate::Test::writes).
-        pub writes: Vec<usize>,
-        /// For each piece of [`Run::state_to_digest`] that the tests changed, a digest of all the values that it had
-        /// between them, in the order of the pieces. Where a mutant's equal those of the real code in the session's next
-        /// run, the tests that only read that state need not run.
-        pub state_digests: Option<Vec<(usize, String)>>,
-        /// For each module's path, the first lines of all the functions that were entered; an empty list
-        /// stands for the whole module. With `None`, the cache takes it that anything may have run.
-        pub entered: Option<BTreeMap<String, Vec<usize>>>,
-        /// The functions that only single tests entered, which `entered` may then leave out. After an edit
-        /// to one of them, a survivor need not meet the other tests again.
-        pub visits: Vec<Visit>,
-        /// The tests that may have entered anything, such as through a child process. They are given as in
-        /// [`Visit::tests`].
-        pub unseen: Vec<usize>,
-    }
-
-    /// The tests of one run that entered one function.
-    pub struct Visit {
-        /// The module.
-        pub path: String,
-        /// The function's first line.
-        pub line: usize,
-        /// The tests, by the order in which they ran, from 0.
-        pub tests: Vec<usize>,
+        /// How often one run of one loop has turned: the loop that was stopped, or the one that was to be counted.
+        /// Without this, a mutant that is busy past its limit gets ten times as long.
+        pub turns: u64,
+        /// What the adapter calls the loop that was stopped. With `None`, the real code cannot turn that often.
+        pub loop_name: Option<String>,
+        /// The indexes of those of [`Run::carried`] that the leader could not put in place.
+        pub not_carried: Vec<usize>,
     }
 }
 

@@ -35,7 +35,7 @@ impl From<Range<usize>> for Span {
 }
 
 /// Text to put in place of a span.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Edit {
     /// What goes.
     pub span: Span,

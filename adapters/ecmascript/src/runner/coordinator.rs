@@ -6,7 +6,6 @@ use std::time::Duration;
 use sm_sdk::process::{Answer, Readiness, Supervised, Supervisor, real_path};
 use sm_sdk::{End, Error, Result, Run, RunReport, SourceFile, Suite};
 
-use super::entries::Entries;
 use super::environment;
 use super::home::Home;
 use super::package::Runner;
@@ -51,14 +50,13 @@ pub struct Coordinators {
     kept: Vec<Coordinator>,
     pub suite: Suite,
     pub homes: Vec<Home>,
-    pub entries: Entries,
     supervisor: Supervisor,
 }
 
 impl Coordinators {
     /// Starts the first of them.
     pub fn start(suite: Suite, homes: Vec<Home>, supervisor: Supervisor) -> Result<Self> {
-        let mut all = Self { kept: Vec::new(), entries: Entries::of(&suite)?, suite, homes, supervisor };
+        let mut all = Self { kept: Vec::new(), suite, homes, supervisor };
         all.kept.push(all.spawn(0)?);
         Ok(all)
     }
@@ -69,9 +67,7 @@ impl Coordinators {
         if Home::of_suite(&self.suite)? != self.homes {
             return Err(Error::fault("the project has come to run its tests in another way"));
         }
-        self.entries = Entries::of(&self.suite)?;
-        let marked = self.entries.texts(&self.suite)?;
-        self.last()?.process.release(&marked)
+        self.last()?.process.release(&true)
     }
 
     fn spawn(&self, index: usize) -> Result<Coordinator> {
@@ -104,7 +100,6 @@ impl Coordinators {
             skip: &suite.skip,
             sealed: suite.sealed.iter().map(absolute).collect(),
             candidates: suite.candidates.iter().map(|file| (absolute(&file.path), &*file.text)).collect(),
-            marked: self.entries.texts(suite)?,
             measures: suite.measures,
             is_early: suite.is_early,
             cache: suite.cache.as_deref(),

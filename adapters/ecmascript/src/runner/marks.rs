@@ -3,7 +3,6 @@
 //! | Mark | What it says |
 //! |---|---|
 //! | `3s17`, `3f2` | A statement or a function of the fourth module ran, by Istanbul's numbers. |
-//! | `e12` | A function was entered. |
 //! | `r5` | The mutant with this stamp is in place. The stamp tells it from one that a cache might still serve. |
 //! | `l` | A loop went round. |
 
@@ -16,7 +15,7 @@ use crate::syntax::{component, is_in_block};
 const NOTHING: &str = "void 0;";
 
 /// An expression that is harmless wherever its function's text may be evaluated.
-pub fn mark(name: &str) -> String {
+fn mark(name: &str) -> String {
     format!("typeof __sm__ == \"function\" && __sm__(\"{name}\")")
 }
 
@@ -78,7 +77,7 @@ pub fn loaded(tree: &Tree, path: &str, edits: &[Edit], stamp: u64) -> Edit {
     in_place(first.map_or(0, |statement| statement.start_byte()), stamp)
 }
 
-pub fn is_directive(statement: Syntax<'_>) -> bool {
+fn is_directive(statement: Syntax<'_>) -> bool {
     statement.kind() == "expression_statement"
         && statement.named_child(0).is_some_and(|value| value.kind() == "string")
 }

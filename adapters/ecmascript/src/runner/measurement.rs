@@ -11,7 +11,6 @@ use sm_sdk::{Baseline, BaselineRequest, Coverage, Error, Failure, Operators, Res
 
 use super::built::Built;
 use super::digests::{digests, not_imported};
-use super::entries::Stretch;
 use super::home::Home;
 use super::marks::Fillers;
 use super::package::Runner;
@@ -20,6 +19,13 @@ use super::timing::timed_lines;
 
 /// What a new worker and its imports may cost, which no test's own time shows.
 const WORKER_SECONDS: f64 = 0.1;
+
+/// The marks that were heard in one test, or else between two.
+#[derive(Deserialize)]
+struct Stretch {
+    test: Option<Vec<usize>>,
+    marks: Vec<String>,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -68,7 +74,7 @@ struct FileResult {
     is_opaque: bool,
     seconds: f64,
     tests: Vec<TestResult>,
-    stretches: Vec<Stretch<Vec<usize>>>,
+    stretches: Vec<Stretch>,
     #[serde(flatten)]
     paths: Paths,
 }

@@ -3,7 +3,6 @@
 mod built;
 mod coordinator;
 mod digests;
-mod entries;
 pub mod environment;
 mod home;
 mod marks;

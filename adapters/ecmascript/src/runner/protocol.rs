@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sm_sdk::RunReport;
 
-use super::entries::Stretch;
 use super::measurement::Measurement;
 use super::package::Runner;
 
@@ -32,7 +31,6 @@ pub struct Settings<'a> {
     pub skip: &'a [String],
     pub sealed: Vec<PathBuf>,
     pub candidates: BTreeMap<PathBuf, &'a str>,
-    pub marked: BTreeMap<PathBuf, String>,
     pub measures: bool,
     pub is_early: bool,
     pub cache: Option<&'a Path>,
@@ -56,7 +54,6 @@ pub enum Assignment<'a> {
         files: Option<&'a [TestFile]>,
         only: Option<&'a [String]>,
         stays: bool,
-        marks: bool,
         mutant: Option<Mutant>,
         is_in_set_up: bool,
         seed: Option<&'a str>,
@@ -85,7 +82,7 @@ pub enum Message {
     Measured(Box<Measurement>),
     SetUp { loaded: Vec<PathBuf> },
     Obstacle { obstacle: Option<String> },
-    Done { report: Box<RunReport>, stretches: Option<Vec<Stretch<String>>>, memory: u64, is_worn: bool },
+    Done { report: Box<RunReport>, memory: u64, is_worn: bool },
     Problem { problem: Problem, detail: String },
 }
 

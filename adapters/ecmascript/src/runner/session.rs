@@ -14,7 +14,6 @@ use sm_sdk::{
 
 use super::WORKER;
 use super::coordinator::Coordinators;
-use super::entries::Stretch;
 use super::home::Home;
 use super::marks::{self, Fillers};
 use super::measurement::Measurement;
@@ -39,8 +38,7 @@ pub struct NodeSession {
 
 struct Prepared {
     overlay: Overlay,
-    /// Whether its worker stays, and whether its functions are marked.
-    manner: (bool, bool),
+    stays: bool,
     mutant: Mutant,
 }
 
@@ -49,9 +47,6 @@ struct Part {
     home: usize,
     files: Option<Vec<TestFile>>,
 }
-
-/// What was heard in a run, if that is known.
-type Stretches = Option<Vec<Stretch<String>>>;
 
 impl NodeSession {
     pub fn open(suite: Suite, cancel: Cancel) -> Result<Self> {
@@ -136,10 +131,9 @@ impl NodeSession {
     }
 
     /// What the coordinator is told of a mutant. `None` if it does not parse.
-    fn prepare(&mut self, overlay: &Overlay, stays: bool, has_marks: bool) -> Result<Option<Mutant>> {
-        let (Coordinators { suite, entries, .. }, last) = (&self.coordinators, self.prepared.as_ref());
-        if let Some(same) = last.filter(|last| last.overlay == *overlay && last.manner == (stays, has_marks))
-        {
+    fn prepare(&mut self, overlay: &Overlay, stays: bool) -> Result<Option<Mutant>> {
+        let (suite, last) = (&self.coordinators.suite, self.prepared.as_ref());
+        if let Some(same) = last.filter(|last| last.overlay == *overlay && last.stays == stays) {
             return Ok(Some(same.mutant.clone()));
         }
         let (Overlay { path, edits, .. }, stamp) = (overlay, last.map_or(1, |last| last.mutant.stamp + 1));
@@ -152,33 +146,36 @@ impl NodeSession {
         let (tree, errors) = &self.trees[path];
         let proof = if stays { marks::reached(tree, edits, stamp) } else { None };
         let proof = proof.unwrap_or_else(|| marks::loaded(tree, path, edits, stamp));
-        let entries = if has_marks { entries.marks_beside(path, edits) } else { Vec::new() };
-        let mutated =
-            Edit::apply(&[&entries, &marks::steps(tree, edits)[..], &[proof], edits].concat(), text)?;
+        let mutated = Edit::apply(&[&marks::steps(tree, edits)[..], &[proof], edits].concat(), text)?;
         if count_errors(parse_tree(path, &mutated)?.root_node()) > *errors {
             return Ok(None);
         }
         let file = real_path(&suite.project.root, path);
         let mutant = Mutant { file, text: process::stash(&suite.scratch, "mutant", &mutated)?, stamp };
-        self.prepared =
-            Some(Prepared { overlay: overlay.clone(), manner: (stays, has_marks), mutant: mutant.clone() });
+        self.prepared = Some(Prepared { overlay: overlay.clone(), stays, mutant: mutant.clone() });
         Ok(Some(mutant))
     }
 
-    fn run_part(&mut self, Part { home, files }: Part, run: &Run) -> Result<(RunReport, Stretches)> {
+    fn run_part(&mut self, Part { home, files }: Part, run: &Run) -> Result<RunReport> {
         let is_warm = run.start == Start::Warm;
         let is_jest = self.coordinators.homes[home].runner == Runner::Jest;
         let may_stay = files.as_deref().filter(|_| is_warm && !is_jest);
         let obstacle = may_stay.map(|files| self.obstacle(home, files, run)).transpose()?.flatten();
         let stays = may_stay.is_some() && obstacle.is_none();
-        let mutant =
-            match run.overlay.as_ref().map(|overlay| self.prepare(overlay, stays, is_warm)).transpose()? {
-                Some(None) => {
-                    let detail = "it does not parse".into();
-                    return Ok((RunReport { end: End::NotBuilt, detail, ..Default::default() }, None));
-                }
-                mutant => mutant.flatten(),
-            };
+        let counting = run.counts_loop.as_deref().map(serde_json::from_str::<Overlay>).transpose()?;
+        let mutant = match run
+            .overlay
+            .as_ref()
+            .or(counting.as_ref())
+            .map(|overlay| self.prepare(overlay, stays))
+            .transpose()?
+        {
+            Some(None) => {
+                let detail = "it does not parse".into();
+                return Ok(RunReport { end: End::NotBuilt, detail, ..Default::default() });
+            }
+            mutant => mutant.flatten(),
+        };
         let fresh = mutant.as_ref().filter(|_| !is_warm);
         let is_in_set_up = fresh.map_or(Ok(false), |mutant| self.is_in_set_up(home, mutant, &run.limits))?;
         if !is_warm {
@@ -188,25 +185,18 @@ impl NodeSession {
         // Tests that use a server may leave names there that they have made of random numbers.
         let seed = run.shares_nothing.then(process::seed);
         let only = run.tests.as_deref().filter(|_| run.splits_groups);
-        let assignment = Assignment::Run {
-            files: files.as_deref(),
-            only,
-            stays,
-            marks: is_warm,
-            mutant,
-            is_in_set_up,
-            seed,
-        };
+        let assignment = Assignment::Run { files: files.as_deref(), only, stays, mutant, is_in_set_up, seed };
         let (stopped, last_words) = match self.coordinators.ask(home, &assignment, run)? {
             Answer::Said(message) => (None, Some(message)),
             Answer::Stopped(report, message) => (Some(*report), message),
         };
         let (coordinator, limit) = (self.coordinators.last()?, run.limits.memory_bytes.filter(|_| is_jest));
-        let (mut report, stretches, is_spent) = match last_words {
-            Some(Message::Done { report, stretches, memory, is_worn }) => {
-                (stopped.unwrap_or(*report), stretches, coordinator.has_outgrown(memory, limit) || is_worn)
-            }
-            _ => (stopped.ok_or_else(|| Error::fault("the runner spoke out of turn"))?, None, true),
+        let (mut report, is_spent) = match last_words {
+            Some(Message::Done { report, memory, is_worn }) => (
+                RunReport { turns: report.turns, ..stopped.unwrap_or(*report) },
+                coordinator.has_outgrown(memory, limit) || is_worn,
+            ),
+            _ => (stopped.ok_or_else(|| Error::fault("the runner spoke out of turn"))?, true),
         };
         if matches!(report.end, End::Crashed | End::Fault) {
             coordinator.process.kill();
@@ -220,7 +210,9 @@ impl NodeSession {
         report.loaded =
             std::fs::remove_file(self.coordinators.suite.scratch.join(format!("loaded-{stamp}"))).is_ok();
         report.shared_process = stays || is_jest && is_warm;
-        Ok((report, stretches))
+        report.loop_name =
+            run.overlay.as_ref().filter(|_| report.end == End::OutOfCpu).and_then(name_of_loops);
+        Ok(report)
     }
 
     fn measure(
@@ -244,6 +236,12 @@ impl NodeSession {
             Answer::Said(_) => Err(Error::fault("the runner spoke out of turn")),
         }
     }
+}
+
+/// The loops that are counted are those beside a mutant. So their name is an edit at its place that changes nothing.
+fn name_of_loops(mutant: &Overlay) -> Option<String> {
+    let place = mutant.edits.iter().map(|edit| edit.span.start).min()?;
+    serde_json::to_string(&Overlay { edits: vec![Edit::insert(place, "")], ..mutant.clone() }).ok()
 }
 
 impl Session for NodeSession {
@@ -276,12 +274,11 @@ impl Session for NodeSession {
 
     fn run(&mut self, run: &Run) -> Result<RunReport> {
         let mut all = RunReport { end: End::Passed, ..Default::default() };
-        let mut stretches = Some(Vec::new()).filter(|_| run.start == Start::Warm);
         for part in self.parts(run.tests.as_deref())? {
-            let (report, heard) = self.run_part(part, run)?;
-            stretches = stretches.zip(heard).map(|(before, now)| before.into_iter().chain(now).collect());
+            let report = self.run_part(part, run)?;
             all = RunReport {
                 ran: all.ran + report.ran,
+                turns: if report.end == End::Passed { all.turns.max(report.turns) } else { report.turns },
                 loaded: all.loaded || report.loaded,
                 shared_process: all.shared_process || report.shared_process,
                 ..report
@@ -290,7 +287,6 @@ impl Session for NodeSession {
                 break;
             }
         }
-        stretches.iter().for_each(|stretches| self.coordinators.entries.account(stretches, run, &mut all));
         all.start = if run.start == Start::Warm { Start::Warm } else { Start::Fresh };
         Ok(all.discounted_unless_loaded(run))
     }

@@ -17,18 +17,6 @@ import { Project } from "./project.mjs";
  */
 
 const LOOK_MILLISECONDS = 40;
-/** What these throw is a test's own finding. */
-const CHECKERS =
-  /\/node_modules\/(vitest|@vitest|chai|expect|@testing-library|@vue\/test-utils|supertest|assertion-error)\//;
-
-/**
- * Whether a library has thrown it, as one does when a name is registered that an earlier run has taken.
- * @param {import("../protocol.js").Thrown | undefined} error
- */
-function isLibrarys(error) {
-  const thrower = error?.stack.split("\n").find((frame) => /^\s+at .*\//.test(frame) && !frame.includes("node:"));
-  return Boolean(thrower?.includes("/node_modules/") && !CHECKERS.test(thrower));
-}
 
 /** @type {import("../protocol.js").Load} */
 export async function load(settings, onTest, beforeProject) {
@@ -54,7 +42,7 @@ class Workers {
   #onTest;
   /** @type {(worker: Worker, file: string) => void} */
   #onHello = () => {};
-  /** @type {{workerKind: string | undefined, worker: Worker, ended: Promise<unknown>} | undefined} */
+  /** @type {{workerKind: string | undefined, worker: Worker, ended: Promise<unknown>, isAsNew?: boolean} | undefined} */
   #staying;
   /** How many hooks each file gets from libraries, where that is known for sure. @type {Map<TestFile, number>} */
   #hooksOf = new Map();
@@ -168,7 +156,7 @@ class Workers {
    */
   async runWarm(file, purpose) {
     if (this.#staying?.workerKind !== file.workerKind) await this.dismiss();
-    const isNew = !this.#staying;
+    const wasAsNew = this.#staying?.isAsNew ?? true;
     if (!this.#staying) {
       /** @type {Promise<Worker>} */
       const greeted = new Promise((resolve) => (this.#onHello = resolve));
@@ -182,7 +170,9 @@ class Workers {
     // A new worker withholds nothing.
     const mayLackHooks = withheld > 0 && given < (this.#hooksOf.get(file) ?? Infinity);
     if (withheld === 0 && !purpose.mutant) this.#hooksOf.set(file, given);
-    const isInDoubt = mayLackHooks || (!isNew && isLibrarys(report.error));
+    if (this.#staying) this.#staying.isAsNew = report.isAsNew ?? false;
+    // A library remembers what earlier runs have given it, so only a worker that is as good as new is believed to fail.
+    const isInDoubt = mayLackHooks || (!wasAsNew && Boolean(report.error));
     if (report.residue || report.isWorn || isInDoubt) await this.dismiss();
     return isInDoubt && !this.#isStopped() ? this.runWarm(file, purpose) : report;
   }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use sm_sdk::syntax::{Syntax, Tree, ancestors, descendants, span};
 use sm_sdk::{Edit, Lines, Span};
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Definition {
     name: String,
     /// The line of its first decorator, or else of `def`.
@@ -23,6 +23,13 @@ pub struct Definition {
     loop_names: BTreeSet<String>,
     /// If the mutant is a new default, the parameter and the literal.
     default: Option<(String, String)>,
+}
+
+impl Definition {
+    /// What it replaces: a function's code, or one of its defaults.
+    pub fn place(&self) -> (usize, String, Option<String>) {
+        (self.line, self.name.clone(), self.default.as_ref().map(|(parameter, _)| parameter.clone()))
+    }
 }
 
 /// The innermost `def` whose body holds all of `edits`. Or else such a lambda, or the `def` that they give a new default.

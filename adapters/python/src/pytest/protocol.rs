@@ -40,41 +40,39 @@ pub enum Assignment<'a> {
         timing_probes: Vec<&'a str>,
         follows_processes: bool,
         known: &'a [String],
-        known_state: &'a [usize],
     },
     Run {
         tests: Option<&'a [String]>,
         skip: &'a [String],
         tolerate: &'a [String],
         mutant: Option<Box<Mutant>>,
-        narrows: bool,
-        skips_other_files: bool,
-        tracks_calls: bool,
         test_cpu_seconds: Option<f64>,
-        borrows: bool,
-        checks_ending: bool,
-        watched: Option<Box<Watched>>,
-        state_to_digest: &'a [usize],
+        keeps_fixtures: bool,
+        counts_loop: Option<&'a str>,
     },
     /// This one and the next two are for the leader.
     Advance {
         tests: &'a [String],
+        tolerate: &'a [String],
+        carried: Vec<Carried>,
+        overlays: BTreeMap<PathBuf, PathBuf>,
     },
     Fork,
     Dismiss,
 }
 
 #[derive(Serialize)]
-pub struct Watched {
+pub struct Mutant {
     pub file: PathBuf,
     pub definition: Option<Definition>,
+    pub text: PathBuf,
 }
 
 #[derive(Serialize)]
-pub struct Mutant {
-    #[serde(flatten)]
-    pub place: Watched,
-    pub text: PathBuf,
+pub struct Carried {
+    pub file: PathBuf,
+    pub definition: Option<Definition>,
+    pub members: Vec<usize>,
 }
 
 /// What a worker says, besides the messages that the SDK's supervisor understands.

@@ -146,7 +146,7 @@ impl Reader<'_> {
                 signature: syntax::one_line(self.text[from_name].trim_end_matches(':')),
                 complexity: 1,
                 shape_hash: syntax::shape_hash(whole, name, self.text),
-                facade: facade(definition, self.text),
+                facade: visible_parts(definition, self.text),
                 definition: only_binds_a_name(whole).then_some((whole.start_byte()..end).into()),
                 unreadable: whole.has_error(),
                 ..Default::default()
@@ -245,7 +245,7 @@ fn is_decision(syntax: Syntax<'_>) -> bool {
 }
 
 /// The docstring of `function`, and whether it is a generator.
-fn facade(function: Syntax<'_>, text: &str) -> String {
+fn visible_parts(function: Syntax<'_>, text: &str) -> String {
     let Some(body) = function.child_by_field_name("body") else { return String::new() };
     let docstring = named_children(body).into_iter().next().filter(|first| is_docstring(*first));
     let own = descendants(body, |inner| !matches!(inner.kind(), "function_definition" | "lambda"));

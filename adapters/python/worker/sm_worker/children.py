@@ -34,8 +34,6 @@ _LOADED = os.path.join(_HOME, "loaded")
 _LINES = os.path.join(_HOME, "lines")
 #: The descriptor of the instructions, which are written before each test.
 _instructions = -1
-#: The children that are known to have ended.
-_ended: set[int] = set()
 
 
 def _open(path: str) -> FileIO:
@@ -122,7 +120,7 @@ def _note(kind: str, text: str = "") -> None:
 def notes() -> list[tuple[str, str]]:
     """What children have said since their last instructions.
 
-    Its kinds are `entered`, `process`, `shared`, `read`, `wrote` and `running`.
+    Its kinds are `entered`, `process`, `shared` and `read`.
     """
     found: list[tuple[str, str]] = []
     if not os.access(_NOTES, os.F_OK):
@@ -133,17 +131,6 @@ def notes() -> list[tuple[str, str]]:
                 found.append(marshal.load(stream))
     except (OSError, EOFError, ValueError):
         return found
-
-
-def have_run_targets() -> bool:
-    """Whether a child that has loaded a target was alive at some time since the last call."""
-    running = {int(text) for kind, text in notes() if kind == "running"} - _ended
-    for process in running:
-        try:
-            os.kill(process, 0)
-        except OSError:
-            _ended.add(process)
-    return bool(running)
 
 
 def recorded_lines() -> list[Lines]:
@@ -159,8 +146,6 @@ def enter() -> None:
 
     def on_target(file: str) -> None:
         nonlocal context
-        if overlays:
-            _note("running", str(os.getpid()))
         if context is not None:
             first, context = context, None
             _unnoticed(lambda: record_until_exit(loader, settings["fallback"], first))
@@ -170,7 +155,6 @@ def enter() -> None:
     hooks = Hooks(settings["sandbox"]["folder"], private_folders(settings))
     if context is not None:
         _note("entered")
-        hooks.on_write = lambda file: _note("wrote", file)
         hooks.on_read = lambda file: None if file.startswith(_HOME) or file.endswith(".pyc") else _note("read", file)
         hooks.on_activity = lambda activity: _note(activity) if activity in ("process", "shared") else None
     if context is not None or asking.FOLDER:

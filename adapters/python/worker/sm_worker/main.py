@@ -39,8 +39,7 @@ def main() -> None:
     arguments = [*settings["arguments"], *rewriting.install(start_up.loader)]
     if assignment:
         plugin.begin(assignment)
-        # The failure of some tests is compared with that in a warm run, so it must read the same.
-        pytest_internals.render_failures(in_full=assignment["tests"] is None)
+        pytest_internals.render_failures(in_full=False)
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     try:
         status = int(pytest.main(arguments, [plugin, start_up.stopping, *plugin.helpers]))

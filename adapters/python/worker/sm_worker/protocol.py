@@ -57,9 +57,8 @@ class BaselineAssignment(TypedDict):
     timing_probes: list[str]
     #: Whether a line has run if a child process ran it, even where the project's own coverage would not count it.
     follows_processes: bool
-    #: The digests of the tests that need not run, and the numbers of the state that those write.
+    #: The digests of the tests that need not run.
     known: list[str]
-    known_state: list[int]
 
 
 class Definition(TypedDict):
@@ -75,14 +74,19 @@ class Definition(TypedDict):
     default: tuple[str, str] | None
 
 
-class Watched(TypedDict):
+class Change(TypedDict):
     file: str
     definition: Definition | None
 
 
-class Mutant(Watched):
+class Mutant(Change):
     #: The scratch file that holds the whole mutated module.
     text: str
+
+
+class Carried(Change):
+    #: The indexes of the mutants that are in the definition.
+    members: list[int]
 
 
 class RunAssignment(TypedDict):
@@ -93,18 +97,10 @@ class RunAssignment(TypedDict):
     #: Flaky tests, whose failures do not count.
     tolerate: list[str]
     mutant: Mutant | None
-    #: Whether pytest may be kept from collecting the other tests.
-    narrows: bool
-    #: Whether it may then also leave their files unloaded.
-    skips_other_files: bool
-    tracks_calls: bool
     test_cpu_seconds: float | None
     #: Whether the fixtures that are set up already must be left for the leader.
-    borrows: bool
-    checks_ending: bool
-    #: The real function whose loops a control must be watched in, as its mutant was.
-    watched: Watched | None
-    state_to_digest: list[int]
+    keeps_fixtures: bool
+    counts_loop: str | None
 
 
 class AdvanceAssignment(TypedDict):
@@ -112,6 +108,10 @@ class AdvanceAssignment(TypedDict):
 
     assignment: Literal["advance"]
     tests: list[str]
+    tolerate: list[str]
+    carried: list[Carried]
+    #: For child processes: the scratch file that holds each module with all that is carried in it.
+    overlays: dict[str, str]
 
 
 class LeaderRequest(TypedDict):
@@ -122,30 +122,16 @@ Assignment = BaselineAssignment | RunAssignment | AdvanceAssignment
 LeaderAssignment = AdvanceAssignment | LeaderRequest
 
 
-class Visit(TypedDict):
-    path: str
-    line: int
-    tests: list[int]
-
-
-class Calls(TypedDict, total=False):
-    """The functions that a run entered. It is empty if they are not known."""
-
-    entered: dict[str, list[int]]
-    visits: list[Visit]
-    unseen: list[int]
-
-
-class RunReport(Calls):
+class RunReport(TypedDict, total=False):
     """The SDK's `RunReport`. The adapter finds out by itself whether the mutant was loaded."""
 
     end: End
     test: str | None
-    file: str | None
     detail: str
     ran: int
-    writes: list[int]
-    state_digests: list[tuple[int, str]] | None
+    turns: int
+    loop_name: str | None
+    not_carried: list[int]
 
 
 class Failure(TypedDict, total=False):
@@ -175,9 +161,6 @@ class Test(TypedDict, total=False):
     uses_chance: bool
     leaves_thread: bool
     held: Held
-    writes: list[int]
-    fixtures: list[int]
-    reads: list[int]
 
 
 class Credit(TypedDict, total=False):

@@ -41,6 +41,10 @@ class Stopping:
         #: Set by the first test. Until then there is nothing to tear down.
         self.has_fixtures = False
         self.end_at_once: Callable[[], None] = lambda: os._exit(1)
+        #: Gets the frame that is running at a limit, and what stops it. It may put that off, to count turns.
+        self.at_limit: Callable[[FrameType | None, Callable[[FrameType | None], None]], None] = (
+            lambda frame, stop: stop(frame)
+        )
         self._manner_file = os.path.join(scratch, "stop")
 
     def listen(self) -> None:
@@ -55,6 +59,12 @@ class Stopping:
 
     def _on_signal(self, _signal: int, frame: FrameType | None) -> None:
         self.is_asked = True
+        if self._is_at_limit():
+            self.at_limit(frame, self._stop)
+        else:
+            self._stop(frame)
+
+    def _stop(self, frame: FrameType | None) -> None:
         if not self.has_fixtures:
             self.end_at_once()
         if self._is_at_limit():

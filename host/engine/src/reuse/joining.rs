@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use sm_sdk::{Baseline, Held, Reach, Status, Test};
-
-use crate::{Allowance, Schedule};
+use sm_sdk::{Held, Reach, Status, Test};
 
 /// Where the tests of the old baseline and of the partial one are in the whole.
 #[derive(Default)]
@@ -17,9 +15,9 @@ pub struct Joined {
 }
 
 impl Joined {
-    /// Puts the `old` tests in the places of the known ones among `tests`. `written` is all the state that they write.
+    /// Puts the `old` tests in the places of the known ones among `tests`.
     /// `None` if something may have changed how those go.
-    pub fn new(old: &[Test], tests: &mut Vec<Test>, written: &BTreeSet<usize>) -> Option<Self> {
+    pub fn new(old: &[Test], tests: &mut Vec<Test>) -> Option<Self> {
         let by_digest: HashMap<_, _> = old.iter().map(|test| &test.digest).zip(0..).collect();
         let mut joined = Self { of_old: vec![None; old.len()], ..Self::default() };
         for test in std::mem::take(tests) {
@@ -36,10 +34,7 @@ impl Joined {
                 continue;
             }
             let held = same.map(|index| &old[index]).or(tests.last()).map_or(Held::Nothing, |like| like.held);
-            if test.status == Status::Failed
-                || test.held > held
-                || test.writes.iter().any(|state| !written.contains(state))
-            {
+            if test.status == Status::Failed || test.held > held {
                 return None;
             }
             joined.origins.push(same);
@@ -52,22 +47,6 @@ impl Joined {
         let loads_alike =
             old.iter().chain(&*tests).all(|test| test.group.is_some() || files.contains(&test.file));
         (loads_alike && kept.is_sorted()).then_some(joined)
-    }
-
-    /// The old indexes of the tests that should have run too, for what they share with one that has changed or gone.
-    pub fn missing(&self, old: &Schedule<'_>, whole: &Baseline) -> Vec<usize> {
-        let (now, tests) = (Schedule::new(whole, Allowance::default()), &whole.tests);
-        let kept: BTreeSet<_> = self.origins.iter().flatten().copied().collect();
-        let gone = Vec::from_iter((0..old.test_count()).filter(|test| !kept.contains(test)));
-        let has_changed = |&test: &usize| {
-            self.origins[test].is_none_or(|origin| {
-                tests[test].writes.iter().any(|state| !old.test(origin).writes.contains(state))
-            })
-        };
-        let changed = Vec::from_iter((0..tests.len()).filter(has_changed));
-        let of_changed = now.leaning_on(changed).into_iter().filter_map(|test| self.origins[test]);
-        let of_gone = if gone.is_empty() { Vec::new() } else { old.leaning_on(gone) };
-        of_changed.chain(of_gone).filter(|&test| self.of_old[test].is_some()).collect()
     }
 
     /// Gives `reach`, which is of the partial baseline, the indexes of the whole.

@@ -22,7 +22,7 @@ pub struct Outline {
 pub struct Function {
     pub text: u64,
     /// The hash of all that can be seen of it without running its body.
-    pub facade: u64,
+    pub visible: u64,
 }
 
 /// The outermost functions of `module`, each with its index.
@@ -41,7 +41,7 @@ impl Outline {
             let text = |span: Span| module.text.get(span.range());
             let whole = syntax.definition.unwrap_or(syntax.span);
             let header = text((whole.start..syntax.header.end).into());
-            (unit, Function { text: hash(text(syntax.span)), facade: hash((header, &syntax.facade)) })
+            (unit, Function { text: hash(text(syntax.span)), visible: hash((header, &syntax.facade)) })
         };
         Self { top: hash(top(module)), functions: functions(module).map(function).collect() }
     }

@@ -5,10 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 use sm_model::Outcome;
 
-use super::footprint::Footprint;
-use super::keys::{Key, Stretches};
 use super::outline::Unit;
 use super::state::{Input, State};
+
+/// What a test is known by.
+type Key = u64;
 
 /// One thing to remember. A store keeps these in order, and need not look inside.
 #[derive(Clone, Serialize, Deserialize)]
@@ -48,12 +49,16 @@ pub(super) struct Record {
     /// The path of its module, its outermost function, and the hash of that function's text.
     pub place: (String, Unit, u64),
     pub version: u64,
-    pub footprint: Footprint,
     pub outcome: Outcome,
-    /// Among the version's tests, those that a survivor has met, or those without which any other outcome falls.
-    pub tests: Stretches,
-    /// The key and the name of the test that killed it.
-    pub killer: Option<(Key, String)>,
+    pub killer: Option<Killer>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Killer {
+    pub id: String,
+    pub name: String,
+    /// The hash of all the tests of its group, if it has one.
+    pub group: Option<u64>,
 }
 
 /// The entries of earlier commands, with only the last record of each mutation.

@@ -1,7 +1,7 @@
 //! The last baseline, which stands for the tests that no change since can reach.
 //!
-//! The others run without the tests before them, and so may go another way than in the whole suite. At any sign of
-//! that, the whole suite runs.
+//! That is exact where the tests come in groups. Otherwise the tests that do run lack those before them, and such a
+//! baseline serves only for a first answer.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -16,8 +16,6 @@ use super::outline::{Unit, functions};
 use super::state::{Input, Sources, State};
 use crate::{Allowance, Batch, Schedule, Store, probes};
 
-/// The tests that ran may turn out to lean on others, or others on them. Those join them, so many times at most.
-const MOST_ROUNDS: usize = 3;
 /// If the tests to run take more than this share of the suite's time, they may as well all run.
 const MOST_SHARE: f64 = 0.6;
 
@@ -88,6 +86,11 @@ impl Remembered {
         Some(remembered)
     }
 
+    /// Whether a baseline that is made from this one is as good as a whole one.
+    pub fn is_exact(&self) -> bool {
+        Schedule::new(&self.baseline, Allowance::default()).has_groups()
+    }
+
     /// What the tests depended on then. A baseline that is made from this one depends on that too.
     pub fn inputs(&self) -> impl Iterator<Item = Input> {
         let modules = self.state.modules.keys().cloned().map(Input::Content);
@@ -96,50 +99,34 @@ impl Remembered {
 
     /// The baseline of `modules`, for which only some tests have run. `None` if they must all run.
     ///
-    /// `measure` is given what is [known](sm_sdk::BaselineRequest::known), and the state which that writes.
+    /// `measure` is given what is [known](sm_sdk::BaselineRequest::known).
     pub fn update<E>(
         &self,
         modules: &[Module],
         (folder, prefix): (&Path, &str),
         store: &dyn Store,
-        mut measure: impl FnMut(Vec<String>, Vec<usize>) -> Result<Option<Baseline>, E>,
+        measure: impl FnOnce(Vec<String>) -> Result<Option<Baseline>, E>,
     ) -> Result<Option<Baseline>, E> {
         let Some((changed, stale)) = self.stale_tests(modules, prefix, store) else { return Ok(None) };
         let (old, schedule) = (&self.baseline.tests, Schedule::new(&self.baseline, Allowance::default()));
-        let written = BTreeSet::from_iter(old.iter().flat_map(|test| test.writes.iter().copied()));
-        let mut to_run = BTreeSet::from_iter(schedule.leaning_on(stale));
-        for _ in 0..MOST_ROUNDS {
-            if schedule.seconds(&Batch::Only(Vec::from_iter(to_run.clone())))
-                > MOST_SHARE * schedule.seconds(&Batch::ALL)
-            {
-                break;
-            }
-            let known = (0..old.len()).filter(|test| !to_run.contains(test)).map(|test| &old[test]);
-            let known =
-                BTreeSet::from_iter(known.map(|test| test.group.as_ref().unwrap_or(&test.digest).clone()));
-            let Some(mut new) = measure(Vec::from_iter(known), Vec::from_iter(written.iter().copied()))?
-            else {
-                break;
-            };
-            let Some(joined) = Joined::new(old, &mut new.tests, &written) else { break };
-            let missing = joined.missing(&schedule, &new);
-            if !missing.is_empty() {
-                to_run.extend(missing);
-                continue;
-            }
-            new.memory_bytes = new.memory_bytes.max(self.baseline.memory_bytes);
-            new.files_written.extend(self.baseline.files_written.iter().map(|file| folder.join(file)));
-            new.permits = Vec::from_iter(BTreeSet::from_iter(
-                new.permits.iter().chain(&self.baseline.permits).cloned(),
-            ));
-            new.files_written.sort();
-            new.files_written.dedup();
-            let join = |module: &Module| {
-                self.join_coverage(module, new.coverage.get_mut(module.path_in(prefix))?, &joined, &changed)
-            };
-            return Ok(modules.iter().try_for_each(join).map(|()| new));
+        let to_run = schedule.complete(stale);
+        if schedule.seconds(&Batch::Only(to_run.clone())) > MOST_SHARE * schedule.seconds(&Batch::ALL) {
+            return Ok(None);
         }
-        Ok(None)
+        let known = (0..old.len()).filter(|test| to_run.binary_search(test).is_err()).map(|test| &old[test]);
+        let known =
+            BTreeSet::from_iter(known.map(|test| test.group.as_ref().unwrap_or(&test.digest).clone()));
+        let Some(mut new) = measure(Vec::from_iter(known))? else { return Ok(None) };
+        let Some(joined) = Joined::new(old, &mut new.tests) else { return Ok(None) };
+        new.memory_bytes = new.memory_bytes.max(self.baseline.memory_bytes);
+        let written = self.baseline.files_written.iter().map(|file| folder.join(file));
+        new.files_written = Vec::from_iter(BTreeSet::from_iter(written.chain(new.files_written)));
+        new.permits =
+            Vec::from_iter(BTreeSet::from_iter(self.baseline.permits.iter().cloned().chain(new.permits)));
+        let join = |module: &Module| {
+            self.join_coverage(module, new.coverage.get_mut(module.path_in(prefix))?, &joined, &changed)
+        };
+        Ok(modules.iter().try_for_each(join).map(|()| new))
     }
 
     /// The units that have changed, and the old tests that may go another way. `None` if any test may.

@@ -21,6 +21,8 @@ pub enum Input {
     Names,
     /// The names of those that hold no code.
     DataNames,
+    /// The value of a variable that differs from one terminal or CI run to the next.
+    Variable(String),
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -30,6 +32,17 @@ pub struct State {
     pub inputs: Vec<(Input, String)>,
     /// The mapped modules that the tests load, each with the hash of its file.
     pub modules: BTreeMap<String, (String, Outline)>,
+}
+
+impl State {
+    /// Whether it knows each file that is read now. A file that is loaded for the first time may change any test.
+    pub fn has_all(&self, inputs: &[Input]) -> bool {
+        let known = BTreeSet::from_iter(self.inputs.iter().map(|(input, _)| input));
+        inputs.iter().all(|input| match input {
+            Input::Content(path) => known.contains(input) || self.modules.contains_key(path),
+            _ => true,
+        })
+    }
 }
 
 /// How the mapped modules differ from an earlier state.
@@ -90,7 +103,7 @@ impl<'a> Sources<'a> {
             }
             let now = self.outline(path).filter(|now| now.top == before.top)?;
             for (unit, was) in &before.functions {
-                let is = now.functions.get(unit).filter(|is| is.facade == was.facade)?;
+                let is = now.functions.get(unit).filter(|is| is.visible == was.visible)?;
                 changes.units.extend((is.text != was.text).then_some(unit));
             }
             changes.units.insert(hash(path));

@@ -1,14 +1,13 @@
 //! The engine's rules, tested against runners that follow a script and against simulated suites.
 
 mod judging;
-mod remembering;
 mod reusing;
 mod simulation;
 
 use std::sync::Mutex;
 
 use sm_model::{Focus, Module, Outcome, sample};
-use sm_sdk::{Baseline, Coverage, Reach, Run, RunReport, Status, Test};
+use sm_sdk::{Baseline, Coverage, End, Overlay, Reach, Run, RunReport, Status, Test};
 
 use crate::{
     Allowance, Entry, Events, Input, Interrupted, Options, Past, Runner, Store, probes, try_mutants,
@@ -17,6 +16,16 @@ use crate::{
 impl<F: FnMut(&Run) -> RunReport + Send> Runner for F {
     fn run(&mut self, run: Run) -> Result<RunReport, Interrupted> {
         Ok(self(&run))
+    }
+
+    /// The script sees the written mutants as carried ones, in a fresh run.
+    fn run_written(
+        &mut self,
+        mutants: &[Overlay],
+        skip: &[String],
+        run: Run,
+    ) -> Result<RunReport, Interrupted> {
+        Ok(self(&Run { carried: mutants.to_vec(), skip: skip.to_vec(), ..run }))
     }
 }
 
@@ -67,7 +76,7 @@ struct Scene {
     baseline: Baseline,
     focus: Focus,
     isolate: bool,
-    most_wanted: Option<Focus>,
+    always_selects: bool,
     may_postpone: bool,
 }
 
@@ -95,13 +104,14 @@ impl Scene {
             Coverage { reach: probes(&module).into_iter().map(reach).collect(), ..Default::default() };
         let tests = (0..calls.len()).map(test).collect();
         let coverage = [("m".into(), coverage)].into();
-        let baseline = Baseline { tests, coverage, offers_leader: true, ..Default::default() };
+        let baseline =
+            Baseline { tests, coverage, offers_leader: true, leader_carries: true, ..Default::default() };
         Self {
             module,
             baseline,
             focus: Focus::default(),
             isolate: false,
-            most_wanted: None,
+            always_selects: true,
             may_postpone: false,
         }
     }
@@ -114,9 +124,9 @@ impl Scene {
             prefix: "",
             allowance: Allowance::default(),
             isolate: self.isolate,
-            always_selects: true,
+            always_selects: self.always_selects,
             is_crowded: false,
-            most_wanted: self.most_wanted.as_ref(),
+            most_wanted: None,
             may_postpone: self.may_postpone,
         };
         let mut modules = [self.module.clone()];
@@ -131,9 +141,33 @@ impl Scene {
         (0..self.baseline.tests.len()).filter(|&test| is_wanted(&self.baseline.tests[test].id)).collect()
     }
 
-    /// The index of the function that `run` has a mutant of.
-    fn mutated(&self, run: &Run) -> Option<usize> {
-        let edited = run.overlay.as_ref()?.edits[0].span;
-        self.module.nodes.iter().position(|node| node.syntax.span.contains(edited))
+    /// The indexes of the functions that `run` has mutants of.
+    fn mutated(&self, run: &Run) -> Vec<usize> {
+        let function = |mutant: &Overlay| {
+            self.module.nodes.iter().position(|node| node.syntax.span.contains(mutant.edits[0].span))
+        };
+        run.overlay
+            .iter()
+            .chain(&run.carried)
+            .filter(|mutant| mutant.edits[0].text == "-")
+            .filter_map(function)
+            .collect()
     }
+
+    /// What comes of `run`, if it ends as `end` says for the first of its tests for which that is no pass.
+    fn report(&self, run: &Run, mut end: impl FnMut(usize) -> End) -> RunReport {
+        let mut report = RunReport { end: End::Passed, start: run.start, loaded: true, ..Default::default() };
+        for test in self.tests_of(run) {
+            let (end, id) = (end(test), &self.baseline.tests[test].id);
+            report.ran += 1;
+            if end != End::Passed && !run.tolerate.contains(id) {
+                return RunReport { end, test: Some(id.clone()), ..report };
+            }
+        }
+        report
+    }
+}
+
+fn killer(outcome: &Option<Outcome>) -> Option<&str> {
+    if let Some(Outcome::Killed { test, .. }) = outcome { test.as_deref() } else { None }
 }

@@ -1,106 +1,57 @@
-//! Which outcomes outlive an edit.
+//! What a command takes over from the one before.
 
-use sm_sdk::{End, Run, RunReport, Visit};
+use sm_sdk::{End, Lead, Run, Start};
 
-use super::{Memory, Scene};
+use super::{Memory, Scene, killer};
 
-/// `killed` and `survivor` each call `helper` in one of their tests. `other` calls nothing.
-const TEXT: &str =
-    "LIMIT = 1\ndef killed\n  a + b\ndef survivor\n  c + d\ndef helper\n  one\ndef other\n  e + f\n";
-const CALLS: [&[usize]; 4] = [&[0, 2], &[1], &[1, 2], &[3]];
+/// `t0` kills the mutant of `f`. That of `g` survives `t1` and `t2`.
+const TEXT: &str = "def f\n  a + b\ndef g\n  a + b\ndef h\n  x\n";
+const CALLS: &[&[usize]] = &[&[0], &[1], &[1, 2]];
 
-/// Maps `scene`, and gives each run of a mutant as its function's name and its tests.
-fn runs(scene: &Scene, store: &Memory, tracks_calls: bool) -> Vec<String> {
-    let mut log = Vec::new();
+/// Each run with a mutant that `scene` takes, with `store`: the functions, and the tests or else `whole`.
+fn runs(scene: &Scene, store: &Memory) -> Vec<String> {
+    let mut runs = Vec::new();
     let runner = |run: &Run| {
-        let (tests, mutated) = (scene.tests_of(run), scene.mutated(run));
-        log.extend(mutated.map(|node| format!("{} {tests:?}", scene.module.nodes[node].name)));
-        let visit = |(place, node): (usize, &usize)| {
-            let line = scene.module.line(scene.module.nodes[*node].syntax.span.start);
-            Visit { path: "m".into(), line, tests: vec![place], ..Default::default() }
-        };
-        let calls = tests
-            .iter()
-            .enumerate()
-            .flat_map(|(place, &test)| CALLS[test].iter().map(move |node| (place, node)));
-        let killer = mutated.filter(|node| [0, 3].contains(node) && tests.contains(node));
-        RunReport {
-            end: if killer.is_some() { End::Failed } else { End::Passed },
-            test: killer.map(|test| format!("t{test}")),
-            ran: tests.len(),
-            loaded: true,
-            start: run.start,
-            entered: tracks_calls.then(Default::default),
-            visits: calls.map(visit).collect(),
-            ..Default::default()
+        let (mutated, tests) = (scene.mutated(run), scene.tests_of(run));
+        if !mutated.is_empty() && run.lead != Lead::Advance {
+            runs.push(format!(
+                "{mutated:?} {}",
+                if run.start == Start::Fresh { "whole".into() } else { format!("{tests:?}") }
+            ));
         }
+        scene.report(run, |test| if test == 0 && mutated.contains(&0) { End::Failed } else { End::Passed })
     };
-    assert_eq!(scene.outcomes(&mut [runner], store).iter().flatten().count(), 3);
-    log.sort();
-    log.dedup();
-    log
+    assert_eq!(killer(&scene.outcomes(&mut [runner], store)[0]), Some("t0"));
+    runs.sort();
+    runs.dedup();
+    runs
 }
 
-/// The runs that are needed after `old` becomes `new`, in an `environment`.
-fn runs_after(old: &str, new: &str, environment: &'static str, tracks_calls: bool) -> Vec<String> {
-    let text = TEXT.replace(old, new);
-    runs(&Scene::new(&text, &CALLS), &first_map(tracks_calls).next(environment, &text), tracks_calls)
-}
-
-fn first_map(tracks_calls: bool) -> Memory {
-    let store = Memory::default().next("same", TEXT);
-    runs(&Scene::new(TEXT, &CALLS), &store, tracks_calls);
-    store
-}
-
-fn functions(runs: Vec<String>) -> Vec<String> {
-    let mut names: Vec<_> = runs.iter().map(|run| run.split(' ').next().unwrap().to_owned()).collect();
-    names.dedup();
-    names
+fn runs_after(environment: &'static str, text: &str, change: impl Fn(&mut Scene)) -> Vec<String> {
+    let (store, mut scene) = (Memory::default().next("one", TEXT), Scene::new(text, CALLS));
+    assert_eq!(runs(&Scene::new(TEXT, CALLS), &store), ["[0] [0]", "[1] [1, 2]", "[1] whole"]);
+    change(&mut scene);
+    runs(&scene, &store.next(environment, text))
 }
 
 #[test]
-fn with_no_edit_nothing_runs() {
-    assert_eq!(runs_after("", "", "same", true), [""; 0]);
+fn with_no_change_nothing_runs() {
+    assert!(runs_after("one", TEXT, |_| {}).is_empty());
 }
 
 #[test]
-fn an_edit_undoes_the_kills_that_entered_it_and_rechecks_a_survivor_with_the_tests_that_do() {
-    assert_eq!(runs_after("one", "two\n  three", "same", true), ["killed [0]", "survivor [2]"]);
+fn after_an_edit_a_kill_is_confirmed_and_a_survivor_meets_the_tests_that_run_the_edit_and_then_all() {
+    let expected = ["[0] [0, 1, 2]", "[1] [2]", "[1] whole"];
+    assert_eq!(runs_after("one", &TEXT.replace('x', "y"), |_| {}), expected);
+    assert_eq!(runs_after("one", TEXT, |scene| scene.baseline.tests[2].digest += "edited"), expected);
 }
 
 #[test]
-fn an_edit_undoes_the_outcomes_of_its_own_function() {
-    assert_eq!(functions(runs_after("+ f", "+ g", "same", true)), ["other"]);
+fn in_another_environment_a_survivor_is_searched_anew() {
+    assert_eq!(runs_after("other", TEXT, |_| {}), ["[0] [0, 1, 2]", "[1] [1, 2]", "[1] whole"]);
 }
 
 #[test]
-fn any_other_change_and_a_run_whose_calls_are_unknown_undo_everything() {
-    let all = ["killed", "other", "survivor"];
-    assert_eq!(functions(runs_after("LIMIT = 1", "LIMIT = 2", "same", true)), all);
-    assert_eq!(functions(runs_after("", "", "another", true)), all);
-    assert_eq!(functions(runs_after("one", "two", "same", false)), all);
-}
-
-#[test]
-fn an_outcome_that_is_not_known_is_not_kept() {
-    let (scene, store) = (Scene::new(TEXT, &CALLS), Memory::default().next("same", TEXT));
-    scene.outcomes(&mut [|_: &Run| RunReport::default()], &store);
-    assert_eq!(functions(runs(&scene, &store.next("same", TEXT), true)).len(), 3);
-}
-
-#[test]
-fn a_new_function_undoes_only_what_names_it() {
-    assert_eq!(runs_after("e + f\n", "e + f\n\n# New.\ndef new\n  one\n", "same", true), [""; 0]);
-    assert_eq!(functions(runs_after("e + f\n", "e + f\ndef e\n  one\n", "same", true)), ["other"]);
-}
-
-#[test]
-fn a_changed_test_undoes_its_own_kills_and_meets_the_survivors_that_it_runs() {
-    let after = |test: usize| {
-        let mut scene = Scene::new(TEXT, &CALLS);
-        scene.baseline.tests[test].digest = "another".into();
-        runs(&scene, &first_map(true).next("same", TEXT), true)
-    };
-    assert_eq!([after(0), after(1)], [["killed [0]"], ["survivor [1]"]]);
+fn a_first_answer_only_searches() {
+    assert_eq!(runs_after("one", &TEXT.replace('x', "y"), |scene| scene.may_postpone = true), ["[1] [2]"]);
 }

@@ -5,6 +5,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use super::{Copier, Verbatim, remove};
 use crate::Moment;
@@ -23,14 +24,16 @@ pub(crate) struct Files {
     pub hears_all: bool,
     /// For each checkpoint, what had been touched then. That is kept in a folder of the checkpoint's name.
     checkpoints: HashMap<String, BTreeSet<PathBuf>>,
+    /// The files that are taken to hold this in the moment.
+    edited: Vec<(PathBuf, Vec<u8>)>,
 }
 
 impl Files {
     pub fn new(slot: Slot, hears_all: bool) -> io::Result<Self> {
         fs::create_dir_all(&slot.folder)?;
-        let (copier, (moment, touched, checkpoints)) =
+        let (copier, (moment, touched, checkpoints, edited)) =
             (Copier::load(&slot.folder.with_extension("equal")), Default::default());
-        Ok(Self { slot, copier, moment, touched, hears_all, checkpoints })
+        Ok(Self { slot, copier, moment, touched, hears_all, checkpoints, edited })
     }
 
     pub fn moment(&self) -> Option<&Arc<Moment>> {
@@ -59,7 +62,27 @@ impl Files {
             Verbatim::Moving { from: moment.folder(), to, settings: &settings },
             shared_part(path, [moment.folder(), to]),
         );
-        self.copier.copy(&moment.place_of(&path), &within(to, &path), &rule)
+        self.copier.copy(&moment.place_of(&path), &within(to, &path), &rule)?;
+        for (file, bytes) in self.edited.iter().filter(|(file, _)| file.starts_with(&path)) {
+            let (place, meta) = (within(to, file), moment.place_of(file).symlink_metadata()?);
+            if !meta.is_file() || shared_part(file, [to]) != *file {
+                return Err(io::Error::other(format!("{} is only linked", file.display())));
+            }
+            remove(&place).and_then(|()| fs::write(&place, bytes))?;
+            fs::set_permissions(&place, meta.permissions())?;
+            // Tools that keep compiled code go by the size, and by the time in whole seconds.
+            fs::File::open(&place)?
+                .set_modified(SystemTime::now().max(meta.modified()? + Duration::from_secs(2)))?;
+        }
+        Ok(())
+    }
+
+    /// Forgets each checkpoint, and makes them those of the moment with only these files `edited`.
+    pub fn start_anew(&mut self, edited: Vec<(PathBuf, Vec<u8>)>) -> io::Result<()> {
+        self.checkpoints.clear();
+        edited.iter().for_each(|(file, _)| self.touch(file.clone()));
+        self.edited = edited;
+        self.restore("")
     }
 
     pub fn touch(&mut self, path: PathBuf) {
@@ -124,8 +147,7 @@ fn shared_part<const N: usize>(path: &Path, copies: [&Path; N]) -> PathBuf {
 impl Drop for Files {
     /// What a mutant has written does not stay on the disk.
     fn drop(&mut self) {
-        self.checkpoints.clear();
-        let _ = self.restore("");
+        let _ = self.start_anew(Vec::new());
         let _ = remove(&self.slot.folder.with_extension("kept"));
     }
 }

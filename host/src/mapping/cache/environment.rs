@@ -76,7 +76,7 @@ impl Outline {
     }
 }
 
-fn is_volatile(name: &str) -> bool {
+pub fn is_volatile(name: &str) -> bool {
     let matches =
         |pattern: &str| pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix));
     VOLATILE.split_whitespace().any(matches)

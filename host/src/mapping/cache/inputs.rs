@@ -11,6 +11,7 @@ use sm_model::digest;
 use sm_sdk::Baseline;
 use sm_sdk::process::{entries, stamps};
 
+use super::environment::is_volatile;
 use crate::project::context::Context;
 use crate::project::frozen::redirected_outputs;
 use crate::project::scope::Job;
@@ -77,6 +78,7 @@ impl<'a> Inputs<'a> {
                     .filter_map(|entry| Some(entry.file_name()?.to_string_lossy().into_owned()));
                 names(all.filter(|name| !self.context.walker.foreign_folders.contains(name)).collect())
             }
+            Input::Variable(name) => short_digest(format!("{:?}", std::env::var_os(name))),
             Input::Names => names(self.files.keys().cloned().collect()),
             Input::DataNames => {
                 names(self.files.keys().filter(|path| !self.is_code(path)).cloned().collect())
@@ -95,6 +97,19 @@ impl<'a> Inputs<'a> {
     ///
     /// `opened` are the project's files that any program has opened meanwhile, if that is known.
     pub fn of(&self, baseline: &Baseline, opened: Option<Vec<PathBuf>>) -> BTreeSet<Input> {
+        let mut inputs = self.files_of(baseline, opened);
+        let read = inputs
+            .iter()
+            .filter_map(|input| if let Input::Content(path) = input { Some(path.clone()) } else { None });
+        let tests = baseline.tests.iter().map(|test| tree::join(&self.job.prefix, &test.file));
+        let paths = BTreeSet::from_iter(read.chain(tests).chain(self.modules()));
+        for path in paths.iter().filter(|path| self.files.contains_key(*path)) {
+            inputs.extend(volatile_variables_in(&content(&self.root.join(path))).map(Input::Variable));
+        }
+        inputs
+    }
+
+    fn files_of(&self, baseline: &Baseline, opened: Option<Vec<PathBuf>>) -> BTreeSet<Input> {
         let name = |file: &PathBuf| self.job.name_of(self.root, file);
         let opened = opened.map(|files| BTreeSet::from_iter(files.iter().map(name)));
         let mut inputs: BTreeSet<_> = baseline.files_read.iter().map(name).map(Input::Content).collect();
@@ -131,6 +146,13 @@ impl<'a> Inputs<'a> {
     pub fn test_files(&self, baseline: &Baseline) -> impl Iterator<Item = String> {
         baseline.test_files.iter().map(|path| tree::join(&self.job.prefix, path))
     }
+}
+
+/// The variables that the environment's hash leaves out, and that `text` names. The tests may read those.
+fn volatile_variables_in(text: &[u8]) -> impl Iterator<Item = String> {
+    let words = text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    let names = words.filter(|word| word.len() > 2 && !word[..2].iter().any(u8::is_ascii_lowercase));
+    names.flat_map(str::from_utf8).filter(|name| is_volatile(name)).map(String::from)
 }
 
 /// Leaves out the folders of version control and of `sm`, where a test came into them by walking the folder above.

@@ -5,9 +5,9 @@ mod checksum;
 mod environment;
 mod inputs;
 mod outcomes;
+mod recent;
 mod recording;
 mod results;
-mod shelf;
 
 use std::path::{Path, PathBuf};
 
@@ -65,7 +65,7 @@ impl<'a> Cache<'a> {
         let file = state.join("environments").join(suite_name(self.job));
         let last = std::fs::read_to_string(&file).ok().and_then(|line| checksum::from_line::<Outline>(&line));
         let names = Vec::from_iter(last.iter().flat_map(|last| outline.changed_variables(last))).join(", ");
-        if !names.is_empty() && shelf::latest_first(&folder).is_empty() {
+        if !names.is_empty() && recent::latest_first(&folder).is_empty() {
             self.context
                 .console
                 .note(&format!("the cache starts anew, since these variables have changed: {names}"));
@@ -104,7 +104,7 @@ impl<'a> Cache<'a> {
     /// The latest such result under this rubric, whatever else has changed since.
     pub fn outdated_result(&self, focus: &Focus) -> Option<JobResult> {
         let results = self.results()?;
-        let folders = shelf::latest_first(results.folder.parent()?);
+        let folders = recent::latest_first(results.folder.parent()?);
         folders.iter().find_map(|folder| Results { folder, ..results.clone() }.find(focus, |_| true))
     }
 
@@ -133,7 +133,7 @@ fn suite_name(job: &Job) -> String {
 fn own_folder(suite: &Path, environment: &str, job: &Job) -> Option<PathBuf> {
     let of_checkout = suite.join(&digest(environment)[..16]);
     if !of_checkout.exists() {
-        shelf::latest_first(suite)
+        recent::latest_first(suite)
             .iter()
             .skip(KEPT_ENVIRONMENTS - 1)
             .for_each(|old| drop(std::fs::remove_dir_all(old)));

@@ -10,7 +10,7 @@ use super::Cache;
 use super::checksum::{from_line, to_line};
 use super::inputs::Inputs;
 use super::outcomes::{self, OutcomeFile};
-use super::shelf::Shelf;
+use super::recent::RecentFiles;
 use crate::error::Result;
 use crate::mapping::pool::SessionPool;
 
@@ -26,6 +26,8 @@ pub struct Recording<'a> {
     file: Option<OutcomeFile>,
     /// What the tests depend on, once the baseline has shown that.
     inputs: BTreeSet<Input>,
+    /// Whether the baseline serves only for a first answer, of which nothing is kept.
+    pub is_provisional: bool,
 }
 
 impl<'a> Recording<'a> {
@@ -33,7 +35,7 @@ impl<'a> Recording<'a> {
         let entries =
             Vec::from_iter(cache.folders().flat_map(|folder| outcomes::read(&folder.join(OUTCOMES))));
         let (past, inputs) = (entries.iter().cloned().collect(), BTreeSet::new());
-        let mut recording = Self { cache, past, file: None, inputs };
+        let mut recording = Self { cache, past, file: None, inputs, is_provisional: false };
         if let Some(folder) = cache.folder.as_ref().filter(|_| cache.basis.is_some()) {
             recording.file = Some(OutcomeFile::open(folder.join(OUTCOMES), entries));
         }
@@ -48,11 +50,15 @@ impl<'a> Recording<'a> {
     pub fn measure(&mut self, pool: &mut SessionPool, modules: &[Module]) -> Result<Baseline> {
         let Cache { context, job, .. } = self.cache;
         self.inputs.clear();
-        if let Some(last) = self.last_baseline(modules).filter(|_| !context.config.isolate) {
-            let measure = |known, state| pool.measure_some(known, state);
+        self.is_provisional = false;
+        let will_do =
+            |last: &Remembered| !context.config.isolate && (last.is_exact() || context.may_postpone);
+        if let Some(last) = self.last_baseline(modules).filter(will_do) {
+            let measure = |known| pool.measure_some(known);
             if let Some(baseline) = last.update(modules, (&job.project.root, &job.prefix), self, measure)? {
                 context.console.detail("only the tests that a change can reach have run on the real code");
                 self.inputs.extend(last.inputs());
+                self.is_provisional = !last.is_exact();
                 return Ok(baseline);
             }
         }
@@ -63,8 +69,8 @@ impl<'a> Recording<'a> {
     fn last_baseline(&self, modules: &[Module]) -> Option<Remembered> {
         self.at_start()?;
         let folders = Vec::from_iter(self.cache.folders());
-        let shelves = folders.iter().rev().map(|folder| Shelf { folder, extension: BASELINES });
-        let all = shelves.flat_map(|shelf| shelf.labelled::<BTreeSet<String>>());
+        let places = folders.iter().rev().map(|folder| RecentFiles { folder, extension: BASELINES });
+        let all = places.flat_map(|files| files.labelled::<BTreeSet<String>>());
         let (_, mut lines) =
             all.min_by_key(|(paths, _)| modules.iter().any(|module| !paths.contains(&module.path)))?;
         from_line(&lines.next()?)
@@ -77,16 +83,16 @@ impl<'a> Recording<'a> {
         };
         self.inputs.extend(inputs.of(baseline, pool.files_opened()));
         let remembered = Remembered::new(modules, baseline, (&job.project.root, &job.prefix), self);
-        if let Some(remembered) = remembered {
+        if let Some(remembered) = remembered.filter(|_| !self.is_provisional) {
             let label = to_line(&BTreeSet::from_iter(modules.iter().map(|module| &module.path)));
-            let shelf = Shelf { folder, extension: BASELINES };
-            self.cache.mention_failure(shelf.put(&label, label.clone() + &to_line(&remembered)));
+            let files = RecentFiles { folder, extension: BASELINES };
+            self.cache.mention_failure(files.put(&label, label.clone() + &to_line(&remembered)));
         }
     }
 
     /// Ends it. It gives all that a whole result would rest on, unless one of those changed while the tests ran.
     pub fn finish(mut self, baseline: &Baseline, pool: &SessionPool) -> Option<Vec<(Input, String)>> {
-        let (inputs, file) = (self.at_start()?, self.file.take()?);
+        let (inputs, file) = (self.at_start()?, self.file.take().filter(|_| !self.is_provisional)?);
         // A mutant may have read files that the real code does not.
         let all = &inputs.of(baseline, pool.files_opened()) | &self.inputs;
         let (changed, same): (BTreeSet<_>, BTreeSet<_>) =
@@ -120,7 +126,7 @@ impl Store for Recording<'_> {
     }
 
     fn add(&self, entry: Entry) {
-        if let Some(file) = &self.file {
+        if let Some(file) = self.file.as_ref().filter(|_| !self.is_provisional) {
             file.add(entry);
         }
     }

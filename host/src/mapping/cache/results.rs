@@ -9,7 +9,7 @@ use sm_engine::Input;
 use sm_model::{Focus, LeftOut, Module, SuiteSummary};
 
 use super::checksum::{from_line, to_line};
-use super::shelf::Shelf;
+use super::recent::RecentFiles;
 use crate::error::Result;
 use crate::project::scope::Job;
 
@@ -45,8 +45,8 @@ pub struct Results<'a> {
 }
 
 impl Results<'_> {
-    fn shelf(&self) -> Shelf<'_> {
-        Shelf { folder: self.folder, extension: "findings" }
+    fn files(&self) -> RecentFiles<'_> {
+        RecentFiles { folder: self.folder, extension: "findings" }
     }
 
     fn targets(&self) -> BTreeSet<(String, String)> {
@@ -58,7 +58,7 @@ impl Results<'_> {
         let (targets, name) = (self.targets(), |focus: &Focus| json!(focus).to_string());
         let wider = [Focus::default(), Focus { verdicts_only: focus.verdicts_only, ..Focus::default() }];
         let can_narrow = focus.shard.is_none() && focus.mutants.is_none();
-        self.shelf().labelled().find_map(|(label, mut lines): (Label, _)| {
+        self.files().labelled().find_map(|(label, mut lines): (Label, _)| {
             let serves = label.targets == targets && label.focus == name(focus)
                 || can_narrow
                     && label.targets.is_superset(&targets)
@@ -89,10 +89,10 @@ impl Results<'_> {
         let name = json!([&targets, &focus]).to_string();
         let label = Label { settings: self.settings.clone(), inputs, targets, focus, modules };
         let lines = [to_line(&label), to_line(result)].into_iter().chain(result.modules.iter().map(to_line));
-        self.shelf().put(&name, lines.collect())
+        self.files().put(&name, lines.collect())
     }
 
     pub fn forget_all(&self) {
-        self.shelf().keep_only(0);
+        self.files().keep_only(0);
     }
 }

@@ -116,9 +116,9 @@ fn try_each(verifier: &Verifier<'_>, submissions: &[&Submission<'_>]) -> Result<
     let mut effects: Vec<_> = sm_engine::on_each(&mut vec![(); lanes], lane)?.into_iter().flatten().collect();
     effects.sort_by_key(|(index, _)| *index);
     // Two that shared something may have failed each other.
-    let suspects = effects.iter().filter(|(_, effect)| effect.is_exclusive).count();
+    let exclusive = effects.iter().filter(|(_, effect)| effect.is_exclusive).count();
     let settle = |(index, effect): (usize, Effect)| {
-        if lanes > 1 && suspects > 1 && effect.is_exclusive {
+        if lanes > 1 && exclusive > 1 && effect.is_exclusive {
             verifier.effect_of(&[submissions[index]], workers)
         } else {
             Ok(effect)

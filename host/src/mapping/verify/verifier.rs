@@ -81,10 +81,10 @@ impl Verifier<'_> {
         let (tests, new_tests) = (&baseline.tests, new_tests(&baseline.tests, suite));
         let is_in_joined_file =
             |index: &usize| job.candidates.iter().any(|file| file.path == tests[*index].file);
-        let suspects =
+        let to_repeat =
             if only_adds { new_tests.clone() } else { (0..tests.len()).filter(is_in_joined_file).collect() };
         let mut effect = Effect {
-            red: self.find_flake(&mut pool, &baseline, suspects)?,
+            red: self.find_flake(&mut pool, &baseline, to_repeat)?,
             has_new_test: new_tests.iter().any(|&test| tests[test].status == Status::Passed),
             is_exclusive: tests.iter().any(|test| test.exclusive),
             ..Effect::default()
@@ -149,12 +149,12 @@ impl Verifier<'_> {
         Ok((job, only_adds))
     }
 
-    /// Runs `suspects` again and again, and says how they failed if they did.
+    /// Runs `tests` again and again, and says how they failed if they did.
     fn find_flake(
         &self,
         pool: &mut SessionPool,
         baseline: &Baseline,
-        suspects: Vec<usize>,
+        tests: Vec<usize>,
     ) -> Result<Option<String>> {
         let schedule = Schedule::new(baseline, self.context.config.limits);
         let mut first_failure = |batch: Batch| -> Result<Option<(usize, RunReport)>> {
@@ -171,7 +171,7 @@ impl Verifier<'_> {
             }
             Ok(None)
         };
-        let failure = match first_failure(Batch::Only(schedule.complete(suspects)))? {
+        let failure = match first_failure(Batch::Only(schedule.complete(tests)))? {
             // A test may need those before it, so a failure in the first round only widens the run to all of them.
             Some((0, _)) => first_failure(Batch::ALL)?,
             failure => failure,
@@ -197,11 +197,11 @@ impl Verifier<'_> {
     }
 }
 
-/// Whether one of the `new` tests leaves state that a later, old test reads.
+/// Whether an old test comes after one of the `new` tests, and so meets whatever that leaves.
 fn leave_state_for_others(tests: &[Test], new: &[usize]) -> bool {
     new.iter().any(|&writer| {
-        let mut later = (writer + 1..tests.len()).filter(|index| !new.contains(index));
-        later.any(|reader| tests[reader].reads.iter().any(|state| tests[writer].writes.contains(state)))
+        (writer + 1..tests.len())
+            .any(|later| !new.contains(&later) && tests[later].group == tests[writer].group)
     })
 }
 

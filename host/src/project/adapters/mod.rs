@@ -7,6 +7,7 @@ mod paths;
 pub mod scaffold;
 mod session;
 mod standby;
+mod written;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -71,7 +71,7 @@ impl Paths<'_> {
 
     pub fn report(self, mut report: RunReport) -> RunReport {
         self.replace_in(&mut report.test, IN_ID);
-        self.replace_in(report.file.iter_mut().chain([&mut report.detail]), "");
+        self.replace_in([&mut report.detail], "");
         report
     }
 

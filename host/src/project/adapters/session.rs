@@ -2,23 +2,27 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use serde::de::DeserializeOwned;
 use sm_engine::{Interrupted, Runner};
 use sm_sandbox::{Access, Code, Moment, Permits, Sandbox};
 use sm_sdk::abi::Request;
-use sm_sdk::{Baseline, BaselineRequest, End, Lead, Run, RunReport, Start, Suite};
+use sm_sdk::{Baseline, BaselineRequest, End, Lead, Overlay, Run, RunReport, Start, Suite};
 use tempfile::TempDir;
 
 use super::Adapter;
 use super::opened::Opened;
 use super::paths::Paths;
-use crate::error::{Kind, Result};
+use super::written;
+use crate::error::{Error, Kind, Result};
 use crate::output::Console;
 use crate::project::frozen::cannot_copy;
 use crate::system::files;
 use crate::system::interrupt::{Interrupt, Listener};
+
+/// What the system says of a full disk. The test may have made room again, as it tore down.
+const NO_SPACE: &str = "no space left on device";
 
 /// What the sessions of one suite have in common.
 #[derive(Clone)]
@@ -34,6 +38,11 @@ pub struct Session {
     adapter: Arc<Adapter>,
     id: u64,
     cancel: Arc<Listener>,
+    is_cancelled: Arc<AtomicBool>,
+    /// What it was opened with.
+    suite: Suite,
+    /// Whether the adapter has it open. After a run on edited files, it is opened again only when needed.
+    is_open: bool,
     /// It is watched only for the cache.
     opened: Option<Opened>,
     sandbox: Sandbox,
@@ -54,10 +63,17 @@ impl Session {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (id, to_cancel, scratch) =
             (NEXT_ID.fetch_add(1, Ordering::Relaxed), adapter.clone(), files::scratch()?);
+        let is_cancelled = Arc::new(AtomicBool::new(false));
         Ok(Self {
             adapter: adapter.clone(),
             id,
-            cancel: Arc::new(move || drop(to_cancel.ask::<()>(&Request::Cancel { session: id }))),
+            is_cancelled: is_cancelled.clone(),
+            cancel: Arc::new(move || {
+                is_cancelled.store(true, Ordering::SeqCst);
+                drop(to_cancel.ask::<()>(&Request::Cancel { session: id }));
+            }),
+            suite: Suite::default(),
+            is_open: false,
             opened: None,
             sandbox: Sandbox::open(moment, scratch.path(), access).map_err(cannot_copy)?,
             moment: None,
@@ -77,6 +93,7 @@ impl Session {
         interrupt: &Interrupt,
     ) -> Result<()> {
         self.put_to_use(setting, suite.cache.is_some(), console, interrupt)?;
+        self.suite = suite.clone();
         self.connect(suite)
     }
 
@@ -99,6 +116,7 @@ impl Session {
         interrupt: &Interrupt,
     ) -> Result<()> {
         self.put_to_use(setting, suite.cache.is_some(), console, interrupt)?;
+        self.suite = suite.clone();
         self.ask(Request::Begin { session: self.id, modules: suite.modules.clone() })
     }
 
@@ -129,11 +147,27 @@ impl Session {
         interrupt.check()
     }
 
-    fn connect(&self, suite: Suite) -> Result<()> {
+    fn connect(&mut self, suite: Suite) -> Result<()> {
         let suite = Suite { scratch: self.scratch.path().to_owned(), ..self.paths()?.suite(suite) };
         self.sandbox.work_in(&suite.project.root);
         self.ask::<()>(Request::Open { session: self.id, suite })?;
+        self.is_open = true;
+        if self.is_cancelled.load(Ordering::SeqCst) {
+            (self.cancel)();
+        }
         self.sandbox.keep_by_default().map_err(cannot_copy)
+    }
+
+    /// Has the adapter end its workers, and shows the warnings that it has left.
+    fn disconnect(&mut self) {
+        self.sandbox.begin(if self.may_hold_mutant { Code::Mutant { has_turn: true } } else { Code::Real });
+        let _ = self.ask::<()>(Request::Close { session: self.id });
+        (self.is_open, self.may_hold_mutant, self.leaves_files) = (false, false, false);
+        let Some(console) = &self.console else { return };
+        let lines =
+            std::fs::read_to_string(self.scratch.path().join(sm_sdk::WARNINGS_FILE)).unwrap_or_default();
+        let warnings = lines.lines().flat_map(serde_json::from_str::<String>);
+        warnings.for_each(|warning| console.warn(&self.with_real_paths(&warning)));
     }
 
     fn paths(&self) -> Result<Paths<'_>> {
@@ -179,11 +213,40 @@ impl Session {
     }
 
     pub fn run(&mut self, run: Run) -> Result<RunReport> {
+        if !self.is_open {
+            self.sandbox.start_anew(Vec::new()).map_err(cannot_copy)?;
+            self.connect(Suite { measures: false, ..self.suite.clone() })?;
+        }
         if !std::mem::replace(&mut self.leaves_files, run.leaves_files) && run.lead == Lead::None {
             self.sandbox.restore_by_default().map_err(cannot_copy)?;
         }
         self.may_hold_mutant &= run.start != Start::Fresh;
-        let has_mutant = run.overlay.is_some() || self.may_hold_mutant;
+        self.may_hold_mutant |= !run.carried.is_empty();
+        let (has_mutant, lead) = (run.overlay.is_some() || self.may_hold_mutant, run.lead);
+        let report = self.run_as(run, has_mutant)?;
+        self.may_hold_mutant =
+            self.may_hold_mutant && lead != Lead::Dismiss || has_mutant && report.shared_process;
+        Ok(report)
+    }
+
+    /// Makes `run` in a new session, on files that have the `mutants` written into them.
+    fn run_written(&mut self, mutants: &[Overlay], skip: &[String], run: Run) -> Result<RunReport> {
+        let Some(edited) = written::files(&self.suite, self.paths()?.moment, mutants) else {
+            return Ok(RunReport { end: End::NotSelected, ..Default::default() });
+        };
+        self.disconnect();
+        self.sandbox.start_anew(edited).map_err(cannot_copy)?;
+        let has_mutant = !mutants.iter().flat_map(|mutant| &mutant.edits).all(written::is_harmless);
+        self.sandbox.begin(Code::Mutant { has_turn: !run.shares_nothing });
+        let skip = [&self.suite.skip, skip].concat();
+        let opened = self.connect(Suite { modules: Vec::new(), measures: false, skip, ..self.suite.clone() });
+        let report = opened.and_then(|()| self.run_as(run, has_mutant));
+        self.may_hold_mutant = has_mutant;
+        self.disconnect();
+        report
+    }
+
+    fn run_as(&self, run: Run, has_mutant: bool) -> Result<RunReport> {
         self.sandbox.begin(if has_mutant {
             Code::Mutant { has_turn: !run.shares_nothing }
         } else {
@@ -192,7 +255,11 @@ impl Session {
         let answer = self.ask(Request::Run { session: self.id, run: self.paths()?.run(run) });
         let failure = answer.as_ref().map_or("", |report: &RunReport| &report.detail);
         let (refusal, report) = (self.sandbox.end(failure), self.paths()?.report(answer?));
-        self.may_hold_mutant |= has_mutant && report.shared_process;
+        if report.end != End::Passed
+            && (self.sandbox.is_disk_full() || report.detail.to_lowercase().contains(NO_SPACE))
+        {
+            return Ok(RunReport { end: End::Fault, detail: "the disk is full".into(), ..report });
+        }
         // Whatever followed a refusal may be the refusal's doing, and not the mutant's.
         Ok(refusal.into_iter().fold(report, |report, detail| RunReport {
             end: End::Refused,
@@ -204,21 +271,28 @@ impl Session {
 
 impl Runner for Session {
     fn run(&mut self, run: Run) -> std::result::Result<RunReport, Interrupted> {
-        Session::run(self, run).or_else(|error| match error.kind {
-            Kind::Interrupted => Err(Interrupted),
-            _ => Ok(RunReport { end: End::Fault, detail: error.message, ..Default::default() }),
-        })
+        Session::run(self, run).or_else(as_fault)
+    }
+
+    fn run_written(
+        &mut self,
+        mutants: &[Overlay],
+        skip: &[String],
+        run: Run,
+    ) -> std::result::Result<RunReport, Interrupted> {
+        Session::run_written(self, mutants, skip, run).or_else(as_fault)
+    }
+}
+
+fn as_fault(error: Error) -> std::result::Result<RunReport, Interrupted> {
+    match error.kind {
+        Kind::Interrupted => Err(Interrupted),
+        _ => Ok(RunReport { end: End::Fault, detail: error.message, ..Default::default() }),
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.sandbox.begin(if self.may_hold_mutant { Code::Mutant { has_turn: true } } else { Code::Real });
-        let _ = self.ask::<()>(Request::Close { session: self.id });
-        let Some(console) = &self.console else { return };
-        let lines =
-            std::fs::read_to_string(self.scratch.path().join(sm_sdk::WARNINGS_FILE)).unwrap_or_default();
-        let warnings = lines.lines().flat_map(serde_json::from_str::<String>);
-        warnings.for_each(|warning| console.warn(&self.with_real_paths(&warning)));
+        self.disconnect();
     }
 }

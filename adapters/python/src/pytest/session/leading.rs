@@ -8,9 +8,17 @@ use super::{PytestSession, into_report};
 
 impl PytestSession {
     pub(super) fn advance(&mut self, run: &Run) -> Result<RunReport> {
-        let assignment = Assignment::Advance { tests: run.tests.as_deref().unwrap_or_default() };
+        let assignment = Assignment::Advance {
+            tests: run.tests.as_deref().unwrap_or_default(),
+            tolerate: &run.tolerate,
+            carried: self.mutants.by_definition(&self.suite, &run.carried)?,
+            overlays: self.mutants.by_module(&self.suite, &run.carried)?,
+        };
         let leading = self.leading().map(|(start, _)| start);
-        for start in leading.map_or(vec![Start::Warm, Start::Reload], |start| vec![start]) {
+        for start in [Start::Warm, Start::Reload]
+            .into_iter()
+            .filter(|&start| leading.map_or(start >= run.start, |its| its == start))
+        {
             let Some(mut worker) = self.take_ready(start, run)? else { continue };
             let report = into_report(worker.lead(&assignment, run).inspect_err(|_| self.close(&mut worker))?)
                 .unwrap_or_default();

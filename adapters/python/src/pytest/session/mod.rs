@@ -1,7 +1,7 @@
 //! A session: a worker that has collected the tests, and slower ones for the mutants that it cannot take.
 
 mod leading;
-mod lines;
+mod mutants;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,17 +9,16 @@ use std::time::Instant;
 
 use sm_sdk::operators::{FOLLOW_PROCESSES, TIMING_TEST};
 use sm_sdk::process::{self, Answer, Readiness, Supervised, Supervisor, real_path};
-use sm_sdk::syntax::Tree;
 use sm_sdk::{
-    Baseline, BaselineRequest, Cancel, Edit, End, Error, Held, Lead, Limits, Overlay, Result, Run, RunReport,
-    Session, SourceFile, Start, Suite,
+    Baseline, BaselineRequest, Cancel, End, Error, Held, Lead, Limits, Result, Run, RunReport, Session,
+    SourceFile, Start, Suite,
 };
 
-use super::protocol::{Assignment, Message, Mutant, Settings, Watched};
+use super::environment;
+use super::protocol::{Assignment, Message, Settings};
 use super::traceback::without_own_frames;
 use super::worker_files::{PACKAGE, SCRIPTS};
-use super::{definition, environment};
-use crate::syntax::parse_tree;
+use mutants::Mutants;
 
 pub struct PytestSession {
     suite: Suite,
@@ -34,10 +33,7 @@ pub struct PytestSession {
     loaded_worker: Option<u32>,
     /// The path of each module, by its real path.
     paths: BTreeMap<PathBuf, String>,
-    /// Whether pytest still finds a test when it is told to pass over the others. Some plugins rename them.
-    narrows: bool,
-    /// The module that was mutated last.
-    parsed: Option<(String, Tree)>,
+    mutants: Mutants,
 }
 
 impl PytestSession {
@@ -60,8 +56,7 @@ impl PytestSession {
             startup_seconds: None,
             workers: BTreeMap::new(),
             loaded_worker: None,
-            narrows: true,
-            parsed: None,
+            mutants: Mutants::default(),
         };
         let warm = session.spawn(Start::Warm)?;
         session.workers.insert(Start::Warm, Some(warm));
@@ -155,37 +150,16 @@ impl PytestSession {
             tests: run.tests.as_deref(),
             skip: &run.skip,
             tolerate: &run.tolerate,
-            mutant: run.overlay.as_ref().map(|overlay| self.mutant(overlay)).transpose()?.map(Box::new),
-            narrows: self.narrows,
-            skips_other_files: run.skips_other_files,
-            tracks_calls: run.trace,
-            test_cpu_seconds: run.limits.test_cpu_seconds,
-            borrows: run.lead == Lead::Borrow,
-            checks_ending: run.checks_ending,
-            state_to_digest: &run.state_to_digest,
-            watched: run
-                .control_for
+            mutant: run
+                .overlay
                 .as_ref()
-                .map(|overlay| self.place_of(overlay))
+                .map(|overlay| self.mutants.one(&self.suite, overlay))
                 .transpose()?
                 .map(Box::new),
+            test_cpu_seconds: run.limits.test_cpu_seconds,
+            keeps_fixtures: run.lead == Lead::Borrow,
+            counts_loop: run.counts_loop.as_deref(),
         })
-    }
-
-    fn mutant(&mut self, overlay: &Overlay) -> Result<Mutant> {
-        let mutated = Edit::apply(&overlay.edits, self.suite.module(&overlay.path)?)?;
-        let text = process::stash(&self.suite.scratch, "mutant", &mutated)?;
-        Ok(Mutant { place: self.place_of(overlay)?, text })
-    }
-
-    fn place_of(&mut self, Overlay { path, edits, .. }: &Overlay) -> Result<Watched> {
-        let text = self.suite.module(path)?;
-        let (_, tree) = match self.parsed.take().filter(|(parsed, _)| parsed == path) {
-            Some(parsed) => self.parsed.insert(parsed),
-            None => self.parsed.insert((path.clone(), parse_tree(path, text)?)),
-        };
-        let file = real_path(&self.suite.project.root, path);
-        Ok(Watched { file, definition: definition::around(tree, text, edits) })
     }
 
     /// Starts `run` in the warmest way that it and the project allow.
@@ -203,11 +177,7 @@ impl PytestSession {
                 (Start::Warm, Lead::Fork | Lead::Borrow) => self.run_from_leader(&assignment, run)?,
                 _ => self.run_forked(start, &assignment, run)?,
             };
-            if let Some(mut report) = report {
-                if start == Start::Reload && report.end == End::NotSelected && self.narrows {
-                    return self.run_unnarrowed(run);
-                }
-                self.translate(&mut report, run);
+            if let Some(report) = report {
                 return Ok(RunReport { start, ..report });
             }
         }
@@ -218,7 +188,7 @@ impl PytestSession {
             self.suite
                 .warn(&format!("pytest imports {path} as it starts, so some mutants take a slower way"));
         }
-        Ok(RunReport { start: Start::Fresh, entered: None, ..self.run_fresh(&assignment, run)? })
+        Ok(RunReport { start: Start::Fresh, ..self.run_fresh(&assignment, run)? })
     }
 
     /// Runs `assignment` in a fork, or gives `None` if it needs a colder start.
@@ -291,14 +261,6 @@ impl PytestSession {
         }
     }
 
-    /// Tells a test that a mutant has taken away from one that narrowing cannot find.
-    fn run_unnarrowed(&mut self, run: &Run) -> Result<RunReport> {
-        self.narrows = false;
-        let report = self.run_tests(run)?;
-        self.narrows = report.end == End::NotSelected;
-        Ok(report)
-    }
-
     fn run_fresh(&self, assignment: &Assignment<'_>, run: &Run) -> Result<RunReport> {
         // Tests may draw names for what they keep on a server, where the same names would be taken already.
         let mut worker = self.spawn_with(Start::Fresh, run.shares_nothing)?;
@@ -320,8 +282,7 @@ fn into_report(answer: Answer<Message>) -> Option<RunReport> {
             Some(RunReport { detail: "the worker spoke out of turn".into(), ..Default::default() })
         }
         Answer::Stopped(report, Some(Message::Done { report: last })) => {
-            let RunReport { entered, visits, unseen, .. } = last;
-            Some(RunReport { entered, visits, unseen, ..*report })
+            Some(RunReport { turns: last.turns, loop_name: last.loop_name, ..*report })
         }
         Answer::Stopped(report, _) => Some(*report),
     }
@@ -359,7 +320,6 @@ impl Session for PytestSession {
             timing_probes: names("probes"),
             follows_processes: request.operators.has(FOLLOW_PROCESSES),
             known: &request.known,
-            known_state: &request.known_state,
         };
         let run = Run { limits: Limits::wall(request.wall_seconds), ..Default::default() };
         let measurement = match worker.work(&assignment, &run).inspect_err(|_| self.close(&mut worker))? {
@@ -375,7 +335,7 @@ impl Session for PytestSession {
             .iter_mut()
             .filter(|_| !can_fork)
             .for_each(|test| test.held = test.held.max(Held::Private));
-        Ok(Baseline { startup_seconds, loads_for_each_run: !can_fork, ..baseline })
+        Ok(Baseline { startup_seconds, leader_carries: true, ..baseline })
     }
 
     fn run(&mut self, run: &Run) -> Result<RunReport> {

@@ -14,12 +14,11 @@ from ..guard import asking
 from ..protocol import printable
 from ..run.threads import python_threads
 from ..start_up import StartUp
-from ..state import State
 from ..unpatched import __builtins__, os  # noqa: F401
 from .failure import FailureDescriber
 from .holding import Holdings
 from .lines import LOAD, Lines, Recorder
-from .names import function_of, has_set_up, has_set_up_hooks
+from .names import has_set_up, has_set_up_hooks
 from .report import Observed
 
 Wrapper = Generator[None, Any, None]
@@ -28,17 +27,14 @@ Wrapper = Generator[None, Any, None]
 class Baseline:
     """A pytest plugin. Contexts are `t3` for test 3 itself, `u3` for what ran for it, and `f3` for a wide fixture."""
 
-    def __init__(self, start_up: StartUp, items: dict[str, pytest.Item], state: State, *, may_monitor: bool) -> None:
+    def __init__(self, start_up: StartUp, items: dict[str, pytest.Item], *, may_monitor: bool) -> None:
         loader, fallback = start_up.loader, start_up.settings["fallback"]
         self._start_up, self._loader, self._fallback = start_up, loader, fallback
         self.tests = [Observed(test, item) for test, item in items.items()]
         self._index = 0
         self._has_hooks = True
         self._describer = FailureDescriber()
-        self._state = state
         self._fixtures: dict[Any, str] = {}
-        #: For the context of each wide fixture of the project's, a name that stays the same from run to run.
-        self._own_fixtures: dict[str, str] = {}
         self._fixture_seconds: dict[str, float] = defaultdict(float)
         self._recorder = start_up.recorder
         if self._recorder is None and loader.targets:
@@ -63,11 +59,8 @@ class Baseline:
             if self._recorder:
                 children.record_until_exit(self._loader, self._fallback, self._recorder.context)
 
-        hooks.on_write, hooks.on_read, hooks.on_activity = self._on_write, on_read, self._on_activity
+        hooks.on_read, hooks.on_activity = on_read, self._on_activity
         os.register_at_fork(after_in_child=on_fork)
-
-    def _on_write(self, file: str) -> None:
-        self.tests[self._index].writes.add(file)
 
     def _on_activity(self, activity: str) -> None:
         test = self.tests[self._index]
@@ -117,7 +110,6 @@ class Baseline:
                     channel.end_stopped(pytest.ExitCode.INTERRUPTED)
         stopping.has_fixtures = False
         for test in self.tests:
-            test.own_fixtures = {self._own_fixtures[fixture] for fixture in test.fixtures & self._own_fixtures.keys()}
             test.shared_seconds = sum(self._fixture_seconds[fixture] for fixture in test.fixtures)
             test.seconds = max(test.seconds, 0) + test.shared_seconds
         return self._recorder.finish() if self._recorder else {}
@@ -131,7 +123,6 @@ class Baseline:
         test.imports = len(self._loader.loaded) > loaded
         sources = (self._loader.real(file) for file in test.reads if file.endswith(".py"))
         test.is_opaque = not test.imports and not self._loader.targets.isdisjoint(sources)
-        test.writes.update(self._state.changes())
         self._hear_children(test)
         test.leaves_thread = not threads >= python_threads()
         test.held = self._holdings.after_test(was_exclusive=test.exclusive)
@@ -143,8 +134,6 @@ class Baseline:
                 test.unseen_processes -= 1
             elif kind == "read" and on_read:
                 on_read(file)
-            elif kind == "wrote":
-                self._on_write(file)
             else:
                 self._on_activity(kind)
         # Where the kernel tells the host what a program shares, the host has such tests take turns if they must.
@@ -180,25 +169,20 @@ class Baseline:
         context = self._fixtures.setdefault(fixturedef, f"f{len(self._fixtures)}")
         test = self.tests[self._index]
         test.fixtures.add(context)
-        if (function := function_of(fixturedef.func)) and self._loader.has_loaded(function.__code__.co_filename):
-            self._own_fixtures[context] = f"{function.__module__}.{function.__qualname__}"
         started, shared_uses = clock_gettime(CLOCK_MONOTONIC), self._shared_uses
         self._enter(context)
-        outcome = yield
+        yield
         self._leave(context)
         seconds = clock_gettime(CLOCK_MONOTONIC) - started
         if self._shared_uses > shared_uses:
             self._holdings.shared_fixtures.add(fixturedef)
         test.seconds -= seconds
         self._fixture_seconds[context] = max(self._fixture_seconds[context], seconds)
-        if outcome.excinfo is None:
-            self._state.watch_fixture(fixturedef, fixturedef.argname, outcome.get_result())
         # Finalizers run in reverse, so this one runs before the fixture's own teardown.
         fixturedef.addfinalizer(lambda: self._enter(context))
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         if fixturedef in self._fixtures:
-            self._state.forget_fixture(fixturedef)
             self._holdings.shared_fixtures.discard(fixturedef)
             self._leave(self._fixtures[fixturedef])
 

@@ -2,13 +2,10 @@
 
 import os
 import platform
-import re
 import resource
 import sys
-import tokenize
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cache
 
 import pytest
 
@@ -16,11 +13,10 @@ from .. import children, compat
 from ..guard.hooks import uses_database_driver
 from ..protocol import BaselineAssignment, Credit, Failure, Held, MeasuredModule, Measurement, Test, printable
 from ..start_up import StartUp
-from ..state import OF_THE_PROCESS, number_of
 from .copies import other_copy
 from .counting import Counter
 from .lines import LOAD, Lines
-from .names import Vocabulary, is_timing_test, names_chance
+from .names import is_timing_test, names_chance
 
 
 @dataclass
@@ -45,14 +41,10 @@ class Observed:
     #: Whether it opened the file of a target, other than to import it.
     is_opaque: bool = False
     held: Held = "nothing"
-    writes: set[str] = field(default_factory=set)
-    #: The files that it read, and the numbers of the state that it may have.
+    #: The files that it read.
     reads: set[str] = field(default_factory=set)
-    state_read: set[int] = field(default_factory=set)
     #: The contexts of the wide fixtures that it uses.
     fixtures: set[str] = field(default_factory=set)
-    #: The names of those of them that are the project's own.
-    own_fixtures: set[str] = field(default_factory=set)
 
 
 def measurement(
@@ -84,7 +76,6 @@ def measurement(
     if loader.targets and uses_database_driver():
         compat.warnings.append("the tests load a database driver, so mutants take turns, which is slower")
     _spread_exclusiveness(tests)
-    _find_readers(tests, in_tests, Vocabulary(loader), set(assignment["known_state"]))
     return {
         "tests": [_describe(test, loader.root, assignment) for test in tests],
         "modules": modules,
@@ -135,23 +126,6 @@ def _spread_exclusiveness(tests: list[Observed]) -> None:
             test.exclusive |= first_users.setdefault(fixture, test).exclusive
 
 
-def _find_readers(tests: list[Observed], in_tests: Lines, vocabulary: Vocabulary, known_state: set[int]) -> None:
-    """A test may read a piece of state if it, or a line that it ran, names it. Its other reads are dropped."""
-    written = known_state.union(*(map(number_of, test.writes) for test in tests))
-    number = cache(number_of)
-    for test in tests if written else ():
-        names = set() if test.status == "known" else vocabulary.of_test(test.item)
-        named = written if names is None else map(number, test.reads | names | OF_THE_PROCESS)
-        test.state_read = written.intersection(named)
-    for file, contexts in in_tests.items() if written else ():
-        with tokenize.open(file) as stream:
-            in_lines = (written.intersection(map(number, re.findall(r"\w+", line))) for line in stream)
-            naming = {line: state for line, state in enumerate(in_lines, 1) if state}
-        for context, lines in contexts.items() if naming else ():
-            if context[:1] in ("t", "u"):
-                tests[int(context[1:])].state_read.update(*(naming[line] for line in naming.keys() & lines))
-
-
 def _describe(test: Observed, root: str, assignment: BaselineAssignment) -> Test:
     item = test.item
     identity: Test = {"id": test.id, "name": printable(item.nodeid), "digest": test.digest, "status": test.status}
@@ -172,7 +146,4 @@ def _describe(test: Observed, root: str, assignment: BaselineAssignment) -> Test
         "uses_chance": test.starts_threads or names_chance(item),
         "held": test.held,
         "leaves_thread": test.leaves_thread,
-        "writes": sorted(map(number_of, test.writes)),
-        "fixtures": sorted(map(number_of, test.own_fixtures)),
-        "reads": sorted(test.state_read),
     }

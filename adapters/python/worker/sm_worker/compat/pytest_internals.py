@@ -55,7 +55,7 @@ def tear_down_all(session: pytest.Session) -> None:
         session.config.hook.pytest_sessionfinish(session=session, exitstatus=pytest.ExitCode.INTERRUPTED)
 
 
-def can_borrow() -> bool:
+def can_keep_fixtures() -> bool:
     """Whether `tear_down_to` and `finish_fixture` work."""
     return _CAN_TEAR_DOWN and hasattr(FixtureDef, "finish")
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any, Literal
 
-    Activity = Literal["shared", "process", "thread", "tracer"]
+    Activity = Literal["shared", "process", "thread"]
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
@@ -41,8 +41,6 @@ _ACTIVITIES: dict[str, Activity] = {
     "os.posix_spawn": "process",
     "_thread.start_new_thread": "thread",
     "_thread.start_joinable_thread": "thread",
-    "sys.settrace": "tracer",
-    "sys.setprofile": "tracer",
 }
 _EVENTS = frozenset({"open", "sqlite3.connect", "socket.bind", "socket.connect"} | {*_CHANGES, *_ACTIVITIES})
 #: These modules run programs such as `uname` and `ldconfig`, which change nothing.

@@ -45,8 +45,8 @@ class Loader:
         self.before_target: Callable[[], None] = lambda: None
         #: Called with the path of each target before it runs.
         self.on_target: Callable[[str], None] = lambda _file: None
-        #: Called with the code of each target that Python's own loader gives.
-        self.on_code: Callable[[CodeType], None] = lambda _code: None
+        #: May change the code of each target that Python's own loader gives.
+        self.rewrite: Callable[[str, CodeType], CodeType] = lambda _file, code: code
         #: The targets that were loaded in some other way.
         self.opaque: set[str] = set()
         #: Called when a target gets its overlay.
@@ -98,8 +98,8 @@ class Loader:
                 return self.compile(file, path, None, lambda source: loader.source_to_code(source, path))
             code = self.compile(file, path, "plain", lambda source: loader.source_to_code(source, path))
             if file in self.targets:
+                code = self.rewrite(file, code)
                 self.loaded[file].append(code)
-                self.on_code(code)
             return code
 
         def open_own_code(path: str) -> Any:

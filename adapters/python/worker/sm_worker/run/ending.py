@@ -1,4 +1,4 @@
-"""What can still fail a run after its last test: the project's hooks, and a thread that never ends."""
+"""What comes after the last test: the project's hooks, and its threads."""
 
 import atexit
 import contextlib
@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 import pytest
 
-from ..baseline.failure import summary
 from ..loading.loader import Loader
 from ..unpatched import __builtins__, os  # noqa: F401
 
@@ -44,57 +43,31 @@ class LastHooks:
     def pytest_unconfigure(self) -> None:
         self._config = None
 
+    def finish_session(self) -> None:
+        if session := self._session:
+            self._session = None
+            _call(
+                _own_hooks(session.config, "pytest_sessionfinish", self._loader),
+                session=session,
+                exitstatus=session.exitstatus,
+            )
+
     def run(self) -> None:
         """Calls those that have not been called. A failure changes nothing."""
         if self._process != os.getpid():
             return
         self._process = 0
-        if session := self._session:
-            hooks = _own_hooks(session.config, "pytest_sessionfinish", self._loader)
-            _failure_of(hooks, session=session, exitstatus=session.exitstatus)
+        self.finish_session()
         if config := self._config:
-            _failure_of(_own_hooks(config, "pytest_unconfigure", self._loader), config=config)
+            _call(_own_hooks(config, "pytest_unconfigure", self._loader), config=config)
         with contextlib.suppress(BaseException):
             atexit._run_exitfuncs()
 
 
-class Ending:
-    """Only the project's own hooks are called. Those of installed plugins write reports, or expect a whole run."""
-
-    def __init__(self, session: pytest.Session, loader: Loader, last_hooks: LastHooks) -> None:
-        self._session, self._last_hooks = session, last_hooks
-        self._finish = _own_hooks(session.config, "pytest_sessionfinish", loader)
-        # This is where a project stops the threads that loading has started. A process with those has no forks.
-        has_threads = threading.active_count() > 1
-        self._unconfigure = _own_hooks(session.config, "pytest_unconfigure", loader) if has_threads else None
-
-    def has_hooks(self) -> bool:
-        return self._finish is not None
-
-    def finish_session(self) -> str | None:
-        """Says how the hooks failed, if they did."""
-        session = self._session
-        session.exitstatus = pytest.ExitCode.OK
-        self._last_hooks.pytest_sessionfinish()
-        if self._unconfigure:
-            self._last_hooks.pytest_unconfigure()
-        failures = [
-            _failure_of(self._finish, session=session, exitstatus=pytest.ExitCode.OK),
-            f"pytest_sessionfinish set the exit code {int(session.exitstatus)}" if session.exitstatus else None,
-            _failure_of(self._unconfigure, config=session.config),
-        ]
-        return next(filter(None, failures), None)
-
-
-def _failure_of(hook: Callable[..., object] | None, **arguments: object) -> str | None:
-    try:
+def _call(hook: Callable[..., object] | None, **arguments: object) -> None:
+    with contextlib.suppress(BaseException):
         if hook:
             hook(**arguments)
-    except pytest.exit.Exception as error:
-        return summary(error) if error.returncode else None
-    except BaseException as error:  # noqa: BLE001 - whatever it raises makes pytest exit with an error.
-        return summary(error)
-    return None
 
 
 def _own_hooks(config: pytest.Config, name: str, loader: Loader) -> Callable[..., object] | None:

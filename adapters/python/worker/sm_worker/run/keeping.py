@@ -8,7 +8,7 @@ import pytest
 from ..compat.pytest_internals import finish_fixture, tear_down_to
 
 
-class Borrowing:
+class KeepingFixtures:
     """A pytest plugin. It sees to it that only the test's own fixtures, and those set up for it, are torn down."""
 
     def __init__(self, item: pytest.Item) -> None:

@@ -12,7 +12,7 @@ use crate::system::files;
 
 const KEPT: usize = 8;
 
-pub struct Shelf<'a> {
+pub struct RecentFiles<'a> {
     pub folder: &'a Path,
     pub extension: &'static str,
 }
@@ -23,7 +23,7 @@ pub fn latest_first(folder: &Path) -> Vec<PathBuf> {
     all
 }
 
-impl Shelf<'_> {
+impl RecentFiles<'_> {
     /// The latest first.
     fn files(&self) -> Vec<PathBuf> {
         let is_own = |file: &PathBuf| file.extension().is_some_and(|extension| extension == self.extension);

@@ -1,0 +1,80 @@
+"""Counts how often one run of one loop turns. A loop is known by its function, since a mutant may move its lines."""
+
+import inspect
+import signal
+import sys
+from collections.abc import Callable
+from time import monotonic
+from types import CodeType, FrameType
+from typing import Any
+
+from ..unpatched import __builtins__  # noqa: F401
+
+#: A late run is stopped once a loop has turned this often and has had the first time, and after the second in any case.
+_ENOUGH_TURNS = 100_000
+_LEAST_SECONDS, _MOST_SECONDS = 0.1, 1.5
+
+
+class Turns:
+    """`sandbox` is left out of a loop's name, since the control may run in another."""
+
+    def __init__(self, sandbox: str) -> None:
+        self.most = 0
+        self.loop_name: str | None = None
+        self._sandbox = sandbox
+        self._on_enough: Callable[[], None] = lambda: None
+
+    def count_in(self, name: str) -> None:
+        """Counts in each call of the function with this `name`."""
+        sys.settrace(lambda frame, *_: self._counter_of(frame) if self._name(frame.f_code) == name else None)
+
+    def count_and_stop(self, frame: FrameType | None, stop: Callable[[FrameType | None], None]) -> None:
+        """Counts in the frames that are running, and in the generators that those resume, and then calls `stop`."""
+        started = monotonic()
+
+        def end(_signal: object = None, _frame: object = None) -> None:
+            self.leave_off()
+            stop(sys._getframe(1))
+
+        def end_in_time() -> None:
+            if monotonic() - started > _LEAST_SECONDS:
+                end()
+
+        self._on_enough = end_in_time
+        signal.signal(signal.SIGALRM, end)
+        signal.setitimer(signal.ITIMER_REAL, _MOST_SECONDS)
+        while frame:
+            frame.f_trace, frame = self._counter(), frame.f_back
+        sys.settrace(lambda new, *_: self._counter_of(new) if new.f_code.co_flags & inspect.CO_GENERATOR else None)
+
+    def leave_off(self) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        sys.settrace(None)
+
+    def _name(self, code: CodeType) -> str:
+        return f"{code.co_filename.removeprefix(self._sandbox)}:{code.co_name}"
+
+    def _counter_of(self, frame: FrameType) -> Any:
+        """A generator that is resumed keeps its count."""
+        return frame.f_trace or self._counter()
+
+    def _counter(self) -> Any:
+        last, turns = -1, dict[int, int]()
+
+        def count(frame: FrameType, event: str, _argument: object) -> Any:
+            nonlocal last
+            if event == "line":
+                place, before = frame.f_lasti, last
+                last = place
+                if place <= before:
+                    turns[place] = number = turns.get(place, 0) + 1
+                    if number > self.most:
+                        self.most, self.loop_name = (
+                            number,
+                            self.loop_name if number & 1023 else self._name(frame.f_code),
+                        )
+                        if number >= _ENOUGH_TURNS and not number & 1023:
+                            self._on_enough()
+            return count
+
+        return count
