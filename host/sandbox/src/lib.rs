@@ -7,8 +7,10 @@
 //! 2. A [`Sandbox`] is one worker's copy of that moment, and a thread whose processes are confined to it.
 //! 3. The `kernel` stops each of those processes before it writes, connects or signals, and the `warden` decides.
 //! 4. [`Permits`] are what the real suite has done outside its sandbox. A mutant may do no more.
+//! 5. A connection to PostgreSQL is led to the sandbox's own clones, which `databases` keeps.
 
 mod copy;
+mod databases;
 mod kernel;
 mod moment;
 mod paths;
@@ -22,7 +24,7 @@ mod warden;
 pub use copy::Layout;
 pub use kernel::Protection;
 pub use moment::Moment;
-pub use sandbox::{Access, Sandbox};
+pub use sandbox::{Access, Sandbox, Sharing};
 pub use store::Store;
 pub use warden::{Code, Permits};
 

@@ -73,15 +73,15 @@ fn answer(warden: &mut Warden, verb: &[u8], argument: &Path) -> io::Result<()> {
         }
     };
     let act = match verb {
-        b"keep" => return warden.files.keep(&text),
-        b"restore" => return warden.files.restore(&text),
+        b"keep" => return warden.keep(&text),
+        b"restore" => return warden.restore(&text),
         b"write" => write(true, Needs::Either),
         b"create" => write(false, Needs::Nothing),
         b"replace" => write(false, Needs::Either),
         b"remove" => write(false, Needs::Something),
         b"link" => Act::LinkTo(argument.to_owned()),
         b"listen" => Act::Listen(None, Some(address())),
-        b"connect" => Act::Connect(None, address()),
+        b"connect" => Act::Connect(None, None, address()),
         b"start" => Act::Start,
         _ => Act::Unknown,
     };

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use sm_sdk::process::entries;
 
 use crate::copy::{Files, remove};
+use crate::databases::Databases;
 use crate::kernel::{Listener, allow_writes_only_in, end_processes_with};
 use crate::paths::within;
 use crate::requests::Requests;
@@ -32,6 +33,18 @@ pub struct Access {
     pub writable: Vec<PathBuf>,
     /// Whether the system's temporary folder is open even where Landlock alone guards it.
     pub opens_temporary: bool,
+    pub sharing: Sharing,
+}
+
+/// What the user has said of database servers that `sm` cannot clone.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Sharing {
+    #[default]
+    Refused,
+    /// Commands give each worker a part of its own.
+    ByCommands,
+    /// Mutants may use all databases as they are.
+    Accepted,
 }
 
 type Work = Box<dyn FnOnce() + Send>;
@@ -61,6 +74,8 @@ impl Sandbox {
             open.iter().map(|path| (path.clone(), true)).chain(closed.map(|path| (path.to_owned(), false)));
         let warden = Arc::new(Mutex::new(Warden {
             files: Files::new(slot, protection.asks)?,
+            databases: Databases::default(),
+            sharing: access.sharing,
             folder: folder.clone(),
             private: private.clone(),
             shared: shared.collect(),
@@ -106,7 +121,14 @@ impl Sandbox {
             remove(&entry)?;
         }
         std::fs::create_dir_all(self.scratch.join("tmp"))?;
-        lock(&self.warden).files.start_anew(edited)
+        let mut warden = lock(&self.warden);
+        warden.databases.clear();
+        warden.files.start_anew(edited)
+    }
+
+    /// Whether a run has written to a database that could not be put back, since a process that waits is connected to it.
+    pub fn is_spoiled(&self) -> bool {
+        lock(&self.warden).databases.is_spoiled()
     }
 
     /// Whether the disk that holds its files, or its temporary ones, has next to no room.
@@ -198,12 +220,12 @@ impl Sandbox {
 
     /// Notes the files as the adapter has made them ready, unless it puts them back itself.
     pub fn keep_by_default(&self) -> io::Result<()> {
-        if self.requests.has_restored() { Ok(()) } else { lock(&self.warden).files.keep(OPENED) }
+        if self.requests.has_restored() { Ok(()) } else { lock(&self.warden).keep(OPENED) }
     }
 
     /// Puts those files back, likewise.
     pub fn restore_by_default(&self) -> io::Result<()> {
-        if self.requests.has_restored() { Ok(()) } else { lock(&self.warden).files.restore(OPENED) }
+        if self.requests.has_restored() { Ok(()) } else { lock(&self.warden).restore(OPENED) }
     }
 }
 
@@ -211,6 +233,7 @@ impl Drop for Sandbox {
     /// A daemon that a test has started could write nothing from now on, and would mislead whoever found it running.
     fn drop(&mut self) {
         end_processes_with(&format!("TMPDIR={}/", self.scratch.display()));
+        lock(&self.warden).databases.close();
     }
 }
 

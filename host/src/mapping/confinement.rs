@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use sm_sandbox::{Access, Permits, Protection, Sandbox};
-use sm_sdk::Baseline;
+use sm_sandbox::{Access, Permits, Protection, Sandbox, Sharing};
+use sm_sdk::{Baseline, Held};
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::output::text::some_of;
 use crate::project::adapters::Setting;
 use crate::project::context::Context;
@@ -19,13 +19,23 @@ pub fn access<'a>(context: &Context, own: impl IntoIterator<Item = &'a Path>) ->
     let real = |folder: &Path| std::fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).ok();
     let (private, writable) =
         (own.into_iter().filter_map(real).collect(), context.config.writable_paths(&context.root));
-    Access { private, writable, opens_temporary: false }
+    let sharing = match &context.config {
+        config if config.shared_databases => Sharing::Accepted,
+        config if config.services.reset.is_some() => Sharing::ByCommands,
+        _ => Sharing::Refused,
+    };
+    Access { private, writable, opens_temporary: false, sharing }
 }
 
 /// Gives a suite that has failed more of what it may have lacked. Says whether there was anything to give.
 pub fn widen(context: &Context, setting: &mut Setting) -> bool {
-    let refused = std::mem::take(&mut setting.permits).refused();
-    let copied = refused.iter().filter(|path| setting.moment.always_copy(path)).count();
+    let (refused, exposed) = (setting.permits.refused(), setting.permits.exposed());
+    // A server that no relay could serve gets its connections as they are, in the next try.
+    let is_untried =
+        |(address, _): &&(String, String)| !setting.permits.shared(Sharing::Accepted).contains(address);
+    let copied = refused.iter().filter(|path| setting.moment.always_copy(path)).count()
+        + exposed.iter().filter(is_untried).count();
+    setting.permits = setting.permits.for_another_try();
     let Protection { landlock, asks } = Protection::here();
     if copied > 0
         || asks
@@ -36,6 +46,16 @@ pub fn widen(context: &Context, setting: &mut Setting) -> bool {
     }
     context.console.detail("the suite failed, so it runs again with the system's temporary folder open");
     true
+}
+
+/// Stops before any mutant if the suite uses a database that the workers cannot have to themselves.
+pub fn refuse_exposed_databases(Setting { access, permits, .. }: &Setting) -> Result<()> {
+    match permits.exposed().first().filter(|_| access.sharing == Sharing::Refused) {
+        Some((address, kind)) => Err(Error::input(format!("the tests use a database at {address} that mutants could change: {kind}")).hint(format!(
+            "give each worker its own with [services] in {FILE_NAME}, or set `shared_databases = true` if its data may be lost"
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Warns of whatever a green suite has met in its sandbox that a user would not expect.
@@ -53,7 +73,7 @@ pub fn mention(context: &Context, Setting { moment, access, permits, .. }: &Sett
         context.console.warn(&refusal);
     }
     let (sharing, all) = (baseline.tests.iter().filter(|test| test.exclusive).count(), baseline.tests.len());
-    let shared = permits.shared();
+    let shared = permits.shared(access.sharing);
     if sharing >= MANY_TESTS && 2 * sharing > all && context.config.workers() > 1 && !shared.is_empty() {
         context.console.warn(&format!(
             "{sharing} of {all} tests take turns, since the tests share {}",
@@ -78,8 +98,20 @@ pub fn explain(error: Error, permits: &Permits) -> Error {
 }
 
 /// The kernel sees what C code and other programs share, though not in which test.
-pub fn note_sharing(baseline: &mut Baseline, permits: &Permits) {
-    if !permits.shared().is_empty() {
+pub fn note_sharing(baseline: &mut Baseline, Setting { access, permits, .. }: &Setting) {
+    let is_by_commands = access.sharing == Sharing::ByCommands;
+    // Commands cannot put a server back as a leader has left it.
+    baseline.offers_leader &= !is_by_commands;
+    if permits.shared(access.sharing).is_empty() {
+        // What an adapter has seen the tests share is then each worker's own.
+        for test in baseline.tests.iter_mut().filter(|_| permits.has_any_clones() || is_by_commands) {
+            (test.exclusive, test.held) = (false, test.held.min(Held::Private));
+        }
+    } else {
+        // A driver in C connects out of an adapter's sight, and a leader may then hold its connection or its rows.
+        for test in baseline.tests.iter_mut().filter(|_| access.sharing == Sharing::Accepted) {
+            (test.exclusive, test.held) = (true, Held::Shared);
+        }
         baseline.tests.iter_mut().for_each(|test| test.exclusive |= test.starts_processes);
         let is_unexplained = !baseline.tests.iter().any(|test| test.exclusive);
         baseline.tests.iter_mut().for_each(|test| test.exclusive |= is_unexplained);

@@ -52,6 +52,7 @@ impl PoolSettings {
             moment: frozen.moment.clone(),
             access,
             permits: Permits::default(),
+            services: context.config.services.clone(),
         })
     }
 
@@ -169,6 +170,11 @@ impl SessionPool {
                 baseline.tests.iter().filter(|test| test.status == Status::Failed).collect();
             if failing.is_empty() {
                 check_that_a_test_passed(&baseline.tests, &skipped)?;
+                // The baseline may be made up from a cached one.
+                pool.setting.permits.add_lines(&baseline.permits);
+                if !settings.modules.is_empty() {
+                    confinement::refuse_exposed_databases(&pool.setting)?;
+                }
                 pool.find_sharing(&mut baseline)?;
                 confinement::mention(context, &pool.setting, &baseline);
                 return Ok(Measured { pool, baseline, skipped });
@@ -201,9 +207,7 @@ impl SessionPool {
 
     /// Where the adapter cannot see what tests share, runs the suite beside itself to find out.
     fn find_sharing(&mut self, baseline: &mut Baseline) -> Result<()> {
-        // The baseline may be made up from a cached one.
-        self.setting.permits.add_lines(&baseline.permits);
-        confinement::note_sharing(baseline, &self.setting.permits);
+        confinement::note_sharing(baseline, &self.setting);
         if !self.settings.job.adapter.description.detects_sharing && self.sessions.len() > 1 {
             let run = Run {
                 limits: Limits::wall(Some(10.0 + 10.0 * total_seconds(baseline))),

@@ -17,7 +17,7 @@ pub const FILE_NAME: &str = "sm.toml";
 pub const EXAMPLE: &str = include_str!("../../../sm.toml.example");
 
 /// The keys that a variable can set. Other `SM_*` variables belong to other programs.
-const FROM_ENVIRONMENT: [&str; 14] = [
+const FROM_ENVIRONMENT: [&str; 15] = [
     "sources",
     "tests",
     "exclude",
@@ -31,6 +31,7 @@ const FROM_ENVIRONMENT: [&str; 14] = [
     "runner",
     "runner_args",
     "writable",
+    "shared_databases",
     "limits",
 ];
 
@@ -59,6 +60,9 @@ pub struct Config {
     /// Paths outside the project that its tests may change.
     #[serde(deserialize_with = "one_or_many")]
     pub writable: Vec<String>,
+    /// Whether mutants may use the user's database servers as they are.
+    pub shared_databases: bool,
+    pub services: Services,
     pub limits: Allowance,
     /// Additions to the rubric's tables, by operator.
     pub tables: BTreeMap<String, Table>,
@@ -77,6 +81,15 @@ pub struct Config {
 pub enum RubricChoice {
     Version(u32),
     Named(String),
+}
+
+/// Shell commands for one worker's services. In them, and in `env`, `{worker}` is that worker's number.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Services {
+    pub set_up: Option<String>,
+    pub reset: Option<String>,
+    pub tear_down: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -136,6 +149,8 @@ impl Default for Config {
             runner_args: Vec::new(),
             env: BTreeMap::new(),
             writable: Vec::new(),
+            shared_databases: false,
+            services: Services::default(),
             limits: Allowance::default(),
             tables: BTreeMap::new(),
             ignore: Vec::new(),

@@ -162,7 +162,7 @@ class Plugin:
             self._leader.swapper.follow_tests()
             gc.freeze()
             return self._swap_in(self._leader.lead(items, session), self._leader.swapper)
-        is_holding = start_up.is_shared or start_up.has_written and forking.holds_files()
+        is_holding = start_up.is_shared or forking.holds_connections() or start_up.has_written and forking.holds_files()
         will_fork = not is_holding and forking.can_fork()
         if not will_fork and start_up.loader.targets:
             cause = "opens a file or a port" if is_holding else "may start a thread"

@@ -77,8 +77,11 @@ const CALLS: &[(c_long, When, Reader)] = &[
         ]
     }),
     (libc::SYS_listen, When::Always, |call| vec![Ok(Some(Act::Listen(call.socket(), None)))]),
-    (libc::SYS_connect, When::Always, |call| vec![call.connect(call.arguments[1], call.arguments[2])]),
-    (libc::SYS_sendto, When::Given(5), |call| vec![call.connect(call.arguments[4], call.arguments[5])]),
+    (libc::SYS_connect, When::Always, |call| {
+        let to = call.address(call.arguments[1], call.arguments[2]);
+        vec![to.map(|to| Some(Act::Connect(call.socket(), Some(call.arguments[0] as i32), to?)))]
+    }),
+    (libc::SYS_sendto, When::Given(5), |call| vec![call.send_to(call.arguments[4], call.arguments[5])]),
     (libc::SYS_sendmsg, When::Always, Caller::send),
     (libc::SYS_sendmmsg, When::Always, Caller::send),
     (libc::SYS_kill, When::Signalling, |call| {
@@ -215,14 +218,14 @@ impl Caller {
             .ok()
     }
 
-    fn connect(&self, address: u64, length: u64) -> Reading<Act> {
-        Ok(self.address(address, length)?.map(|to| Act::Connect(self.socket(), to)))
+    fn send_to(&self, address: u64, length: u64) -> Reading<Act> {
+        Ok(self.address(address, length)?.map(|to| Act::Connect(self.socket(), None, to)))
     }
 
     /// A message begins with the address of its receiver, and the length of that.
     fn send(&self) -> Vec<Reading<Act>> {
         let message = self.arguments[1];
-        vec![self.word(message).and_then(|address| self.connect(address, self.word(message + 8)?))]
+        vec![self.word(message).and_then(|address| self.send_to(address, self.word(message + 8)?))]
     }
 
     fn address(&self, address: u64, length: u64) -> Reading<Address> {

@@ -2,10 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::net::SocketType;
+use rustix::net::sockopt::socket_type;
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, Signal, kill_process, pidfd_getfd, pidfd_open};
 use sm_sdk::process::entries;
 
 pub use super::seccomp::{Listener, landlock_version};
@@ -58,6 +61,16 @@ pub fn end_processes_with(variable: &str) {
             let _ = kill_process(process, Signal::KILL);
         }
     }
+}
+
+/// A descriptor of this process's for the stream socket that `thread` has as `descriptor`.
+pub fn take_stream(thread: u32, descriptor: i32) -> io::Result<OwnedFd> {
+    let status = fs::read_to_string(format!("/proc/{thread}/status"))?;
+    let process =
+        status.lines().find_map(|line| Pid::from_raw(line.strip_prefix("Tgid:")?.trim().parse().ok()?));
+    let process = pidfd_open(process.ok_or(io::ErrorKind::NotFound)?, PidfdFlags::empty())?;
+    let socket = pidfd_getfd(process, descriptor, PidfdGetfdFlags::empty())?;
+    (socket_type(&socket)? == SocketType::STREAM).then_some(socket).ok_or(io::ErrorKind::Unsupported.into())
 }
 
 /// The inodes of the sockets that wait at `port` of this machine. `None` if that cannot be told.

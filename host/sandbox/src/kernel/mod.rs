@@ -15,7 +15,9 @@ use std::sync::LazyLock;
 use linux as system;
 #[cfg(not(target_os = "linux"))]
 use portable as system;
-pub(crate) use system::{Listener, allow_writes_only_in, end_processes_with, is_own_process, sockets_on};
+pub(crate) use system::{
+    Listener, allow_writes_only_in, end_processes_with, is_own_process, sockets_on, take_stream,
+};
 
 /// What this kernel offers.
 #[derive(Clone, Copy, Debug, PartialEq)]

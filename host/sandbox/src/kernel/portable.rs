@@ -23,6 +23,10 @@ pub fn is_own_process(_process: i32, _sandbox: &Path) -> bool {
 
 pub fn end_processes_with(_variable: &str) {}
 
+pub fn take_stream(_thread: u32, _descriptor: i32) -> io::Result<std::os::fd::OwnedFd> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub fn sockets_on(_port: u16) -> Option<Vec<u64>> {
     None
 }

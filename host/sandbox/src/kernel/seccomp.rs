@@ -10,7 +10,7 @@ use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, s
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::calls::{self, Caller, When};
-use crate::warden::{Act, Ruling};
+use crate::warden::{Act, CONNECTED, Ruling};
 
 #[cfg(target_arch = "x86_64")]
 const ARCHITECTURE: Option<u32> = Some(0xC000_003E);
@@ -95,6 +95,7 @@ impl Listener {
         }
         let (error, flags) = match ruling {
             Ok(()) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Err(CONNECTED) => (0, 0),
             Err(error) => (-error.raw_os_error(), 0),
         };
         let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags };

@@ -15,16 +15,26 @@ pub use permits::Permits;
 use rustix::io::Errno;
 pub(crate) use writes::{Needs, Write};
 
+use crate::Sharing;
 use crate::copy::{Files, remove};
+use crate::databases::Databases;
 
 /// Whose code is running.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Code {
     Real,
+    /// One of the user's commands for a worker's services. It may connect anywhere, and that is not the suite's doing.
+    Command,
     /// A mutant. Unless it `has_turn`, another run may be using what the tests share.
     Mutant {
         has_turn: bool,
     },
+}
+
+impl Code {
+    fn is_mutant(self) -> bool {
+        matches!(self, Self::Mutant { .. })
+    }
 }
 
 /// What a process is about to do.
@@ -35,8 +45,8 @@ pub(crate) enum Act {
     LinkTo(PathBuf),
     /// Use the socket with this inode, and perhaps give it an address.
     Listen(Option<u64>, Option<Address>),
-    /// Connect the socket with this inode, or send from it.
-    Connect(Option<u64>, Address),
+    /// Connect the socket with this inode, which has this descriptor. Or else send from it.
+    Connect(Option<u64>, Option<i32>, Address),
     Signal(i32),
     /// Start a program. This is asked only where the kernel would not confine that program.
     Start,
@@ -56,8 +66,13 @@ pub(crate) enum Address {
 /// The error is what the process gets.
 pub(crate) type Ruling = Result<(), Errno>;
 
+/// The ruling on a `connect` that the warden has made itself. The process is told that it has succeeded.
+pub(crate) const CONNECTED: Errno = Errno::ISCONN;
+
 pub(crate) struct Warden {
     pub files: Files,
+    pub databases: Databases,
+    pub sharing: Sharing,
     pub folder: PathBuf,
     /// The folders that are `sm`'s own, in which a process may do as it likes.
     pub private: Vec<PathBuf>,
@@ -95,18 +110,18 @@ impl Warden {
                 self.own.sockets.extend(socket);
                 address.map_or(Ok(()), |address| self.rule_on_listening(address, process))
             }
-            Act::Connect(socket, address) => {
+            Act::Connect(socket, descriptor, address) => {
                 self.own.sockets.extend(socket);
-                self.rule_on_connecting(address, process)
+                self.rule_on_connecting(address, process, descriptor)
             }
             Act::Signal(target)
-                if self.code != Code::Real && !crate::kernel::is_own_process(target, &self.folder) =>
+                if self.code.is_mutant() && !crate::kernel::is_own_process(target, &self.folder) =>
             {
                 self.refuse("send a signal to another program".into())
             }
             Act::Signal(_) => Ok(()),
             Act::Start if self.has_landlock => Ok(()),
-            Act::Start if self.code == Code::Real => {
+            Act::Start if !self.code.is_mutant() => {
                 self.permits.note_program();
                 Ok(())
             }
@@ -114,12 +129,22 @@ impl Warden {
             Act::Start => self.refuse("start a program, which could change any file".into()),
             Act::Unknown => {
                 self.files.hears_all = false;
-                if self.has_landlock || self.code == Code::Real {
+                if self.has_landlock || !self.code.is_mutant() {
                     return Ok(());
                 }
                 self.refuse("change a file whose path sm cannot find out".into())
             }
         }
+    }
+
+    /// Keeps the files and the databases as they are now, under `name`.
+    pub fn keep(&mut self, name: &str) -> std::io::Result<()> {
+        self.files.keep(name).and_then(|()| self.databases.keep(name))
+    }
+
+    /// Puts them back as they were kept under `name`, or else as the user has them.
+    pub fn restore(&mut self, name: &str) -> std::io::Result<()> {
+        self.files.restore(name).and_then(|()| self.databases.restore(name))
     }
 
     /// `deed` ends the sentence "it would".

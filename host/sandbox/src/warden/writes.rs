@@ -109,7 +109,7 @@ impl Warden {
             _ if !is_open && (is_tool_cache(&path) || is_barred_anyway(&path, exists)) => {
                 return Err(Errno::ACCESS);
             }
-            Code::Real if !is_open => {
+            Code::Real | Code::Command if !is_open => {
                 self.permits.note_refusal(&path);
                 return Err(Errno::ACCESS);
             }
@@ -118,6 +118,7 @@ impl Warden {
             }
             _ if is_memory && (!exists || self.is_own(&path)) => {}
             Code::Real => self.permits.note_write(&path),
+            Code::Command => {}
             Code::Mutant { has_turn } => {
                 let is_usual = self.is_own(&path)
                     || self.permits.has_write(&path)
@@ -128,7 +129,7 @@ impl Warden {
             }
         }
         if !exists {
-            self.own.files_of_mutant.extend((self.code != Code::Real).then(|| path.clone()));
+            self.own.files_of_mutant.extend(self.code.is_mutant().then(|| path.clone()));
             self.own.files.insert(path);
         }
         Ok(())

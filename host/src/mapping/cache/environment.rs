@@ -54,6 +54,7 @@ impl Environment {
             packages,
             (&project.interpreter, &project.runner, &project.runner_args, &project.env, &job.tests),
             (&context.rubric, config.isolate, config.skip_failing, config.limits, &config.writable),
+            (config.shared_databases, &config.services),
         ]);
         let hash = |text: &str| digest(text.replace(&*context.root.to_string_lossy(), "<root>"));
         let mut variables: BTreeMap<_, _> = std::env::vars_os()

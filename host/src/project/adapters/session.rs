@@ -8,16 +8,18 @@ use serde::de::DeserializeOwned;
 use sm_engine::{Interrupted, Runner};
 use sm_sandbox::{Access, Code, Moment, Permits, Sandbox};
 use sm_sdk::abi::Request;
-use sm_sdk::{Baseline, BaselineRequest, End, Lead, Overlay, Run, RunReport, Start, Suite};
+use sm_sdk::{Baseline, BaselineRequest, End, Lead, Overlay, Project, Run, RunReport, Start, Suite};
 use tempfile::TempDir;
 
 use super::Adapter;
 use super::opened::Opened;
 use super::paths::Paths;
+use super::services::WorkerNumber;
 use super::written;
 use crate::error::{Error, Kind, Result};
 use crate::output::Console;
 use crate::project::frozen::cannot_copy;
+use crate::project::settings::Services;
 use crate::system::files;
 use crate::system::interrupt::{Interrupt, Listener};
 
@@ -31,6 +33,7 @@ pub struct Setting {
     pub moment: Arc<Moment>,
     pub access: Access,
     pub permits: Permits,
+    pub services: Services,
 }
 
 /// It is cancelled by the interrupt, and closed on drop.
@@ -52,6 +55,12 @@ pub struct Session {
     leaves_files: bool,
     /// Whether a mutant has run in a process that is still there. What it has begun may go on in any later run.
     may_hold_mutant: bool,
+    /// Whether a copy of a leader has written to that leader's database. No leader then carries mutants.
+    has_spoiled_a_leader: bool,
+    services: Services,
+    /// The project as its commands see it, once its services are set up.
+    served: Option<Project>,
+    number: WorkerNumber,
     scratch: TempDir,
     /// Where the warnings that it leaves in its folder are shown, once it is in use.
     console: Option<Console>,
@@ -59,7 +68,7 @@ pub struct Session {
 
 impl Session {
     /// Takes a sandbox. Sessions that are made in the same order get the same ones, whose files need little refreshing.
-    pub fn new(Setting { adapter, moment, access, .. }: &Setting) -> Result<Self> {
+    pub fn new(Setting { adapter, moment, access, services, .. }: &Setting) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (id, to_cancel, scratch) =
             (NEXT_ID.fetch_add(1, Ordering::Relaxed), adapter.clone(), files::scratch()?);
@@ -79,6 +88,10 @@ impl Session {
             moment: None,
             leaves_files: false,
             may_hold_mutant: false,
+            has_spoiled_a_leader: false,
+            services: services.clone(),
+            served: None,
+            number: WorkerNumber::take(),
             scratch,
             console: None,
         })
@@ -147,15 +160,24 @@ impl Session {
         interrupt.check()
     }
 
-    fn connect(&mut self, suite: Suite) -> Result<()> {
+    fn connect(&mut self, mut suite: Suite) -> Result<()> {
+        suite.project.env.values_mut().for_each(|value| *value = self.number.put_into(value));
         let suite = Suite { scratch: self.scratch.path().to_owned(), ..self.paths()?.suite(suite) };
         self.sandbox.work_in(&suite.project.root);
+        if self.served.is_none() {
+            self.served = Some(suite.project.clone());
+            self.serve("set_up", &self.services.set_up)?;
+        }
         self.ask::<()>(Request::Open { session: self.id, suite })?;
         self.is_open = true;
         if self.is_cancelled.load(Ordering::SeqCst) {
             (self.cancel)();
         }
         self.sandbox.keep_by_default().map_err(cannot_copy)
+    }
+
+    fn serve(&self, key: &str, command: &Option<String>) -> Result<()> {
+        self.served.iter().try_for_each(|project| self.number.run((key, command), project, &self.sandbox))
     }
 
     /// Has the adapter end its workers, and shows the warnings that it has left.
@@ -208,6 +230,7 @@ impl Session {
 
     pub fn baseline(&mut self, request: BaselineRequest) -> Result<Baseline> {
         self.sandbox.restore_by_default().map_err(cannot_copy)?;
+        self.serve("reset", &self.services.reset)?;
         self.sandbox.begin(Code::Real);
         Ok(self.paths()?.baseline(self.ask(Request::Baseline { session: self.id, request })?))
     }
@@ -219,6 +242,20 @@ impl Session {
         }
         if !std::mem::replace(&mut self.leaves_files, run.leaves_files) && run.lead == Lead::None {
             self.sandbox.restore_by_default().map_err(cannot_copy)?;
+            self.serve("reset", &self.services.reset)?;
+        }
+        match run.lead {
+            Lead::Borrow if self.has_spoiled_a_leader => {
+                return Ok(RunReport { end: End::NotSelected, start: run.start, ..Default::default() });
+            }
+            Lead::Advance if self.has_spoiled_a_leader && !run.carried.is_empty() => {
+                return Ok(RunReport {
+                    end: End::Passed,
+                    not_carried: (0..run.carried.len()).collect(),
+                    ..Default::default()
+                });
+            }
+            _ => {}
         }
         self.may_hold_mutant &= run.start != Start::Fresh;
         self.may_hold_mutant |= !run.carried.is_empty();
@@ -226,7 +263,9 @@ impl Session {
         let report = self.run_as(run, has_mutant)?;
         self.may_hold_mutant =
             self.may_hold_mutant && lead != Lead::Dismiss || has_mutant && report.shared_process;
-        Ok(report)
+        let is_spoiled = self.sandbox.is_spoiled();
+        self.has_spoiled_a_leader |= is_spoiled && lead == Lead::Borrow;
+        Ok(RunReport { shared_process: report.shared_process || is_spoiled, ..report })
     }
 
     /// Makes `run` in a new session, on files that have the `mutants` written into them.
@@ -236,6 +275,7 @@ impl Session {
         };
         self.disconnect();
         self.sandbox.start_anew(edited).map_err(cannot_copy)?;
+        self.serve("reset", &self.services.reset)?;
         let has_mutant = !mutants.iter().flat_map(|mutant| &mutant.edits).all(written::is_harmless);
         self.sandbox.begin(Code::Mutant { has_turn: !run.shares_nothing });
         let skip = [&self.suite.skip, skip].concat();
@@ -294,5 +334,10 @@ fn as_fault(error: Error) -> std::result::Result<RunReport, Interrupted> {
 impl Drop for Session {
     fn drop(&mut self) {
         self.disconnect();
+        if let (Err(error), Some(console)) =
+            (self.serve("tear_down", &self.services.tear_down), &self.console)
+        {
+            console.warn(&error.message);
+        }
     }
 }

@@ -51,7 +51,8 @@ _DATABASE_DRIVERS = ("psycopg", "psycopg2", "MySQLdb", "mariadb", "pyodbc", "pym
 
 
 def uses_database_driver() -> bool:
-    return any(driver in sys.modules for driver in _DATABASE_DRIVERS)
+    """Where the kernel tells the host of each connection, a driver that is merely imported counts for nothing."""
+    return bool(asking.FOLDER) and any(driver in sys.modules for driver in _DATABASE_DRIVERS)
 
 
 class Hooks:

@@ -6,7 +6,8 @@ import gc
 import random
 import sys
 import warnings
-from stat import S_ISREG
+from socket import SOCK_STREAM, socket
+from stat import S_ISREG, S_ISSOCK
 from typing import Any
 
 from .. import compat
@@ -49,6 +50,17 @@ def holds_files() -> bool:
                 status = os.fstat(descriptor)
                 if S_ISREG(status.st_mode) and status.st_nlink:
                     return True
+    return False
+
+
+def holds_connections() -> bool:
+    """Whether a socket is connected to a named address, as that of a driver in C is."""
+    for descriptor in map(int, os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else ()):
+        with contextlib.suppress(OSError):
+            if S_ISSOCK(os.fstat(descriptor).st_mode):
+                with socket(fileno=os.dup(descriptor)) as copy:
+                    if copy.type == SOCK_STREAM and copy.getpeername():
+                        return True
     return False
 
 
