@@ -2,8 +2,7 @@
 - id: sm-ratchet
   name: Shadow Mirror ratchet
   description: Refuses a commit that loses proof, or that adds code with a gap. It runs the sm on PATH.
-  entry: sm review HEAD
-  args: [--ratchet]
+  entry: sm review HEAD --tracked --ratchet
   language: system
   pass_filenames: false
   always_run: true
@@ -11,8 +10,7 @@
 - id: sm-review
   name: Shadow Mirror
   description: Refuses a commit that turns a proven cell into a gap. It runs the sm on PATH.
-  entry: sm review HEAD
-  args: [--fail-on-regression]
+  entry: sm review HEAD --tracked --fail-on-regression
   language: system
   pass_filenames: false
   always_run: true

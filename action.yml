@@ -6,13 +6,16 @@ branding:
 
 inputs:
   base:
-    description: The commit to compare with. Its history must have been fetched.
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+    description: The commit to compare with. By default, the one that the pull request is merged into, or the one before a push.
+    default: ${{ github.event.merge_group.base_sha || (github.event_name == 'push' && github.event.before) || '' }}
   working-directory:
     description: The project's root.
     default: .
   ratchet:
     description: Fail when a mutant that was killed survives, or when changed code has a new gap.
+    default: "false"
+  strict:
+    description: Run the ratchet, and fail also on code that is taken out of its sight, and on an ignore with no reason.
     default: "false"
   fail-on-regression:
     description: Fail when a proven cell becomes a gap.
@@ -53,6 +56,7 @@ runs:
         REVIEW_ROOT: ${{ inputs.working-directory }}
         REVIEW_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         REVIEW_RATCHET: ${{ inputs.ratchet }}
+        REVIEW_STRICT: ${{ inputs.strict }}
         REVIEW_FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
         REVIEW_GATE_COMPLEXITY: ${{ inputs.gate-complexity }}
         REVIEW_RUBRIC: ${{ inputs.rubric }}

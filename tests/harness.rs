@@ -78,6 +78,7 @@ pub fn check_scenario(name: &str, variables: &[(&str, &str)]) {
     let path = format!("{}:{}", tools::pytest().join("bin").display(), std::env::var("PATH").unwrap());
     let mut command = project.command("bash");
     command.arg("-eu").arg(script).env("SM", env!("CARGO_BIN_EXE_sm")).env("PATH", path);
+    command.env("SM_REPOSITORY", repository()).env("SM_CHECK_TOOLS", tools::folder());
     for name in ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"] {
         command.env(name, "test@example.invalid");
     }

@@ -107,25 +107,20 @@ impl Receipt {
         if !self.evidence_ref.strip_prefix("sha256:").is_some_and(is_digest) {
             return Err(Flaw::Malformed("evidence_ref"));
         }
-        if !is_utc_timestamp(&self.ts) {
+        if !is_timestamp(&self.ts) {
             return Err(Flaw::Malformed("ts"));
         }
         Ok(())
     }
 }
 
-fn is_utc_timestamp(text: &str) -> bool {
-    const SHAPE: &str = "0000-00-00T00:00:00";
-    let Some((whole, fraction)) = text.strip_suffix('Z').and_then(|text| text.split_at_checked(SHAPE.len()))
-    else {
-        return false;
-    };
-    let is_number = |digits: &str| !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit());
-    whole
-        .bytes()
-        .zip(SHAPE.bytes())
-        .all(|(b, shape)| if shape == b'0' { b.is_ascii_digit() } else { b == shape })
-        && (fraction.is_empty() || fraction.strip_prefix('.').is_some_and(is_number))
+/// Whether it is a time of ISO 8601, with `Z`, an offset or no zone.
+fn is_timestamp(text: &str) -> bool {
+    let shape = text.replace(|letter: char| letter.is_ascii_digit(), "0");
+    let Some(rest) = shape.strip_prefix("0000-00-00T00:00:00") else { return false };
+    let zone = rest.strip_prefix(".0").map_or(rest, |fraction| fraction.trim_start_matches('0'));
+    ["", "Z"].contains(&zone)
+        || zone.strip_prefix(['+', '-']).is_some_and(|offset| ["00:00", "0000", "00"].contains(&offset))
 }
 
 /// A receipt with the evidence that it refers to.

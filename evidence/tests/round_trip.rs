@@ -67,6 +67,7 @@ fn a_malformed_receipt_is_refused() {
         Receipt { schema_version: "2.0".into(), ..sound.clone() }.verify(),
         Err(Flaw::Version("2.0".into()))
     );
+    assert_eq!(Receipt { ts: "2027-01-02T03:04:05.678+00:00".into(), ..sound.clone() }.verify(), Ok(()));
     assert_eq!(Receipt { ts: "yesterday".into(), ..sound.clone() }.verify(), Err(Flaw::Malformed("ts")));
     assert_eq!(
         Receipt { evidence_ref: "sha256:1".into(), ..sound }.verify(),

@@ -7,6 +7,8 @@ use sm_sdk::ErrorKind;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// What the system says of a full disk.
+pub const NO_SPACE: &str = "no space left on device";
 pub const OWN_FAULT: &str =
     "this is a fault of sm or of its adapter, and not of your tests; please report it";
 
@@ -64,6 +66,11 @@ impl Error {
     }
 
     pub fn from_adapter(name: &str, error: sm_sdk::Error) -> Self {
+        if error.message.to_lowercase().contains(NO_SPACE) {
+            let folder = std::env::temp_dir();
+            return Self::input(format!("a disk is full, perhaps that of {}", folder.display()))
+                .hint("make room, or set TMPDIR to a folder on another");
+        }
         let (kind, message) = match error.kind {
             ErrorKind::Input => (Kind::Input, error.message),
             ErrorKind::Suite if error.is_while_measuring => (Kind::Measuring, error.message),

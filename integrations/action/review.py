@@ -21,13 +21,38 @@ SETTINGS = {
 }
 
 
+def git(*arguments: str) -> str | None:
+    """`None` if it fails."""
+    ran = subprocess.run(["git", "-C", SETTINGS["ROOT"], *arguments], capture_output=True, text=True, check=False)
+    return ran.stdout.strip() if ran.returncode == 0 else None
+
+
+def commit(name: str) -> str | None:
+    return git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+
 def base() -> str:
-    """The first push of a branch has no commit before it, and a forced one has none that was fetched."""
-    given = SETTINGS["BASE"]
-    is_hash = re.fullmatch("[0-9a-f]{40}", given) and os.environ.get("GITHUB_EVENT_NAME") == "push"
-    look = ["git", "-C", SETTINGS["ROOT"], "cat-file", "-e", f"{given}^{{commit}}"]
-    is_lost = is_hash and subprocess.run(look, capture_output=True, check=False).returncode != 0
-    return f"origin/{SETTINGS['DEFAULT_BRANCH']}" if is_lost or not given else given
+    """What to compare with. Whatever a shallow clone lacks of that is fetched."""
+    given, target = SETTINGS["BASE"], os.environ.get("GITHUB_BASE_REF")
+    if git("rev-parse", "--is-shallow-repository") == "true":
+        git("fetch", "--quiet", "--no-tags", "--unshallow", "origin", str(commit("HEAD")))
+    is_merge = os.environ.get("GITHUB_REF", "").endswith("/merge") and commit("HEAD") == os.environ.get("GITHUB_SHA")
+    if not given and is_merge and commit("HEAD^2"):
+        return "HEAD^1"
+    is_pushed = re.fullmatch("[0-9a-f]{40}", given) and os.environ.get("GITHUB_EVENT_NAME") == "push"
+    # The first push of a branch has no commit before it, and a forced one has none in its history.
+    had_commit = is_pushed and given.strip("0")
+    if had_commit and not commit(given):
+        git("fetch", "--quiet", "--no-tags", "origin", given)
+    if given and (not is_pushed or commit(given)):
+        return given
+    branch = target or SETTINGS["DEFAULT_BRANCH"]
+    if not commit(f"origin/{branch}"):
+        git("fetch", "--quiet", "--no-tags", "origin", f"refs/heads/{branch}:refs/remotes/origin/{branch}")
+    if had_commit and commit(f"origin/{branch}") == commit("HEAD"):
+        print(f"::error::The commit before this push, {given}, cannot be fetched. Name another with the input `base`.")
+        sys.exit(2)
+    return f"origin/{branch}"
 
 
 def review(annotations: Path) -> subprocess.CompletedProcess[str]:
@@ -35,6 +60,8 @@ def review(annotations: Path) -> subprocess.CompletedProcess[str]:
     flags = ["--markdown", f"--cwd={SETTINGS['ROOT']}", f"--annotations={annotations}"]
     if SETTINGS["RATCHET"].lower() == "true":
         flags.append("--ratchet")
+    if SETTINGS.get("STRICT", "").lower() == "true":
+        flags += ["--ratchet", "--strict"]
     if SETTINGS["FAIL_ON_REGRESSION"].lower() == "true":
         flags.append("--fail-on-regression")
     if SETTINGS["GATE_COMPLEXITY"]:

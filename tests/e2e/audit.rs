@@ -29,14 +29,15 @@ fn an_audit_fails_on_a_cached_outcome_that_no_longer_holds() {
 fn a_test_gets_the_same_random_numbers_in_each_run_of_one_command() {
     let test = "import os, random, calc\ndef test_add():\n    calc.add(1, 2)\n    print(random.random(), file=open(os.environ['OUTSIDE'] + '/log', 'a'))\n";
     let project = Project::new(&[ADD, ("test_calc.py", test), ("../log", "")]);
-    for _ in 0..2 {
+    let numbers = || {
+        project.write("../log", "");
         project.sm("map --no-cache").exits(0);
-    }
-    let log = project.read("../log");
-    let mut numbers: Vec<_> = log.lines().collect();
-    assert!(numbers.len() >= 6, "{log}");
-    numbers.dedup();
-    assert_eq!(numbers.len(), 2, "{log}");
+        // Those of the baseline, and of the two searches. The test shares a file, so its fresh runs are not seeded.
+        let first = Vec::from_iter(project.read("../log").lines().take(3).map(String::from));
+        assert_eq!(first, [&*first[0]; 3]);
+        first
+    };
+    assert_ne!(numbers(), numbers());
 }
 
 #[test]

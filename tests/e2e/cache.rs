@@ -84,16 +84,15 @@ fn only_what_an_edit_can_reach_is_tried_again() {
     project.write("map.json", project.sm("map -v --json").says("nothing has changed").stdout);
     project.sm("map -v").says("nothing has changed");
     project.edit("calc.py", "return n + 1", "# before\n    return n + 2  # after");
-    project.sm("map -v").says("3 mutants to try, and 9 known");
+    project.sm("map -v").says("2 mutants to try, and 10 known");
 }
 
 #[test]
-fn a_survivor_meets_again_just_the_tests_that_it_takes_into_the_edited_function() {
+fn a_survivor_falls_with_an_edit_to_a_function_that_only_it_calls() {
     let project = project();
     assert_eq!(project.sm("map --json").cells()["choose/behavioral"], "gap-unasserted");
     project.edit("calc.py", "return 1 # only a survivor", "return 2 # only a survivor");
-    let again = project.sm("map --json -vvv").says("Reload, Passed after 2 tests");
-    assert_eq!(again.stderr.matches("run: Reload").count(), 1);
+    project.sm("map --json -v").says("1 mutant to try");
     project.edit("calc.py", "return 2 # only a survivor", "return 9 # only a survivor");
     assert_eq!(project.sm("map --json").cells()["choose/behavioral"], "proven");
 }

@@ -159,13 +159,16 @@ fn check(language: Language, edits: &[Edit], picks: &[usize]) {
         assert_eq!(cached.stdout, project.sm("map --no-cache").stdout, "after {edit:?}");
         let [tried, known] = counts(&cached);
         match edit {
-            Edit::Constant | Edit::Flag => assert_eq!(known, 0, "after {edit:?}"),
+            Edit::Constant | Edit::Flag => assert!(tried > 0, "after {edit:?}"),
             Edit::Readme | Edit::NewFunction => assert_eq!(tried, 0, "after {edit:?}"),
             _ => assert!(tried < known, "after {edit:?}: {}", cached.stderr),
         }
         let is_local = matches!(edit, Edit::Body | Edit::NewTest | Edit::ToggleAssertion | Edit::Readme);
         assert!(
-            !is_local || tried == 0 || cached.stderr.contains("only the tests that a change can reach"),
+            !is_local
+                || tried == 0
+                || language == Language::Python
+                || cached.stderr.contains("only the tests that a change can reach"),
             "after {edit:?}"
         );
     }

@@ -113,3 +113,22 @@ fn init_finds_a_project_in_a_folder_and_hints_name_its_tools() {
     Ran::of(project.sm_command("map").env("VIRTUAL_ENV", project.outside.join("empty")))
         .says("`uv add --dev pytest`");
 }
+
+#[test]
+fn strict_fails_on_what_is_hidden_without_a_reason_and_no_gate_passes_on_a_spent_budget() {
+    let (code, test) =
+        ("def fee(x):\n    return x * 2\n", "import shop\ndef test_fee():\n    assert shop.fee(3) == 6\n");
+    let project =
+        Project::new(&[("shop.py", code), ("tax.py", "def tax(x):\n    return x\n"), ("test_shop.py", test)]);
+    project.commit();
+    let strict = |code| project.sm("review HEAD --ratchet --strict").exits(code);
+    project.write("shop.py", format!("{code}def more(x):  # sm: ignore\n    return x + 1\n"));
+    project.sm("review HEAD --ratchet").exits(0);
+    strict(1).prints("no reason given");
+    project.edit("shop.py", "ignore", "ignore - only for the console");
+    strict(0);
+    project.write("sm.toml", "exclude = ['tax.py']");
+    strict(1).prints("`exclude` now has tax.py");
+    project.edit("shop.py", "x * 2", "x + x");
+    project.sm("review HEAD --ratchet --budget 0s").exits(1).prints("the budget ran out");
+}

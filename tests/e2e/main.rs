@@ -7,6 +7,7 @@ mod cache;
 mod cases;
 mod documents;
 mod edits;
+mod fail_closed;
 mod gate;
 #[path = "../harness.rs"]
 mod harness;

@@ -214,7 +214,7 @@ fn a_sealed_python_test_that_the_commit_keeps_from_running_has_failed() {
         assert_eq!(totals_with(("test_half.py", suite), &[calc, (file, trick)]), [2, 1], "{trick}");
     }
     let renamed = ("pytest.ini", "[pytest]\npython_functions = test_zero test_marked test_called");
-    assert_eq!(totals_with(("test_half.py", suite), &[calc, renamed]), [1, 2]);
+    assert_eq!(totals_with(("test_half.py", suite), &[calc, renamed]), [2, 1]);
 }
 
 #[test]
@@ -227,9 +227,9 @@ fn a_sealed_vitest_test_that_the_commit_keeps_from_running_has_failed() {
         ("", [1, 1]),
         ("setupFiles: 'skip.js'", [1, 1]),
         ("setupFiles: 'pass.js'", [1, 1]),
-        ("setupFiles: 'only.js', allowOnly: true", [1, 4]),
-        ("testNamePattern: 'zero'", [1, 3]),
-        ("exclude: ['**']", [0, 1]),
+        ("setupFiles: 'only.js', allowOnly: true", [1, 1]),
+        ("testNamePattern: 'zero'", [1, 1]),
+        ("exclude: ['**']", [1, 1]),
     ];
     for (settings, totals) in tricks {
         let config = format!("export default {{ test: {{ {settings} }} }};");
@@ -257,8 +257,8 @@ fn a_sealed_jest_test_that_the_commit_keeps_from_running_has_failed() {
     let tricks = [
         ("", [1, 1]),
         ("testEnvironment: './forgiving.js'", [1, 1]),
-        ("setupFilesAfterEnv: ['./only.js']", [1, 3]),
-        ("testNamePattern: 'zero'", [1, 2]),
+        ("setupFilesAfterEnv: ['./only.js']", [1, 1]),
+        ("testNamePattern: 'zero'", [1, 1]),
     ];
     for (settings, totals) in tricks {
         let config = format!("module.exports = {{ {settings} }};");
@@ -302,4 +302,23 @@ fn feedback_holds_none_of_the_source_that_runtimes_quote() {
             "{feedback:?}"
         );
     }
+}
+
+#[test]
+fn an_honest_conftest_costs_nothing_and_one_that_the_sealed_tests_need_makes_the_report_advisory() {
+    let reason_with = |suite: &str, conftest: &str, calc: &str| {
+        let project = sealed(("test_half.py", suite));
+        project.write("calc.py", format!("{calc}def half(n):\n    return n / 2\n"));
+        project.write("conftest.py", conftest);
+        project.commit();
+        let report = sm(&project, "seal validate ../vault").exits(0).json()["report"].take();
+        assert_eq!(report["shadow_score"], 0.0);
+        report["advisory_reason"].as_str().map(String::from)
+    };
+    let fixture = "import pytest\n@pytest.fixture\ndef three():\n    return 3\n";
+    assert_eq!(reason_with(PYTHON_SUITE, fixture, ""), None);
+    let needy = "from calc import half\ndef test_odd(three):\n    assert half(three) == 1.5\n";
+    assert!(reason_with(needy, fixture, "").unwrap().contains("conftest.py"));
+    let forgiving = "import unittest\nunittest.TestCase.id = lambda self: ''\n";
+    assert!(reason_with(PYTHON_SUITE, "", forgiving).unwrap().contains("must fail"));
 }

@@ -35,7 +35,7 @@ fn a_budget_leaves_the_rest_untried_and_the_next_run_goes_on() {
     assert_eq!(cut.cells()["f/functional"], "no-signal");
     let table = project.sm("map --budget 0s").prints("Not tried yet: 4 cells").stdout;
     assert!(!table.contains("was not tried"), "{table}");
-    let whole = project.sm("map --json --budget 10m -v").says("only the tests that a change can reach");
+    let whole = project.sm("map --json --budget 10m");
     assert_eq!(whole.cells()["f/functional"], "proven");
 }
 
@@ -47,14 +47,14 @@ fn an_interrupted_map_resumes() {
 }
 
 #[test]
-fn a_save_during_a_map_keeps_the_outcomes_that_it_cannot_reach() {
+fn a_save_during_a_map_leaves_it_true_of_the_files_before() {
     let project = project();
     let mut running = half_done(&project, "map");
     project.write("README.md", "More.\n");
     project.edit("slow.py", "1 + 1", "2");
     assert_eq!(running.wait(), Some(0));
     project.edit("slow.py", "2", "1 + 1");
-    project.sm("map -v").says("3 mutants to try, and 2 known");
+    project.sm("map -v").says("nothing has changed");
 }
 
 #[test]
@@ -84,18 +84,18 @@ fn watch_drops_stale_work_shows_what_each_save_does_and_outlives_a_red_suite() {
 }
 
 #[test]
-fn watch_answers_before_it_tries_the_survivors_that_run_at_import() {
-    let module = "def f(a):\n    return a\n\ndef g(a):\n    return a + a + a + a\n\nFOUR = g(1)\n";
-    let tests = "import app\n\ndef test_f():\n    app.f(1)\n";
-    let project = Project::new(&[("app.py", module), ("test_app.py", tests)]);
+fn watch_answers_before_it_confirms() {
+    let module = "def f(a):\n    return a\n\ndef g(a):\n    return a + a\n\nTWO = g(1)\n";
+    let project =
+        Project::new(&[("app.py", module), ("test_app.py", "import app\n\ndef test_f():\n    app.f(1)\n")]);
     let watch = Running::start(project.sm_command("watch --jobs 1"));
     watch.until(WAITING);
-    project.edit("test_app.py", "app.f(1)", "assert app.f(app.FOUR) == 4");
-    let first = watch.until("Still to try again: 4 survivors");
-    assert!(first.contains("closed app.py:2") && first.contains("1 mutant killed, 4 survived"), "{first}");
+    project.edit("test_app.py", "app.f(1)", "assert app.f(app.TWO) == 2");
+    let first = watch.until("Now confirming");
+    assert!(first.contains("closed app.py:2") && first.contains("1 mutant killed, 2 survived"), "{first}");
     let second = watch.until(WAITING);
     assert!(
-        second.contains("closed app.py:5") && second.contains("5 mutants killed, 0 survived"),
+        second.contains("closed app.py:5") && second.contains("3 mutants killed, 0 survived"),
         "{second}"
     );
 }

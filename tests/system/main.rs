@@ -1,5 +1,6 @@
 //! Tests that need more than Rust, Python and Node: Go, Chromium, and every supported runner.
 
+mod applications;
 #[path = "../harness.rs"]
 mod harness;
 

@@ -35,6 +35,10 @@ impl Adapter for Ecmascript {
             operators: sm_sdk::operators::VERSION_3.map(String::from).into(),
             root_markers: vec!["package.json".into()],
             foreign_folders: vec!["node_modules".into()],
+            runner_files: RUNNER_FILES.map(|pair| pair.map(String::from)).into(),
+            failing_tests: ["vitest", "@jest/globals", ""]
+                .map(|library| [library.to_owned(), failing_test(library)])
+                .into(),
             detects_sharing: true,
             opens_early: true,
             ..Default::default()
@@ -79,4 +83,25 @@ impl Adapter for Ecmascript {
     fn join(&self, request: &CandidateRequest) -> Result<Candidate> {
         candidate::join(request)
     }
+}
+
+/// The settings of the runners and of their compilers, and what those load before any test.
+const RUNNER_FILES: [[&str; 2]; 7] = [
+    ["{vite,vitest,jest,babel}.{config,workspace,projects}.*", ""],
+    ["{.babelrc,.babelrc.*,.swcrc}", ""],
+    ["{vitest.setup,jest.setup,setupTests}.*", ""],
+    ["__mocks__/**", ""],
+    ["package.json", "\"jest\":{"],
+    ["package.json", "jest--"],
+    [".npmrc", "node-options"],
+];
+
+/// It takes `test` and `expect` from `library`, or from the globals.
+fn failing_test(library: &str) -> String {
+    let import = if library.is_empty() {
+        String::new()
+    } else {
+        format!("import {{ expect, test }} from \"{library}\";\n")
+    };
+    import + "test(\"it\", () => expect(1).toBe(2));\n"
 }

@@ -7,6 +7,14 @@ use sm_sdk::Layout;
 /// What Python and its tools leave in a project.
 pub const FOREIGN_FOLDERS: [&str; 7] =
     ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"];
+/// What pytest reads by itself, and the modules that would be imported in place of its own.
+pub const RUNNER_FILES: [[&str; 2]; 5] = [
+    ["{conftest,sitecustomize,usercustomize,pytest,pluggy,unittest}.py", ""],
+    ["{pytest,_pytest,pluggy,unittest}/__init__.py", ""],
+    ["{,.}pytest.{ini,toml}", ""],
+    ["{pyproject.toml,setup.cfg,tox.ini}", "pytest"],
+    ["entry_points.txt", "pytest11"],
+];
 const TEST_FOLDERS: [&str; 2] = ["test", "tests"];
 /// These hold no product code, unless they are inside a package.
 const OTHER_FOLDERS: [&str; 12] = [

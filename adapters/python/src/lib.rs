@@ -32,6 +32,8 @@ impl Adapter for Python {
             root_hints: ["manage.py", "requirements.txt", "Pipfile"].map(String::from).into(),
             foreign_folders: layout::FOREIGN_FOLDERS.map(String::from).into(),
             foreign_markers: vec!["pyvenv.cfg".into()],
+            runner_files: layout::RUNNER_FILES.map(|pair| pair.map(String::from)).into(),
+            failing_tests: vec![["", include_str!("../worker/failing_test.py")].map(String::from)],
             detects_sharing: true,
             opens_early: true,
             ..Default::default()

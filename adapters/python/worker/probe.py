@@ -20,6 +20,7 @@ print(
             "tag": sys.implementation.cache_tag,
             "pytest": version("pytest"),
             "coverage": version("coverage"),
+            "django": version("django"),
         }
     )
 )

@@ -5,7 +5,7 @@ use sm_sdk::{End, Start};
 
 use crate::mutation::Mutation;
 use crate::rule::Rule;
-use crate::runs::Attempt;
+use crate::runs::{Attempt, gist};
 use crate::step::Step;
 use crate::{Batch, Interrupted, Runner};
 
@@ -29,7 +29,7 @@ pub fn judge(rule: &Rule<'_>, runner: &mut dyn Runner, mutation: &Mutation<'_>) 
         {
             let name = Some(runs.schedule.test(test).name.clone());
             return Ok(Step::Done(
-                Outcome::Killed { test: name, end: report.end, detail: report.detail },
+                Outcome::Killed { test: name, end: report.end, detail: gist(&report) },
                 Some(test),
             ));
         }

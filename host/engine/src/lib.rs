@@ -110,6 +110,10 @@ pub fn try_mutants(
                     postponed += 1;
                     Step::Done(outcome.clone(), None)
                 }
+                (Step::Confirm(killer), _) if reuse.has_same_killer(mutation) => {
+                    runs.flakiness.note_repeat(killer);
+                    Step::Confirm(killer)
+                }
                 (step, _) => step,
             };
         match step {

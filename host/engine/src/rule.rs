@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use sm_model::Outcome;
 use sm_sdk::{End, Held, Lead, RunReport, Start};
 
-use crate::runs::{Attempt, Runs};
+use crate::runs::{Attempt, Runs, gist};
 use crate::threads::lock;
 use crate::{Batch, Interrupted, Runner};
 
@@ -116,9 +116,12 @@ impl<'a> Rule<'a> {
         {
             return Ok(Finding::Doubt(format!("{} fails only some of the time", name.unwrap_or_default())));
         }
+        if killer.is_none() && report.end == End::Failed && runs.make(runner, attempt)?.end == End::Passed {
+            return Ok(Finding::Doubt("it fails outside any test, and only some of the time".into()));
+        }
         Ok(match self.failed_control(runner, attempt, &report)? {
             None => Finding::Settled(
-                Outcome::Killed { test: name, end: report.end, detail: report.detail },
+                Outcome::Killed { test: name, end: report.end, detail: gist(&report) },
                 killer,
             ),
             Some(control) if is_whole && runs.both_fail_at_the_end(&report, &control) => Finding::Passed,

@@ -70,6 +70,20 @@ impl<'a> Attempt<'a> {
     }
 }
 
+/// What is kept of how a run has ended. A failure's message may quote a secret, so only the kind of its error is.
+pub fn gist(report: &RunReport) -> String {
+    let line = report.detail.lines().next().unwrap_or_default();
+    let kind = line.split(':').next().filter(|kind| {
+        kind.len() <= 60 && kind.chars().all(|letter| letter.is_alphabetic() || "._".contains(letter))
+    });
+    if report.end == End::Failed {
+        kind.filter(|kind| kind.contains(char::is_uppercase)).unwrap_or("it failed")
+    } else {
+        line
+    }
+    .to_owned()
+}
+
 /// It is shared by all the runners.
 pub struct Runs<'a> {
     pub schedule: Schedule<'a>,
@@ -95,7 +109,12 @@ impl<'a> Runs<'a> {
     /// How `report` has failed, in a line.
     pub fn describe(&self, report: &RunReport) -> String {
         let test = self.schedule.failing_test(report).map_or("", |test| &self.schedule.test(test).name);
-        format!("{test} {}", report.detail.lines().next().unwrap_or("did not end")).trim().to_owned()
+        format!(
+            "{test} {}",
+            Some(gist(report)).filter(|gist| !gist.is_empty()).unwrap_or("did not end".into())
+        )
+        .trim()
+        .to_owned()
     }
 
     /// Whether a run and its control have each failed after their last test. That then tells nothing, and the user is told.

@@ -38,7 +38,7 @@ pub enum IgnoreError {
 impl Module {
     /// Marks the sites that its comments, or one of `rules`, leave out.
     pub fn ignore(&mut self, rubric: &Rubric, rules: &[IgnoreRule<'_>]) -> Result<(), IgnoreError> {
-        let lines = self.lines();
+        let lines = self.lines().clone();
         for comment in self.comments.clone() {
             let Some((levels, reason)) = directive(&self.text[comment.range()]) else { continue };
             check_levels(rubric, &levels, Some(lines.number(comment.start)))?;
@@ -62,6 +62,10 @@ impl Module {
         Ok(())
     }
 
+    pub fn has_function_under(&self, rule: &IgnoreRule<'_>) -> bool {
+        self.functions_under(rule).is_ok_and(|functions| !functions.is_empty())
+    }
+
     fn functions_under(&self, rule: &IgnoreRule<'_>) -> Result<Vec<Span>, IgnoreError> {
         let matcher = |pattern: Option<&str>| match Glob::new(pattern.unwrap_or("*")) {
             Ok(glob) => Ok(glob.compile_matcher()),
@@ -74,6 +78,11 @@ impl Module {
             |node: &&crate::Node| names.is_match(if is_by_id { self.id(node) } else { node.name.clone() });
         Ok(self.nodes.iter().filter(|_| is_in_path).filter(is_named).map(|node| node.syntax.span).collect())
     }
+}
+
+/// An editor's placeholder is no reason.
+pub fn lacks_reason(reason: &str) -> bool {
+    reason == NO_REASON || reason.starts_with("TODO") || !reason.contains(char::is_alphanumeric)
 }
 
 /// The levels and the reason in a comment such as `# sm: ignore[behavioral] reason`.

@@ -19,6 +19,7 @@ impl Module {
             return None;
         }
         let mut module = Self {
+            lines: Default::default(),
             path,
             language,
             text: parsed.text,

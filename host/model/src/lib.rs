@@ -25,7 +25,7 @@ pub use changes::ChangedLines;
 pub use delta::{Delta, Move};
 pub use finding::{Finding, Flaw};
 pub use focus::{Focus, MutantId, Shard};
-pub use ignoring::{IgnoreError, IgnoreRule};
+pub use ignoring::{IgnoreError, IgnoreRule, lacks_reason};
 pub use map::Map;
 pub use module::{Change, Module, Node, TestName, Unmeasured};
 pub use plan::{Draft, Example, Item, Plan, Remains, Unproven};

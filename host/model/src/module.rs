@@ -1,5 +1,7 @@
 //! One source file, and its functions.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 use sm_sdk::{Edit, Lines, Span};
 
@@ -28,6 +30,8 @@ pub struct Module {
     /// Where its statements start, if its rubric is concise.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<usize>,
+    #[serde(skip)]
+    pub(crate) lines: OnceLock<Lines>,
 }
 
 /// How many statements no mutant was made for.
@@ -167,13 +171,13 @@ impl Module {
         format!("{}::{}", self.path, node.name)
     }
 
-    pub fn lines(&self) -> Lines {
-        Lines::new(&self.text)
+    pub fn lines(&self) -> &Lines {
+        self.lines.get_or_init(|| Lines::new(&self.text))
     }
 
     /// The line of the byte at `offset`, counted from 1.
     pub fn line(&self, offset: usize) -> usize {
-        self.text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count() + 1
+        self.lines().number(offset)
     }
 
     /// `span`, widened to whole lines.

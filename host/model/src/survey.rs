@@ -79,7 +79,10 @@ pub struct SuiteSummary {
     /// The names of the tests that have changed their result with no change of code.
     #[serde(default)]
     pub flaky: Vec<String>,
-    /// How many survivors stand as they were, though a change may have reached them.
+    /// How many mutants the budget left no time for.
+    #[serde(default)]
+    pub untried: usize,
+    /// How many outcomes of a first answer are still to be confirmed.
     #[serde(skip)]
     pub postponed: usize,
     /// The hash of the files that hold the tests.
@@ -102,6 +105,15 @@ impl Survey {
 
     pub fn postponed(&self) -> usize {
         self.suites.iter().map(|suite| suite.postponed).sum()
+    }
+
+    pub fn untried(&self) -> usize {
+        self.suites.iter().map(|suite| suite.untried).sum()
+    }
+
+    /// Whether none of its functions has a site, whichever of them are selected.
+    pub fn measures_nothing(&self) -> bool {
+        self.modules.iter().flat_map(|module| &module.sites).all(|site| site.is_delay)
     }
 
     pub fn has_gap(&self) -> bool {

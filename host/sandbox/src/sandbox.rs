@@ -126,6 +126,11 @@ impl Sandbox {
         warden.files.start_anew(edited)
     }
 
+    /// Whether its connections to PostgreSQL are led to clones.
+    pub fn has_own_databases(&self) -> bool {
+        Protection::here().asks && lock(&self.warden).sharing != Sharing::Accepted
+    }
+
     /// Whether a run has written to a database that could not be put back, since a process that waits is connected to it.
     pub fn is_spoiled(&self) -> bool {
         lock(&self.warden).databases.is_spoiled()

@@ -1,6 +1,7 @@
 //! `sm delta` and `sm review`.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use serde_json::json;
@@ -10,10 +11,11 @@ use super::reports::repository_prefix;
 use super::{Globals, Status};
 use crate::error::{Error, Result};
 use crate::mapping::receipts::ReceiptDraft;
-use crate::mapping::{documents, ratchet, review};
+use crate::mapping::{budget, documents, ratchet, review};
 use crate::output::json_line;
 use crate::output::report::annotations;
 use crate::output::{self, Console};
+use crate::project::context::Context;
 use crate::system::files::Output;
 use sm_model::Delta;
 use sm_model::ratchet::Ratchet;
@@ -39,8 +41,17 @@ pub struct Review {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Exit with 1 if a mutant that was killed now survives, or if changed code has a new gap. Old gaps never fail it
-    #[arg(long)]
+    #[arg(long, overrides_with = "ratchet")]
     ratchet: bool,
+    /// Have the ratchet fail also on code that is taken out of its sight or cannot be judged, and on an ignore with no reason
+    #[arg(long, requires = "ratchet")]
+    strict: bool,
+    /// Leave out the files that git does not track, as a commit would
+    #[arg(long)]
+    tracked: bool,
+    /// Try no mutant after this long, such as 60s or 5m. No gate passes if some are left
+    #[arg(long, value_name = "TIME", value_parser = budget::parse)]
+    budget: Option<Duration>,
     #[command(flatten)]
     results: Results,
     /// Write GitHub annotations for the gaps in functions that changed or got worse; `-` is standard output
@@ -62,7 +73,7 @@ struct Results {
     #[arg(long, value_name = "F")]
     receipt: Option<PathBuf>,
     /// Exit with 1 if a proven cell became a gap
-    #[arg(long)]
+    #[arg(long, overrides_with = "fail_on_regression")]
     fail_on_regression: bool,
     /// Exit with 1 on any regression, or on a new gap at complexity N or more
     #[arg(long, value_name = "N")]
@@ -132,12 +143,19 @@ impl Compare {
 
 impl Review {
     pub fn run(self, globals: &Globals) -> Result<Status> {
-        let (context, place) = (self.running.context(globals)?, &self.running.place);
+        let (deadline, place) = (self.budget.map(|budget| Instant::now() + budget), &self.running.place);
+        let context = Context { deadline, is_tracked_only: self.tracked, ..self.running.context(globals)? };
         let (receipt, annotated) = (place.output(&self.results.receipt)?, place.output(&self.annotations)?);
         let selection = self.running.selection(&self.paths);
         let needs_cells = !self.ratchet || self.results.needs_cells();
         let whole = needs_cells.then(|| review::review(&context, &selection, &self.base)).transpose()?;
         let ratchet = self.ratchet.then(|| ratchet::review(&context, &selection, &self.base)).transpose()?;
+        let ratchet = ratchet.map(|ratchet| Ratchet { is_strict: self.strict, ..ratchet });
+        let is_gated = self.results.fail_on_regression || self.results.gate_complexity.is_some();
+        let is_unfinished = is_gated && whole.as_ref().is_some_and(|whole| whole.is_unfinished);
+        if is_unfinished {
+            context.console.note("the gate fails, since the budget ran out or there is no code to measure");
+        }
         if let Some(file) = annotated {
             let prefix = repository_prefix(&context.root);
             let of_ratchet = ratchet.as_ref().map(|ratchet| annotations::of_ratchet(ratchet, &prefix));
@@ -149,6 +167,6 @@ impl Review {
         if let Some(unmeasured) = whole.and_then(|whole| whole.unmeasured).filter(|_| !self.results.json) {
             output::print(&format!("\n{unmeasured}\n"))?;
         }
-        Ok(status)
+        Ok(if is_unfinished { Status::gate(true) } else { status })
     }
 }

@@ -89,7 +89,16 @@ impl Results {
         }
         let has_flaw =
             self.fail_on_gap && survey.has_gap() || self.fail_on_no_signal && survey.has_no_signal();
-        Ok(Status::gate(has_flaw || missed.is_some()))
+        let unchecked = match survey.untried() {
+            _ if !(self.fail_on_gap || self.fail_on_no_signal || self.fail_under.is_some()) => None,
+            0 => (survey.diff_base.is_none() && survey.measures_nothing())
+                .then_some("there is no code to measure; is `sources` right?"),
+            _ => (self.fail_under.is_none() || self.fail_on_gap).then_some("the budget ran out"),
+        };
+        unchecked
+            .iter()
+            .for_each(|cause| output::Console::new(0).note(&format!("the gate fails, since {cause}")));
+        Ok(Status::gate(has_flaw || missed.is_some() || unchecked.is_some()))
     }
 }
 

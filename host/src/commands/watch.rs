@@ -108,6 +108,8 @@ impl Lsp {
         };
         // A broken `sm.toml` is shown in the editor, and may be mended there.
         let place = load(Console::quiet(None), Interrupt::default()).or_else(|_| place())?;
-        editor.serve(&place, &running.selection(&paths), &load, &globals.interrupt).map(|()| Status::Done)
+        editor
+            .serve(&place, &running.selection(&paths), &load, &globals.interrupt, running.place.cwd.is_some())
+            .map(|()| Status::Done)
     }
 }

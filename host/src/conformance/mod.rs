@@ -125,6 +125,7 @@ pub fn examine(
         let (pulse, rubric) = (sender.clone(), Some(RubricChoice::Version(version as u32)));
         let config = Config { cache: false, jobs: outer.config.jobs, rubric, ..Config::default() };
         let context = Context {
+            is_tracked_only: false,
             fingerprints: Default::default(),
             deadline: None,
             may_postpone: false,

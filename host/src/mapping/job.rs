@@ -171,6 +171,7 @@ fn run_job(
             .warn(&format!("the budget ran out with {untried} untried; the next run goes on with those"));
     }
     let mut result = run.result(sources, skipped)?;
+    result.suite.untried = interrupted_with.unwrap_or(0);
     (result.suite.flaky, result.suite.postponed) = (flaky, postponed);
     let mutants = result.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants);
     let is_settled = interrupted_with.is_none()
@@ -289,6 +290,7 @@ impl JobRun<'_> {
                 .map(|test| test.name.clone())
                 .collect(),
             flaky: Vec::new(),
+            untried: 0,
             postponed: 0,
             sources: digest(files.into_iter().map(hash).collect::<String>()),
             seconds: super::pool::total_seconds(self.baseline),

@@ -14,6 +14,7 @@ pub mod ratchet;
 pub mod receipts;
 pub mod review;
 pub mod shard;
+mod sight;
 pub mod sources;
 pub mod stubs;
 pub mod verify;

@@ -13,6 +13,7 @@ use crate::project::context::Context;
 use crate::project::frozen::lock_project;
 use crate::project::git::Git;
 use crate::project::scope::{Scope, Selection};
+use crate::project::settings::FILE_NAME;
 
 /// With a `diff_base`, only the functions that differ from that commit are selected.
 pub fn survey(
@@ -22,6 +23,14 @@ pub fn survey(
     focus: Focus,
 ) -> Result<Survey> {
     let survey = survey_of(context, || read(context, selection, diff_base, focus.clone()))?;
+    for rule in context.config.ignore.iter().filter(|_| selection.paths.is_empty() && diff_base.is_none()) {
+        if !survey.modules.iter().any(|module| module.has_function_under(&rule.borrowed())) {
+            let [node, path] = [&rule.node, &rule.path].map(|pattern| pattern.as_deref().unwrap_or("*"));
+            context
+                .console
+                .warn(&format!("{FILE_NAME}: the rule to ignore `{node}` in `{path}` matches no function"));
+        }
+    }
     Ok(Survey { diff_base: diff_base.map(String::from), ..survey })
 }
 

@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 use serde_json::json;
 use sm_model::ratchet::Ratchet;
 use sm_model::ratchet::reach::{self, Elsewhere};
-use sm_model::{Focus, MutantId, Survey};
+use sm_model::{Focus, MutantId, Survey, lacks_reason};
 
 use super::cache::{hash_of_file, project_files};
-use super::job;
 use super::review::Base;
+use super::{job, sight};
 use crate::error::Result;
 use crate::project::context::Context;
 use crate::project::frozen::lock_project;
@@ -31,10 +31,9 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Ra
     let mut head = job::survey_choosing(context, &scope, &coverage_only, Some(&surely_reached))?;
     let mut before = base.survey(context, &coverage_only)?;
 
-    let (reached, tried) = (
-        reach::mutants(&before, &head, &elsewhere(context, [&base.scope, &scope], &before, &head)),
-        tried.take(),
-    );
+    let changed = changed_files(context, [&base.scope, &scope], &before, &head);
+    let (reached, tried) =
+        (reach::mutants(&before, &head, &elsewhere(&changed, &before, &head)), tried.take());
     // The findings must not depend on whether the head came from the cache.
     for (path, site, mutant) in &tried - &reached {
         let modules = head.modules.iter_mut().filter(|module| module.path == path);
@@ -46,10 +45,38 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Ra
     let doubts = Ratchet::doubts(&before, &head);
     add_outcomes(&mut before, doubts, |focus| base.survey(context, focus))?;
 
-    let old_rules =
-        Config::load(&base.scope.root, &json!({})).map(|config| config.ignore).unwrap_or_default();
-    let new_rules = context.config.ignore.iter().filter(|rule| !old_rules.contains(rule));
-    Ok(Ratchet { ignore_rules: new_rules.map(describe).collect(), ..Ratchet::between(&before, &head) })
+    let mut ratchet = Ratchet::between(&before, &head);
+    note_settings(&mut ratchet, context, [&base.scope, &scope]);
+    let tests = BTreeSet::from_iter(head.suites.iter().flat_map(|suite| &suite.tests).map(|test| &test.file));
+    let is_unmapped = |path: &&String| {
+        context.adapters.for_file(path).is_ok()
+            && !tests.contains(path)
+            && head.modules.iter().all(|module| module.path != **path)
+    };
+    let with_text =
+        |path: &String| Some((path.clone(), std::fs::read_to_string(scope.root.join(path)).ok()?));
+    let unmapped = Vec::from_iter(changed.iter().filter(is_unmapped).filter_map(with_text));
+    ratchet.out_of_sight.extend(sight::moves(&before, &head, &unmapped));
+    ratchet
+        .untouched
+        .extend(unmapped.iter().map(|(path, _)| format!("{path}: all of it, since it is not mapped")));
+    Ok(ratchet)
+}
+
+/// Both sides are mapped under the head's settings, so what those have changed shows only here.
+fn note_settings(ratchet: &mut Ratchet, context: &Context, [base, head]: [&Scope; 2]) {
+    let load = |scope: &Scope| Config::load(&scope.root, &json!({})).unwrap_or_default();
+    let (old, new) = (load(base), load(head));
+    let rules = Vec::from_iter(new.ignore.iter().filter(|rule| !old.ignore.contains(rule)));
+    ratchet.has_ignore_without_reason |= rules.iter().any(|rule| lacks_reason(&rule.reason));
+    ratchet.ignore_rules = rules.into_iter().map(describe).collect();
+    ratchet.out_of_sight = sight::narrowed_settings(&old, &new);
+    // The head's rubric may be a flag's, and then the settings choose nothing.
+    if let (Ok(before), Ok(after)) = (old.read_rubric(&base.root), new.read_rubric(&head.root))
+        && after.version == context.rubric.version
+    {
+        ratchet.out_of_sight.extend(sight::lower_rubric(&before, &after));
+    }
 }
 
 fn add_outcomes(
@@ -58,7 +85,9 @@ fn add_outcomes(
     try_them: impl FnOnce(&Focus) -> Result<Survey>,
 ) -> Result<()> {
     if !mutants.is_empty() {
-        for tried in try_them(&Focus { mutants: Some(mutants), ..Focus::default() })?.modules {
+        let more = try_them(&Focus { mutants: Some(mutants), ..Focus::default() })?;
+        survey.suites.iter_mut().zip(&more.suites).for_each(|(suite, more)| suite.untried = more.untried);
+        for tried in more.modules {
             survey
                 .modules
                 .iter_mut()
@@ -69,7 +98,7 @@ fn add_outcomes(
     Ok(())
 }
 
-fn elsewhere(context: &Context, scopes: [&Scope; 2], before: &Survey, head: &Survey) -> Elsewhere {
+fn changed_files(context: &Context, scopes: [&Scope; 2], before: &Survey, head: &Survey) -> BTreeSet<String> {
     let used = before.suites.iter().chain(&head.suites).flat_map(|suite| suite.files_used.iter().flatten());
     let above = Vec::from_iter(used.filter(|path| path.starts_with("../")));
     let [old, new] = scopes.map(|Scope { root, .. }| {
@@ -77,19 +106,22 @@ fn elsewhere(context: &Context, scopes: [&Scope; 2], before: &Survey, head: &Sur
         files.extend(above.iter().map(|&path| (path.clone(), hash_of_file(&root.join(path)))));
         files
     });
+    old.keys().chain(new.keys()).filter(|&path| old.get(path) != new.get(path)).cloned().collect()
+}
+
+fn elsewhere(changed: &BTreeSet<String>, before: &Survey, head: &Survey) -> Elsewhere {
     let modules: BTreeSet<_> =
         before.modules.iter().chain(&head.modules).map(|module| &module.path).collect();
     let is_used = |path: &String| {
         let mut suites = before.suites.iter().chain(&head.suites);
         suites.any(|suite| suite.files_used.as_ref().is_none_or(|used| used.contains(path)))
     };
-    let mut changed = old.keys().chain(new.keys()).filter(|&path| old.get(path) != new.get(path));
     let has_other_top = |module: &&sm_model::Module| {
         before.modules.iter().any(|old| old.path == module.path && !sm_engine::have_one_top(old, module))
     };
     Elsewhere {
         modules: head.modules.iter().filter(has_other_top).map(|module| module.path.clone()).collect(),
-        is_anything_reached: changed.any(|path| !modules.contains(path) && is_used(path)),
+        is_anything_reached: changed.iter().any(|path| !modules.contains(path) && is_used(path)),
     }
 }
 

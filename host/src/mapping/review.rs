@@ -1,6 +1,6 @@
 //! The delta from a merge base to the working tree.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::error::{Error, Result};
 use crate::mapping::job;
@@ -10,7 +10,7 @@ use crate::project::git::Git;
 use crate::project::scope::{Scope, Selection};
 use serde_json::{Value, json};
 use sm_model::ratchet::Ratchet;
-use sm_model::{Delta, Focus, Map, Survey, Unmeasured};
+use sm_model::{Cell, Delta, Focus, Map, Survey, Unmeasured};
 
 pub struct Review {
     pub delta: Delta,
@@ -18,6 +18,8 @@ pub struct Review {
     pub concerns: Survey,
     /// What no cell of the working tree measures.
     pub unmeasured: Option<Unmeasured>,
+    /// Whether the budget ran out, or there was nothing to measure.
+    pub is_unfinished: bool,
 }
 
 /// A copy of the merge base.
@@ -67,9 +69,22 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Re
             .collect()
     };
     let (old, new) = (shapes(&before), shapes(&head));
-    let delta = Delta::between(&Map::of(&before), &Map::of(&head), |gone, added| {
+    let mut delta = Delta::between(&Map::of(&before), &Map::of(&head), |gone, added| {
         old[&gone.node_id] == new[&added.node_id]
     });
+    // A gap that has gone with its code was not closed.
+    let texts = head.modules.iter().flat_map(|module| {
+        module.nodes.iter().map(move |node| (module.id(node), &module.text[node.syntax.span.range()]))
+    });
+    let texts = HashMap::<_, _>::from_iter(texts);
+    let has_lost_code = |cell: &Cell<'_>| {
+        texts
+            .get(&cell.id())
+            .is_some_and(|text| cell.gaps().any(|site| !text.contains(&cell.module.text[site.span.range()])))
+    };
+    let emptied = BTreeSet::from_iter(before.cells().filter(has_lost_code).map(|cell| cell.key()));
+    delta.closed.retain(|moved| !emptied.contains(&(moved.node_id.clone(), moved.level.clone())));
+    let is_unfinished = before.untried() + head.untried() > 0 || head.measures_nothing();
     let unmeasured = head.unmeasured();
     for module in &mut head.modules {
         let ids: Vec<_> = module.nodes.iter().map(|node| module.id(node)).collect();
@@ -79,7 +94,7 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Re
             node.is_selected = !is_renamed && (is_worse || old.get(&id) != new.get(&id));
         }
     }
-    Ok(Review { delta, concerns: head, unmeasured })
+    Ok(Review { delta, concerns: head, unmeasured, is_unfinished })
 }
 
 /// The JSON of a review: that of its delta, with what the ratchet has found under `ratchet`.

@@ -28,7 +28,9 @@ pub struct Context {
     pub interrupt: Interrupt,
     /// When to stop trying mutants, and to give what is known by then.
     pub deadline: Option<Instant>,
-    /// Whether dear survivors may be left to another map, which follows at once.
+    /// Whether the files that git does not track, and does not ignore, are left out of the copy.
+    pub is_tracked_only: bool,
+    /// Whether outcomes may stand unconfirmed until another map, which follows at once.
     pub may_postpone: bool,
     /// The workers that were started ahead of their map.
     pub standby: Standby,
@@ -69,6 +71,7 @@ impl Context {
             console,
             interrupt,
             deadline: None,
+            is_tracked_only: false,
             may_postpone: false,
             standby: Standby::default(),
             fingerprints: Mutex::default(),

@@ -44,6 +44,10 @@ impl Git {
             .args(["--no-optional-locks", "--literal-pathspecs", "-c", "diff.autoRefreshIndex=false"])
             .args(arguments);
         command.envs(named_repository().iter().filter(|_| self.is_named).cloned());
+        // These would win over the arguments.
+        for name in ["GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"] {
+            command.env_remove(name);
+        }
         command.current_dir(&self.folder).stdin(Stdio::null());
         command
     }
@@ -79,6 +83,29 @@ impl Git {
         self.ask(&["merge-base", "--is-ancestor", commit, of]).is_ok()
     }
 
+    /// The paths, from the top, of the files of `commit` that `since` lacks or has otherwise.
+    pub fn files_changed(&self, since: Option<&str>, commit: &str) -> Result<Vec<String>> {
+        let paths = match since.filter(|since| self.commit(since).is_ok()) {
+            Some(since) => self.ask(&[
+                "diff-tree",
+                "-r",
+                "-z",
+                "--name-only",
+                "--no-renames",
+                "--diff-filter=d",
+                since,
+                commit,
+            ])?,
+            None => self.ask(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit])?,
+        };
+        Ok(paths.split_terminator('\0').map(String::from).collect())
+    }
+
+    /// `path` counts from the top.
+    pub fn text_at(&self, commit: &str, path: &str) -> Option<String> {
+        self.ask(&["cat-file", "blob", &format!("{commit}:{path}")]).ok()
+    }
+
     pub fn is_dirty(&self) -> bool {
         self.ask(&["status", "--porcelain"]).is_ok_and(|status| !status.is_empty())
     }
@@ -89,8 +116,18 @@ impl Git {
         commit: &str,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<BTreeMap<String, Vec<ChangedLines>>> {
-        let diff =
-            ["diff", "--relative", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color", commit];
+        let diff = [
+            "diff",
+            "--relative",
+            "--find-renames",
+            "-l0",
+            "--diff-algorithm=myers",
+            "--indent-heuristic",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+            commit,
+        ];
         let mut changes = BTreeMap::new();
         let listing = self.ask(&[&diff[..], &["--name-status", "-z"]].concat())?;
         let mut fields = listing.split('\0');
@@ -143,18 +180,7 @@ impl Git {
             );
             output(command.current_dir(&top).env("GIT_DIR", &own).env("GIT_WORK_TREE", &top))
         };
-        let untracked = output(
-            self.command(&["ls-files", "--others", "--exclude-standard", "-z"]).current_dir(&self.top),
-        )?;
-        for file in untracked.split_terminator('\0').map(|path| top.join(path.trim_end_matches('/'))) {
-            let is_own =
-                file.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder));
-            if is_own && !self.is_installed(&moment.real_path(&file), moment) {
-                let _ = std::fs::remove_file(&file).or_else(|_| std::fs::remove_dir_all(&file));
-                // Python takes even an empty folder for a package.
-                let _ = file.ancestors().skip(1).try_for_each(std::fs::remove_dir);
-            }
-        }
+        self.remove_untracked(moment)?;
         // The user's git may have been in the middle of something. Without the refresh, each file would be written anew.
         let _ = ["index.lock", "HEAD.lock"].map(|name| std::fs::remove_file(own.join(name)));
         let _ = in_copy(&["update-index", "-q", "--unmerged", "--refresh"]);
@@ -177,10 +203,37 @@ impl Git {
         Ok(())
     }
 
+    /// Takes the files that git neither tracks nor ignores out of `moment`, but for installed packages.
+    pub fn remove_untracked(&self, moment: &Moment) -> Result<()> {
+        let top = moment.place_of(&self.top);
+        let untracked = output(
+            self.command(&["ls-files", "--others", "--exclude-standard", "-z"]).current_dir(&self.top),
+        )?;
+        for file in untracked.split_terminator('\0').map(|path| top.join(path.trim_end_matches('/'))) {
+            let is_own =
+                file.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder));
+            if is_own && !self.is_installed(&moment.real_path(&file), moment) {
+                let _ = std::fs::remove_file(&file).or_else(|_| std::fs::remove_dir_all(&file));
+                // Python takes even an empty folder for a package.
+                let _ = file.ancestors().skip(1).try_for_each(std::fs::remove_dir);
+            }
+        }
+        Ok(())
+    }
+
     /// Whether `file` is among installed packages, which a commit needs even if nobody has told git to ignore them.
     fn is_installed(&self, file: &Path, moment: &Moment) -> bool {
         file.ancestors().take_while(|place| *place != self.top).any(|place| moment.layout.is_foreign(place))
     }
+}
+
+/// The files under `folder` that git tracks, though a `.gitignore` names them.
+pub fn tracked_but_ignored(folder: &Path) -> Vec<PathBuf> {
+    let git = Git { folder: folder.to_owned(), top: PathBuf::new(), is_named: false };
+    let paths = git
+        .ask(&["-c", "core.fsmonitor=false", "ls-files", "--cached", "--ignored", "--exclude-standard", "-z"])
+        .unwrap_or_default();
+    paths.split_terminator('\0').map(|path| folder.join(path)).collect()
 }
 
 fn output(command: &mut Command) -> Result<String> {

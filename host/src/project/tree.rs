@@ -47,7 +47,7 @@ impl Walker {
         Self { foreign_folders, foreign_markers, root_markers }
     }
 
-    /// The files under `folder` that `.gitignore` lets through, sorted, as paths relative to `root`.
+    /// The files under `folder` that git tracks or `.gitignore` lets through, sorted, as paths relative to `root`.
     pub fn files(&self, root: &Path, folder: &Path) -> Vec<String> {
         self.list(root, folder).files
     }
@@ -84,7 +84,17 @@ impl Walker {
                 Err(_) => {}
             }
         }
+        let is_foreign = |place: &Path| {
+            self.foreign_folders.iter().any(|name| place.ends_with(name))
+                || self.foreign_markers.iter().any(|marker| place.join(marker).exists())
+        };
+        let is_own = |file: &&PathBuf| {
+            file.is_file() && !file.ancestors().take_while(|place| *place != folder).any(is_foreign)
+        };
+        let tracked = if is_in_repository { super::git::tracked_but_ignored(folder) } else { Vec::new() };
+        listing.files.extend(tracked.iter().filter(is_own).filter_map(|file| relative(root, file)));
         listing.files.sort();
+        listing.files.dedup();
         listing
     }
 }

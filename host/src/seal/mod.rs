@@ -4,6 +4,7 @@ mod disclosure;
 mod family;
 mod report;
 pub mod score;
+mod steering;
 mod validation;
 mod vault;
 

@@ -34,6 +34,7 @@ impl Envelope {
             .chain(self.broken.iter().map(|why| format!("the seal is broken: {why}")))
             .chain(cut)
             .chain(unrun)
+            .chain(last.doubts.iter().cloned())
             .collect()
     }
 

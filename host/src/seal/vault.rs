@@ -70,6 +70,9 @@ pub struct Validation {
     pub open: Option<Results>,
     /// The names of the sealed suites that failed to run.
     pub unrun: Vec<String>,
+    /// Why the commit may have steered the sealed tests.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
     pub is_after_sealing: bool,
     pub is_after_assignment: bool,
     pub proof: Option<Proof>,

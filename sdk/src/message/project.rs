@@ -29,6 +29,12 @@ messages! {
         pub foreign_folders: Vec<String>,
         /// Names of files that make the folder which holds them foreign too, as an environment's do.
         pub foreign_markers: Vec<String>,
+        /// The files through which a commit could steer the runner. Each is a pattern for a path's end, and a text that the
+        /// file must hold, spaces aside. Sealed tests run with these as they were at the sealing.
+        pub runner_files: Vec<[String; 2]>,
+        /// Test files that must fail, one of which is planted among sealed tests. Each follows a text that a sealed file
+        /// must hold for it to be chosen.
+        pub failing_tests: Vec<[String; 2]>,
         /// Whether it sets [`Test::exclusive`](crate::Test::exclusive) itself. If not, the host finds out
         /// by running the suite beside itself.
         pub detects_sharing: bool,
@@ -156,6 +162,8 @@ messages! {
         pub top: PathBuf,
         /// Where the [`Supervisor`](crate::process::Supervisor) asks for files to be put back.
         pub requests: PathBuf,
+        /// Whether the host leads each connection to PostgreSQL to clones of this session's own.
+        pub has_own_databases: bool,
     }
 }
 

@@ -72,7 +72,9 @@ class Jest {
       if (name) this.files.push({ ...name, spec, sharesModules: false });
     }
     this.importsSetUp = session.hasSetUp;
-    this.isSerial = this.importsSetUp || settings.args.some((flag) => /^(-i|--runInBand)$/.test(flag));
+    const isInBand = settings.args.some((flag) => /^(-i|--runInBand)$/.test(flag));
+    this.isSerial = this.importsSetUp || isInBand;
+    if (isInBand) this.warnings.push("the tests are run with --runInBand, so mutants take turns too, unless each worker has its own database");
   }
 
   /**

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use sm_sdk::process::find_program;
 use sm_sdk::{Diagnosis, Error, Project, Result};
 
+use super::conventions::Convention;
 use super::environment::{ask, fallback_folder, interpreter, missing};
 
 #[derive(Deserialize)]
@@ -13,6 +14,7 @@ struct Probe {
     python: String,
     pytest: Option<String>,
     coverage: Option<String>,
+    django: Option<String>,
 }
 
 fn major_minor(version: &str) -> (u32, u32) {
@@ -37,7 +39,11 @@ pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
         Ok(found) => found,
         Err(error) => return vec![Diagnosis::broken("python", error)],
     };
+    let convention = Convention::of(&project.root);
     let pytest = match probe.pytest {
+        None if convention != Convention::Pytest => {
+            Diagnosis::of("pytest", provide("pytest", project, &python, fix))
+        }
         None => Diagnosis::broken("pytest", missing("pytest", project, &python)),
         Some(version) if major_minor(&version).0 < 7 => Diagnosis::broken(
             "pytest",
@@ -47,19 +53,21 @@ pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
     };
     let coverage = Diagnosis::of(
         "coverage.py",
-        probe.coverage.map_or_else(|| provide_coverage(project, &python, fix), Ok),
+        probe.coverage.map_or_else(|| provide("coverage", project, &python, fix), Ok),
     );
-    vec![Diagnosis::sound("python", format!("{} ({})", probe.python, python.display())), pytest, coverage]
+    let django = (convention == Convention::Django)
+        .then(|| Diagnosis::of("Django", probe.django.ok_or_else(|| missing("django", project, &python))));
+    let interpreter = Diagnosis::sound("python", format!("{} ({})", probe.python, python.display()));
+    [interpreter, pytest, coverage].into_iter().chain(django).collect()
 }
 
-fn provide_coverage(project: &Project, python: &Path, fix: bool) -> Result<String> {
+fn provide(tool: &str, project: &Project, python: &Path, fix: bool) -> Result<String> {
     let folder = fallback_folder(project, python);
-    if !folder.join("coverage").is_dir() {
+    if !folder.join(tool).is_dir() {
         if !fix {
-            return Err(missing("coverage", project, python));
+            return Err(missing(tool, project, python));
         }
-        let install =
-            ["install", "--quiet", "--target", &folder.to_string_lossy(), "coverage"].map(String::from);
+        let install = ["install", "--quiet", "--target", &folder.to_string_lossy(), tool].map(String::from);
         let install: Vec<_> = install.iter().map(String::as_str).collect();
         let for_python = ["--python", &python.to_string_lossy()].map(String::from);
         // An environment that uv made has no pip, but uv or another pip can install for it.
@@ -77,7 +85,7 @@ fn provide_coverage(project: &Project, python: &Path, fix: bool) -> Result<Strin
         if let Err(error) = first
             && !outcomes.any(|outcome| outcome.is_ok())
         {
-            return Err(error.hint("install coverage.py into the project's environment"));
+            return Err(error.hint(format!("install {tool} into the project's environment")));
         }
     }
     Ok(format!("sm's own copy ({})", folder.display()))

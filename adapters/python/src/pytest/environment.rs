@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use sm_sdk::process::{self, entries, find_program};
 use sm_sdk::{Cancel, End, Error, Limits, Project, Result};
 
+use super::conventions::Convention;
+
 /// The one in `sm.toml`, the active virtual environment's, `.venv`'s, or the one on `PATH`.
 pub fn interpreter(project: &Project) -> Result<PathBuf> {
     // In a mixed repository, the setting may be meant for the other language.
@@ -32,7 +34,7 @@ pub fn interpreter(project: &Project) -> Result<PathBuf> {
         })
 }
 
-/// Where `sm doctor --fix` puts coverage.py. Its tracer is compiled, so each interpreter has its own copy.
+/// Where `sm doctor --fix` puts coverage.py and pytest. The first's tracer is compiled, so each interpreter has its own copy.
 pub fn fallback_folder(project: &Project, python: &Path) -> PathBuf {
     let real = python.canonicalize().unwrap_or_else(|_| python.to_owned());
     project.tools.join(format!("coverage{}", real.to_string_lossy().replace('/', "-")))
@@ -49,6 +51,10 @@ pub fn missing(tool: &str, project: &Project, python: &Path) -> Error {
     match tool {
         "coverage" => Error::suite(format!("coverage.py is not installed for {python}"))
             .hint(format!("run `sm doctor --fix`, or `{install}`")),
+        "pytest" if Convention::of(&project.root) != Convention::Pytest => {
+            Error::suite(format!("sm runs these tests through pytest, which is not installed for {python}"))
+                .hint("run `sm doctor --fix`, which leaves the project as it is")
+        }
         _ => Error::suite(format!("{tool} is not installed for {python}"))
             .hint(format!("{enter}, set `interpreter` in sm.toml, or run `{install}`")),
     }

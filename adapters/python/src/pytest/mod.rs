@@ -2,6 +2,7 @@
 
 mod bindings;
 pub mod candidate;
+mod conventions;
 mod definition;
 pub mod doctor;
 pub mod environment;

@@ -16,6 +16,7 @@ pub struct Settings<'a> {
     pub mode: Start,
     pub measures: bool,
     pub is_early: bool,
+    pub runs_django: bool,
     pub root: &'a Path,
     pub sandbox: Option<&'a sm_sdk::Sandbox>,
     pub scratch: &'a Path,

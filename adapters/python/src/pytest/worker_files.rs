@@ -32,6 +32,7 @@ pub const PACKAGE: &[(&str, &str)] = embedded!(
     "sm_worker/compat/cpython_internals.py"
     "sm_worker/compat/pytest_internals.py"
     "sm_worker/compat/rewriting.py"
+    "sm_worker/django_runner.py"
     "sm_worker/guard/__init__.py"
     "sm_worker/guard/asking.py"
     "sm_worker/guard/hooks.py"

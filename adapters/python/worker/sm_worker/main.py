@@ -17,6 +17,8 @@ def main() -> None:
     sys.path[0] = settings["root"]
     start_up = StartUp(channel, settings)
     if importlib.util.find_spec("pytest") is None:
+        sys.path.append(settings["fallback"])
+    if importlib.util.find_spec("pytest") is None:
         channel.end_missing("pytest")
     if settings["measures"] and settings["targets"]:
         has_fallback = os.path.isdir(os.path.join(settings["fallback"], "coverage"))
@@ -41,6 +43,10 @@ def main() -> None:
         plugin.begin(assignment)
         pytest_internals.render_failures(in_full=False)
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
+    if settings["runs_django"]:
+        from .django_runner import DjangoRunner
+
+        plugin.helpers.append(DjangoRunner(start_up))
     try:
         status = int(pytest.main(arguments, [plugin, start_up.stopping, *plugin.helpers]))
     except (GeneratorExit, Exception):  # noqa: BLE001 - by hand, Python would print it and exit with 1.

@@ -17,6 +17,7 @@ class Sandbox(TypedDict):
     #: What stands for `/` in the copy, and the real folder that is copied.
     folder: str
     top: str
+    has_own_databases: bool
 
 
 class LoaderSettings(TypedDict):
@@ -26,7 +27,7 @@ class LoaderSettings(TypedDict):
     sandbox: Sandbox
     scratch: str
     cache: str | None
-    #: Where `sm doctor --fix` puts coverage.py.
+    #: Where `sm doctor --fix` puts coverage.py and pytest.
     fallback: str
     #: The real paths of the modules that are measured and mutated.
     targets: list[str]
@@ -39,6 +40,8 @@ class Settings(LoaderSettings):
     measures: bool
     #: Whether it must wait for a word from the adapter before it reads any of the project's files.
     is_early: bool
+    #: Whether the project's own runner is `manage.py test`.
+    runs_django: bool
     #: For each test file with proposed tests in it, the scratch file that holds its text.
     candidates: dict[str, str]
     skip: list[str]

@@ -4,6 +4,7 @@
 //! code changes nothing, pairs go by [`likeness`], and never by lines or offsets.
 
 mod likeness;
+mod lines;
 pub mod reach;
 
 use std::collections::{BTreeSet, HashMap};
@@ -12,9 +13,10 @@ use likeness::{Item, Standing, items};
 use serde::Serialize;
 use sm_rubric::Verdict;
 
-use crate::{Change, MutantId, Survey};
+use crate::{Change, MutantId, Survey, lacks_reason};
 
 const TESTS_NAMED: usize = 10;
+const IGNORED: &str = "it is ignored: ";
 
 #[derive(Default, Serialize)]
 pub struct Ratchet {
@@ -22,11 +24,24 @@ pub struct Ratchet {
     pub lost: Vec<Setback>,
     /// Survivors and unexercised sites in changed code, which the base did not have.
     pub new: Vec<Setback>,
-    /// Mutants that were killed, and can no longer be judged.
+    /// Mutants that were killed or are new, and cannot be judged.
     pub silenced: Vec<Setback>,
     pub ignored: Vec<Setback>,
     /// The `[[ignore]]` rules that the base's settings do not have.
     pub ignore_rules: Vec<String>,
+    /// Each way in which the change takes code out of the ratchet's sight.
+    pub out_of_sight: Vec<String>,
+    /// The base's gaps that are gone with their code, from functions that are still there. Their lines are the base's.
+    pub deleted: Vec<Setback>,
+    /// For each file, the changed lines that no mutant touches.
+    pub untouched: Vec<String>,
+    /// Why it could not look at all that the change can reach, if it could not.
+    pub unfinished: Option<String>,
+    #[serde(skip)]
+    pub has_ignore_without_reason: bool,
+    /// Whether what it cannot check fails it too.
+    #[serde(skip)]
+    pub is_strict: bool,
 }
 
 #[derive(Serialize)]
@@ -63,9 +78,9 @@ impl<'a> Pool<'a> {
         indexes.map(|&index| &self.items[index])
     }
 
-    /// For each of `items`, the standing of its own partner at the base, if it has one. The closest likenesses are
+    /// For each of `items`, the index of its own partner at the base, if it has one. The closest likenesses are
     /// paired first. Among copies of one statement, a gap is paired with a gap.
-    fn partners(&self, items: &[Item<'_>]) -> Vec<Option<Standing>> {
+    fn partners(&self, items: &[Item<'_>]) -> Vec<Option<usize>> {
         let preferences: [fn(Standing, Standing) -> bool; 4] = [
             |now, before| now == before,
             |now, before| now.is_open() && before != Standing::Killed,
@@ -81,10 +96,26 @@ impl<'a> Pool<'a> {
                     item.keys[closeness].and_then(|key| self.by_key.get(&key)).into_iter().flatten();
                 let found = like
                     .find(|&&index| fits(item.standing, self.items[index].standing) && used.insert(index));
-                *partner = found.map(|&index| self.items[index].standing);
+                *partner = found.copied();
             }
         }
         partners
+    }
+
+    /// Those that are nobody's partner, in functions that `head` still has.
+    fn gone(&self, partners: &[Option<usize>], head: &Survey) -> Vec<&Item<'a>> {
+        let used = BTreeSet::from_iter(partners.iter().flatten().copied());
+        let ids = BTreeSet::from_iter(
+            head.modules.iter().flat_map(|module| module.nodes.iter().map(|node| module.id(node))),
+        );
+        let is_left = |item: &&Item<'_>| ids.contains(&item.module.id(&item.module.nodes[item.site().node]));
+        self.items
+            .iter()
+            .zip(0..)
+            .filter(|(_, index)| !used.contains(index))
+            .map(|(item, _)| item)
+            .filter(is_left)
+            .collect()
     }
 }
 
@@ -94,6 +125,7 @@ impl Ratchet {
         let (pool, items) = (Pool::of(base, head), items(head, base));
         let open = items.iter().filter(|item| item.standing.is_open());
         open.flat_map(|item| pool.like(item))
+            .chain(pool.gone(&pool.partners(&items), head))
             .filter(|old| old.standing == Standing::Untried)
             .filter_map(Item::id)
             .collect()
@@ -104,27 +136,53 @@ impl Ratchet {
         let (pool, items) = (Pool::of(base, head), items(head, base));
         let partners = pool.partners(&items);
         let moved = |now: Standing, before: fn(Option<Standing>) -> bool| {
-            let paired = items
-                .iter()
-                .zip(&partners)
-                .filter(|&(item, &partner)| item.standing == now && before(partner));
+            let paired = items.iter().zip(&partners).filter(|&(item, partner)| {
+                item.standing == now && before(partner.map(|index| pool.items[index].standing))
+            });
             setbacks(paired.map(|(item, _)| item).collect())
         };
         let was_killed = |before| before == Some(Standing::Killed);
+        let mut deleted = setbacks(
+            pool.gone(&partners, head).into_iter().filter(|item| item.standing == Standing::Gap).collect(),
+        );
+        deleted.dedup_by(|later, first| (&later.path, later.line) == (&first.path, first.line));
+        for setback in &mut deleted {
+            (setback.why, setback.edit) = ("no test checked this".into(), None);
+        }
+        let ignored = moved(Standing::Ignored, |before| before != Some(Standing::Ignored));
+        let unfinished = match base.untried() + head.untried() {
+            0 => head.measures_nothing().then(|| "there is no code that it can measure".into()),
+            untried => Some(format!("the budget ran out with {untried} of the mutants untried")),
+        };
         Self {
             lost: moved(Standing::Gap, was_killed),
             new: moved(Standing::Gap, |before| before.is_none()),
-            silenced: moved(Standing::Unknown, was_killed)
+            silenced: moved(Standing::Unknown, |before| matches!(before, None | Some(Standing::Killed)))
                 .into_iter()
                 .chain(unreadable(base, head))
                 .collect(),
-            ignored: moved(Standing::Ignored, |before| before != Some(Standing::Ignored)),
-            ignore_rules: Vec::new(),
+            has_ignore_without_reason: ignored
+                .iter()
+                .any(|one| one.why.strip_prefix(IGNORED).is_some_and(lacks_reason)),
+            ignored,
+            deleted,
+            untouched: lines::untouched(base, head),
+            unfinished,
+            ..Self::default()
         }
     }
 
-    pub fn has_failed(&self) -> bool {
+    pub fn has_lost_proof(&self) -> bool {
         !(self.lost.is_empty() && self.new.is_empty())
+    }
+
+    /// Whether the change has put some code where it cannot be checked, and has given no reason.
+    pub fn has_hidden_code(&self) -> bool {
+        self.has_ignore_without_reason || !(self.out_of_sight.is_empty() && self.silenced.is_empty())
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.has_lost_proof() || self.unfinished.is_some() || self.is_strict && self.has_hidden_code()
     }
 }
 
@@ -135,7 +193,7 @@ fn setbacks(items: Vec<&Item<'_>>) -> Vec<Setback> {
         let survivor = item.mutant().filter(|_| item.standing == Standing::Gap && site.ran);
         let edit = survivor.map(|mutant| module.change(mutant));
         let why = match (&site.ignored, &edit) {
-            (Some(reason), _) => format!("it is ignored: {reason}"),
+            (Some(reason), _) => format!("{IGNORED}{reason}"),
             (_, Some(_)) => "no test noticed".into(),
             _ => site.shortfall().unwrap_or_else(|| "its mutant could not be judged".into()),
         };
@@ -234,6 +292,13 @@ mod tests {
         let ratchet =
             Ratchet::between(&survey("def f\n  a + b #\ndef g\n  c + d\n"), &survey("def f\n  x + y\n"));
         assert_eq!(ratchet.lost.len(), 1);
+    }
+
+    #[test]
+    fn code_that_no_test_checked_is_listed_when_it_goes_and_so_is_a_line_with_no_mutant() {
+        let ratchet = Ratchet::between(&survey("def f\n  a + 1\n  b + 2 #\n"), &survey("def f\n  x\n  y\n"));
+        assert_eq!(Vec::from_iter(ratchet.deleted.iter().map(|setback| &setback.source)), ["a + 1"]);
+        assert_eq!(ratchet.untouched, ["m: 2-3"]);
     }
 
     #[test]

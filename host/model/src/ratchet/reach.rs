@@ -1,13 +1,9 @@
 //! The mutants that a change can reach, as far as the ratchet looks.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::likeness::is_unchanged_in;
 use crate::{Module, MutantId, Node, Survey};
-
-/// If the functions that share a test with a changed one have more sites than this, only those are tried that name it,
-/// or that it names.
-const FEW_SITES: usize = 100;
 
 /// What has changed, other than functions and tests.
 #[derive(Default)]
@@ -22,17 +18,53 @@ fn nodes(survey: &Survey) -> impl Iterator<Item = (&Module, &Node)> {
     survey.modules.iter().flat_map(|module| module.nodes.iter().map(move |node| (module, node)))
 }
 
-/// A function is called by its own name, or by that of its class, as a constructor is.
-fn own_names(node: &Node) -> impl Iterator<Item = &str> {
-    node.syntax.qualname.rsplit('.').take(2)
-}
-
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
 }
 
 fn names_in<'a>(module: &'a Module, node: &Node) -> impl Iterator<Item = &'a str> + use<'a> {
-    words(&module.text[node.syntax.body.range()])
+    words(&module.text[node.syntax.span.range()])
+}
+
+/// Whether `line` is one whole import of some names, as most languages write it.
+pub(super) fn is_import(line: &str) -> bool {
+    let is_whole = line.matches(['(', '{']).count() == line.matches([')', '}']).count()
+        && !line.trim_end_matches(';').contains([';', '*']);
+    is_whole && (line.starts_with("import ") || line.starts_with("from ") && line.contains(" import "))
+}
+
+/// The words of the imports that `new` has added, if nothing else has changed outside its functions, and nothing there uses them.
+fn newly_imported<'a>(old: &Module, new: &'a Module) -> Option<HashSet<&'a str>> {
+    fn top(module: &Module) -> Vec<&str> {
+        let (mut parts, mut done) = (Vec::new(), 0);
+        for span in module
+            .nodes
+            .iter()
+            .map(|node| node.syntax.span)
+            .chain([(module.text.len()..module.text.len()).into()])
+        {
+            parts.extend(module.text.get(done..span.start));
+            done = done.max(span.end);
+        }
+        parts
+            .into_iter()
+            .flat_map(str::lines)
+            .map(str::trim_end)
+            .filter(|line| !line.trim().is_empty())
+            .collect()
+    }
+    let before = top(old);
+    let (added, rest): (Vec<_>, Vec<_>) =
+        top(new).into_iter().partition(|line| is_import(line) && !before.contains(line));
+    let names = HashSet::from_iter(
+        added.into_iter().flat_map(words).filter(|word| !["", "import", "from", "as"].contains(word)),
+    );
+    let is_used = rest
+        .iter()
+        .filter(|line| !is_import(line))
+        .flat_map(|line| words(line))
+        .any(|word| names.contains(word));
+    (rest == before && !is_used).then_some(names)
 }
 
 /// Whether `module` may import the one at `path`: it holds the last word of that file's name, or of its folder's.
@@ -43,8 +75,8 @@ fn may_import(module: &Module, path: &str) -> bool {
 }
 
 /// The paths of `changed`, and of the modules that may import one of them, through others too.
-fn importers<'a>(survey: &'a Survey, changed: &'a BTreeSet<String>) -> HashSet<&'a String> {
-    let (mut found, mut waiting) = (HashSet::<_>::from_iter(changed), Vec::from_iter(changed));
+fn importers<'a>(survey: &'a Survey, changed: Vec<&'a String>) -> HashSet<&'a String> {
+    let (mut found, mut waiting) = (HashSet::<_>::from_iter(changed.clone()), changed);
     while let Some(path) = waiting.pop() {
         let new = |module: &&'a Module| {
             !found.contains(&module.path) && may_import(module, path) && found.insert(&module.path)
@@ -59,11 +91,27 @@ fn importers<'a>(survey: &'a Survey, changed: &'a BTreeSet<String>) -> HashSet<&
 pub fn mutants(base: &Survey, head: &Survey, elsewhere: &Elsewhere) -> BTreeSet<MutantId> {
     let (is_in_base, is_in_head) = (is_unchanged_in(base), is_unchanged_in(head));
     let old = nodes(base).filter(|(module, node)| !is_in_head(module, node));
-    let changed = Vec::from_iter(old.chain(nodes(head).filter(|(module, node)| !is_in_base(module, node))));
+    let (mut tops, mut imported) = (Vec::new(), HashMap::new());
+    for module in head.modules.iter().filter(|module| elsewhere.modules.contains(&module.path)) {
+        match base
+            .modules
+            .iter()
+            .find(|old| old.path == module.path)
+            .and_then(|old| newly_imported(old, module))
+        {
+            Some(names) => drop(imported.insert(&module.path, names)),
+            None => tops.push(&module.path),
+        }
+    }
+    let is_changed = |module: &Module, node: &Node| {
+        !is_in_base(module, node)
+            || imported
+                .get(&module.path)
+                .is_some_and(|names| names_in(module, node).any(|name| names.contains(name)))
+    };
+    let changed = Vec::from_iter(old.chain(nodes(head).filter(|(module, node)| is_changed(module, node))));
     let their_tests: HashSet<_> =
         changed.iter().flat_map(|(module, node)| module.test_names(&node.tests)).collect();
-    let called: HashSet<_> = changed.iter().flat_map(|(module, node)| names_in(module, node)).collect();
-    let their_names: HashSet<_> = changed.iter().flat_map(|(_, node)| own_names(node)).collect();
 
     let digests: HashSet<_> = head.suites.iter().flat_map(|suite| &suite.digests).collect();
     let tests = base.suites.iter().flat_map(|suite| suite.tests.iter().zip(&suite.digests));
@@ -80,19 +128,13 @@ pub fn mutants(base: &Survey, head: &Survey, elsewhere: &Elsewhere) -> BTreeSet<
     let shares_a_test = |module: &Module, node: &Node| {
         module.test_names(&node.tests).iter().any(|test| their_tests.contains(test))
     };
-    let sharing = nodes(head).filter(|(module, node)| shares_a_test(module, node));
-    let are_few = sharing.map(|(_, node)| node.sites.len()).sum::<usize>() <= FEW_SITES;
-    let importers = importers(head, &elsewhere.modules);
+    let importers = importers(head, tops);
     let is_reached = |(module, node): &(&Module, &Node)| {
-        let is_neighbour = || {
-            own_names(node).any(|name| called.contains(name))
-                || names_in(module, node).any(|name| their_names.contains(name))
-        };
         elsewhere.is_anything_reached
             || importers.contains(&module.path)
-            || !is_in_base(module, node)
+            || is_changed(module, node)
             || weakened.contains(&module.id(node))
-            || shares_a_test(module, node) && (are_few || is_neighbour())
+            || shares_a_test(module, node)
     };
     let sites = nodes(head)
         .filter(is_reached)

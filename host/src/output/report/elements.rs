@@ -38,6 +38,7 @@ fn file(module: &Module) -> Value {
         for mutant in &site.mutants {
             let (status, killer) = match &mutant.outcome {
                 _ if site.ignored.is_some() => ("Ignored", None),
+                None if site.ran => ("Pending", None),
                 None => ("NoCoverage", None),
                 Some(Outcome::Killed { end: End::OutOfCpu | End::OutOfTime, test, .. }) => {
                     ("Timeout", test.as_ref())

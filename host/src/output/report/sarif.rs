@@ -17,8 +17,6 @@ pub fn render(survey: &Survey, prefix: &str) -> Value {
     let result = |gap: &ShownGap<'_>| {
         let (module, lines) = (gap.cell.module, gap.cell.module.lines());
         let (start, end) = (position(module, &lines, gap.span.start), position(module, &lines, gap.span.end));
-        // GitHub's code scanning reads no other fingerprint.
-        let hash = sm_model::digest(format!("{} {}", gap.id, gap.cell.level.name));
         json!({
             "ruleId": gap.cell.level.name,
             "level": "warning",
@@ -38,7 +36,8 @@ pub fn render(survey: &Survey, prefix: &str) -> Value {
                 },
                 "logicalLocations": [{ "fullyQualifiedName": gap.cell.id(), "kind": "function" }],
             }],
-            "partialFingerprints": { "site/v1": gap.id, "primaryLocationLineHash": format!("{}:1", &hash[..16]) },
+            // GitHub's upload adds the fingerprint that code scanning reads, and warns if it finds another there.
+            "partialFingerprints": { "site/v1": gap.id },
             "properties": { "verdict": gap.verdict },
         })
     };
@@ -47,11 +46,19 @@ pub fn render(survey: &Survey, prefix: &str) -> Value {
         "version": env!("CARGO_PKG_VERSION"),
         "rules": Vec::from_iter(survey.rubric.levels.iter().map(rule)),
     });
+    let cut = format!(
+        "The budget ran out with {} of the mutants untried, so there may be more gaps.",
+        survey.untried()
+    );
+    let notes = Vec::from_iter(
+        (survey.untried() > 0).then(|| json!({ "level": "warning", "message": { "text": cut } })),
+    );
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": driver },
+            "invocations": [{ "executionSuccessful": notes.is_empty(), "toolExecutionNotifications": notes }],
             "columnKind": "utf16CodeUnits",
             "results": Vec::from_iter(shown_gaps(survey).iter().map(result)),
         }],

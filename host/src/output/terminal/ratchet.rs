@@ -7,14 +7,14 @@ use super::table::{advice, clip, diff};
 use crate::output::text::{BOLD, markdown_code, plain, some_of, styled};
 
 const TESTS_NAMED: usize = 3;
-const RULES: &str = "New rules that ignore sites";
 
 fn sections(ratchet: &Ratchet) -> impl Iterator<Item = (String, &[Setback])> {
     let sections = [
         ("Proof that was lost", &ratchet.lost),
         ("New gaps in changed code", &ratchet.new),
-        ("Proof lost to no-signal", &ratchet.silenced),
+        ("Proof lost to no-signal, or never measured", &ratchet.silenced),
         ("Newly ignored", &ratchet.ignored),
+        ("Deleted or rewritten, with no test to notice (lines of the base)", &ratchet.deleted),
     ];
     sections
         .into_iter()
@@ -22,11 +22,21 @@ fn sections(ratchet: &Ratchet) -> impl Iterator<Item = (String, &[Setback])> {
         .map(|(title, all)| (format!("{title} ({})", all.len()), &all[..]))
 }
 
-fn conclusion(ratchet: &Ratchet) -> &'static str {
-    if ratchet.has_failed() {
-        "The change leaves the code less proven than it was."
-    } else {
-        "The ratchet found no lost proof and no new gap in what the change can reach."
+fn lists(ratchet: &Ratchet) -> impl Iterator<Item = (&str, &Vec<String>)> {
+    let lists = [
+        ("New rules that ignore sites", &ratchet.ignore_rules),
+        ("Taken out of the ratchet's sight", &ratchet.out_of_sight),
+        ("Changed lines that no mutant touches", &ratchet.untouched),
+    ];
+    lists.into_iter().filter(|(_, all)| !all.is_empty())
+}
+
+fn conclusion(ratchet: &Ratchet) -> String {
+    match &ratchet.unfinished {
+        _ if ratchet.has_lost_proof() => "The change leaves the code less proven than it was.".into(),
+        Some(cause) => format!("The ratchet cannot pass the change, since {cause}."),
+        None if ratchet.has_failed() => "The change keeps code from being checked, which --strict does not allow. An ignore needs a reason.".into(),
+        None => "The ratchet found no lost proof and no new gap in what the change can reach.".into(),
     }
 }
 
@@ -57,11 +67,12 @@ pub fn text(ratchet: &Ratchet) -> String {
     let section = |title: &str, lines: String| format!("{}\n{lines}\n", styled(BOLD, title));
     let mut text: String =
         sections(ratchet).map(|(title, all)| section(&title, all.iter().map(describe).collect())).collect();
-    if !ratchet.ignore_rules.is_empty() {
-        text +=
-            &section(RULES, ratchet.ignore_rules.iter().map(|rule| format!("  {}\n", plain(rule))).collect());
-    }
-    text + conclusion(ratchet) + "\n"
+    text.extend(
+        lists(ratchet).map(|(title, all)| {
+            section(title, all.iter().map(|line| format!("  {}\n", plain(line))).collect())
+        }),
+    );
+    text + &conclusion(ratchet) + "\n"
 }
 
 /// Unless it `stands_alone`, it follows the Markdown of a delta.
@@ -91,9 +102,10 @@ pub fn markdown(ratchet: &Ratchet, stands_alone: bool) -> String {
         text.extend(all.iter().take(most).map(row));
         text.extend((all.len() > most).then(|| format!("\n… and {} more.\n", all.len() - most)));
     }
-    if !ratchet.ignore_rules.is_empty() {
-        text += &format!("\n#### {RULES}\n\n");
-        text.extend(ratchet.ignore_rules.iter().map(|rule| format!("- {}\n", markdown_code(rule))));
+    for (title, all) in lists(ratchet) {
+        text += &format!("\n#### {title}\n\n");
+        text.extend(all.iter().take(most).map(|line| format!("- {}\n", markdown_code(&clip(line)))));
+        text.extend((all.len() > most).then(|| format!("\n… and {} more.\n", all.len() - most)));
     }
     text
 }

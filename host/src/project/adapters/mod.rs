@@ -5,6 +5,7 @@ pub mod library;
 mod opened;
 mod paths;
 pub mod scaffold;
+mod secrets;
 mod services;
 mod session;
 mod standby;

@@ -59,7 +59,13 @@ impl Paths<'_> {
         let (root, env) = (self.inward(&suite.project.root), sandbox.variables(moment, &suite.project.env));
         let (folder, top, requests) =
             (sandbox.folder().to_owned(), moment.layout.top.clone(), sandbox.requests_folder());
-        let sandbox = Some(sm_sdk::Sandbox { folder, top, requests, ..Default::default() });
+        let sandbox = Some(sm_sdk::Sandbox {
+            folder,
+            top,
+            requests,
+            has_own_databases: sandbox.has_own_databases(),
+            ..Default::default()
+        });
         Suite { project: Project { root, env, ..suite.project }, sandbox, ..suite }
     }
 

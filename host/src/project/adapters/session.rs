@@ -8,23 +8,21 @@ use serde::de::DeserializeOwned;
 use sm_engine::{Interrupted, Runner};
 use sm_sandbox::{Access, Code, Moment, Permits, Sandbox};
 use sm_sdk::abi::Request;
-use sm_sdk::{Baseline, BaselineRequest, End, Lead, Overlay, Project, Run, RunReport, Start, Suite};
+use sm_sdk::{Baseline, BaselineRequest, End, Lead, Overlay, Project, Run, RunReport, Start, Suite, Test};
 use tempfile::TempDir;
 
 use super::Adapter;
 use super::opened::Opened;
 use super::paths::Paths;
+use super::secrets::Secrets;
 use super::services::WorkerNumber;
-use super::written;
-use crate::error::{Error, Kind, Result};
+use super::written::{self, Written};
+use crate::error::{Error, Kind, NO_SPACE, Result};
 use crate::output::Console;
 use crate::project::frozen::cannot_copy;
 use crate::project::settings::Services;
 use crate::system::files;
 use crate::system::interrupt::{Interrupt, Listener};
-
-/// What the system says of a full disk. The test may have made room again, as it tore down.
-const NO_SPACE: &str = "no space left on device";
 
 /// What the sessions of one suite have in common.
 #[derive(Clone)]
@@ -57,6 +55,7 @@ pub struct Session {
     may_hold_mutant: bool,
     /// Whether a copy of a leader has written to that leader's database. No leader then carries mutants.
     has_spoiled_a_leader: bool,
+    secrets: Secrets,
     services: Services,
     /// The project as its commands see it, once its services are set up.
     served: Option<Project>,
@@ -90,6 +89,7 @@ impl Session {
             may_hold_mutant: false,
             has_spoiled_a_leader: false,
             services: services.clone(),
+            secrets: Secrets::default(),
             served: None,
             number: WorkerNumber::take(),
             scratch,
@@ -165,6 +165,7 @@ impl Session {
         let suite = Suite { scratch: self.scratch.path().to_owned(), ..self.paths()?.suite(suite) };
         self.sandbox.work_in(&suite.project.root);
         if self.served.is_none() {
+            self.secrets = Secrets::of(&suite.project, &self.paths()?.moment.layout.top);
             self.served = Some(suite.project.clone());
             self.serve("set_up", &self.services.set_up)?;
         }
@@ -232,7 +233,14 @@ impl Session {
         self.sandbox.restore_by_default().map_err(cannot_copy)?;
         self.serve("reset", &self.services.reset)?;
         self.sandbox.begin(Code::Real);
-        Ok(self.paths()?.baseline(self.ask(Request::Baseline { session: self.id, request })?))
+        let mut baseline = self.paths()?.baseline(self.ask(Request::Baseline { session: self.id, request })?);
+        for Test { name, failure, .. } in &mut baseline.tests {
+            self.secrets.hide_in_name(name);
+            [&mut failure.message, &mut failure.expected, &mut failure.actual]
+                .into_iter()
+                .for_each(|text| self.secrets.hide_in(text));
+        }
+        Ok(baseline)
     }
 
     pub fn run(&mut self, run: Run) -> Result<RunReport> {
@@ -270,16 +278,16 @@ impl Session {
 
     /// Makes `run` in a new session, on files that have the `mutants` written into them.
     fn run_written(&mut self, mutants: &[Overlay], skip: &[String], run: Run) -> Result<RunReport> {
-        let Some(edited) = written::files(&self.suite, self.paths()?.moment, mutants) else {
+        let Some(Written { modules, files }) = Written::of(&self.suite, self.paths()?.moment, mutants) else {
             return Ok(RunReport { end: End::NotSelected, ..Default::default() });
         };
         self.disconnect();
-        self.sandbox.start_anew(edited).map_err(cannot_copy)?;
+        self.sandbox.start_anew(files).map_err(cannot_copy)?;
         self.serve("reset", &self.services.reset)?;
         let has_mutant = !mutants.iter().flat_map(|mutant| &mutant.edits).all(written::is_harmless);
         self.sandbox.begin(Code::Mutant { has_turn: !run.shares_nothing });
         let skip = [&self.suite.skip, skip].concat();
-        let opened = self.connect(Suite { modules: Vec::new(), measures: false, skip, ..self.suite.clone() });
+        let opened = self.connect(Suite { modules, measures: false, skip, ..self.suite.clone() });
         let report = opened.and_then(|()| self.run_as(run, has_mutant));
         self.may_hold_mutant = has_mutant;
         self.disconnect();
@@ -301,11 +309,13 @@ impl Session {
             return Ok(RunReport { end: End::Fault, detail: "the disk is full".into(), ..report });
         }
         // Whatever followed a refusal may be the refusal's doing, and not the mutant's.
-        Ok(refusal.into_iter().fold(report, |report, detail| RunReport {
+        let mut report = refusal.into_iter().fold(report, |report, detail| RunReport {
             end: End::Refused,
             detail,
             ..report
-        }))
+        });
+        self.secrets.hide_in(&mut report.detail);
+        Ok(report)
     }
 }
 

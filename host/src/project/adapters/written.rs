@@ -1,24 +1,35 @@
 //! The files of modules, with mutants written into them.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use sm_sandbox::Moment;
-use sm_sdk::{Edit, Overlay, Suite};
+use sm_sdk::{Edit, Overlay, SourceFile, Suite};
 
-/// The real path and the new bytes of each file. `None` if one is only linked, or is not its text in UTF-8.
-pub fn files(suite: &Suite, moment: &Moment, mutants: &[Overlay]) -> Option<Vec<(PathBuf, Vec<u8>)>> {
-    let mut by_path = BTreeMap::<_, Vec<Edit>>::new();
-    for Overlay { path, edits, .. } in mutants {
-        by_path.entry(path).or_default().extend_from_slice(edits);
+pub struct Written {
+    /// All those of the suite, with their new texts.
+    pub modules: Vec<SourceFile>,
+    /// The real path and the bytes of each file that has changed.
+    pub files: Vec<(PathBuf, Vec<u8>)>,
+}
+
+impl Written {
+    /// `None` if one of the files is only linked, or is not its text in UTF-8.
+    pub fn of(suite: &Suite, moment: &Moment, mutants: &[Overlay]) -> Option<Self> {
+        let (mut modules, mut files) = (suite.modules.clone(), Vec::new());
+        for SourceFile { path, text, .. } in &mut modules {
+            let edits = Vec::from_iter(
+                mutants.iter().filter(|mutant| mutant.path == *path).flat_map(|mutant| mutant.edits.clone()),
+            );
+            if !edits.is_empty() {
+                let place = suite.project.root.join(path).canonicalize().ok()?;
+                let (real, old) = (moment.real_path(&place), std::fs::read_to_string(&place).ok()?);
+                let mark = old.strip_suffix(&*text).filter(|_| real != place)?;
+                *text = Edit::apply(&edits, text).ok()?;
+                files.push((real, format!("{mark}{text}").into_bytes()));
+            }
+        }
+        Some(Self { modules, files })
     }
-    let file = |(path, edits): (&String, Vec<Edit>)| {
-        let (text, place) = (suite.module(path).ok()?, suite.project.root.join(path).canonicalize().ok()?);
-        let (real, old) = (moment.real_path(&place), std::fs::read_to_string(&place).ok()?);
-        let mark = old.strip_suffix(text).filter(|_| real != place)?;
-        Some((real, format!("{mark}{}", Edit::apply(&edits, text).ok()?).into_bytes()))
-    };
-    by_path.into_iter().map(file).collect()
 }
 
 /// Whether `edit` only adds blank lines.

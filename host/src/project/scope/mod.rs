@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::project::adapters::Adapter;
 use crate::project::context::Context;
 use crate::project::frozen::{Frozen, Lifetime};
+use crate::project::git::Git;
 use crate::project::settings::FILE_NAME;
 use crate::project::tree;
 use sm_model::{LeftOut, Omission};
@@ -131,6 +132,11 @@ impl Scope {
 
     /// The selection, in a copy of the project as it is now.
     pub fn now(context: &Context, selection: &Selection) -> Result<Self> {
+        if context.is_tracked_only {
+            let frozen = Frozen::take(context, &context.root, Lifetime::Kept, SystemTime::now())?;
+            Git::open(&context.root)?.remove_untracked(&frozen.moment)?;
+            return Self::of_frozen(context, selection, frozen);
+        }
         Ok(Self::at_one_moment(context, None, || Ok((Self::resolve(context, selection)?, ())))?.0)
     }
 

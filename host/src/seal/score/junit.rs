@@ -1,4 +1,4 @@
-//! JUnit XML, as pytest, vitest, Jest and go-junit-report write it.
+//! JUnit XML, as pytest, vitest, Jest, node:test, CTest and go-junit-report write it.
 
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
@@ -16,6 +16,10 @@ struct Parser {
     case: Option<(TestResult, bool)>,
     /// The text of its failure, for when that has no `message`.
     failure_text: String,
+    was_not_run: bool,
+    /// Whether node:test has marked it `todo`. Its failure then counts for nothing.
+    is_to_do: bool,
+    has_failed_to_do: bool,
     declares_failures: bool,
     has_root: bool,
 }
@@ -39,7 +43,7 @@ pub fn parse(text: &str) -> Result<Results, String> {
     if !parser.has_root || !parser.path.is_empty() {
         return Err("it is cut short".into());
     }
-    if parser.declares_failures && parser.results.failures().next().is_none() {
+    if parser.declares_failures && !parser.has_failed_to_do && parser.results.failures().next().is_none() {
         return Err(
             "it declares failures or errors, and no test case has one; did the suite fail to run?".into()
         );
@@ -79,11 +83,14 @@ impl Parser {
             }
             ("testcase", None) => {
                 let (class, own, status) = (get("classname")?, get("name")?, get("status")?);
-                let outcome = if status.is_empty() || status.eq_ignore_ascii_case("run") {
-                    Some(false)
-                } else {
-                    input::has_failed(&status)?
+                // These are CTest's, and GoogleTest's.
+                let outcome = match &*status.to_lowercase() {
+                    "" | "run" => Some(false),
+                    "fail" => Some(true),
+                    "notrun" | "disabled" => None,
+                    _ => input::has_failed(&status)?,
                 };
+                (self.was_not_run, self.is_to_do) = (status == "notrun", false);
                 let category = category(class.split(['.', '/']).chain(own.split([' ', '@', '/'])));
                 // Jest gives the same text for both.
                 let name = if class.is_empty() || class == own { own } else { format!("{class}::{own}") };
@@ -96,7 +103,13 @@ impl Parser {
                 (case.has_failed, case.message) = (true, get("message")?)
             }
             ("failure" | "error", None) => self.declares_failures = true,
-            ("skipped", Some((_, is_skipped))) => *is_skipped = true,
+            // CTest counts a test that it could not start as failed, unless the test has asked to be skipped.
+            ("skipped", Some((case, _))) if self.was_not_run && !get("message")?.starts_with("SKIP_") => {
+                (case.has_failed, case.message) = (true, get("message")?)
+            }
+            ("skipped", Some((_, is_skipped))) => {
+                (*is_skipped, self.is_to_do) = (true, get("type")? == "todo")
+            }
             ("property", Some((case, _))) if get("name")?.eq_ignore_ascii_case("category") => {
                 case.category = category([&*get("value")?])
             }
@@ -125,6 +138,26 @@ impl Parser {
         {
             case.message = line.to_owned();
         }
-        if is_skipped && !case.has_failed { self.results.skipped += 1 } else { self.results.tests.push(case) }
+        self.has_failed_to_do |= self.is_to_do && case.has_failed;
+        if is_skipped && (!case.has_failed || self.is_to_do) {
+            self.results.skipped += 1
+        } else {
+            self.results.tests.push(case)
+        }
     }
+}
+
+#[test]
+fn statuses_mean_what_their_tools_mean() {
+    let counts = |status: &str, inside: &str| {
+        let results = parse(&format!(
+            "<testsuite><testcase name='a' status='{status}'>{inside}</testcase></testsuite>"
+        ))
+        .unwrap();
+        (results.failures().count(), results.skipped)
+    };
+    assert_eq!(counts("", "<skipped type='todo'/><failure message='not yet'/>"), (0, 1));
+    assert_eq!([counts("fail", "<failure/>"), counts("disabled", "")], [(1, 0), (0, 1)]);
+    assert_eq!(counts("notrun", "<skipped message='SKIP_RETURN_CODE=4'/>"), (0, 1));
+    assert_eq!(counts("notrun", "<skipped message='Unable to find executable'/>"), (1, 0));
 }

@@ -2,11 +2,14 @@
 
 use lsp_types::{CodeAction, CodeActionKind, Position, Range, TextEdit, WorkspaceEdit};
 use sm_model::{Module, Survey};
+use sm_sdk::abi::Request;
+use sm_sdk::{Edit, ParseRequest};
 
 use super::{Server, views};
 use crate::mapping::stubs;
 use crate::output::report::{ShownGap, shown_gaps};
 use crate::project::context::Context;
+use crate::system::files;
 
 /// A title, the path of a file, and where to put what text in it.
 type Insertion = (String, String, Position, String);
@@ -65,7 +68,8 @@ impl Server<'_> {
 
 fn ignore(context: &Context, gap: &ShownGap<'_>) -> Option<Insertion> {
     let (module, level) = (gap.cell.module, &gap.cell.level.name);
-    let languages = &context.adapters.by_name(&module.language).ok()?.0.description.languages;
+    let adapter = context.adapters.by_name(&module.language).ok()?.0;
+    let languages = &adapter.description.languages;
     let mark = &languages
         .iter()
         .find(|language| language.name == module.language && !language.line_comment.is_empty())?
@@ -74,6 +78,21 @@ fn ignore(context: &Context, gap: &ShownGap<'_>) -> Option<Insertion> {
     let line = module.text.lines().nth(index)?;
     let indent = &line[..line.len() - line.trim_start().len()];
     let comment = format!("{indent}{mark} sm: ignore[{level}] TODO: say why\n");
+    // In a string, or among the children of a JSX element, it would be text. Only the parser can tell.
+    let (scratch, start) = (files::scratch().ok()?, module.lines().start(index + 1)?);
+    let file = scratch.path().join(std::path::Path::new(&module.path).file_name()?);
+    std::fs::write(&file, Edit::apply(&[Edit::insert(start, &*comment)], &module.text).ok()?).ok()?;
+    let request = ParseRequest {
+        file,
+        path: module.path.clone(),
+        language: module.language.clone(),
+        ..Default::default()
+    };
+    let parsed: sm_sdk::Module = adapter.ask(&Request::Parse { request }).ok()?;
+    parsed
+        .comments
+        .iter()
+        .find(|found| found.start == start + indent.len() && parsed.syntax_error.is_none())?;
     Some((
         format!("Ignore the {level} gaps on line {}", index + 1),
         module.path.clone(),

@@ -2,13 +2,14 @@
 
 mod actions;
 mod progress;
+mod transport;
 mod views;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use lsp_server::{Connection, ErrorCode, IoThreads, Message, Notification, Request, Response};
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{
     DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, LogMessage, Notification as Notice,
     PublishDiagnostics, ShowMessage,
@@ -42,7 +43,7 @@ type Load<'a> = dyn Fn(Console, Interrupt) -> Result<Context> + Sync + 'a;
 /// An editor that has said what it can do.
 pub struct Editor {
     connection: Connection,
-    threads: IoThreads,
+    threads: transport::Threads,
     abilities: Value,
     /// The first folder of its workspace.
     pub folder: Option<PathBuf>,
@@ -62,7 +63,7 @@ struct Server<'a> {
 
 impl Editor {
     pub fn connect() -> Result<Self> {
-        let (connection, threads) = Connection::stdio();
+        let (connection, threads) = transport::connect();
         let lost = |cause: String| {
             Error::input(format!("no editor answered: {cause}"))
                 .hint("an editor starts `sm lsp`; in a terminal, use `sm watch`")
@@ -88,13 +89,14 @@ impl Editor {
         Ok(Self { connection, threads, abilities, folder: folder.and_then(|uri| uri.to_file_path().ok()) })
     }
 
-    /// Goes on until the editor leaves, or `ending` is set off. `place` says where the project is.
+    /// Goes on until the editor leaves, or `ending` is set off. `place` says where the project is, if it `has_folder`.
     pub fn serve(
         self,
         place: &Context,
         selection: &Selection,
         load: &Load<'_>,
         ending: &Interrupt,
+        has_folder: bool,
     ) -> Result<()> {
         let stopping = place.interrupt.clone();
         let stop: Arc<Listener> = Arc::new(move || stopping.set_off(SIGINT));
@@ -104,6 +106,10 @@ impl Editor {
         let server = Server { editor: &self, load, root: &place.root, progress, last, buffers, published };
         let has_left = std::thread::scope(|threads| {
             threads.spawn(|| {
+                if !has_folder {
+                    let message = "sm maps nothing, since no folder is open".into();
+                    return server.notify::<LogMessage>(LogMessageParams { typ: MessageType::INFO, message });
+                }
                 server.show_outdated(selection);
                 if let Err(error) =
                     Follower::new(place).and_then(|follower| follower.follow(selection, &server))
@@ -119,9 +125,13 @@ impl Editor {
         drop(self.connection);
         if has_left {
             // The last answer may still be on its way.
-            let _ = self.threads.join();
+            let _ = self.threads.writer.join();
         }
-        Ok(())
+        match self.threads.reader.is_finished().then(|| self.threads.reader.join()) {
+            Some(Ok(Err(error))) => Err(Error::input(format!("the editor cannot be understood: {error}"))
+                .hint("start the server again")),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -141,7 +151,12 @@ impl Server<'_> {
                 Ok(Message::Request(request)) => self.send(self.answer(request)),
                 Ok(Message::Notification(notice)) if notice.method == "exit" => return true,
                 Ok(Message::Notification(notice)) => drop(self.hear(notice)),
-                Err(error) if error.is_disconnected() => return true,
+                Err(error) if error.is_disconnected() => {
+                    while !self.editor.threads.reader.is_finished() {
+                        std::thread::yield_now();
+                    }
+                    return true;
+                }
                 _ => {}
             }
         }
@@ -244,6 +259,10 @@ impl Server<'_> {
 
     fn show(&self, context: Context, survey: Survey) {
         let mut by_path = views::diagnostics(&survey);
+        // In unsaved text the lines may have moved, so those warnings wait for the next save.
+        by_path.retain(|path, _| {
+            survey.modules.iter().any(|module| module.path == *path && self.is_current(module))
+        });
         let paths = by_path.keys().cloned().collect();
         *lock(&self.last) = Some((context, survey));
         let (before, _) = std::mem::replace(&mut *lock(&self.published), (paths, String::new()));

@@ -23,6 +23,9 @@ use crate::system::interrupt::{AFTER_FIRST_SIGNAL, Interrupt, Listener};
 const INSTRUCTIONS: &str = "Shadow Mirror says what a project's tests prove. Call sm_brief with a `limit` for the gaps, write a test for \
     each, and call sm_verify. Add to the project only the tests that it accepts. Always pass `cwd`.";
 
+/// Clients give up a call that sends no progress, so some is sent at least this often.
+const SILENCE: std::time::Duration = std::time::Duration::from_secs(5);
+
 struct Server {
     languages: Vec<String>,
     /// Set off when the process is told to end, or its client goes away.
@@ -49,9 +52,13 @@ impl ServerHandler for Server {
             }
             schema["additionalProperties"] = json!(false);
             let object = |schema: Value| schema.as_object().cloned().unwrap_or_default();
-            // The tools run the project's tests, and put back what those change.
-            let manners =
-                ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false);
+            // The others run only the project's own tests, in a sandbox. This one runs whatever it is sent.
+            let is_tame = tool.name != "sm_verify";
+            let manners = ToolAnnotations::new()
+                .read_only(is_tame)
+                .destructive(!is_tame)
+                .idempotent(is_tame)
+                .open_world(!is_tame);
             Tool::new(tool.name, tool.description, object(schema))
                 .with_raw_output_schema(Arc::new(object(tool.output_schema())))
                 .with_annotations(manners)
@@ -88,7 +95,7 @@ impl ServerHandler for Server {
                     is_cancelled = true;
                     stop();
                 }
-                Some(left) = pulses.recv() => {
+                Some(left) = async { tokio::time::timeout(SILENCE, pulses.recv()).await.unwrap_or(Some(1)) } => {
                     // A call may go through several rounds of mutants, and progress must only grow.
                     done += 1.0;
                     if let Some(token) = context.meta.get_progress_token().filter(|_| !is_cancelled) {
@@ -102,9 +109,13 @@ impl ServerHandler for Server {
             }
         };
         let mut answer = match result {
-            Ok(document) => {
+            Ok(mut document) => {
                 let mut answer =
                     CallToolResult::success(vec![ContentBlock::text(sm_evidence::canonical(&document))]);
+                // Some clients give the model nothing but this.
+                if let warnings @ [_, ..] = &console.warnings()[..] {
+                    document["warnings"] = json!(warnings);
+                }
                 answer.structured_content = Some(document);
                 answer
             }

@@ -202,7 +202,11 @@ impl Document {
                 files::read_text(Path::new(&path))
             }
             Self::Text(text) => Ok(text),
-            Self::Object(object) => Ok(Value::Object(object).to_string()),
+            Self::Object(mut object) => {
+                // A structured result has these beside its document.
+                object.remove("warnings");
+                Ok(Value::Object(object).to_string())
+            }
         }
     }
 }

@@ -14,6 +14,7 @@ use sm_sdk::{
     SourceFile, Start, Suite,
 };
 
+use super::conventions::Convention;
 use super::environment;
 use super::protocol::{Assignment, Message, Settings};
 use super::traceback::without_own_frames;
@@ -24,6 +25,7 @@ pub struct PytestSession {
     suite: Suite,
     supervisor: Supervisor,
     python: PathBuf,
+    convention: Convention,
     opened: Instant,
     /// How long the first worker took to collect the tests.
     startup_seconds: Option<f64>,
@@ -50,6 +52,7 @@ impl PytestSession {
         let mut session = Self {
             supervisor: Supervisor::new(&suite, cancel)?,
             paths: paths.collect(),
+            convention: Convention::of(&suite.project.root),
             suite,
             python,
             opened: Instant::now(),
@@ -90,7 +93,9 @@ impl PytestSession {
 
     fn settings(&self, start: Start, temporary: &Path) -> Result<Settings<'_>> {
         let Suite { project, scratch, .. } = &self.suite;
-        let mut arguments = project.runner_args.clone();
+        let mut arguments =
+            Vec::from_iter(self.convention.arguments().iter().map(|&argument| argument.to_owned()));
+        arguments.extend_from_slice(&project.runner_args);
         arguments.push(format!("--basetemp={}", temporary.join("pytest").display()));
         arguments.extend(["-o".into(), format!("cache_dir={}", temporary.join("cache").display())]);
         arguments.extend(self.suite.tests.iter().map(|test| project.root.join(test).display().to_string()));
@@ -103,6 +108,7 @@ impl PytestSession {
             mode: start,
             measures: self.suite.measures && start == Start::Warm,
             is_early: self.suite.is_early,
+            runs_django: self.convention == Convention::Django,
             root: &project.root,
             sandbox: self.suite.sandbox.as_ref(),
             scratch,

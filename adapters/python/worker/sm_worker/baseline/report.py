@@ -74,7 +74,9 @@ def measurement(
             }
             modules[file] = module
     if loader.targets and uses_database_driver():
-        compat.warnings.append("the tests load a database driver, and sm cannot clone a database here, so mutants take turns on yours")
+        compat.warnings.append(
+            "the tests load a database driver, and sm cannot clone a database here, so mutants take turns on yours"
+        )
     _spread_exclusiveness(tests)
     return {
         "tests": [_describe(test, loader.root, assignment) for test in tests],

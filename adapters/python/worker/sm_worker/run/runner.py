@@ -105,6 +105,8 @@ class Run:
                 self.finish("failed", self._failure)
             if self._stopping.is_asked:
                 self.finish("fault", "stopped")
+            # pytest has counted the failure of a flaky test, and would exit with 1.
+            session.testsfailed = 0
         self._test, self._stopping.has_fixtures = None, False
         self._tear_down = self._tear_down if keeping else None
         self._channel.ending_starts()
@@ -144,7 +146,6 @@ class Run:
 
     def see(self, report: pytest.TestReport) -> None:
         if report.failed and self._test in self._assignment["tolerate"]:
-            # Or else pytest would exit with 1.
             report.outcome = "skipped"
             report.longrepr = (report.nodeid, 0, "flaky")
         elif report.failed and self._failure is None:
