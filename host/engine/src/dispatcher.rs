@@ -30,6 +30,7 @@ const MOST_LOSSES: usize = 3;
 /// Work that needs no leader of the first half's.
 enum Task<'a> {
     Alone(usize),
+    Screen(Vec<Member<'a>>),
     Pass(Vec<Member<'a>>),
     Gaps(Vec<usize>),
 }
@@ -206,10 +207,19 @@ impl<'a> Dispatcher<'a> {
                 }
             }
         }
-        let mut passes = Vec::from_iter(passes::plan(members).into_iter().map(Task::Pass));
-        has_moved |= !passes.is_empty() || !alone.is_empty();
+        has_moved |= !members.is_empty() || !alone.is_empty();
         // While a leader waits with a port or a database, no other run may use those.
-        if runs.baseline.tests.iter().any(|test| test.held == Held::Shared) {
+        let holds_shared = runs.baseline.tests.iter().any(|test| test.held == Held::Shared);
+        if members.len() > 1 {
+            let count = if holds_shared { 1 } else { leaders.len().min(members.len()) };
+            let share = |first| Task::Screen(members.iter().copied().skip(first).step_by(count).collect());
+            work_through(&mut leaders[..count], (0..count).map(share).collect(), |leader, task| {
+                self.work(leader, task)
+            })?;
+            members.retain(|member| matches!(self.step(member.index), Step::Confirm(_)));
+        }
+        let mut passes = Vec::from_iter(passes::plan(members).into_iter().map(Task::Pass));
+        if holds_shared {
             work_through(&mut leaders[..1], std::mem::take(&mut passes), |leader, task| {
                 self.work(leader, task)
             })?;
@@ -242,6 +252,9 @@ impl<'a> Dispatcher<'a> {
                     settle(index, self.search.take(leader, &self.mutations[index], self.step(index))?);
                 }
                 Vec::new()
+            }
+            Task::Screen(members) => {
+                passes::screen(self.rule, leader, members, &settle).map(|()| Vec::new())?
             }
             Task::Pass(members) => {
                 passes::make(self.rule, leader, members, &settle)?.into_iter().map(Task::Pass).collect()

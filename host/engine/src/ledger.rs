@@ -87,9 +87,15 @@ impl<'a> Ledger<'a> {
     /// the ones that need no run, since another survivor of their site has passed. The rest wait for the first to be judged.
     pub fn choose_gaps(&self, indexes: &BTreeSet<usize>) -> (Vec<(usize, bool)>, Vec<usize>) {
         let has_passed = |&index: &usize| matches!(self.steps[index], Step::Done(Outcome::Survived, _));
+        let can_vouch = |mutation: &Mutation<'_>| !(mutation.is_forcing && mutation.is_exercised);
         let passed = Vec::from_iter((0..self.steps.len()).filter(has_passed));
         let (sites, noticed) = (
-            HashSet::<_>::from_iter(passed.iter().flat_map(|&index| self.sites(index))),
+            HashSet::<_>::from_iter(
+                passed
+                    .iter()
+                    .filter(|&&index| can_vouch(&self.mutations[index]))
+                    .flat_map(|&index| self.sites(index)),
+            ),
             self.noticed_sites(),
         );
         let exercised = passed.iter().filter(|&&index| self.mutations[index].is_exercised);
@@ -99,8 +105,9 @@ impl<'a> Ledger<'a> {
         for &index in indexes {
             let Step::Gaps { was_searched } = self.steps[index] else { continue };
             let is_exercised = self.mutations[index].is_exercised;
-            let is_one_of_many =
-                was_searched || !is_exercised && !self.sites(index).any(|site| noticed.contains(&site));
+            // Two ways of forcing a condition are run by different tests, so neither stands for the other.
+            let is_one_of_many = was_searched && !self.mutations[index].is_forcing
+                || !is_exercised && !self.sites(index).any(|site| noticed.contains(&site));
             if was_searched && self.verdicts_only {
                 if self.cells(index).all(|cell| cells.contains(&cell)) {
                     vouched.push(index);

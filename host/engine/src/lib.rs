@@ -102,6 +102,7 @@ pub fn try_mutants(
     for (index, mutation) in mutations.iter().enumerate() {
         let recalled =
             reuse.recall(mutation).filter(|step| !options.isolate || matches!(step, Step::Done(..)));
+        let is_new = recalled.is_none();
         let step =
             match (recalled.unwrap_or(mutation.first_step(options.isolate)), reuse.last_outcome(mutation)) {
                 (Step::Confirm(_), Some(outcome))
@@ -117,6 +118,7 @@ pub fn try_mutants(
                 (step, _) => step,
             };
         match step {
+            Step::Gaps { .. } if is_new && mutation.is_exercised => to_try.insert(index),
             Step::Done(..) | Step::Gaps { .. } => false,
             Step::Confirm(_) => to_confirm.insert(index),
             _ => to_try.insert(index),

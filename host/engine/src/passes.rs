@@ -2,6 +2,7 @@
 //!
 //! The leader carries each member from the first test that runs it. That is safe, since each has passed the tests before
 //! its killer. At the killer, a copy of the leader with that member alone must fail, and one with none must pass.
+//! What the other members have left must not be the cause, so each has first failed after a leader that carried nothing.
 
 use std::collections::BTreeSet;
 
@@ -43,6 +44,17 @@ impl<'a> Member<'a> {
         (from < stop).then_some(Self { index, mutation, killer, from, stop })
     }
 
+    /// Its run in a copy of a leader that stands at its stop.
+    fn attempt(&self, schedule: &Schedule<'_>) -> Attempt<'a> {
+        let batch = Batch::Only((self.stop..=self.killer).collect());
+        let lead = if schedule.held_at(self.stop) == Held::Nothing { Lead::Fork } else { Lead::Borrow };
+        Attempt {
+            lead,
+            is_carried: true,
+            ..Attempt::new(Some(&self.mutation.overlay), batch, Start::Warm).at(self.stop)
+        }
+    }
+
     fn clashes_with(&self, other: &Self) -> bool {
         let (one, two) = (self.mutation, other.mutation);
         let are_nested = one.module == two.module && one.outermost == two.outermost && one.node != two.node;
@@ -55,6 +67,33 @@ impl<'a> Member<'a> {
 pub fn plan(mut members: Vec<Member<'_>>) -> Vec<Vec<Member<'_>>> {
     members.sort_by_key(|member| (std::cmp::Reverse(member.stop), member.index));
     crate::mutation::apart(members, usize::MAX, Member::clashes_with)
+}
+
+/// Takes a leader through the suite on the real code. A member whose killer passes there gets a run of its own.
+pub fn screen(
+    rule: &Rule<'_>,
+    leader: &mut Leader<'_>,
+    mut members: Vec<Member<'_>>,
+    settle: &dyn Fn(usize, Step),
+) -> Result<(), Interrupted> {
+    let (runs, mut is_lost) = (rule.runs, false);
+    members.sort_by_key(|member| member.stop);
+    for member in members {
+        if !is_lost && leader.position < member.stop {
+            is_lost = leader.advance(runs, member.stop, Start::Warm, Vec::new())?.0.end != End::Passed;
+        }
+        let is_killers = |report| runs.schedule.failing_test(&report) == Some(member.killer);
+        if is_lost
+            || !is_killers(runs.make_until_believed(
+                leader.runner,
+                &member.attempt(&runs.schedule),
+                |_| true,
+            )?)
+        {
+            settle(member.index, Step::Unbroken);
+        }
+    }
+    leader.dismiss(runs)
 }
 
 /// Makes one pass, and tells `settle` the next step of each member that it gets to. Gives the passes still to be made.
@@ -89,11 +128,7 @@ pub fn make<'a>(
 }
 
 fn confirm(rule: &Rule<'_>, leader: &mut Leader<'_>, member: Member<'_>) -> Result<Step, Interrupted> {
-    let batch = Batch::Only((member.stop..=member.killer).collect());
-    let attempt = Attempt::new(Some(&member.mutation.overlay), batch, Start::Warm).at(member.stop);
-    let lead =
-        if rule.runs.schedule.held_at(member.stop) == Held::Nothing { Lead::Fork } else { Lead::Borrow };
-    Ok(match rule.judge(leader.runner, &Attempt { lead, is_carried: true, ..attempt })? {
+    Ok(match rule.judge(leader.runner, &member.attempt(&rule.runs.schedule))? {
         Finding::Settled(outcome, killer) => Step::Done(outcome, killer),
         _ => {
             rule.runs.flakiness.forget_repeats(member.killer);

@@ -55,14 +55,20 @@ pub fn moves(base: &Survey, head: &Survey, unmapped: &[(String, String)]) -> Vec
         for node in
             module.nodes.iter().filter(|node| !node.sites.is_empty() && !ids.contains(&module.id(node)))
         {
-            let header = module.text[node.syntax.header.range()].lines().last().unwrap_or_default().trim();
-            let has_it = |text: &str| {
-                header.contains(node.syntax.qualname.rsplit('.').next().unwrap_or_default())
-                    && text.contains(header)
-            };
-            let places = unmapped.iter().filter(|(_, text)| {
-                has_it(text) || text.contains(module.text[node.syntax.span.range()].trim())
-            });
+            // Its header, as far as the character after its name, or else its body.
+            let (header, name) = (
+                &module.text[node.syntax.header.range()],
+                node.syntax.qualname.rsplit('.').next().unwrap_or_default(),
+            );
+            let opening = header
+                .lines()
+                .rev()
+                .find_map(|line| line.trim().get(..line.trim().find(name)? + name.len() + 1));
+            let body = Some(module.text[node.syntax.body.range()].trim())
+                .filter(|body| body.contains(char::is_whitespace));
+            let places = unmapped
+                .iter()
+                .filter(|(_, text)| opening.iter().chain(&body).any(|part| text.contains(part)));
             found.extend(
                 places.map(|(path, _)| {
                     format!("code of {} is now in {path}, which is not mapped", module.path)

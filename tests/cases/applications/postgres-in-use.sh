@@ -22,10 +22,13 @@ def test_drop():
     with psycopg.connect(autocommit=True) as db:
         assert app.drop_above(db, 10) == 1
         db.execute("drop database scratch")
-        db.execute('create database "scratch"')
+        db.execute('create database "scratch" is_template true')
+        assert db.execute("select 1 from pg_database where datname = %s", ["scratch"]).fetchone()
+        db.execute("set lock_timeout = 0; alter database shop set timezone = 'Asia/Tokyo'")
+        db.execute("select pg_terminate_backend(pid) from pg_stat_activity where datname = %s and pid <> pg_backend_pid()", ["shop"])
     psycopg.connect(dbname="scratch").close()
 P
-state() { pg_dump shop | grep -v restrict; sql 'select oid, datname from pg_database order by 1'; }
+state() { pg_dump shop | grep -v restrict; sql 'select oid, datname from pg_database order by 1'; sql 'select * from pg_db_role_setting'; }
 before=$(state)
 sql 'select pg_sleep(300)' >/dev/null 2>&1 & user=$!
 "$SM" map --no-cache --rubric 3 -vv >../killed 2>&1 & map=$!

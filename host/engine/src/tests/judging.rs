@@ -66,7 +66,7 @@ fn kills_after_a_skip_share_one_pass() {
         .iter()
         .filter(|run| run.lead == Lead::Advance)
         .map(|run| (scene.tests_of(run), run.carried.len()));
-    assert_eq!(Vec::from_iter(advances), [(vec![0, 1], 2), (vec![2], 1)]);
+    assert_eq!(Vec::from_iter(advances), [(vec![0, 1], 0), (vec![2], 0), (vec![0, 1], 2), (vec![2], 1)]);
 }
 
 #[test]

@@ -4,7 +4,7 @@
 //! spoils the value of each test that calls its function, and so does spoiled state that the test reads. A test that checks
 //! its value then fails, or hangs. One that does not passes the spoiled value on, through any number of tests.
 //!
-//! A test may need what earlier ones have written, or be mended by what one has left. The first function may also run at
+//! A test may need what earlier ones have written, or be mended by what one has left, unless that has met a mutant. The first function may also run at
 //! load, and its mutant then spoils the first piece of state.
 
 use proptest::collection::vec;
@@ -94,7 +94,7 @@ impl World {
             () => End::Passed,
         };
         test.writes.iter().for_each(|&piece| self.state[piece] = Some(is_spoiled));
-        self.is_mended |= test.mends;
+        self.is_mended |= test.mends && !mutated.iter().any(|function| test.calls.contains(function));
         end
     }
 }

@@ -33,7 +33,7 @@ pub struct Ratchet {
     pub out_of_sight: Vec<String>,
     /// The base's gaps that are gone with their code, from functions that are still there. Their lines are the base's.
     pub deleted: Vec<Setback>,
-    /// For each file, the changed lines that no mutant touches.
+    /// For each file, the changed lines that no killed mutant touches.
     pub untouched: Vec<String>,
     /// Why it could not look at all that the change can reach, if it could not.
     pub unfinished: Option<String>,
@@ -299,6 +299,11 @@ mod tests {
         let ratchet = Ratchet::between(&survey("def f\n  a + 1\n  b + 2 #\n"), &survey("def f\n  x\n  y\n"));
         assert_eq!(Vec::from_iter(ratchet.deleted.iter().map(|setback| &setback.source)), ["a + 1"]);
         assert_eq!(ratchet.untouched, ["m: 2-3"]);
+        let swapped = Ratchet::between(&survey("def f\n  a + b\n  c\n"), &survey("def f\n  b + a\n"));
+        assert_eq!(
+            swapped.untouched,
+            ["m: with mutants, but none that a test kills: 2", "m: removed from the base: 3"]
+        );
     }
 
     #[test]

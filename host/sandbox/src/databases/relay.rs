@@ -1,5 +1,6 @@
 //! Stands between one client in a sandbox and its server.
 
+use std::collections::HashMap;
 use std::io::{self, BufReader, BufWriter, Write};
 use std::net::Shutdown;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use rustix::net::{RecvFlags, recv};
 use super::Databases;
 use super::place::{POSTGRESQL, Place, Stream, kind_by_words};
 use super::server::{Refusal, Server};
-use super::statements::{Transaction, with_own_databases, with_own_lookups};
+use super::statements::{Transaction, lookup_parameters, with_own_databases, with_own_lookups};
 use super::wire::{self, Message, Parameters};
 use crate::Permits;
 
@@ -94,7 +95,7 @@ impl Relay {
         let own = self.databases.own(&server, &self.place, &name).map_err(|error| self.give_up(error))?;
         self.permits.note_clones(&self.place.to_string());
         parameters.retain(|(name, _)| name != "database");
-        let parameters = [server.settings_of(&name)?, parameters, vec![("database".into(), own)]].concat();
+        parameters.push(("database".into(), own));
         let (upstream, last_word) = wire::log_in(&self.place, &parameters, &mut password)?;
         last_word.write(&mut &*self.client)?;
         // The clones must go when the sandbox does, and not when this thread has heard of that.
@@ -106,16 +107,25 @@ impl Relay {
         let own = |name: &str| {
             self.databases.own(&server.upgrade().ok_or(io::ErrorKind::NotConnected)?, &self.place, name)
         };
-        let ask = |message: &mut Message| {
-            // A statement that is to be prepared comes after its name.
-            let start = if message.kind == b'P' {
-                message.body.iter().position(|&byte| byte == 0).map_or(0, |end| end + 1)
-            } else {
-                0
-            };
-            if b"QP".contains(&message.kind) {
-                let text = with_own_lookups(&with_own_databases(&message.body[start..], own)?, own);
-                message.body.splice(start.., text);
+        let mut lookups = HashMap::new();
+        let ask = |Message { kind, body }: &mut Message| {
+            // A statement that is to be prepared comes after its name. That comes second where it is given its values.
+            let (first, rest) = wire::split_text(body);
+            if *kind == b'B' {
+                for &index in lookups.get(wire::split_text(rest).0).into_iter().flatten() {
+                    let Some(place) = wire::place_of_value(body, index) else { continue };
+                    let name = own(&String::from_utf8_lossy(&body[place.start + 4..place.end]))?;
+                    body.splice(
+                        place,
+                        (name.len() as u32).to_be_bytes().into_iter().chain(name.into_bytes()),
+                    );
+                }
+            } else if b"QP".contains(kind) {
+                let start = if *kind == b'P' { first.len() + 1 } else { 0 };
+                lookups.extend((*kind == b'P').then(|| (first.to_vec(), lookup_parameters(rest))));
+                let text =
+                    with_own_lookups(&with_own_databases(body.get(start..).unwrap_or_default(), own)?, own);
+                body.splice(start.min(body.len()).., text);
             }
             Ok(())
         };

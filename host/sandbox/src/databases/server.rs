@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, Weak};
 use postgres_protocol::escape::{escape_identifier, escape_literal};
 
 use super::place::{Place, Stream};
-use super::wire::{self, Parameters};
+use super::wire;
 use crate::lock;
 
 /// The databases of commands that have ended without dropping them. Each command is connected under its own mark.
@@ -112,8 +112,8 @@ impl Server {
             "CREATE DATABASE {to} TEMPLATE {} {}",
             escape_identifier(from),
             self.query(&owner)?.concat()
-        ))
-        .map(drop)
+        ))?;
+        self.copy_settings(from, to)
     }
 
     /// Drops one of `sm`'s own databases, whoever is connected to it.
@@ -121,6 +121,7 @@ impl Server {
         let _ = self.query(&format!(
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{own}'"
         ));
+        let _ = self.query(&format!("ALTER DATABASE {own} IS_TEMPLATE false"));
         self.query(&format!("DROP DATABASE IF EXISTS {own}")).map(drop)
     }
 
@@ -155,7 +156,8 @@ impl Server {
                 "{name} can be cloned only with pg_dump and psql, which failed: {error}"
             ))
         };
-        self.copy_by_dump(name, to).map_err(needed)
+        self.copy_by_dump(name, to).map_err(needed)?;
+        self.copy_settings(name, to)
     }
 
     fn copy_by_dump(&self, from: &str, to: &str) -> io::Result<()> {
@@ -199,19 +201,17 @@ impl Server {
         }
     }
 
-    /// What `ALTER DATABASE … SET` has given `name`. A clone lacks that, so each connection asks for it.
-    pub fn settings_of(&self, name: &str) -> io::Result<Parameters> {
-        let settings = self.query(&format!(
-            "SELECT one FROM pg_db_role_setting JOIN pg_database ON pg_database.oid = setdatabase, unnest(setconfig) AS one \
-            WHERE datname = {} AND (setrole = 0 OR pg_get_userbyid(setrole) = session_user) AND NOT EXISTS (SELECT FROM pg_settings \
-            WHERE name = split_part(one, '=', 1) AND context <> 'user') ORDER BY setrole",
-            escape_literal(name)
+    /// A clone lacks what `ALTER DATABASE … SET` has given its source. It gets each setting that this user may make.
+    fn copy_settings(&self, from: &str, to: &str) -> io::Result<()> {
+        let statements = self.query(&format!(
+            "SELECT format('SELECT set_config(%L, %L, true); ALTER %s DATABASE {to} SET %s FROM CURRENT', name, substr(one, length(name) + 2), \
+            CASE setrole WHEN 0 THEN '' ELSE format('ROLE %I IN', pg_get_userbyid(setrole)) END, quote_ident(name)) \
+            FROM pg_db_role_setting JOIN pg_database ON pg_database.oid = setdatabase, unnest(setconfig) AS one, \
+            split_part(one, '=', 1) AS name WHERE datname = {}",
+            escape_literal(from)
         ))?;
-        Ok(settings
-            .iter()
-            .filter_map(|one| one.split_once('='))
-            .map(|(name, value)| (name.into(), value.into()))
-            .collect())
+        statements.iter().for_each(|statement| drop(self.query(statement)));
+        Ok(())
     }
 }
 

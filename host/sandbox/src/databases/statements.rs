@@ -9,34 +9,76 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is sound")
 }
 
+/// The statements of `text`, each with the semicolon that ends it.
+fn statements(text: &[u8]) -> Vec<&[u8]> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?s-u)\b[eE]'(?:[^'\\]|\\.)*'|'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|\$(?:[A-Za-z_]\w*)?\$|;"#)
+    });
+    let (mut all, mut start, mut at) = (Vec::new(), 0, 0);
+    while let Some(token) = TOKEN.find_at(text, at) {
+        at = token.end();
+        match token.as_bytes() {
+            b";" => all.push(&text[std::mem::replace(&mut start, at)..at]),
+            tag @ [b'$', ..] => {
+                at +=
+                    text[at..].windows(tag.len()).position(|end| end == tag).map_or(0, |end| end + tag.len())
+            }
+            _ => {}
+        }
+    }
+    all.push(&text[start..]);
+    all
+}
+
 /// `text`, with what `own` gives in place of each database that it creates, drops, alters or copies.
 pub fn with_own_databases(
     text: &[u8],
     mut own: impl FnMut(&str) -> io::Result<String>,
 ) -> io::Result<Vec<u8>> {
-    static ABOUT_ONE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?is-u)^(?:\s|--[^\n]*|/\*.*?\*/)*(?:(?:create|drop|alter)|(?:grant|revoke|comment)\s[^;']*?\bon)\s+database\b",
-        )
+    const START: &str = r"(?is-u)^(?:\s|--[^\n]*|/\*.*?\*/)*";
+    const NAME: &str = r#"(?:"((?:[^"]|"")+)"|([\w$\x80-\xff]+))"#;
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)\bdatabase\b"));
+    // Each kind of statement, and then what comes before a database's name in it.
+    static KINDS: LazyLock<[[Regex; 2]; 2]> = LazyLock::new(|| {
+        let plain = r"(?:create|drop|alter|(?:grant|revoke|comment|security)\s[^']*?\bon|alter\s+(?:role|user)\s[^']*?\bin)\s+database\b";
+        let before = r"'[^']*'|(\b(?:database(?:\s+if\s+exists)?\s+|template(?:\s*=\s*|\s+)|rename\s+to\s+))";
+        let kinds = [[plain, before], [r"do\b", r"(\b(?:alter|on|in)\s+database\s+)"]];
+        kinds.map(|[start, before]| {
+            [pattern(&format!("{START}{start}")), pattern(&format!("(?i-u){before}{NAME}"))]
+        })
     });
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?i-u)(\b(?:database(?:\s+if\s+exists)?\s+|template(?:\s*=\s*|\s+)|rename\s+to\s+))(?:"((?:[^"]|"")+)"|([\w$\x80-\xff]+))"#,
-        )
-    });
-    if !ABOUT_ONE.is_match(text) {
+    if !WORD.is_match(text) {
         return Ok(text.to_vec());
     }
-    let mut failure = None;
-    let replaced = NAME.replace_all(text, |found: &Captures<'_>| {
+    let (mut changed, mut failure) = (Vec::new(), None);
+    let mut replace = |found: &Captures<'_>| {
         let quoted = found.get(2).map(|name| String::from_utf8_lossy(name.as_bytes()).replace("\"\"", "\""));
-        let name = quoted.unwrap_or_else(|| String::from_utf8_lossy(&found[3]).to_ascii_lowercase());
-        if ["template0", "default"].contains(&&*name) {
-            return found[0].to_vec();
+        match quoted
+            .or(found.get(3).map(|name| String::from_utf8_lossy(name.as_bytes()).to_ascii_lowercase()))
+        {
+            Some(name) if !["template0", "default"].contains(&&*name) => {
+                [&found[1], own(&name).map_err(|error| failure = Some(error)).unwrap_or_default().as_bytes()]
+                    .concat()
+            }
+            _ => found[0].to_vec(),
         }
-        [&found[1], own(&name).map_err(|error| failure = Some(error)).unwrap_or_default().as_bytes()].concat()
-    });
-    failure.map_or(Ok(replaced.into_owned()), Err)
+    };
+    for statement in statements(text) {
+        match KINDS.iter().find(|[start, _]| start.is_match(statement)) {
+            Some([_, name]) => changed.extend_from_slice(&name.replace_all(statement, &mut replace)),
+            None => changed.extend_from_slice(statement),
+        }
+    }
+    failure.map_or(Ok(changed), Err)
+}
+
+/// The indexes of the parameters of `text` that are compared with `datname`.
+pub fn lookup_parameters(text: &[u8]) -> Vec<usize> {
+    static LOOKUP: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)\bdatname\s*=\s*\$(\d+)"));
+    LOOKUP
+        .captures_iter(text)
+        .filter_map(|found| str::from_utf8(&found[1]).ok()?.parse::<usize>().ok()?.checked_sub(1))
+        .collect()
 }
 
 /// `text`, in which each `datname = 'NAME'` asks about what `own` gives. So does one that ends that database's connections.
@@ -113,6 +155,14 @@ mod tests {
         assert_eq!(
             changed("drop database if exists a with (force)"),
             "drop database if exists <a> with (force)"
+        );
+        assert_eq!(
+            changed("set a = ';'; alter database a set b = 'template c'; alter table d rename to e"),
+            "set a = ';'; alter database <a> set b = 'template c'; alter table d rename to e"
+        );
+        assert_eq!(
+            changed("do $x$ begin null; alter role a in database b reset all; end $x$"),
+            "do $x$ begin null; alter role a in database <b> reset all; end $x$"
         );
         assert_eq!(changed("create database a template template0"), "create database <a> template template0");
         assert_eq!(

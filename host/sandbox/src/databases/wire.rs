@@ -45,6 +45,25 @@ impl Message {
     }
 }
 
+/// The first text of `bytes`, and what follows its end.
+pub fn split_text(bytes: &[u8]) -> (&[u8], &[u8]) {
+    bytes.iter().position(|&byte| byte == 0).map_or((bytes, &[]), |end| (&bytes[..end], &bytes[end + 1..]))
+}
+
+/// Where the value of the parameter with this `index` is in the body of a `Bind`, with the length before it.
+pub fn place_of_value(body: &[u8], index: usize) -> Option<std::ops::Range<usize>> {
+    // The names of a portal and a statement come first, then the formats with their count, and the count of values.
+    let rest = split_text(split_text(body).1).1;
+    let mut at = body.len() - rest.len() + 2 + 2 * usize::from(u16::from_be_bytes(*rest.first_chunk()?)) + 2;
+    let end = |at: usize| {
+        Some(at + 4 + usize::try_from(i32::from_be_bytes(*body.get(at..)?.first_chunk()?)).unwrap_or(0))
+    };
+    for _ in 0..index {
+        at = end(at)?;
+    }
+    end(at).filter(|&end| end > at + 4 && end <= body.len()).map(|end| at..end)
+}
+
 pub fn read_body(from: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut length = [0; 4];
     from.read_exact(&mut length)?;

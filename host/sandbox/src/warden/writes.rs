@@ -106,7 +106,11 @@ impl Warden {
         let is_memory = path.starts_with(SHARED_MEMORY) && is_open;
         let deed = || format!("change {}", path.display());
         match self.code {
-            _ if !is_open && (is_tool_cache(&path) || is_barred_anyway(&path, exists)) => {
+            // Python goes on without its bytecode.
+            _ if path.iter().any(|part| part == "__pycache__") && !self.is_own(&path) => {
+                return Err(Errno::ACCESS);
+            }
+            _ if !is_open && (is_borrowed_object(&path) || is_barred_anyway(&path, exists)) => {
                 return Err(Errno::ACCESS);
             }
             Code::Real | Code::Command if !is_open => {
@@ -136,10 +140,10 @@ impl Warden {
     }
 }
 
-/// Python goes on without its bytecode. git marks a borrowed object as fresh, and writes its own if it may not.
-fn is_tool_cache(path: &Path) -> bool {
+/// git marks a borrowed object as fresh, and writes its own if it may not.
+fn is_borrowed_object(path: &Path) -> bool {
     let is_objects = |folder: &Path| folder.ends_with("objects") && folder.with_file_name("HEAD").is_file();
-    path.ancestors().any(|folder| folder.ends_with("__pycache__") || is_objects(folder))
+    path.ancestors().any(is_objects)
 }
 
 /// Whether the user could not change it by hand either.

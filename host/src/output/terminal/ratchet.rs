@@ -26,7 +26,7 @@ fn lists(ratchet: &Ratchet) -> impl Iterator<Item = (&str, &Vec<String>)> {
     let lists = [
         ("New rules that ignore sites", &ratchet.ignore_rules),
         ("Taken out of the ratchet's sight", &ratchet.out_of_sight),
-        ("Changed lines that no mutant touches", &ratchet.untouched),
+        ("Changed lines that no mutant touches, or that no test checks", &ratchet.untouched),
     ];
     lists.into_iter().filter(|(_, all)| !all.is_empty())
 }
