@@ -17,15 +17,28 @@ const HEAVY: [&str; 6] = [
     "jest/projects",
 ];
 
+/// These are always held to the map of `--isolate`, which takes a process for each mutant.
+const ISOLATED: [&str; 6] = [
+    "ecmascript/five-levels-ts",
+    "history/left-between-covering-tests",
+    "history/left-by-the-mutant",
+    "python/five-levels",
+    "python/loading",
+    "python/shared-state",
+];
+
 fn check(name: &str) {
     let case = Case::open(name);
-    if HEAVY.contains(&name) && std::env::var_os("SM_TEST_ALL_CASES").is_none() {
+    let wants_all = std::env::var_os("SM_TEST_ALL_CASES").is_some();
+    if HEAVY.contains(&name) && !wants_all {
         return check_steps(&case, "-vvv");
     }
     let warm = check_case(&case, "--jobs 2", &[]);
     // With -vv every mutant is tried, and not only those that a verdict needs.
     assert_eq!(check_case(&case, "--jobs 1 -vv", SELECTING), warm);
-    assert_eq!(check_case(&case, "--isolate", &[]), warm);
+    if wants_all || ISOLATED.contains(&name) {
+        assert_eq!(check_case(&case, "--isolate", &[]), warm);
+    }
     check_edits(&case, SELECTING);
 }
 

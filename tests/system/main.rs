@@ -22,7 +22,7 @@ fn the_worker_stays_under_each_vitest_major() {
     for packages in (2..=5).map(tools::vitest).chain([tools::packages("vitest-2.0")]) {
         let mut case = Case::open("ecmascript/component");
         case.project.use_packages(&packages);
-        let warm = ["stderr control run: Warm", "quiet in a new worker", "quiet Fresh"];
+        let warm = ["stderr control run: Warm", "quiet in a new worker", "quiet mutant run: Fresh"];
         case.steps[0].expectations.extend(warm.map(String::from));
         check_case(&case, "-vvv", &[]);
     }
@@ -152,7 +152,7 @@ fn a_user_who_is_not_root_is_confined_too() {
     }
 }
 
-/// Each has its own way to record lines, and to tell which functions a run entered.
+/// Each has its own way to record lines.
 #[test]
 fn the_oldest_python_and_a_new_one_keep_the_cache_alike() {
     for version in ["3.10", "3.13"] {
@@ -168,7 +168,10 @@ fn the_oldest_python_and_a_new_one_keep_the_cache_alike() {
         let project = Project::new(&[("m.py", module), ("test_m.py", tests), ("sm.toml", &settings)]);
         assert_eq!(project.sm("map --json").cells()["scale/behavioral"], "gap-unasserted");
         project.edit("m.py", "return 1", "return 2");
-        assert_eq!(project.sm("map --json -v").says("and 1 known").cells()["scale/behavioral"], "proven");
+        assert_eq!(
+            project.sm("map --json -v").says("to confirm again").cells()["scale/behavioral"],
+            "proven"
+        );
     }
 }
 

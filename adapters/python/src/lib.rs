@@ -33,7 +33,7 @@ impl Adapter for Python {
             foreign_folders: layout::FOREIGN_FOLDERS.map(String::from).into(),
             foreign_markers: vec!["pyvenv.cfg".into()],
             runner_files: layout::RUNNER_FILES.map(|pair| pair.map(String::from)).into(),
-            failing_tests: vec![["", include_str!("../worker/failing_test.py")].map(String::from)],
+            failing_tests: vec![["", include_str!("../worker/planted.py")].map(String::from)],
             detects_sharing: true,
             opens_early: true,
             ..Default::default()

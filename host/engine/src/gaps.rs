@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use sm_model::{Module, Outcome};
 use sm_sdk::{Edit, End, Overlay, Run, RunReport, Start};
 
+use crate::leader::Leader;
 use crate::locks::Isolation;
 use crate::mutation::{Mutation, apart};
 use crate::runs::{Attempt, Runs};
@@ -70,6 +71,13 @@ impl GapsRun<'_> {
         if report.end == End::Passed && report.ran > 0 {
             return settle_all(Step::Done(Outcome::Survived, None));
         }
+        if let Some(test) = self.runs.schedule.failing_test(&report)
+            && let Some((place, step)) = self.find_at_load(runner, &group, test)?
+        {
+            settle(group[place], step);
+            let rest = [&group[..place], &group[place + 1..]].concat();
+            return Ok(Vec::from_iter((!rest.is_empty()).then_some(rest)));
+        }
         let control = self.failed_control(runner, &group)?;
         if self
             .runs
@@ -106,6 +114,25 @@ impl GapsRun<'_> {
                 Ok(vec![group, second])
             }
         }
+    }
+
+    /// Looks among the members that run at load for one that `test` kills, which is quicker than to split a small group.
+    fn find_at_load(
+        &self,
+        runner: &mut dyn Runner,
+        group: &[usize],
+        test: usize,
+    ) -> Result<Option<(usize, Step)>, Interrupted> {
+        let is_quick = self.runs.baseline.offers_leader && group.len() <= MOST_UNSEARCHED;
+        let members = group.iter().map(|&index| &self.mutations[index]).enumerate();
+        for (place, mutation) in members.filter(|(_, mutation)| is_quick && mutation.reach.at_load) {
+            let attempt = Attempt::new(Some(&mutation.overlay), Batch::Only(vec![test]), Start::Reload);
+            if self.runs.make_until_believed(runner, &attempt, |_| true)?.end != End::Passed {
+                let step = self.search.try_unbroken(&mut Leader { runner, position: 0 }, mutation)?;
+                return Ok(matches!(step, Step::Done(..)).then_some((place, step)));
+            }
+        }
+        Ok(None)
     }
 
     /// An ordinary run decides. A test that fails only for the edited file may run that out of sight, or only check its types.

@@ -174,7 +174,11 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn try_unbroken(&self, leader: &mut Leader<'_>, mutation: &Mutation<'_>) -> Result<Step, Interrupted> {
+    pub fn try_unbroken(
+        &self,
+        leader: &mut Leader<'_>,
+        mutation: &Mutation<'_>,
+    ) -> Result<Step, Interrupted> {
         let (position, count) = (leader.position, self.rule.runs.baseline.tests.len());
         let batch = if position == 0 { Batch::ALL } else { Batch::Only((position..count).collect()) };
         let start = if mutation.reach.at_load { Start::Reload } else { Start::Warm };

@@ -11,7 +11,7 @@ def spin(times):
 
 def test_the_longest_run_of_the_named_loop_counts():
     turns = Turns("")
-    turns.count_in(f"{__file__}:spin")
+    turns.count_in(f"{__file__}:spin:0")
     for times in [300, 500, *[1] * 2000]:
         spin(times)
     turns.leave_off()
@@ -31,4 +31,4 @@ def test_a_loop_that_is_running_is_counted_and_named_before_it_is_stopped():
     with pytest.raises(TimeoutError):
         endless()
     assert turns.most > 1024
-    assert turns.loop_name == f"{__file__}:endless"
+    assert turns.loop_name.startswith(f"{__file__}:endless:")

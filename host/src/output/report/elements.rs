@@ -30,7 +30,7 @@ pub fn render(survey: &Survey) -> Value {
 fn file(module: &Module) -> Value {
     let lines = module.lines();
     let place = |offset| {
-        let (line, column) = position(module, &lines, offset);
+        let (line, column) = position(module, lines, offset);
         json!({ "line": line, "column": column })
     };
     let mut mutants = Vec::new();

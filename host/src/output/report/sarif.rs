@@ -16,7 +16,7 @@ pub fn render(survey: &Survey, prefix: &str) -> Value {
     };
     let result = |gap: &ShownGap<'_>| {
         let (module, lines) = (gap.cell.module, gap.cell.module.lines());
-        let (start, end) = (position(module, &lines, gap.span.start), position(module, &lines, gap.span.end));
+        let (start, end) = (position(module, lines, gap.span.start), position(module, lines, gap.span.end));
         json!({
             "ruleId": gap.cell.level.name,
             "level": "warning",

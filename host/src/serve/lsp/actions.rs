@@ -25,7 +25,7 @@ impl Server<'_> {
     ) -> Vec<CodeAction> {
         let (lines, mut actions) = (module.lines(), Vec::<CodeAction>::new());
         for gap in shown_gaps(survey).iter().filter(|gap| gap.cell.module.path == module.path) {
-            let diagnostic = views::diagnostic(gap, &lines);
+            let diagnostic = views::diagnostic(gap, lines);
             if diagnostic.range.end.line < asked.start.line || asked.end.line < diagnostic.range.start.line {
                 continue;
             }

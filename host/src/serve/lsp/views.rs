@@ -64,7 +64,7 @@ pub fn lenses(survey: &Survey, module: &Module) -> Vec<CodeLens> {
             Command::new(title, SHOW_LEVELS.into(), Some(vec![format!("{}: {words}", node.name).into()]));
         let start = node.syntax.header.start;
         CodeLens {
-            range: range(module, &lines, Span { start, end: start }),
+            range: range(module, lines, Span { start, end: start }),
             command: Some(command),
             data: None,
         }

@@ -1,4 +1,4 @@
-"""Counts how often one run of one loop turns. A loop is known by its function, since a mutant may move its lines."""
+"""Counts how often one run of one loop turns. A loop is known by its function and its line."""
 
 import inspect
 import signal
@@ -19,13 +19,21 @@ class Turns:
     """`sandbox` is left out of a loop's name, since the control may run in another."""
 
     def __init__(self, sandbox: str) -> None:
-        self.most = 0
+        self._by_line: dict[int, int] = {}
+        self._line: int | None = None
         self.loop_name: str | None = None
         self._sandbox = sandbox
         self._on_enough: Callable[[], None] = lambda: None
 
-    def count_in(self, name: str) -> None:
-        """Counts in each call of the function with this `name`."""
+    @property
+    def most(self) -> int:
+        """A mutant may move lines. If the loop that was asked for is not there, any of its function's counts."""
+        return self._by_line.get(self._line or 0) or max(self._by_line.values(), default=0)
+
+    def count_in(self, loop_name: str) -> None:
+        """Counts in each call of the function that holds this loop."""
+        name, _, line = loop_name.rpartition(":")
+        self._line = int(line)
         sys.settrace(lambda frame, *_: self._counter_of(frame) if self._name(frame.f_code) == name else None)
 
     def count_and_stop(self, frame: FrameType | None, stop: Callable[[FrameType | None], None]) -> None:
@@ -68,13 +76,15 @@ class Turns:
                 last = place
                 if place <= before:
                     turns[place] = number = turns.get(place, 0) + 1
-                    if number > self.most:
-                        self.most, self.loop_name = (
-                            number,
-                            self.loop_name if number & 1023 else self._name(frame.f_code),
-                        )
-                        if number >= _ENOUGH_TURNS and not number & 1023:
-                            self._on_enough()
+                    if number > self._by_line.get(frame.f_lineno, 0):
+                        self._note(frame, number)
             return count
 
         return count
+
+    def _note(self, frame: FrameType, turns: int) -> None:
+        self._by_line[frame.f_lineno] = turns
+        if turns % 1024 == 0 and turns >= self.most:
+            self.loop_name = f"{self._name(frame.f_code)}:{frame.f_lineno}"
+            if turns >= _ENOUGH_TURNS:
+                self._on_enough()
