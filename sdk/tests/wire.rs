@@ -1,4 +1,5 @@
-//! Pins the messages. Adapters that are already compiled speak exactly this, so `wire.json` may only grow.
+//! Pins the messages. Adapters that are already compiled speak exactly this, so a field leaves `wire.json` only
+//! if both sides do as well without it.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -159,7 +159,9 @@ fn check(language: Language, edits: &[Edit], picks: &[usize]) {
         assert_eq!(cached.stdout, project.sm("map --no-cache").stdout, "after {edit:?}");
         let [tried, known] = counts(&cached);
         match edit {
-            Edit::Constant | Edit::Flag => assert!(tried > 0, "after {edit:?}"),
+            Edit::Constant | Edit::Flag => {
+                assert!(cached.stderr.contains("to confirm again"), "after {edit:?}")
+            }
             Edit::Readme | Edit::NewFunction => assert_eq!(tried, 0, "after {edit:?}"),
             _ => assert!(tried < known, "after {edit:?}: {}", cached.stderr),
         }

@@ -26,7 +26,8 @@ async def call(session, tool, arguments, **options):
 async def use_each_tool(session):
     tools = {tool["name"]: tool for tool in wire(await session.list_tools())["tools"]}
     assert len(tools) == 9 and all(
-        tool["annotations"]["readOnlyHint"] and tool["outputSchema"] for tool in tools.values()
+        tool["annotations"]["readOnlyHint"] == (name != "sm_verify") and tool["outputSchema"]
+        for name, tool in tools.items()
     )
     assert "tsx" in tools["sm_map"]["inputSchema"]["properties"]["language"]["enum"]
     progress = []

@@ -67,8 +67,15 @@ impl Plan {
         receipt.iter().try_for_each(|file| {
             file.write(json_line(&ReceiptDraft::of_plan(&survey, &plan).receipt(reference(&document))))
         })?;
+        let is_empty =
+            (self.fail_on_gap || self.fail_on_no_signal) && self.diff.is_none() && survey.measures_nothing();
+        if is_empty {
+            context.console.note("the gate fails, since there is no code to measure; is `sources` right?");
+        }
         Ok(Status::gate(
-            self.fail_on_gap && survey.has_gap() || self.fail_on_no_signal && survey.has_no_signal(),
+            is_empty
+                || self.fail_on_gap && survey.has_gap()
+                || self.fail_on_no_signal && survey.has_no_signal(),
         ))
     }
 }

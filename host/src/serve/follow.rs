@@ -1,6 +1,6 @@
 //! Maps a project, and then again whenever its files change. `sm watch` and `sm lsp` are views of this.
 //!
-//! The map after a save may postpone the survivors that are dear to try. A second map then tries those.
+//! The map after a save may leave its outcomes unconfirmed. A second map then confirms them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

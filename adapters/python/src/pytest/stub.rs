@@ -15,13 +15,15 @@ use crate::syntax::{is_docstring, parse_tree};
 
 pub fn write_all(request: &StubRequest) -> Result<Vec<String>> {
     let (tree, mut files) = (parse_tree(&request.path, &request.module.text)?, HashMap::new());
+    let mut top = named_children(tree.root_node());
+    top.retain(|statement| !matches!(statement.kind(), "function_definition" | "decorated_definition"));
     let write = |gap: &Gap| {
         let file = gap
             .test_file
             .as_ref()
             .and_then(|file| files.entry(file.clone()).or_insert_with(|| TestFile::read(file).ok()).as_ref());
         let model = file.zip(gap.model.as_ref()).and_then(|(file, name)| file.find(name));
-        Stub { request, tree: &tree, gap, file, model }.write()
+        Stub { request, tree: &tree, top: &top, gap, file, model }.write()
     };
     request.gaps.iter().map(write).collect()
 }
@@ -29,6 +31,8 @@ pub fn write_all(request: &StubRequest) -> Result<Vec<String>> {
 struct Stub<'a> {
     request: &'a StubRequest,
     tree: &'a Tree,
+    /// The module's statements, but for its functions.
+    top: &'a [Syntax<'a>],
     gap: &'a Gap,
     file: Option<&'a TestFile>,
     model: Option<Model<'a>>,
@@ -161,12 +165,8 @@ impl<'a> Stub<'a> {
             .iter()
             .filter(|_| needed.is_some())
             .filter_map(|line| line.split_once("aises(")?.1.split([')', '.']).next());
-        let top = named_children(self.tree.root_node());
         let is_of_module = |error: &&str| {
-            let mut parts = top.iter().filter(|statement| {
-                statement.kind() != "function_definition" && statement.kind() != "decorated_definition"
-            });
-            parts.any(|part| {
+            self.top.iter().any(|part| {
                 let text = &self.text()[part.byte_range()];
                 name(*part, self.text()) == *error
                     || part.kind().starts_with("import")

@@ -1,5 +1,6 @@
 //! The MCP server, over standard input and output. Workers never share those streams.
 
+mod input;
 mod page;
 mod tools;
 
@@ -140,7 +141,8 @@ pub fn serve(languages: Vec<String>, interrupt: &Interrupt) -> Result<()> {
     let on_signal: Arc<Listener> = Arc::new(move || to_wake.notify_one());
     interrupt.listen(&on_signal);
     let serving = async {
-        let service = server.serve(rmcp::transport::stdio()).await.map_err(|error| failed(&error))?;
+        let service =
+            server.serve((input::readable(), tokio::io::stdout())).await.map_err(|error| failed(&error))?;
         service.waiting().await.map(drop).map_err(|error| failed(&error))
     };
     let served = runtime.block_on(async {
