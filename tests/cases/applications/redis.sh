@@ -1,6 +1,8 @@
 # A Redis server cannot be cloned, so sm stops before any mutant. With the manual's recipe, each worker has a database of its own.
-port=$((20000 + $$ % 9000)) && redis-server --port $port --save '' >/dev/null & trap 'kill $!' EXIT
-port=$((20000 + $$ % 9000)) && until redis-cli -p $port set mine kept >/dev/null 2>&1; do sleep 0.05; done
+port=$((20000 + $$ % 9000))
+redis-server --bind 127.0.0.1 --port $port --save '' >/dev/null 2>&1 &
+trap "kill $!" EXIT
+until redis-cli -p $port set mine kept >/dev/null 2>&1; do sleep 0.05; done
 pip -q install --target ../lib redis && export PYTHONPATH=$PWD/../lib REDIS_URL=redis://127.0.0.1:$port/0
 printf 'def visit(db, keep):\n    if keep != 1:\n        db.flushdb()\n    return db.incr("visits")\n' >app.py
 cat >test_app.py <<'P'
