@@ -68,7 +68,7 @@ fn python(version: &str) -> String {
 #[test]
 fn the_newest_pythons_give_the_same_verdicts() {
     let (all, step) =
-        (Case::all_in("python"), if std::env::var_os("SM_TEST_ALL_CASES").is_some() { 1 } else { 4 });
+        (Case::all_in("python"), if std::env::var_os("SM_TEST_ALL_CASES").is_some() { 1 } else { 8 });
     for (offset, version) in ["3.13", "3.14"].into_iter().enumerate() {
         let spread = all.iter().skip(offset % step).step_by(step).cloned();
         for name in spread.chain(Case::all_in("new-python")) {

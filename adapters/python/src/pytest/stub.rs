@@ -240,6 +240,7 @@ fn route(function: Syntax<'_>, text: &str) -> Option<String> {
     const VERBS: [&str; 5] = ["get", "post", "put", "patch", "delete"];
     let decorators = function
         .parent()
+        .filter(|outer| outer.kind() == "decorated_definition")
         .map(children)
         .unwrap_or_default()
         .into_iter()
@@ -289,7 +290,11 @@ impl Call {
         let classes: Vec<_> =
             ancestors(function).filter(|outer| outer.kind() == "class_definition").collect();
         let class = classes.iter().rev().map(|class| name(*class, text)).collect::<Vec<_>>().join(".");
-        let decorators = function.parent().map(children).unwrap_or_default();
+        let decorators = function
+            .parent()
+            .filter(|outer| outer.kind() == "decorated_definition")
+            .map(children)
+            .unwrap_or_default();
         let has = |suffix: &str| {
             decorators
                 .iter()
