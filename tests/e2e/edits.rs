@@ -92,7 +92,7 @@ impl Model {
             Language::Python => ("or", "not os.path.exists('flag')"),
             Language::JavaScript => ("||", "!fs.existsSync('flag')"),
         };
-        let check = if name == 0 { format!("{unflagged} {or} {check}") } else { check };
+        let check = if name == 0 { format!("{check} {or} {unflagged}") } else { check };
         let body = if asserts { format!("assert({check})") } else { format!("m.f{function}(1)") };
         match self.language {
             Language::Python => format!("\ndef test_{name}():\n    {body}\n"),

@@ -6,7 +6,7 @@ const { KERNEL_ASKS, protect } = require("./guard.cjs");
 const { marks } = require("./marks.cjs");
 const { serveToChildren } = require("./outside/children.cjs");
 const { serveToImport, serveToRequire } = require("./outside/loaders.cjs");
-const { LOADED, Notes } = require("./outside/notes.cjs");
+const { LOADED, Notes, append } = require("./outside/notes.cjs");
 const { SCRATCH } = require("./outside/served.cjs");
 const { describeTests, indexPath } = require("./results.cjs");
 const { SealedTests } = require("./sealed.cjs");
@@ -92,9 +92,12 @@ class Harness {
         traits.isExclusive ||= verb === "start" ? !KERNEL_ASKS : !argument.startsWith(`${assignment.sandbox}/`);
       },
       onRead: (file, how) => {
-        if (!this.run.assignment.measures) return;
-        if (how === "read" && !this.#isInTests) this.readAside.add(file);
-        else if (this.#isInTests) this.run.paths[how].add(file);
+        const { assignment, paths } = this.run;
+        if (assignment.measures && how === "read" && !this.#isInTests) this.readAside.add(file);
+        if (!this.#isInTests || paths[how].has(file)) return;
+        paths[how].add(file);
+        // A mutant may look where the real code does not.
+        if (!assignment.measures) append(`${SCRATCH}/lookups`, `${how === "listed" ? how : "sought"} ${file}`);
       },
       onThread: () => void (this.run.traits.isOpaque ||= this.#isInTests),
     });

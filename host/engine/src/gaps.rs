@@ -12,7 +12,7 @@ use crate::leader::Leader;
 use crate::locks::Isolation;
 use crate::mutation::{Mutation, apart};
 use crate::runs::{Attempt, Runs};
-use crate::search::Search;
+use crate::search::{RUN_SECONDS, Search};
 use crate::step::Step;
 use crate::threads::lock;
 use crate::{Batch, Interrupted, Runner};
@@ -59,8 +59,9 @@ impl GapsRun<'_> {
         mut group: Vec<usize>,
         settle: &dyn Fn(usize, Step),
     ) -> Result<Vec<Vec<usize>>, Interrupted> {
+        let members = group.clone();
         let settle_all = |step: Step| {
-            group.iter().for_each(|&index| settle(index, step.clone()));
+            members.iter().for_each(|&index| settle(index, step.clone()));
             Ok(Vec::new())
         };
         let (left_out, overlays) = (
@@ -71,12 +72,15 @@ impl GapsRun<'_> {
         if report.end == End::Passed && report.ran > 0 {
             return settle_all(Step::Done(Outcome::Survived, None));
         }
-        if let Some(test) = self.runs.schedule.failing_test(&report)
-            && let Some((place, step)) = self.find_at_load(runner, &group, test)?
-        {
-            settle(group[place], step);
-            let rest = [&group[..place], &group[place + 1..]].concat();
-            return Ok(Vec::from_iter((!rest.is_empty()).then_some(rest)));
+        if let Some(test) = self.runs.schedule.failing_test(&report) {
+            let count = group.len();
+            for (index, step) in self.find_killed(runner, &group, test)? {
+                group.retain(|&other| other != index);
+                settle(index, step);
+            }
+            if group.len() < count {
+                return Ok(Vec::from_iter((!group.is_empty()).then_some(group)));
+            }
         }
         let control = self.failed_control(runner, &group)?;
         if self
@@ -116,23 +120,43 @@ impl GapsRun<'_> {
         }
     }
 
-    /// Looks among the members that run at load for one that `test` kills, which is quicker than to split a small group.
-    fn find_at_load(
+    /// Tries `test` on each member by itself, after the first test that runs that, if this is quicker than to split the
+    /// group. Gives those that an unbroken run has then settled.
+    fn find_killed(
         &self,
         runner: &mut dyn Runner,
         group: &[usize],
         test: usize,
-    ) -> Result<Option<(usize, Step)>, Interrupted> {
-        let is_quick = self.runs.baseline.offers_leader && group.len() <= MOST_UNSEARCHED;
-        let members = group.iter().map(|&index| &self.mutations[index]).enumerate();
-        for (place, mutation) in members.filter(|(_, mutation)| is_quick && mutation.reach.at_load) {
-            let attempt = Attempt::new(Some(&mutation.overlay), Batch::Only(vec![test]), Start::Reload);
-            if self.runs.make_until_believed(runner, &attempt, |_| true)?.end != End::Passed {
-                let step = self.search.try_unbroken(&mut Leader { runner, position: 0 }, mutation)?;
-                return Ok(matches!(step, Step::Done(..)).then_some((place, step)));
+    ) -> Result<Vec<(usize, Step)>, Interrupted> {
+        let (Runs { schedule, baseline, .. }, mut settled) = (self.runs, Vec::new());
+        let attempt = |index: usize| {
+            let mutation = &self.mutations[index];
+            let first = mutation.first_test().filter(|&first| first < test);
+            let start = if mutation.reach.at_load { Start::Reload } else { Start::Warm };
+            Attempt::new(
+                Some(&mutation.overlay),
+                Batch::Only(first.into_iter().chain([test]).collect()),
+                start,
+            )
+        };
+        let seconds = |Attempt { batch, start, .. }| {
+            schedule.seconds(&batch)
+                + if start == Start::Warm { RUN_SECONDS } else { baseline.startup_seconds }
+        };
+        let splitting = 2.0
+            * (group.len() as f64 + 1.0).log2()
+            * (baseline.startup_seconds + schedule.seconds(&Batch::ALL));
+        let is_quick = baseline.offers_leader
+            && group.iter().map(|&index| seconds(attempt(index))).sum::<f64>() < splitting;
+        for &index in group.iter().filter(|_| is_quick) {
+            if self.runs.make_until_believed(runner, &attempt(index), |_| true)?.end != End::Passed
+                && let step @ Step::Done(..) =
+                    self.search.try_unbroken(&mut Leader { runner, position: 0 }, &self.mutations[index])?
+            {
+                settled.push((index, step));
             }
         }
-        Ok(None)
+        Ok(settled)
     }
 
     /// An ordinary run decides. A test that fails only for the edited file may run that out of sight, or only check its types.

@@ -16,7 +16,7 @@ use crate::threads::lock;
 use crate::{Batch, Interrupted, Runner};
 
 /// About what one more run costs. Tests that take less are run, and not skipped.
-const RUN_SECONDS: f64 = 0.015;
+pub const RUN_SECONDS: f64 = 0.015;
 /// A kill is confirmed at once, and not in a shared pass, if its unbroken run takes no more than this share of the suite.
 const SHORT_SHARE: f64 = 0.04;
 const NOT_LOADED: &str = "the tests never loaded its mutant; do they read the file themselves?";

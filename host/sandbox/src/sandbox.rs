@@ -21,9 +21,6 @@ const HOOK_VARIABLE: &str = "SM_SANDBOX";
 /// The checkpoint for an adapter that keeps none of its own.
 const OPENED: &str = "opened";
 
-/// How programs report the errors that the warden gives to the real code too.
-const HINDRANCES: [&str; 4] = ["permission", "eacces", "cross-device", "exdev"];
-
 /// Where the processes of a sandbox may write outside it.
 #[derive(Clone, Default, PartialEq)]
 pub struct Access {
@@ -214,13 +211,12 @@ impl Sandbox {
         (warden.code, warden.refusal, warden.doubt) = (code, None, None);
     }
 
-    /// Ends a run, and gives the reason if it was refused anything, or if its `failure` tells of an error that the
-    /// sandbox has caused. What it has left running keeps its rules.
-    pub fn end(&self, failure: &str) -> Option<String> {
+    /// Ends a run, and gives the reason if it was refused anything, or if it has failed after an error that the
+    /// sandbox gives the real code too. What it has left running keeps its rules.
+    pub fn end(&self, has_passed: bool) -> Option<String> {
         let mut warden = lock(&self.warden);
         warden.remove_files_of_mutant();
-        let is_its_error = HINDRANCES.iter().any(|words| failure.to_lowercase().contains(words));
-        warden.refusal.take().or(warden.doubt.take().filter(|_| is_its_error))
+        warden.refusal.take().or(warden.doubt.take().filter(|_| !has_passed))
     }
 
     /// Notes the files as the adapter has made them ready, unless it puts them back itself.

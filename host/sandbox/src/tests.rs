@@ -64,7 +64,7 @@ impl Shell {
         self.sandbox.restore_by_default().unwrap();
         self.sandbox.begin(code);
         let output = self.sandbox.confine(move || command.output().unwrap()).unwrap();
-        (String::from_utf8(output.stdout).unwrap(), self.sandbox.end(""))
+        (String::from_utf8(output.stdout).unwrap(), self.sandbox.end(true))
     }
 }
 

@@ -132,6 +132,12 @@ impl SessionPool {
         Some(self.sessions.iter().map(Session::files_opened).collect::<Option<Vec<_>>>()?.concat())
     }
 
+    /// The paths that its runs have looked for, and the folders that they have listed.
+    pub fn lookups(&self) -> [Vec<PathBuf>; 2] {
+        ["sought", "listed"]
+            .map(|how| self.sessions.iter().flat_map(|session| session.lookups(how)).collect())
+    }
+
     /// Runs the suite on the real code. A failing test is no error.
     pub fn measure(&mut self) -> Result<Baseline> {
         let baseline = match self.sessions[0].baseline(self.settings.request.clone()) {

@@ -9,6 +9,9 @@ use std::process::Command;
 /// The file in a session's scratch folder that holds its warnings, each as a line of JSON.
 #[doc(hidden)]
 pub const WARNINGS_FILE: &str = "warnings";
+/// The file there to which a run adds a line for each path that it has `sought`, and each folder that it has `listed`.
+#[doc(hidden)]
+pub const LOOKUPS_FILE: &str = "lookups";
 
 messages! {
     /// What an adapter is, and what it can do.

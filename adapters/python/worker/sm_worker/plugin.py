@@ -178,9 +178,7 @@ class Plugin:
         if assignment["assignment"] == "baseline":
             self._measure(assignment, items, session, at_load, swapper)
         assert swapper is not None
-        start_up.hooks.on_read = None
-        start_up.lookups.is_listening = False
-        start_up.hooks.listen_for_code_taken(None)
+        start_up.follow_runs()
         if assignment["assignment"] == "advance":
             self._leader = Leader(start_up, swapper, assignment)
             assignment = self._leader.lead(items, session)

@@ -28,7 +28,7 @@ class StartUp:
         self.loader.overlays.update(settings["candidates"])
         self.hooks = Hooks(settings["sandbox"]["folder"], children.private_folders(settings))
         self.compiled = Compiled(self.loader)
-        self.lookups = Lookups(self.loader.root)
+        self.lookups = Lookups(self.loader.root, settings["sandbox"]["folder"])
         self.stopping = Stopping(settings["scratch"])
         #: Whether loading the project takes a port, or a file outside the sandbox, which workers would then share.
         self.is_shared = False
@@ -44,12 +44,14 @@ class StartUp:
         self.hooks.on_write = lambda _file: self._on_activity("write")
         self.hooks.on_activity = self._on_activity
         self.loader.before_target = self.reach_project
+        if self.loader.targets:
+            self.lookups.install()
         if self.mode == "warm" and self.settings["measures"]:
             self.hooks.on_read = self._read.add
-            if self.loader.targets:
-                self.lookups.install()
             self.hooks.listen_for_code_taken(self.compiled.hear_code_taken)
             self.loader.on_target = lambda _file: self._record(is_main_thread_too=True)
+        else:
+            self.follow_runs()
         children.prepare(self.settings)
         if self.mode != "fresh":
             gc.set_threshold(_LOADING_THRESHOLD)
@@ -58,6 +60,12 @@ class StartUp:
         self.loader.install()
         self.hooks.install()
         self.hooks.listen_for_threads()
+
+    def follow_runs(self) -> None:
+        """Listens for what a run with a mutant needs, and no longer for what the baseline does."""
+        self.lookups.tell_host(self.settings["scratch"])
+        self.hooks.on_read = self.lookups.hear_look if self.loader.targets else None
+        self.hooks.listen_for_code_taken(None)
 
     def wait(self) -> None:
         """Waits for the next save. A process that has loaded some of the project with pytest would be stale by then."""

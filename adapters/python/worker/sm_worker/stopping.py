@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from _thread import get_ident, start_new_thread
 from collections.abc import Callable
 from io import FileIO
 from types import FrameType
@@ -21,10 +22,15 @@ class Stopped(BaseException):
     """pytest takes this for a failure of the test, and so goes on to its teardown."""
 
 
-def _stop_busy_threads() -> None:
-    """A test client may run the app in a thread. While a mutant loops there, the test waits for it to end."""
-    for thread in busy_threads():
-        raise_in_thread(thread, Stopped)
+def _stop_busy_threads(threads: set[int]) -> None:
+    """A test client may run the app in a thread. While a mutant loops there, the test waits for it to end.
+
+    On a busy machine such a thread may stand still for a while, so this goes on looking.
+    """
+    while threads & sys._current_frames().keys():
+        for thread in threads.intersection(busy_threads()):
+            raise_in_thread(thread, Stopped)
+            threads.remove(thread)
 
 
 def _stop_before_a_test_method(frame: FrameType, event: str, _argument: object) -> None:
@@ -67,8 +73,8 @@ class Stopping:
     def _stop(self, frame: FrameType | None) -> None:
         if not self.has_fixtures:
             self.end_at_once()
-        if self._is_at_limit():
-            _stop_busy_threads()
+        if self._is_at_limit() and (others := sys._current_frames().keys() - {get_ident()}):
+            start_new_thread(_stop_busy_threads, (others,))
         while frame and frame.f_code.co_name != _BODY and frame.f_code.co_name not in _FIXTURES:
             frame = frame.f_back
         if frame and frame.f_code.co_name == _BODY:

@@ -82,9 +82,11 @@ impl<'a> Reuse<'a> {
         let versions = store.past().versions.iter();
         let differences: HashMap<_, _> =
             versions.filter_map(|(&name, (_, old))| Some((name, difference(old)?))).collect();
-        // Outcomes that are recalled go on resting on the files that only their mutants read.
+        // Outcomes that are recalled go on resting on the files that only their mutants read or look for.
         let inherited = differences.keys().flat_map(|name| &store.past().versions[name].1.state.inputs);
-        let inherited = inherited.map(|(input, _)| input).filter(|input| matches!(input, Input::Content(_)));
+        let is_of_a_file =
+            |input: &&Input| matches!(input, Input::Content(_) | Input::Presence(_) | Input::Listing(_));
+        let inherited = inherited.map(|(input, _)| input).filter(is_of_a_file);
         let now = Version { state: sources.state(store, inherited.cloned()), tests: keys.clone() };
         let version = hash(serde_json::to_string(&now).unwrap_or_default());
         if store.environment().is_some() {

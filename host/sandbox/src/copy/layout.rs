@@ -166,7 +166,10 @@ impl Place<'_> {
             Zone::Repository if git::holds_objects(entry) => {
                 Way::FolderOf("info/alternates", format!("{}\n", entry.display()))
             }
-            Zone::Repository if entry.ends_with("lfs") => links(0),
+            // Git LFS borrows its objects through the same file.
+            Zone::Repository if entry.ends_with("lfs") && entry.with_file_name("HEAD").is_file() => {
+                Way::Nothing
+            }
             Zone::Repository => self.folder(Zone::Repository),
             _ if entry.ends_with(".git") => self.folder(Zone::Repository),
             _ if entry.file_name().is_some_and(|name| name == ".sm") => Way::Nothing,

@@ -120,13 +120,7 @@ impl<'a> Inputs<'a> {
             inputs.extend(opened.into_iter().flatten().map(Input::Content));
             return inputs;
         };
-        // The folders above the project are there wherever it is, and the cache cannot rest on itself.
-        let (state, roots) = (self.root.join(".sm"), [self.root, &self.context.root]);
-        let sought = sought
-            .iter()
-            .filter(|path| !roots.iter().any(|root| root.starts_with(path)) && !path.starts_with(&state));
-        inputs.extend(sought.map(name).map(Input::Presence));
-        inputs.extend(without_walked_foreign_folders(&baseline.folders_listed).map(name).map(Input::Listing));
+        inputs.extend(self.of_lookups(sought, &baseline.folders_listed, baseline));
         // The adapter reads each module to measure it, and knows if the tests load one, unless they do so out of sight.
         let has_others = baseline.tests.iter().any(|test| test.starts_processes);
         let is_all_seen = !has_others && !baseline.tests.iter().any(|test| test.is_opaque);
@@ -137,10 +131,22 @@ impl<'a> Inputs<'a> {
         let opened = opened.unwrap_or_else(may_be_opened).into_iter();
         inputs.extend(opened.filter(|path| !is_all_seen || !modules.contains(path)).map(Input::Content));
         for path in self.test_files(baseline).filter(|path| !modules.contains(path)) {
-            inputs.remove(&Input::Presence(path.clone()));
             inputs.remove(&Input::Content(path));
         }
         inputs
+    }
+
+    /// What depends on the paths that were `sought` and the folders that were `listed`.
+    pub fn of_lookups(&self, sought: &[PathBuf], listed: &[PathBuf], baseline: &Baseline) -> Vec<Input> {
+        let name = |file: &PathBuf| self.job.name_of(self.root, file);
+        // The folders above the project are there wherever it is, and the cache cannot rest on itself.
+        let (state, roots) = (self.root.join(".sm"), [self.root, &self.context.root]);
+        let sought = sought
+            .iter()
+            .filter(|path| !roots.iter().any(|root| root.starts_with(path)) && !path.starts_with(&state));
+        let test_files = BTreeSet::from_iter(self.test_files(baseline));
+        let sought = sought.map(name).filter(|path| !test_files.contains(path)).map(Input::Presence);
+        sought.chain(without_walked_foreign_folders(listed).map(name).map(Input::Listing)).collect()
     }
 
     pub fn test_files(&self, baseline: &Baseline) -> impl Iterator<Item = String> {

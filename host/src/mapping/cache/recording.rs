@@ -93,8 +93,10 @@ impl<'a> Recording<'a> {
     /// Ends it. It gives all that a whole result would rest on, unless one of those changed while the tests ran.
     pub fn finish(mut self, baseline: &Baseline, pool: &SessionPool) -> Option<Vec<(Input, String)>> {
         let (inputs, file) = (self.at_start()?, self.file.take().filter(|_| !self.is_provisional)?);
-        // A mutant may have read files that the real code does not.
-        let all = &inputs.of(baseline, pool.files_opened()) | &self.inputs;
+        // A mutant may have read, or looked for, files that the real code does not.
+        let [sought, listed] = pool.lookups();
+        let mut all = &inputs.of(baseline, pool.files_opened()) | &self.inputs;
+        all.extend(inputs.of_lookups(&sought, &listed, baseline));
         let (changed, same): (BTreeSet<_>, BTreeSet<_>) =
             all.into_iter().partition(|input| inputs.has_changed(input));
         let hashed = |input: Input| (input.clone(), inputs.hash(&input));

@@ -1,5 +1,6 @@
 //! An adapter's open connection to a suite, in a sandbox of its own.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -8,7 +9,9 @@ use serde::de::DeserializeOwned;
 use sm_engine::{Interrupted, Runner};
 use sm_sandbox::{Access, Code, Moment, Permits, Sandbox};
 use sm_sdk::abi::Request;
-use sm_sdk::{Baseline, BaselineRequest, End, Lead, Overlay, Project, Run, RunReport, Start, Suite, Test};
+use sm_sdk::{
+    Baseline, BaselineRequest, End, LOOKUPS_FILE, Lead, Overlay, Project, Run, RunReport, Start, Suite, Test,
+};
 use tempfile::TempDir;
 
 use super::Adapter;
@@ -46,6 +49,8 @@ pub struct Session {
     is_open: bool,
     /// It is watched only for the cache.
     opened: Option<Opened>,
+    /// The lines of the [`LOOKUPS_FILE`]s that have gone with earlier sessions' folders.
+    lookups: BTreeSet<String>,
     sandbox: Sandbox,
     /// `None` while an early session waits.
     moment: Option<Arc<Moment>>,
@@ -83,6 +88,7 @@ impl Session {
             suite: Suite::default(),
             is_open: false,
             opened: None,
+            lookups: BTreeSet::new(),
             sandbox: Sandbox::open(moment, scratch.path(), access).map_err(cannot_copy)?,
             moment: None,
             leaves_files: false,
@@ -186,6 +192,7 @@ impl Session {
         self.sandbox.begin(if self.may_hold_mutant { Code::Mutant { has_turn: true } } else { Code::Real });
         let _ = self.ask::<()>(Request::Close { session: self.id });
         (self.is_open, self.may_hold_mutant, self.leaves_files) = (false, false, false);
+        self.lookups.extend(self.new_lookups());
         let Some(console) = &self.console else { return };
         let lines =
             std::fs::read_to_string(self.scratch.path().join(sm_sdk::WARNINGS_FILE)).unwrap_or_default();
@@ -227,6 +234,24 @@ impl Session {
                 .filter(|file| file.is_file())
                 .collect(),
         )
+    }
+
+    fn new_lookups(&self) -> Vec<String> {
+        let bytes = std::fs::read(self.scratch.path().join(LOOKUPS_FILE)).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
+    }
+
+    /// The paths in the repository that its runs have `sought`, or else `listed`, by their places in the moment.
+    pub fn lookups(&self, how: &str) -> Vec<PathBuf> {
+        let (Ok(paths), new) = (self.paths(), self.new_lookups()) else { return Vec::new() };
+        let lines = self.lookups.iter().chain(&new).filter_map(|line| line.strip_prefix(how));
+        let places = lines.map(|path| paths.outward(path.trim_start().as_ref()));
+        let (layout, top) = (&paths.moment.layout, paths.moment.place_of(&paths.moment.layout.top));
+        let is_own = |place: &PathBuf| {
+            let mut folders = place.ancestors().take_while(|folder| *folder != top);
+            place.starts_with(&top) && !folders.any(|folder| layout.is_foreign(folder))
+        };
+        places.filter(is_own).collect()
     }
 
     pub fn baseline(&mut self, request: BaselineRequest) -> Result<Baseline> {
@@ -301,8 +326,8 @@ impl Session {
             Code::Real
         });
         let answer = self.ask(Request::Run { session: self.id, run: self.paths()?.run(run) });
-        let failure = answer.as_ref().map_or("", |report: &RunReport| &report.detail);
-        let (refusal, report) = (self.sandbox.end(failure), self.paths()?.report(answer?));
+        let has_passed = answer.as_ref().is_ok_and(|report: &RunReport| report.end == End::Passed);
+        let (refusal, report) = (self.sandbox.end(has_passed), self.paths()?.report(answer?));
         if report.end != End::Passed
             && (self.sandbox.is_disk_full() || report.detail.to_lowercase().contains(NO_SPACE))
         {

@@ -4,7 +4,9 @@ import os as real_os
 import sys
 from _frozen_importlib_external import FileFinder
 from collections.abc import Callable
+from contextlib import suppress
 from functools import update_wrapper
+from io import FileIO
 from types import FrameType
 from typing import Any
 
@@ -49,16 +51,15 @@ def _absolute(place: Any) -> str | None:
 
 
 class Lookups:
-    def __init__(self, root: str) -> None:
-        self._root = root
-        self.is_listening = False
+    def __init__(self, root: str, sandbox: str) -> None:
+        self._root, self._sandbox = root, sandbox
         self.listed: set[str] = set()
+        self._file_for_host: str | None = None
         self._sought: set[str] = set()
         self._sought_by_tools: set[str] = set()
 
     def install(self) -> None:
-        self.is_listening = True
-        listeners = dict.fromkeys(("stat", "lstat", "access"), self._hear_look)
+        listeners = dict.fromkeys(("stat", "lstat", "access"), self.hear_look)
         for name, listener in (listeners | dict.fromkeys(("listdir", "scandir"), self._hear_listing)).items():
             watched = _Watched(function := getattr(real_os, name), listener)
             setattr(real_os, name, watched)
@@ -71,20 +72,33 @@ class Lookups:
         find_spec = FileFinder.find_spec
 
         def find_watched_spec(finder: Any, name: str, target: Any = None) -> Any:
-            if self.is_listening and f"{finder.path}/".startswith(self._root):
+            if f"{finder.path}/".startswith(self._root):
                 stem = f"{finder.path}/{name.rpartition('.')[2]}"
                 self._sought_by_tools.update((stem, f"{stem}.py"))
             return find_spec(finder, name, target)
 
         FileFinder.find_spec = find_watched_spec  # type: ignore[method-assign,assignment]
 
-    def _hear_look(self, place: Any) -> None:
-        if self.is_listening and (path := _absolute(place)):
-            (self._sought_by_tools if _is_by_a_tool() else self._sought).add(path)
+    def tell_host(self, scratch: str) -> None:
+        """From now on each new path goes straight to the host, since a mutant may look where the real code does not."""
+        self._file_for_host = os.path.join(scratch, "lookups")
+
+    def hear_look(self, place: Any) -> None:
+        if path := _absolute(place):
+            if _is_by_a_tool():
+                self._sought_by_tools.add(path)
+            else:
+                self._add("sought", self._sought, path)
 
     def _hear_listing(self, place: Any) -> None:
-        if self.is_listening and (path := _absolute(place)) and not _is_by_a_tool():
-            self.listed.add(path)
+        if (path := _absolute(place)) and not _is_by_a_tool():
+            self._add("listed", self.listed, path)
+
+    def _add(self, how: str, known: set[str], path: str) -> None:
+        if self._file_for_host and path not in known and f"{path}/".startswith(self._sandbox):
+            with suppress(OSError), FileIO(self._file_for_host, "a") as stream:
+                stream.write(os.fsencode(f"{how} {path}\n"))
+        known.add(path)
 
     def sought(self) -> set[str]:
         return self._sought | {path for path in self._sought_by_tools if not os.path.lexists(path)}

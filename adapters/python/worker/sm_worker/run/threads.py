@@ -22,8 +22,7 @@ def python_threads() -> set[object]:
 def busy_threads() -> list[int]:
     """The ids of Python's other threads that are busy. There are none where threads have no clocks."""
     before = _seconds_by_thread()
-    if before:
-        Unpatched.sleep(_PAUSE_SECONDS)
+    Unpatched.sleep(_PAUSE_SECONDS)
     spent = {thread: seconds - before.get(thread, seconds) for thread, seconds in _seconds_by_thread().items()}
     return [thread for thread, seconds in spent.items() if seconds > _BUSY_SHARE * _PAUSE_SECONDS]
 
