@@ -5,8 +5,12 @@ use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
 
-const PUBLISHED: [&str; 3] =
-    [include_str!("../v1.toml"), include_str!("../v2.toml"), include_str!("../v3.toml")];
+const PUBLISHED: [&str; 4] = [
+    include_str!("../v1.toml"),
+    include_str!("../v2.toml"),
+    include_str!("../v3.toml"),
+    include_str!("../v4.toml"),
+];
 
 /// The only numbers in tables are the length of a delay, and how often it comes.
 const LARGEST_NUMBER: f64 = 10.0;
@@ -23,6 +27,8 @@ pub struct Rubric {
     /// Whether views show one survivor a line, each cell's share of proven sites, and what was not measured.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub concise: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub triage: Option<Triage>,
     pub levels: Vec<Level>,
     /// By operator, what to do about a survivor. `$0` and `$1` stand for the mutant's subjects.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -33,6 +39,18 @@ pub struct Rubric {
     /// Additions to the tables, by adapter and then by operator.
     #[serde(default)]
     adapters: BTreeMap<String, BTreeMap<String, Table>>,
+}
+
+/// What views show first. With it they also show one finding for one cause, and mark proof that rests on crashes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Triage {
+    /// A line that holds one of these is likely to guard or to write something.
+    pub words: Vec<String>,
+    /// Those whose survivors hurt most, in order.
+    pub operators: Vec<String>,
+    /// Whether a survivor that the project's type checker rejects is no gap.
+    pub checks_types: bool,
 }
 
 /// One column of a map.
@@ -193,18 +211,22 @@ mod tests {
         let (one, two) = (Rubric::published(1).unwrap(), Rubric::published(2).unwrap());
         assert_eq!((one.version, two.version, two.levels.len()), (1, 2, 5));
         assert_eq!(one.levels, two.levels[..4]);
-        assert_eq!((Rubric::published(0), Rubric::published(4)), (None, None));
+        assert_eq!((Rubric::published(0), Rubric::published(5)), (None, None));
     }
 
     #[test]
-    fn version_three_keeps_the_levels_and_has_advice_for_each_way_to_leave_a_gap() {
-        let (two, three) = (Rubric::published(2).unwrap(), Rubric::published(3).unwrap());
-        assert!(two.levels.iter().map(|level| &level.name).eq(three.levels.iter().map(|level| &level.name)));
-        let mutating = three.levels.iter().filter(|level| level.signal == Signal::Mutation);
-        assert_eq!(
-            BTreeSet::from_iter(mutating.flat_map(|level| &level.operators)),
-            three.advice.keys().collect()
-        );
+    fn later_versions_keep_the_levels_and_have_advice_for_each_way_to_leave_a_gap() {
+        let two = Rubric::published(2).unwrap();
+        for later in Rubric::all_published().skip(2) {
+            assert!(
+                two.levels.iter().map(|level| &level.name).eq(later.levels.iter().map(|level| &level.name))
+            );
+            let mutating = later.levels.iter().filter(|level| level.signal == Signal::Mutation);
+            assert_eq!(
+                BTreeSet::from_iter(mutating.flat_map(|level| &level.operators)),
+                later.advice.keys().collect()
+            );
+        }
     }
 
     #[test]

@@ -3,5 +3,5 @@
 mod file;
 mod verdict;
 
-pub use file::{Entry, Level, Rubric, RubricError, Signal, Table};
+pub use file::{Entry, Level, Rubric, RubricError, Signal, Table, Triage};
 pub use verdict::{Fate, Verdict};

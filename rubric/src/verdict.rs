@@ -23,6 +23,8 @@ pub enum Fate {
     Survived,
     /// It does not compile, so it is no mutant: it neither proves nor refutes.
     NotBuilt,
+    /// No test noticed it, and the project's type checker would have. It neither proves nor refutes.
+    Rejected,
     /// It could not be judged.
     Unknown,
 }
@@ -37,6 +39,7 @@ impl Verdict {
             return Self::GapUnexercised;
         }
         let verdicts = fates.into_iter().filter_map(|fate| match fate {
+            Fate::Rejected => Some(Self::NotApplicable),
             Fate::Killed => Some(Self::Proven),
             Fate::Survived => Some(Self::GapUnasserted),
             Fate::Unknown => Some(Self::NoSignal),
@@ -97,6 +100,10 @@ mod tests {
         assert_eq!(Verdict::of_site(true, [Killed, Unknown]), NoSignal);
         assert_eq!(Verdict::of_site(true, [Unknown, Survived]), GapUnasserted);
         assert_eq!(Verdict::of_site(true, [NotBuilt]), NoSignal);
+        assert_eq!(
+            [Killed, Rejected].map(|other| Verdict::of_site(true, [Rejected, other])),
+            [Proven, NotApplicable]
+        );
         assert_eq!(Verdict::of_site(true, []), NoSignal);
         assert_eq!(Verdict::of_site(false, [Killed]), GapUnexercised);
     }

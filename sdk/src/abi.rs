@@ -58,6 +58,10 @@ pub enum Request {
     Fingerprint {
         project: Project,
     },
+    TypeChecker {
+        project: Project,
+        files: Vec<String>,
+    },
     Stubs {
         request: StubRequest,
     },
@@ -141,6 +145,7 @@ impl Server {
             Request::Discover { project, files } => encode(adapter.discover(&project, &files)),
             Request::Diagnose { project, fix } => encode(adapter.diagnose(&project, fix)),
             Request::Fingerprint { project } => encode(adapter.fingerprint(&project)),
+            Request::TypeChecker { project, files } => encode(adapter.type_checker(&project, &files)),
             Request::Stubs { request } => encode(adapter.stubs(&request)),
             Request::TestSources { request } => encode(adapter.test_sources(&request)),
             Request::Join { request } => encode(adapter.join(&request)),

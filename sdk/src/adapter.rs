@@ -35,6 +35,13 @@ pub trait Adapter: Send + Sync + 'static {
         Err(Error::unsupported("tell when its tools change"))
     }
 
+    /// The command by which `project` checks the types of `files`, or nothing if it has set none up. It is run in the
+    /// project's folder, and must print each error as `path:line: error`, or as tsc or pyright does.
+    fn type_checker(&self, project: &Project, files: &[String]) -> Result<Vec<String>> {
+        let _ = (project, files);
+        Ok(Vec::new())
+    }
+
     /// Writes one test for each gap, with placeholders for someone to complete.
     fn stubs(&self, request: &StubRequest) -> Result<Vec<String>> {
         let _ = request;

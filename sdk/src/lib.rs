@@ -12,6 +12,8 @@ pub mod abi;
 mod adapter;
 mod basics;
 pub mod conditions;
+#[doc(hidden)]
+pub mod declared;
 mod error;
 mod message;
 pub mod neutral;

@@ -90,3 +90,47 @@ pub const VERSION_3: [&str; 27] = [
     NAME_CALLBACKS,
     FOLLOW_PROCESSES,
 ];
+
+/// Make a declared limit one more, and one less.
+pub const NUDGE_LIMIT: &str = "nudge-limit";
+/// Drop an anchor of a regular expression, or widen a class or a count.
+pub const LOOSEN_PATTERN: &str = "loosen-pattern";
+/// Shift the boundary of a query's lookup, by the pairs in `swaps`.
+pub const SHIFT_LOOKUP: &str = "shift-lookup";
+/// Change a string that is looked up or compared.
+pub const CHANGE_STRING: &str = "change-string";
+/// Drop an entry of a declared list or table.
+pub const DROP_ENTRY: &str = "drop-entry";
+/// Drop a link of a declared chain of calls.
+pub const DROP_LINK: &str = "drop-link";
+/// Drop one of a query's filters.
+pub const DROP_FILTER: &str = "drop-filter";
+/// Give a refusal another status.
+pub const CHANGE_STATUS: &str = "change-status";
+/// Empty a hook's list of dependencies.
+pub const EMPTY_DEPENDENCIES: &str = "empty-dependencies";
+/// Drop an attribute of a JSX element.
+pub const DROP_ATTRIBUTE: &str = "drop-attribute";
+/// Put a JSX element's children in its place.
+pub const UNWRAP_ELEMENT: &str = "unwrap-element";
+/// A rule: a class's body, and a statement at the top of a module, is a node if it holds logic.
+pub const DECLARATIONS: &str = "declarations";
+/// A rule: an edit that no test could notice, or that can only crash, is no mutant.
+pub const SKIP_FUTILE: &str = "skip-futile";
+
+/// The operators and rules that version 4 adds.
+pub const NEW_IN_VERSION_4: [&str; 13] = [
+    NUDGE_LIMIT,
+    LOOSEN_PATTERN,
+    SHIFT_LOOKUP,
+    CHANGE_STRING,
+    DROP_ENTRY,
+    DROP_LINK,
+    DROP_FILTER,
+    CHANGE_STATUS,
+    EMPTY_DEPENDENCIES,
+    DROP_ATTRIBUTE,
+    UNWRAP_ELEMENT,
+    DECLARATIONS,
+    SKIP_FUTILE,
+];

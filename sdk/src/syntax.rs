@@ -220,3 +220,19 @@ pub fn plus_one(literal: &str) -> String {
         _ => format!("({literal} + 1)"),
     }
 }
+
+/// A test file with those of its `imports` that begin after its first `old` bytes moved up behind the earlier ones.
+#[doc(hidden)]
+pub fn with_imports_on_top(text: &str, imports: impl IntoIterator<Item = Span>, old: usize) -> String {
+    let line_end = |offset: usize| text[offset..].find('\n').map_or(text.len(), |more| offset + more + 1);
+    let (earlier, later): (Vec<_>, Vec<_>) = imports.into_iter().partition(|import| import.start < old);
+    let Some(place) = earlier.last().map(|last| line_end(last.end)) else { return text.to_owned() };
+    let mut edits = Vec::new();
+    for import in later.into_iter().filter(|import| text[..import.start].ends_with('\n')) {
+        let (lines, rest) = text[import.start..].split_at(line_end(import.end) - import.start);
+        let is_known = earlier.iter().any(|other| text[other.range()] == text[import.range()]);
+        edits.push(Edit::replace(import.start..text.len() - rest.trim_start_matches('\n').len(), ""));
+        edits.extend((!is_known).then(|| Edit::insert(place, lines)));
+    }
+    Edit::apply(&edits, text).unwrap_or_else(|_| text.to_owned())
+}

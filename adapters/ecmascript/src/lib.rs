@@ -10,6 +10,7 @@ mod syntax;
 use proposals::test_file::{Model, TestFile};
 use proposals::{candidate, stub};
 use runner::{NodeSession, environment};
+use sm_sdk::operators::{NEW_IN_VERSION_4, VERSION_3};
 use sm_sdk::{
     Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module,
     ParseRequest, Project, RenderRequest, Rendered, Result, Session, SourceRequest, StubRequest, Suite,
@@ -32,7 +33,7 @@ impl Adapter for Ecmascript {
                 Language::new("typescript", &["ts"], &["ts", "mts", "cts"]).commented_with("//"),
                 Language::new("tsx", &[], &["tsx"]).commented_with("//"),
             ],
-            operators: sm_sdk::operators::VERSION_3.map(String::from).into(),
+            operators: VERSION_3.into_iter().chain(NEW_IN_VERSION_4).map(String::from).collect(),
             root_markers: vec!["package.json".into()],
             foreign_folders: vec!["node_modules".into()],
             runner_files: RUNNER_FILES.map(|pair| pair.map(String::from)).into(),
@@ -48,7 +49,9 @@ impl Adapter for Ecmascript {
     fn parse(&self, request: &ParseRequest) -> Result<Module> {
         let text = sm_sdk::syntax::decode_utf8(&request.path, &sm_sdk::syntax::read(request)?)?;
         let tree = parse_tree(&request.path, &text)?;
-        Ok(nodes::read(tree.root_node(), &text, &request.operators, operators::sites))
+        let mut module = nodes::read(tree.root_node(), &text, &request.operators, operators::sites);
+        operators::add_declarations(&mut module, tree.root_node(), &text, &request.operators);
+        Ok(module)
     }
 
     fn discover(&self, project: &Project, files: &[String]) -> Result<Layout> {
@@ -65,6 +68,10 @@ impl Adapter for Ecmascript {
 
     fn fingerprint(&self, project: &Project) -> Result<String> {
         environment::fingerprint(project)
+    }
+
+    fn type_checker(&self, project: &Project, _files: &[String]) -> Result<Vec<String>> {
+        Ok(environment::type_checker(project).unwrap_or_default())
     }
 
     fn stubs(&self, request: &StubRequest) -> Result<Vec<String>> {

@@ -8,6 +8,7 @@ mod syntax;
 
 use pytest::test_file::{Model, TestFile};
 use pytest::{PytestSession, candidate, doctor, environment, stub};
+use sm_sdk::operators::{NEW_IN_VERSION_4, VERSION_3};
 use sm_sdk::{
     Adapter, Cancel, Candidate, CandidateRequest, Description, Diagnosis, Language, Layout, Module,
     ParseRequest, Project, RenderRequest, Rendered, Result, Session, SourceRequest, StubRequest, Suite,
@@ -25,7 +26,7 @@ impl Adapter for Python {
             name: "python".into(),
             version: env!("CARGO_PKG_VERSION").into(),
             languages: vec![Language::new("python", &["py"], &["py"]).commented_with("#")],
-            operators: sm_sdk::operators::VERSION_3.map(String::from).into(),
+            operators: VERSION_3.into_iter().chain(NEW_IN_VERSION_4).map(String::from).collect(),
             root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"]
                 .map(String::from)
                 .into(),
@@ -43,7 +44,9 @@ impl Adapter for Python {
     fn parse(&self, request: &ParseRequest) -> Result<Module> {
         let text = encoding::decode(&request.path, &sm_sdk::syntax::read(request)?)?;
         let tree = parse_tree(&request.path, &text)?;
-        Ok(nodes::read(tree.root_node(), &text, &request.operators, operators::sites))
+        let mut module = nodes::read(tree.root_node(), &text, &request.operators, operators::sites);
+        operators::add_declarations(&mut module, tree.root_node(), &text, &request.operators);
+        Ok(module)
     }
 
     fn discover(&self, project: &Project, files: &[String]) -> Result<Layout> {
@@ -60,6 +63,10 @@ impl Adapter for Python {
 
     fn fingerprint(&self, project: &Project) -> Result<String> {
         environment::fingerprint(project)
+    }
+
+    fn type_checker(&self, project: &Project, files: &[String]) -> Result<Vec<String>> {
+        environment::type_checker(project, files)
     }
 
     fn stubs(&self, request: &StubRequest) -> Result<Vec<String>> {

@@ -9,7 +9,6 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
 use sm_model::{Module, Outcome};
-use sm_sdk::Held;
 
 use crate::gaps::GapsRun;
 use crate::leader::Leader;
@@ -50,7 +49,7 @@ pub struct Dispatcher<'a> {
 impl<'a> Dispatcher<'a> {
     /// Sees the mutations at `indexes` to their outcomes, but for those that are spared.
     pub fn decide(&self, indexes: &BTreeSet<usize>, runners: &mut [impl Runner]) -> Result<(), Interrupted> {
-        let mut leaders = Vec::from_iter(runners.iter_mut().map(|runner| Leader { runner, position: 0 }));
+        let mut leaders = Vec::from_iter(runners.iter_mut().map(|runner| Leader::new(runner)));
         loop {
             self.void_kills_by_flaky_tests();
             let had_own_runs = self.try_by_themselves(indexes, &mut leaders)?;
@@ -196,9 +195,7 @@ impl<'a> Dispatcher<'a> {
                 _ if self.is_own(index, &step) => {
                     alone.extend((self.search.position(mutation, &step) == 0).then_some(Task::Alone(index)))
                 }
-                Step::Confirm(killer)
-                    if let Some(member) = Member::new(&runs.schedule, index, mutation, killer) =>
-                {
+                Step::Confirm(killer) if let Some(member) = Member::new(runs, index, mutation, killer) => {
                     members.push(member)
                 }
                 _ => {
@@ -208,8 +205,7 @@ impl<'a> Dispatcher<'a> {
             }
         }
         has_moved |= !members.is_empty() || !alone.is_empty();
-        // While a leader waits with a port or a database, no other run may use those.
-        let holds_shared = runs.baseline.tests.iter().any(|test| test.held == Held::Shared);
+        let holds_shared = runs.schedule.holds_shared();
         if members.len() > 1 {
             let count = if holds_shared { 1 } else { leaders.len().min(members.len()) };
             let share = |first| Task::Screen(members.iter().copied().skip(first).step_by(count).collect());
@@ -217,6 +213,9 @@ impl<'a> Dispatcher<'a> {
                 self.work(leader, task)
             })?;
             members.retain(|member| matches!(self.step(member.index), Step::Confirm(_)));
+            if members.iter().any(|member| member.is_outdated(runs)) {
+                return Ok(true);
+            }
         }
         let mut passes = Vec::from_iter(passes::plan(members).into_iter().map(Task::Pass));
         if holds_shared {

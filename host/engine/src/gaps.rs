@@ -151,7 +151,7 @@ impl GapsRun<'_> {
         for &index in group.iter().filter(|_| is_quick) {
             if self.runs.make_until_believed(runner, &attempt(index), |_| true)?.end != End::Passed
                 && let step @ Step::Done(..) =
-                    self.search.try_unbroken(&mut Leader { runner, position: 0 }, &self.mutations[index])?
+                    self.search.try_unbroken(&mut Leader::new(runner), &self.mutations[index])?
             {
                 settled.push((index, step));
             }

@@ -11,11 +11,17 @@ const PATIENCE: f64 = 4.0;
 /// One runner, and how far its leader has come.
 pub struct Leader<'r> {
     pub runner: &'r mut dyn Runner,
-    /// How many tests it has run. With 0, there is no leader.
+    /// How many tests it has run.
     pub position: usize,
+    /// Whether there is a leader at all.
+    is_there: bool,
 }
 
-impl Leader<'_> {
+impl<'r> Leader<'r> {
+    pub fn new(runner: &'r mut dyn Runner) -> Self {
+        Self { runner, position: 0, is_there: false }
+    }
+
     /// Runs the tests up to `goal`, with the `carried` mutants in place and no others. A new leader begins as `start` says.
     /// Also tells whether another run used what the tests share meanwhile.
     pub fn advance(
@@ -31,7 +37,7 @@ impl Leader<'_> {
         let (isolation, leaves_files) =
             (runs.isolation_for(&attempt), runs.schedule.held_at(goal) == Held::Shared);
         let run = Run { carried, leaves_files, ..runs.request(&attempt, isolation, PATIENCE) };
-        self.position = goal;
+        (self.position, self.is_there) = (goal, true);
         let (report, met_another) = runs.in_turn(&run, isolation, || self.runner.run(run.clone()))?;
         // A test that has failed has left only a part of what it leaves when it passes.
         if report.end != End::Passed {
@@ -41,7 +47,7 @@ impl Leader<'_> {
     }
 
     pub fn dismiss(&mut self, runs: &Runs<'_>) -> Result<(), Interrupted> {
-        if self.position > 0 {
+        if std::mem::take(&mut self.is_there) {
             let position = std::mem::take(&mut self.position);
             let attempt = Attempt {
                 lead: Lead::Dismiss,

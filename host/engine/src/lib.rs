@@ -6,7 +6,7 @@
 //! 1. `coverage` reads from the baseline who ran each site, and `mutation` lists what there is to try.
 //! 2. `reuse` says which `step` each mutation begins with, and the `ledger` keeps where each stands.
 //! 3. `dispatcher` spreads those steps over the runners, in the order of the `queue`.
-//! 4. `search` looks for a mutant's killer, `passes` confirms kills many at a time, and `gaps` does so for survivors.
+//! 4. `search` or a `resident` looks for a mutant's killer, `passes` confirms kills many at a time, and `gaps` does so for survivors.
 //! 5. **`rule` says what a run shows.** `runs` makes the runs, with `repeats`, `flaky` and `locks`.
 
 mod coverage;
@@ -22,6 +22,7 @@ mod passes;
 mod ports;
 mod queue;
 mod repeats;
+mod resident;
 mod reuse;
 mod rule;
 mod runs;
@@ -128,7 +129,7 @@ pub fn try_mutants(
     let exercised = mutations.iter().filter(|mutation| mutation.is_exercised).count();
     events.mutants_counted(to_try.len(), exercised - to_try.len(), to_confirm.len());
 
-    let (search, (left_out, controlled)) = (search::Search::new(&rule), Default::default());
+    let (search, (left_out, controlled)) = (search::Search::new(&rule, runners.len()), Default::default());
     let gaps =
         gaps::GapsRun { runs: &runs, search: &search, modules, mutations: &mutations, left_out, controlled };
     let (ledger, uncounted) = (Mutex::new(ledger), Mutex::new(&to_try | &to_confirm));

@@ -23,6 +23,8 @@ pub struct Mutation<'a> {
     pub is_exercised: bool,
     /// Whether it forces the code down one way, and so has a probe of its own.
     pub is_forcing: bool,
+    /// Whether its node is a declaration.
+    pub is_declared: bool,
     /// For a delay, the timing tests that run its site. It meets no others.
     pub timing_tests: Vec<usize>,
     /// Each as the index of its site, and its index there.
@@ -57,6 +59,8 @@ impl Mutation<'_> {
             _ if isolate => Step::Fresh,
             // No test takes the way on which it differs from the real code.
             _ if !self.reach.ran => Step::Gaps { was_searched: true },
+            // It has no tests of its own to search, and so begins in a run that it shares.
+            _ if self.is_declared && self.reach.at_load => Step::Gaps { was_searched: false },
             _ => Step::Search(None),
         }
     }
@@ -115,6 +119,7 @@ pub fn list<'a>(
                         node: site.node,
                         outermost: module.enclosing(site.node).last().unwrap_or(site.node),
                         is_exercised: site.ran,
+                        is_declared: module.nodes[site.node].syntax.is_declaration,
                         is_forcing: mutant.probe.is_some(),
                         overlay: Overlay { path, edits: mutant.edits.clone(), ..Default::default() },
                         reach: of_mutants[site_index][mutant_index],

@@ -2,18 +2,20 @@
 //!
 //! The leader carries each member from the first test that runs it. That is safe, since each has passed the tests before
 //! its killer. At the killer, a copy of the leader with that member alone must fail, and one with none must pass.
+//! Where the leader cannot be copied, it makes those two runs itself, for one member at each killer.
 //! What the other members have left must not be the cause, so each has first failed after a leader that carried nothing.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
 
 use sm_sdk::{End, Held, Lead, Start};
 
 use crate::leader::Leader;
 use crate::mutation::Mutation;
 use crate::rule::{Finding, Rule};
-use crate::runs::Attempt;
+use crate::runs::{Attempt, Runs};
 use crate::step::Step;
-use crate::{Batch, Interrupted, Schedule};
+use crate::{Batch, Interrupted};
 
 /// A mutation whose kill is to be confirmed.
 #[derive(Clone, Copy)]
@@ -21,51 +23,52 @@ pub struct Member<'a> {
     pub index: usize,
     mutation: &'a Mutation<'a>,
     killer: usize,
-    /// The positions between which it is carried. The copy is made at the second.
+    /// The first test that it is carried through. It is carried up to its killer.
     from: usize,
-    stop: usize,
+    /// How the killer is run.
+    lead: Lead,
 }
 
 impl<'a> Member<'a> {
-    /// `None` if there is nothing to carry it through.
-    pub fn new(
-        schedule: &Schedule<'_>,
-        index: usize,
-        mutation: &'a Mutation<'a>,
-        killer: usize,
-    ) -> Option<Self> {
-        let from = mutation.first_test().filter(|_| !mutation.reach.at_load).unwrap_or(0);
+    /// `None` if a run of its own would do no more than a pass.
+    pub fn new(runs: &Runs<'_>, index: usize, mutation: &'a Mutation<'a>, killer: usize) -> Option<Self> {
+        let schedule = &runs.schedule;
+        let from = mutation.first_test().filter(|_| !mutation.reach.at_load).unwrap_or(0).min(killer);
         // A copy would lack the threads that earlier tests have left, and those may hide the mutant.
-        let free =
-            (0..killer).rev().find(|&position| schedule.held_at(position) == Held::Nothing).unwrap_or(0);
-        let has_threads = schedule.held_at(killer) != Held::Nothing
-            && (free..killer).any(|test| schedule.test(test).leaves_thread);
-        let stop = if has_threads { free } else { killer };
-        (from < stop).then_some(Self { index, mutation, killer, from, stop })
+        let mut holding = (0..killer).rev().take_while(|&test| schedule.test(test).held != Held::Nothing);
+        let lead = match schedule.held_at(killer) {
+            Held::Nothing => Lead::Fork,
+            _ if runs.has_spoiled_a_leader.load(Ordering::Relaxed) => Lead::Stay,
+            _ if holding.any(|test| schedule.test(test).leaves_thread) => Lead::Stay,
+            _ => Lead::Borrow,
+        };
+        (from < killer || lead != Lead::Fork).then_some(Self { index, mutation, killer, from, lead })
     }
 
-    /// Its run in a copy of a leader that stands at its stop.
-    fn attempt(&self, schedule: &Schedule<'_>) -> Attempt<'a> {
-        let batch = Batch::Only((self.stop..=self.killer).collect());
-        let lead = if schedule.held_at(self.stop) == Held::Nothing { Lead::Fork } else { Lead::Borrow };
-        Attempt {
-            lead,
-            is_carried: true,
-            ..Attempt::new(Some(&self.mutation.overlay), batch, Start::Warm).at(self.stop)
-        }
+    /// Whether it was to run in a copy of a leader, and such a copy has since turned out to spoil the leader.
+    pub fn is_outdated(&self, runs: &Runs<'_>) -> bool {
+        self.lead == Lead::Borrow && runs.has_spoiled_a_leader.load(Ordering::Relaxed)
+    }
+
+    /// Its run from a leader that stands at its killer.
+    fn attempt(&self) -> Attempt<'a> {
+        let attempt = Attempt::new(Some(&self.mutation.overlay), Batch::Only(vec![self.killer]), Start::Warm);
+        Attempt { lead: self.lead, is_carried: true, ..attempt.at(self.killer) }
     }
 
     fn clashes_with(&self, other: &Self) -> bool {
         let (one, two) = (self.mutation, other.mutation);
         let are_nested = one.module == two.module && one.outermost == two.outermost && one.node != two.node;
         one.reach.at_load != two.reach.at_load
-            || self.from < other.stop && other.from < self.stop && (are_nested || one.overlaps(two))
+            // A test that has run before in the same process may fail for that.
+            || self.killer == other.killer && self.lead == Lead::Stay
+            || self.from < other.killer && other.from < self.killer && (are_nested || one.overlaps(two))
     }
 }
 
 /// Sorts `members` into as few passes as it readily can. The longest come first.
 pub fn plan(mut members: Vec<Member<'_>>) -> Vec<Vec<Member<'_>>> {
-    members.sort_by_key(|member| (std::cmp::Reverse(member.stop), member.index));
+    members.sort_by_key(|member| (std::cmp::Reverse(member.killer), member.index));
     crate::mutation::apart(members, usize::MAX, Member::clashes_with)
 }
 
@@ -77,19 +80,23 @@ pub fn screen(
     settle: &dyn Fn(usize, Step),
 ) -> Result<(), Interrupted> {
     let (runs, mut is_lost) = (rule.runs, false);
-    members.sort_by_key(|member| member.stop);
+    members.sort_by_key(|member| member.killer);
     for member in members {
-        if !is_lost && leader.position < member.stop {
-            is_lost = leader.advance(runs, member.stop, Start::Warm, Vec::new())?.0.end != End::Passed;
+        while !is_lost && leader.position < member.killer {
+            // A test that the leader has run with a mutant may not pass a second time, so a new leader gets a try.
+            let is_new = leader.position == 0;
+            is_lost =
+                leader.advance(runs, member.killer, Start::Warm, Vec::new())?.0.end != End::Passed && is_new;
         }
-        let is_killers = |report| runs.schedule.failing_test(&report) == Some(member.killer);
-        if is_lost
-            || !is_killers(runs.make_until_believed(
-                leader.runner,
-                &member.attempt(&runs.schedule),
-                |_| true,
-            )?)
-        {
+        let report = (!is_lost).then(|| runs.make_until_believed(leader.runner, &member.attempt(), |_| true));
+        let report = report.transpose()?.unwrap_or_default();
+        if member.is_outdated(runs) {
+            break;
+        }
+        if member.lead == Lead::Stay && !matches!(report.end, End::Passed | End::Failed) {
+            leader.dismiss(runs)?;
+        }
+        if runs.schedule.failing_test(&report) != Some(member.killer) || report.end == End::Fault {
             settle(member.index, Step::Unbroken);
         }
     }
@@ -108,7 +115,7 @@ pub fn make<'a>(
         if members.iter().any(|member| member.mutation.reach.at_load) { Start::Reload } else { Start::Warm };
     while !members.is_empty() {
         let here = leader.position;
-        let stops = BTreeSet::from_iter(members.iter().flat_map(|member| [member.from, member.stop]));
+        let stops = BTreeSet::from_iter(members.iter().flat_map(|member| [member.from, member.killer]));
         let goal = stops.range(here + 1..).next().copied().unwrap_or(here);
         let carried = Vec::from_iter(members.iter().copied().filter(|member| member.from <= here));
         let overlays = carried.iter().map(|member| member.mutation.overlay.clone()).collect();
@@ -120,15 +127,25 @@ pub fn make<'a>(
             members.retain(|other| other.index != member.index);
             settle(member.index, Step::Unbroken);
         }
-        for member in members.extract_if(.., |member| member.stop == goal) {
-            settle(member.index, confirm(rule, leader, member)?);
+        while let Some(place) = members.iter().position(|member| member.killer == goal) {
+            let member = members.remove(place);
+            let step = confirm(rule, leader, member)?;
+            // The next round plans anew for those that are left.
+            if member.is_outdated(runs) {
+                return leader.dismiss(runs).map(|()| Vec::new());
+            }
+            let is_lost = member.lead == Lead::Stay && step == Step::Unbroken;
+            settle(member.index, step);
+            if is_lost {
+                return leader.dismiss(runs).map(|()| vec![members]);
+            }
         }
     }
     leader.dismiss(runs).map(|()| Vec::new())
 }
 
 fn confirm(rule: &Rule<'_>, leader: &mut Leader<'_>, member: Member<'_>) -> Result<Step, Interrupted> {
-    Ok(match rule.judge(leader.runner, &member.attempt(&rule.runs.schedule))? {
+    Ok(match rule.judge(leader.runner, &member.attempt())? {
         Finding::Settled(outcome, killer) => Step::Done(outcome, killer),
         _ => {
             rule.runs.flakiness.forget_repeats(member.killer);

@@ -1,6 +1,7 @@
 //! Makes single runs: it gives each its limits and its turn, and repeats what may have been chance.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use sm_sdk::{Baseline, End, Held, Lead, Overlay, Run, RunReport, Start};
@@ -91,13 +92,16 @@ pub struct Runs<'a> {
     pub baseline: &'a Baseline,
     pub events: &'a dyn Events,
     pub flakiness: Flakiness,
+    /// It is set once a copy of a leader has changed what the two hold together, such as a database.
+    pub has_spoiled_a_leader: AtomicBool,
     locks: Locks,
 }
 
 impl<'a> Runs<'a> {
     pub fn new(baseline: &'a Baseline, options: Options<'a>, events: &'a dyn Events) -> Self {
-        let (schedule, (locks, flakiness)) = (Schedule::new(baseline, options.allowance), Default::default());
-        Self { schedule, options, baseline, events, flakiness, locks }
+        let (schedule, (locks, flakiness, has_spoiled_a_leader)) =
+            (Schedule::new(baseline, options.allowance), Default::default());
+        Self { schedule, options, baseline, events, flakiness, has_spoiled_a_leader, locks }
     }
 
     /// The flaky tests that the adapter cannot tolerate, and that no run includes.
@@ -131,7 +135,7 @@ impl<'a> Runs<'a> {
     /// Notes that `test`, which has just failed in `attempt`, is flaky, if `report` shows it passing in the very same run.
     pub fn note_flaky_if_passed(&self, attempt: &Attempt<'_>, test: usize, report: &RunReport) {
         let is_past = report.end == End::Passed || self.schedule.failing_test(report) > Some(test);
-        if is_past && self.schedule.held_at(attempt.position) == Held::Nothing {
+        if is_past && attempt.lead != Lead::Stay && self.schedule.held_at(attempt.position) == Held::Nothing {
             self.flakiness.note(test);
         }
     }
@@ -152,6 +156,8 @@ impl<'a> Runs<'a> {
         loop {
             let run = self.request(attempt, isolation, if ends.is_empty() { 1.0 } else { PATIENCE });
             let (report, met_another) = self.in_turn(&run, isolation, || runner.run(run.clone()))?;
+            self.has_spoiled_a_leader
+                .fetch_or(run.lead == Lead::Borrow && report.shared_process, Ordering::Relaxed);
             failed_alone.into_iter().for_each(|test| self.note_flaky_if_passed(attempt, test, &report));
             let test = self.schedule.failing_test(&report);
             let ending = Ending {

@@ -98,6 +98,16 @@ impl<'a> Schedule<'a> {
         position.checked_sub(1).map_or(Held::Nothing, |last| self.test(last).held)
     }
 
+    /// Whether `test` uses a wide fixture, and the suite holds something once it is over.
+    pub(crate) fn keeps_set_up(&self, test: usize) -> bool {
+        self.test(test).held != Held::Nothing && self.test(test).shared_seconds > 0.0
+    }
+
+    /// Whether a leader ever waits with a port or a database that no other run may use meanwhile.
+    pub(crate) fn holds_shared(&self) -> bool {
+        self.baseline.tests.iter().any(|test| test.held == Held::Shared)
+    }
+
     fn tests(&self, batch: &Batch) -> Vec<&'a Test> {
         self.indexes(batch).into_iter().map(|index| self.test(index)).collect()
     }

@@ -13,7 +13,7 @@ use crate::rule::{Finding, Rule};
 use crate::runs::Attempt;
 use crate::step::Step;
 use crate::threads::lock;
-use crate::{Batch, Interrupted, Runner};
+use crate::{Batch, Interrupted, Runner, resident};
 
 /// About what one more run costs. Tests that take less are run, and not skipped.
 pub const RUN_SECONDS: f64 = 0.015;
@@ -25,6 +25,8 @@ pub struct Search<'a> {
     rule: &'a Rule<'a>,
     /// It is cleared if leaders keep failing.
     pub has_leaders: AtomicBool,
+    /// Whether residents would hold nothing that another runner needs.
+    may_reside: bool,
     short_seconds: f64,
     /// For each module and node, the test that has last killed a mutant of it.
     killers: Mutex<HashMap<(usize, usize), usize>>,
@@ -32,13 +34,14 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(rule: &'a Rule<'a>) -> Self {
+    pub fn new(rule: &'a Rule<'a>, runners: usize) -> Self {
         let runs = rule.runs;
         let short_seconds = RUN_SECONDS.max(SHORT_SHARE * runs.schedule.seconds(&Batch::ALL));
         let has_leaders = AtomicBool::new(runs.baseline.offers_leader && !runs.options.isolate);
         Self {
             rule,
             has_leaders,
+            may_reside: runs.baseline.leader_carries && (runners == 1 || !runs.schedule.holds_shared()),
             short_seconds,
             killers: Mutex::default(),
             has_named_a_cause: AtomicBool::new(false),
@@ -59,6 +62,14 @@ impl<'a> Search<'a> {
             _ => false,
         };
         let first = mutation.first_test().filter(|_| uses_leader && self.has_leaders.load(Ordering::Relaxed));
+        let is_held = |&test: &usize| schedule.held_at(test) != Held::Nothing || schedule.keeps_set_up(test);
+        if matches!(step, Step::Search(_))
+            && self.may_reside
+            && !mutation.reach.at_load
+            && first.iter().any(is_held)
+        {
+            return resident::position(self.rule.runs);
+        }
         let free =
             (0..=first.unwrap_or(0)).rev().find(|&position| schedule.held_at(position) == Held::Nothing);
         free.filter(|&position| !self.is_within(schedule.seconds_of(0..position), RUN_SECONDS)).unwrap_or(0)
@@ -67,9 +78,11 @@ impl<'a> Search<'a> {
     /// Whether a kill by `killer` is better confirmed by a run of its own than in a shared pass.
     pub fn confirms_alone(&self, mutation: &Mutation<'_>, killer: usize) -> bool {
         let (runs, first) = (self.rule.runs, mutation.first_test().unwrap_or(killer));
-        let seconds = runs.schedule.seconds_of(self.position(mutation, &Step::Unbroken)..killer);
-        let is_short =
-            !mutation.reach.at_load && (killer <= first || self.is_within(seconds, self.short_seconds));
+        let is_held = runs.schedule.held_at(killer) != Held::Nothing;
+        let set_up = if is_held { runs.schedule.test(killer).shared_seconds } else { 0.0 };
+        let seconds = set_up + runs.schedule.seconds_of(self.position(mutation, &Step::Unbroken)..killer);
+        let is_short = !mutation.reach.at_load
+            && (killer <= first && !is_held || self.is_within(seconds, self.short_seconds));
         is_short || !(runs.baseline.leader_carries && self.has_leaders.load(Ordering::Relaxed))
     }
 
@@ -84,6 +97,9 @@ impl<'a> Search<'a> {
         let next = match step {
             Step::Time => return crate::delays::judge(self.rule, leader.runner, mutation),
             Step::Fresh => return self.try_fresh(leader.runner, mutation),
+            Step::Search(among) if leader.position == resident::position(self.rule.runs) => {
+                resident::search(self.rule.runs, leader, mutation, among.unwrap_or_else(|| mutation.tests()))?
+            }
             Step::Search(among) if schedule.has_groups() && !at_load => {
                 self.search_groups(leader, mutation, among, None)?
             }
@@ -226,6 +242,9 @@ impl<'a> Search<'a> {
     pub fn advance(&self, leader: &mut Leader<'_>, goal: usize) -> Result<Option<String>, Interrupted> {
         const STRIDE_SECONDS: f64 = 0.2;
         let (runs, schedule, from) = (self.rule.runs, &self.rule.runs.schedule, leader.position);
+        if goal == resident::position(runs) {
+            return resident::start(runs, leader);
+        }
         let is_stop = |&stop: &usize| {
             schedule.seconds_of(from..stop) >= STRIDE_SECONDS && schedule.held_at(stop) == Held::Nothing
         };

@@ -1,8 +1,8 @@
 //! One node at one level, which is what a verdict is about.
 
-use sm_rubric::{Level, Signal, Verdict};
+use sm_rubric::{Fate, Level, Signal, Verdict};
 
-use crate::{Module, Node, Site};
+use crate::{Module, Node, Outcome, Site};
 
 /// A node's id and the name of a level.
 pub type CellId = (String, String);
@@ -55,6 +55,21 @@ impl<'a> Cell<'a> {
             Signal::Mutation if self.node.syntax.unreadable => Verdict::NoSignal,
             Signal::Mutation | Signal::Delay => Verdict::of_cell(self.sites().map(Site::verdict)),
         }
+    }
+
+    /// Whether views are to say that it is proven, and that none of its mutants died by an assertion.
+    pub fn rests_on_crashes(&self) -> bool {
+        let mut outcomes = self.sites().flat_map(|site| &site.mutants).flat_map(|mutant| &mutant.outcome);
+        self.module.has_triage
+            && self.level.signal == Signal::Mutation
+            && self.verdict() == Verdict::Proven
+            && !outcomes.any(Outcome::is_by_assertion)
+    }
+
+    /// How many of its gaps' mutants are still to be killed.
+    pub fn open_mutants(&self) -> u64 {
+        let mutants = self.gaps().flat_map(|site| &site.mutants);
+        mutants.filter(|mutant| matches!(mutant.fate(), Fate::Survived | Fate::Unknown)).count() as u64
     }
 
     /// How many of its sites are proven, if views are to say so: under a concise rubric, when not all are.

@@ -20,6 +20,9 @@ pub struct Delta {
     pub silenced: Vec<Move>,
     #[serde(skip)]
     pub renamed: Vec<(String, String)>,
+    /// The cells of changed code that are proven by crashes alone.
+    #[serde(skip)]
+    pub weak: Vec<String>,
 }
 
 /// One cell whose verdict has changed.

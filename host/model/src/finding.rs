@@ -22,6 +22,12 @@ pub enum Flaw<'a> {
 impl<'a> Cell<'a> {
     /// The findings of the sites that `is_wanted`, in source order. A concise rubric keeps one for each line.
     pub fn findings(self, is_wanted: impl Fn(&Site) -> bool) -> Vec<Finding<'a>> {
+        let findings = self.all_findings(is_wanted);
+        if self.module.is_concise { self.most_telling(findings) } else { findings }
+    }
+
+    /// The same, with none left out.
+    pub(crate) fn all_findings(self, is_wanted: impl Fn(&Site) -> bool) -> Vec<Finding<'a>> {
         let (module, mut findings) = (self.module, Vec::new());
         for site in self.sites().filter(|site| is_wanted(site)) {
             let survivors = site.survivors().map(|mutant| {
@@ -32,7 +38,7 @@ impl<'a> Cell<'a> {
             let flaws = survivors.chain(shortfall).enumerate();
             findings.extend(flaws.map(|(ordinal, (line, flaw))| Finding { site, line, ordinal, flaw }));
         }
-        if module.is_concise { self.most_telling(findings) } else { findings }
+        findings
     }
 
     fn most_telling(self, mut findings: Vec<Finding<'a>>) -> Vec<Finding<'a>> {

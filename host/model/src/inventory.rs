@@ -30,6 +30,7 @@ impl Module {
             sites: Vec::new(),
             tests: Vec::new(),
             is_concise: rubric.concise,
+            has_triage: rubric.triage.is_some(),
             statements: if rubric.concise { parsed.statements } else { Vec::new() },
         };
         add_sites(&mut module, &parsed.sites, rubric);

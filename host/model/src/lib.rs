@@ -18,6 +18,7 @@ pub mod ratchet;
 pub mod sample;
 mod site;
 mod survey;
+mod triage;
 mod verification;
 
 pub use cell::{Cell, CellId, Share};
@@ -31,6 +32,7 @@ pub use module::{Change, Module, Node, TestName, Unmeasured};
 pub use plan::{Draft, Example, Item, Plan, Remains, Unproven};
 pub use site::{Mutant, Outcome, Site};
 pub use survey::{LeftOut, Omission, SuiteSummary, Survey};
+pub use triage::Cause;
 pub use verification::{Joint, Ruling, Verification};
 
 /// The SHA-256 of `bytes`, in hex.

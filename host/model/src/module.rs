@@ -27,6 +27,9 @@ pub struct Module {
     /// Whether its rubric is [concise](sm_rubric::Rubric::concise).
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_concise: bool,
+    /// Whether its rubric has a [triage](sm_rubric::Triage).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_triage: bool,
     /// Where its statements start, if its rubric is concise.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<usize>,
@@ -88,7 +91,11 @@ impl Unmeasured {
         let mut all = Self::default();
         for module in modules {
             for offset in &module.statements {
-                match module.nodes.iter().rfind(|node| node.syntax.span.range().contains(offset)) {
+                match module
+                    .nodes
+                    .iter()
+                    .rfind(|node| !node.syntax.is_declaration && node.syntax.span.range().contains(offset))
+                {
                     None => all.outside_functions += 1,
                     Some(node) => {
                         let has_no_site = node.sites.iter().all(|&site| module.sites[site].is_delay);

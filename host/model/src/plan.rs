@@ -25,6 +25,8 @@ pub struct Plan {
     diff_base: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unmeasured: Option<Unmeasured>,
+    #[serde(skip)]
+    pub has_triage: bool,
 }
 
 #[derive(Serialize)]
@@ -95,7 +97,9 @@ impl Remains {
         for site in cell.sites().filter(|site| site.verdict() == Verdict::GapUnasserted) {
             remains.tests.extend(module.test_names(&site.tests).into_iter().map(String::from));
         }
-        for Finding { site, line, flaw, .. } in cell.findings(|_| true) {
+        // `verify` wants every survivor dead, so whoever writes the test must see them all.
+        let findings = if module.has_triage { cell.all_findings(|_| true) } else { cell.findings(|_| true) };
+        for Finding { site, line, flaw, .. } in findings {
             match flaw {
                 Flaw::Survivor(_, change) => remains.survivors.push(change),
                 Flaw::Shortfall(why) => {
@@ -157,6 +161,7 @@ impl Plan {
             items,
             diff_base: survey.diff_base.clone(),
             unmeasured: survey.unmeasured(),
+            has_triage: survey.rubric.triage.is_some(),
         })
     }
 

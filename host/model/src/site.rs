@@ -61,6 +61,8 @@ pub enum Outcome {
         detail: String,
     },
     Survived,
+    /// It has survived the tests, and the project's type checker rejects it.
+    Rejected,
     NotBuilt {
         detail: String,
     },
@@ -78,6 +80,14 @@ impl Outcome {
     /// Whether another run would give the same, so that it may be cached.
     pub fn is_settled(&self) -> bool {
         !matches!(self, Self::Unknown { .. })
+    }
+
+    /// Whether a test has found something other than it expected, and has not merely met an error.
+    pub fn is_by_assertion(&self) -> bool {
+        let Self::Killed { end: End::Failed, test: Some(_), detail } = self else { return false };
+        // Jest and Testing Library throw a plain `Error`.
+        ["Assert", "Failed", "TestingLibrary"].iter().any(|word| detail.contains(word))
+            || matches!(&**detail, "Error" | "it failed")
     }
 }
 
@@ -148,6 +158,7 @@ impl Mutant {
         match self.outcome {
             Some(Outcome::Killed { .. }) => Fate::Killed,
             Some(Outcome::Survived) => Fate::Survived,
+            Some(Outcome::Rejected) => Fate::Rejected,
             Some(Outcome::NotBuilt { .. }) => Fate::NotBuilt,
             _ => Fate::Unknown,
         }
@@ -166,6 +177,7 @@ impl std::fmt::Display for Outcome {
                 write!(f, "killed by {}: {how}", test.as_deref().unwrap_or("loading or ending the suite"))
             }
             Self::Survived => f.write_str("survived"),
+            Self::Rejected => f.write_str("survived the tests, and the type checker rejects it"),
             Self::NotBuilt { detail } => {
                 write!(f, "does not compile: {}", detail.lines().next().unwrap_or_default())
             }

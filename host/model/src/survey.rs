@@ -116,6 +116,12 @@ impl Survey {
         self.modules.iter().flat_map(|module| &module.sites).all(|site| site.is_delay)
     }
 
+    /// Names each cell that [rests on crashes](Cell::rests_on_crashes).
+    pub fn weak_cells(&self) -> Vec<String> {
+        let weak = self.cells().filter(Cell::rests_on_crashes);
+        weak.map(|cell| format!("{}, {}", cell.id(), cell.level.name)).collect()
+    }
+
     pub fn has_gap(&self) -> bool {
         self.cells().any(|cell| cell.verdict().is_gap())
     }

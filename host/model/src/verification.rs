@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{CellId, Remains};
+use crate::{CellId, Remains, Share};
 
 #[derive(Serialize)]
 pub struct Verification {
@@ -23,6 +23,9 @@ pub struct Ruling {
     /// Whether the suite with it is green.
     pub valid: bool,
     pub closed: bool,
+    /// How many of the mutants that kept its cell open it kills.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closes: Option<Share>,
     pub regressions: Vec<CellId>,
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]

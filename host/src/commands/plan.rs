@@ -1,6 +1,7 @@
 //! `sm plan`, `sm verify` and `sm explain`.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use serde_json::json;
@@ -10,14 +11,15 @@ use super::options::Running;
 use super::{Globals, Status, print_json};
 use crate::error::Result;
 use crate::mapping::cache::project_files;
-use crate::mapping::query;
 use crate::mapping::receipts::ReceiptDraft;
 use crate::mapping::stubs;
 use crate::mapping::verify;
+use crate::mapping::{budget, query};
 use crate::output;
 use crate::output::json_line;
 use crate::output::report::explanation;
 use crate::output::terminal::advice;
+use crate::project::context::Context;
 use sm_model::Focus;
 
 #[derive(Args)]
@@ -85,12 +87,16 @@ pub struct Verify {
     /// Source files or folders [default: the whole project]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// A JSON list of {node_id, level, candidate, label?, test_file?}, where `candidate` is a file of tests
+    /// A JSON list of {node_id, level, candidate, label?, test_file?}, where `candidate` is a file of tests [default:
+    /// the tests that are new since the last commit]
     #[arg(long, value_name = "F")]
-    proposals: PathBuf,
-    /// Append the accepted tests to their files
-    #[arg(long)]
+    proposals: Option<PathBuf>,
+    /// Add the accepted tests to their files
+    #[arg(long, requires = "proposals")]
     apply: bool,
+    /// Try no mutant after this time, such as 90s or 5m; what is not settled by then is not accepted
+    #[arg(long, value_name = "TIME", value_parser = budget::parse)]
+    budget: Option<Duration>,
     /// Print canonical JSON
     #[arg(long)]
     json: bool,
@@ -103,12 +109,17 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, globals: &Globals) -> Result<Status> {
-        let context = self.running.context(globals)?;
-        let receipt = self.running.place.output(&self.receipt)?;
-        let proposals = verify::read_proposals(&self.running.place.locate(&self.proposals), &context.here)?;
+        let deadline = self.budget.map(|budget| Instant::now() + budget);
+        let context = Context { deadline, ..self.running.context(globals)? };
+        let (receipt, selection) =
+            (self.running.place.output(&self.receipt)?, self.running.selection(&self.paths));
+        let read = |file: &PathBuf| verify::read_proposals(&self.running.place.locate(file), &context.here);
+        let proposals = self.proposals.as_ref().map_or(Ok(Vec::new()), read)?;
         let hashes = self.apply.then(|| project_files(&context, &context.root));
-        let (verification, survey) =
-            verify::verify(&context, &self.running.selection(&self.paths), &proposals)?;
+        let (verification, survey) = match self.proposals {
+            Some(_) => verify::verify(&context, &selection, &proposals)?,
+            None => verify::verify_new_tests(&context, &selection)?,
+        };
         let applied =
             hashes.map_or(Ok(false), |hashes| verify::apply(&context, &proposals, &verification, &hashes));
         if self.json {

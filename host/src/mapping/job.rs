@@ -6,10 +6,10 @@ use sm_engine::{Options, Tried};
 use sm_model::{Focus, LeftOut, Module, Omission, Outcome, SuiteSummary, Survey, TestName, digest};
 use sm_sdk::{Baseline, BaselineRequest, SourceFile, Status};
 
-use super::budget;
 use super::cache::{Cache, JobResult, Recording};
 use super::pool::{Measured, PoolSettings, SessionPool};
 use super::sources::{self, Sources};
+use super::{budget, types};
 use crate::error::{Error, Result};
 use crate::output::text::count;
 use crate::project::adapters::Session;
@@ -157,7 +157,8 @@ fn run_job(
     };
     let Tried { flaky, interrupted_with, postponed } =
         run.try_mutants(&mut sources.modules, &mut pool, &recording);
-    let postponed = postponed.max(recording.is_provisional.into());
+    let lacks_types = context.may_postpone && types::checker(context, job).is_some();
+    let postponed = postponed.max((recording.is_provisional || lacks_types).into());
     let inputs = recording.finish(&baseline, &pool);
     drop(pool);
     if !flaky.is_empty() {
@@ -223,9 +224,13 @@ impl JobRun<'_> {
         store: &Recording<'_>,
     ) -> Tried {
         let Context { config, rubric, console, deadline, .. } = self.context;
+        let checker = types::checker(self.context, self.job).filter(|_| !self.context.may_postpone);
+        // The one survivor that would have settled a cell may be rejected.
+        let focus =
+            Focus { verdicts_only: self.focus.verdicts_only && checker.is_none(), ..self.focus.clone() };
         let options = Options {
             rubric,
-            focus: self.focus,
+            focus: &focus,
             prefix: &self.job.prefix,
             allowance: config.limits,
             isolate: config.isolate,
@@ -237,7 +242,15 @@ impl JobRun<'_> {
         };
         let cancellers = Vec::from_iter(pool.sessions.iter().map(Session::canceller));
         budget::until(*deadline, &cancellers, || {
-            sm_engine::try_mutants(modules, self.baseline, options, &mut pool.sessions, store, console)
+            let mut tried =
+                sm_engine::try_mutants(modules, self.baseline, options, &mut pool.sessions, store, console);
+            if let Some(command) = checker.filter(|_| tried.interrupted_with.is_none()) {
+                console.start("checking the survivors' types");
+                // Survivors stay gaps if that is cut short, and such a result is not kept.
+                let checked = types::reject(&command, modules, &self.job.prefix, &mut pool.sessions);
+                tried.interrupted_with = checked.err().map(|_| 0);
+            }
+            tried
         })
     }
 

@@ -17,4 +17,5 @@ pub mod shard;
 mod sight;
 pub mod sources;
 pub mod stubs;
+mod types;
 pub mod verify;

@@ -94,6 +94,17 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Re
             node.is_selected = !is_renamed && (is_worse || old.get(&id) != new.get(&id));
         }
     }
+    delta.weak = head.weak_cells();
+    // A cell stands where its worst finding does.
+    let causes = if head.rubric.triage.is_some() { head.causes() } else { Vec::new() };
+    let places = HashMap::<_, _>::from_iter(
+        causes.iter().enumerate().rev().map(|(place, cause)| (cause.cell.key(), place)),
+    );
+    for moves in [&mut delta.regressed, &mut delta.new_gaps] {
+        moves.sort_by_cached_key(|moved| {
+            places.get(&(moved.node_id.clone(), moved.level.clone())).unwrap_or(&usize::MAX)
+        });
+    }
     Ok(Review { delta, concerns: head, unmeasured, is_unfinished })
 }
 

@@ -65,6 +65,7 @@ pub fn drafts(context: &Context, survey: &Survey, module: &Module, cells: &[Cell
         file: context.root.join(&module.path),
         module: sm_sdk::Module { text: module.text.clone(), nodes, ..Default::default() },
         gaps,
+        calls_directly: module.has_triage,
         ..Default::default()
     };
     drafts

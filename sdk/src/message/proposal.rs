@@ -18,6 +18,8 @@ messages! {
         /// The project's [`runner`](crate::Project::runner).
         #[serde(skip_serializing_if = "Option::is_none")]
         pub runner: Option<String>,
+        /// Whether the stub of a pure function calls it, even where the tests reach it in another way.
+        pub calls_directly: bool,
     }
 
     /// One node at one level, which the tests do not prove.

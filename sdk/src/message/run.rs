@@ -33,6 +33,9 @@ pub enum Lead {
     Fork,
     /// The leader's next test runs in a copy of it, which tears down none of the leader's fixtures.
     Borrow,
+    /// A leader that [carries](crate::Baseline::leader_carries) runs these tests itself, with this run's mutant alone, and
+    /// keeps its place and its wide fixtures. If it does not outlive them, the run is a [fault](End::Fault).
+    Stay,
     /// The leader tears its fixtures down, and ends. No test runs.
     Dismiss,
     /// The run starts before the first test, and there is no leader.

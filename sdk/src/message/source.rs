@@ -108,7 +108,12 @@ impl Operators {
 
     /// What the table of [`SWAP_OPERATOR`](crate::operators::SWAP_OPERATOR) turns `from` into.
     pub fn swap(&self, from: &str) -> Option<&str> {
-        self.0.get(crate::operators::SWAP_OPERATOR)?["swaps"][from].as_str()
+        self.pair(crate::operators::SWAP_OPERATOR, "swaps", from)
+    }
+
+    /// What the pairs called `key` in the table of `operator` turn `from` into.
+    pub(crate) fn pair(&self, operator: &str, key: &str, from: &str) -> Option<&str> {
+        self.0.get(operator)?[key][from].as_str()
     }
 
     /// Whether calling `method` on a receiver whose last name is `receiver` is an emit.
@@ -194,6 +199,9 @@ messages! {
         pub definition: Option<Span>,
         /// Whether the grammar cannot read some of it.
         pub unreadable: bool,
+        /// Whether it is no function, but a class's body or a statement that holds logic. Its `body` is then empty.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub is_declaration: bool,
     }
 
     /// One place where one operator applies. At each level, sites of one span and kind count as one.

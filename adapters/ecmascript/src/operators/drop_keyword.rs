@@ -1,8 +1,9 @@
 //! An object that is written out as an argument loses one property, which is the nearest thing to a keyword.
 
+use sm_sdk::declared::without;
 use sm_sdk::operators::DROP_KEYWORD;
-use sm_sdk::syntax::{children, span};
-use sm_sdk::{Edit, Mutant, Site};
+use sm_sdk::syntax::span;
+use sm_sdk::{Mutant, Site};
 
 use super::Place;
 
@@ -14,11 +15,8 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
             .filter(|object| object.parent().is_some_and(|all| all.kind() == "arguments"))?;
         // Such a value may well be the default. A number or a boolean is nudged instead.
         let value = place.syntax.child_by_field_name("value").map_or("", |value| value.kind());
-        let all = (!matches!(value, "true" | "false" | "number" | "null" | "undefined"))
-            .then(|| children(object))?;
-        let mut later = all.iter().skip_while(|other| **other != place.syntax).skip(1);
-        let end = later.next().filter(|next| next.kind() == ",").unwrap_or(&place.syntax).end_byte();
-        let mutant = Mutant::new(vec![Edit::replace(place.syntax.start_byte()..end, "")], &[]);
+        let is_plain = matches!(value, "true" | "false" | "number" | "null" | "undefined");
+        let mutant = (!is_plain).then(|| Mutant::new(without(place.syntax), &[]))?;
         let site = place.site_at(DROP_KEYWORD, "keyword", span(place.syntax), mutant);
         Some(Site { probe: (object.start_byte()..object.start_byte() + 1).into(), ..site })
     };

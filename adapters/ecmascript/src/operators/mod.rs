@@ -2,6 +2,7 @@
 
 mod change_result;
 mod delay;
+mod drop_attribute;
 mod drop_await;
 mod drop_decorator;
 mod drop_effect;
@@ -11,6 +12,7 @@ mod drop_jump;
 mod drop_keyword;
 mod drop_optional;
 mod drop_raise;
+mod empty_dependencies;
 mod empty_handler;
 mod force_condition;
 mod mute_emit;
@@ -23,16 +25,19 @@ mod swap_error;
 mod swap_operator;
 mod swap_raised_type;
 mod unwrap_call;
+mod unwrap_element;
 
+use sm_sdk::declared::{self, Spot};
+use sm_sdk::operators::DECLARATIONS;
 use sm_sdk::syntax::{Syntax, ancestors, span};
-use sm_sdk::{Edit, Mutant, Site, Span, operators};
+use sm_sdk::{Edit, Module, Mutant, Operators, Site, Span, operators};
 
-use crate::syntax::is_in_block;
 use crate::syntax::nodes::{Place, SiteFinder};
 use crate::syntax::noise::Noise;
+use crate::syntax::{calls, declarations, holds_no_sites, is_in_block};
 
 /// Each gives the sites of one operator at one place, and not those under it.
-const ALL: [(&str, SiteFinder); 23] = [
+const ALL: [(&str, SiteFinder); 26] = [
     (operators::RETURN_NOTHING, return_nothing::sites),
     (operators::SWAP_OPERATOR, swap_operator::sites),
     (operators::SWAP_RAISED_TYPE, swap_raised_type::sites),
@@ -57,11 +62,43 @@ const ALL: [(&str, SiteFinder); 23] = [
     (operators::SHIFT_BOUNDARY, shift_boundary::sites),
     (operators::SWAP_ERROR, swap_error::sites),
     (operators::UNWRAP_CALL, unwrap_call::sites),
+    (operators::DROP_ATTRIBUTE, drop_attribute::sites),
+    (operators::EMPTY_DEPENDENCIES, empty_dependencies::sites),
+    (operators::UNWRAP_ELEMENT, unwrap_element::sites),
 ];
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
-    let wanted = ALL.iter().filter(|(operator, _)| place.operators.has(operator));
-    wanted.flat_map(|(_, sites)| sites(place)).collect()
+    let spot = spot(place.syntax, place.text, place.operators, place.is_declared);
+    let own = ALL.iter().filter(|(operator, _)| spot.wants(operator)).flat_map(|(_, sites)| sites(place));
+    spot.with_shared(own.collect(), |operator, kind, part, mutant| {
+        place.site_at(operator, kind, part, mutant)
+    })
+}
+
+fn spot<'a>(syntax: Syntax<'a>, text: &'a str, operators: &'a Operators, is_declared: bool) -> Spot<'a> {
+    let is_forced = |syntax: Syntax<'_>, text: &str| force_condition::CONDITIONS.is_forced(syntax, text);
+    Spot { syntax, text, operators, is_declared, name: calls::name, is_forced }
+}
+
+/// Adds the sites outside the bodies of functions, if the rubric asks for those.
+pub fn add_declarations(module: &mut Module, root: Syntax<'_>, text: &str, operators: &Operators) {
+    if !operators.has(DECLARATIONS) {
+        return;
+    }
+    let noise = Noise { text, operators };
+    let sites_at = |syntax: Syntax<'_>, _: Syntax<'_>, function: Option<Span>| {
+        let is_in_decorator = syntax.parent().is_some_and(|outer| outer.kind() == "decorator");
+        let place = Place { syntax, text, operators, node: 0, is_in_callback: false, is_declared: true };
+        let sites = (!holds_no_sites(syntax, text) && (is_in_decorator || !noise.covers(syntax)))
+            .then(|| sites(&place))?;
+        Some(sites.into_iter().map(|site| Site { probe: function.unwrap_or(site.probe), ..site }).collect())
+    };
+    declared::add_declarations(
+        module,
+        spot(root, text, operators, true),
+        declarations::find(root, text),
+        sites_at,
+    );
 }
 
 /// What the operators share.

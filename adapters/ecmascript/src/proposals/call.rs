@@ -6,6 +6,7 @@ use sm_sdk::syntax::{Syntax, ancestors, children, descendants, named_children, o
 use super::test_file::Model;
 use crate::syntax::functions::{binding, is_class, is_function};
 
+#[derive(Default)]
 pub struct Call {
     /// The last name in the call.
     pub name: String,
@@ -16,6 +17,8 @@ pub struct Call {
     /// Whether React calls it: it is a component or a hook.
     pub is_rendered: bool,
     pub only_throws: bool,
+    /// Whether it stands by itself, and has no statement that is there for what it does.
+    pub is_pure: bool,
     expression: String,
     is_async: bool,
     gives_value: bool,
@@ -44,6 +47,13 @@ impl Call {
             None if is_member => "<OBJECT>.".to_owned(),
             None => String::new(),
         };
+        let is_word = name.chars().all(|letter| letter.is_alphanumeric() || "_$#".contains(letter))
+            && !name.starts_with(char::is_numeric);
+        let member = match receiver.strip_suffix('.').filter(|_| !is_word && !name.starts_with(['[', '<'])) {
+            Some(object) => format!("{object}[{}]", serde_json::json!(name)),
+            None if name.starts_with('[') => format!("{}{name}", receiver.trim_end_matches('.')),
+            None => format!("{receiver}{name}"),
+        };
         let arguments = arguments(function, text);
         let is_plain = class.is_none() && !is_member;
         let has_markup = descendants(function, |_| true).iter().any(|inner| inner.kind().starts_with("jsx_"));
@@ -62,9 +72,9 @@ impl Call {
             _ if is_hook => format!("renderHook(() => {name}({arguments})).result.current"),
             ("constructor", Some(class)) => format!("new {class}({arguments}).<PROPERTY>"),
             ("default", None) => format!("<DEFAULT_EXPORT>({arguments})"),
-            _ if has("get") => format!("{receiver}{name}"),
-            _ if has("set") => format!("{receiver}{name} = {arguments}"),
-            _ => format!("{receiver}{name}({arguments})"),
+            _ if has("get") => member,
+            _ if has("set") => format!("{member} = {arguments}"),
+            _ => format!("{member}({arguments})"),
         };
         if has("*") {
             expression = format!("Array.{}({expression})", if has("async") { "fromAsync" } else { "from" });
@@ -85,10 +95,28 @@ impl Call {
             needs,
             is_private,
             is_rendered,
+            is_pure: is_plain
+                && !is_rendered
+                && !has("async")
+                && owned.iter().all(|inner| inner.kind() != "expression_statement"),
             only_throws,
             expression,
             is_async: has("async"),
             gives_value,
+        }
+    }
+
+    /// A use of what a declaration binds. `root` is its module.
+    pub fn of_declaration(node: &Node, root: Syntax<'_>, text: &str) -> Self {
+        let (name, export) =
+            (node.qualname.clone(), root.child(0).and_then(|inner| export_of(&node.qualname, inner, text)));
+        let expression = format!("<A USE OF {name}>");
+        Self {
+            needs: export.map(|is_default| (name.clone(), is_default)),
+            name,
+            expression,
+            gives_value: true,
+            ..Self::default()
         }
     }
 

@@ -58,7 +58,12 @@ pub fn join(request: &CandidateRequest) -> Result<Candidate> {
         let added = Edit::apply(&edits, addition)?;
         // A file without semicolons would take these for more of its last statement.
         let stop = if added.trim_start().starts_with(['(', '[', '`']) { ";" } else { "" };
+        let old_length = text.len();
         text = format!("{text}{}\n{stop}{}\n", if text.ends_with('\n') { "" } else { "\n" }, added.trim());
+        let tree = parse_tree(&path, &text)?;
+        let imports =
+            Vec::from_iter(Import::all(tree.root_node(), &text).iter().map(|import| span(import.statement)));
+        text = syntax::with_imports_on_top(&text, imports, old_length);
     }
     Ok(Candidate { text, only_adds, ..Default::default() })
 }

@@ -75,12 +75,10 @@ impl<'a> Stub<'a> {
             std::iter::successors(Some(node), |inner| nodes.get(inner.parent?)).last().unwrap_or(node);
         let function =
             self.at(outermost.body).and_then(|body| ancestors(body).find(|outer| is_function(*outer)));
-        let call = Call::of(
-            function.ok_or_else(|| Error::fault("the node is no function"))?,
-            outermost,
-            text,
-            self.model,
-        );
+        let call = match function.filter(|_| !node.is_declaration) {
+            Some(function) => Call::of(function, outermost, text, self.model),
+            None => Call::of_declaration(node, self.tree.root_node(), text),
+        };
         let own_call = self
             .model
             .and_then(|model| model.callee(&call.name))
@@ -88,7 +86,8 @@ impl<'a> Stub<'a> {
             .filter(|_| !call.is_rendered);
         // A callback, such as a route's handler, has no name that a test could call it by.
         let is_out_of_reach = call.name.starts_with('<') || call.is_private && own_call.is_none();
-        let copied = self.model.filter(|_| is_out_of_reach || gap.is_run_by_model && own_call.is_none());
+        let is_direct = own_call.is_some() || self.request.calls_directly && call.is_pure;
+        let copied = self.model.filter(|_| is_out_of_reach || gap.is_run_by_model && !is_direct);
 
         let mut body = Vec::from_iter(gap.advice.iter().map(|advice| format!("// {advice}")));
         if let Some(model) = copied {

@@ -140,3 +140,15 @@ pub fn fingerprint(project: &Project) -> Result<String> {
     let patches = entries(&project.root.join("patches"));
     Ok(process::contents(records.chain(patches).chain([node(project)?]), |_| true))
 }
+
+/// The project's own tsc, if it has a `tsconfig.json`.
+pub fn type_checker(project: &Project) -> Option<Vec<String>> {
+    let settings = std::fs::read_to_string(project.root.join("tsconfig.json")).ok()?;
+    let mut places =
+        project.checkout().ancestors().map(|folder| folder.join("node_modules/typescript/bin/tsc"));
+    let program =
+        [node(project).ok()?, places.find(|file| file.is_file())?].map(|file| file.display().to_string());
+    // Settings that only refer to others hold no file of their own.
+    let mode = if settings.contains("\"references\"") { "--build" } else { "--noEmit" };
+    Some(program.into_iter().chain([mode, "--pretty", "false"].map(String::from)).collect())
+}

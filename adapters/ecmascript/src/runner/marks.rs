@@ -7,9 +7,9 @@
 //! | `l` | A loop went round. |
 
 use sm_sdk::syntax::{Syntax, Tree, ancestors, descendants, named_children};
-use sm_sdk::{Edit, Span};
+use sm_sdk::{Edit, SourceFile, Span};
 
-use crate::syntax::functions::is_function;
+use crate::syntax::functions::{is_class, is_function};
 use crate::syntax::{component, is_in_block};
 
 const NOTHING: &str = "void 0;";
@@ -82,25 +82,27 @@ fn is_directive(statement: Syntax<'_>) -> bool {
         && statement.named_child(0).is_some_and(|value| value.kind() == "string")
 }
 
-/// A statement in each empty `catch`, since Istanbul counts nothing else there.
+/// A statement in each empty `catch`, since Istanbul counts nothing else there. It counts no class or decorator either,
+/// so a module that has a class gets one at its end, which stands for its loading.
 pub struct Fillers(pub Vec<Edit>);
 
 impl Fillers {
-    pub fn of(tree: &Tree) -> Self {
-        let handlers = descendants(tree.root_node(), |_| true)
-            .into_iter()
-            .filter(|inner| inner.kind() == "catch_clause");
+    pub fn of(tree: &Tree, SourceFile { path, text, .. }: &SourceFile) -> Self {
+        let all = descendants(tree.root_node(), |_| true);
+        let has_class = all.iter().copied().any(is_class) && !component::is_one(path);
+        let last = has_class.then(|| Edit::insert(text.len(), format!("\n{NOTHING}")));
+        let handlers = all.into_iter().filter(|inner| inner.kind() == "catch_clause");
         let empty = handlers
             .filter_map(|handler| handler.child_by_field_name("body"))
             .filter(|body| named_children(*body).is_empty());
-        Self(empty.map(|body| Edit::insert(body.start_byte() + 1, NOTHING)).collect())
+        Self(empty.map(|body| Edit::insert(body.start_byte() + 1, NOTHING)).chain(last).collect())
     }
 
     /// Where a span of the filled text was. A filler itself shrinks to nothing.
     pub fn original(&self, start: usize, end: usize) -> Span {
         let back = |offset: usize| {
             self.0.iter().fold(offset, |offset, filler| {
-                offset - offset.saturating_sub(filler.span.start).min(NOTHING.len())
+                offset - offset.saturating_sub(filler.span.start).min(filler.text.len())
             })
         };
         (back(start)..back(end)).into()

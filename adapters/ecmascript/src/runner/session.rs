@@ -254,7 +254,7 @@ impl Session for NodeSession {
     fn baseline(&mut self, request: &BaselineRequest) -> Result<Baseline> {
         let (mut modules, mut fillers, suite) = (Vec::new(), Vec::new(), &self.coordinators.suite);
         for module in &suite.modules {
-            let own = Fillers::of(&parse_tree(&module.path, &module.text)?);
+            let own = Fillers::of(&parse_tree(&module.path, &module.text)?, module);
             modules.push(ModuleText {
                 file: real_path(&suite.project.root, &module.path),
                 pieces: component::pieces(&module.path, &Edit::apply(&own.0, &module.text)?),

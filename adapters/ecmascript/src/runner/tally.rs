@@ -91,7 +91,10 @@ impl<'a> Tallies<'a> {
                 coverage.covered_lines += u64::from(reach.ran);
                 coverage.statements.push((span.start, Reach::union([reach])));
             }
-            regions.push((span, reach.clone()));
+            regions.push((
+                if span.start == text.len() { (0..text.len() + 1).into() } else { span },
+                reach.clone(),
+            ));
         }
         Ok(Coverage {
             reach: probes.iter().map(|&probe| Reach::among(&regions, probe)).collect(),

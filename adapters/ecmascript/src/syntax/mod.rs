@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod component;
+pub mod declarations;
 pub mod functions;
 mod mask;
 pub mod misread;

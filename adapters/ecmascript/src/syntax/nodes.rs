@@ -19,6 +19,8 @@ pub struct Place<'a> {
     pub node: usize,
     /// Whether it is inside an anonymous function, whose returns are not the node's.
     pub is_in_callback: bool,
+    /// Whether it is in a declaration or a decorator, and not in a function's body.
+    pub is_declared: bool,
 }
 
 pub type SiteFinder = fn(&Place<'_>) -> Vec<Site>;
@@ -96,6 +98,7 @@ impl Reader<'_> {
                     operators,
                     node,
                     is_in_callback,
+                    is_declared: false,
                 }));
             }
         }

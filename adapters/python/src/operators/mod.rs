@@ -22,12 +22,15 @@ mod swap_operator;
 mod swap_raised_type;
 mod unwrap_call;
 
+use sm_sdk::declared::{self, Spot};
+use sm_sdk::operators::DECLARATIONS;
 use sm_sdk::syntax::{Syntax, children, span};
-use sm_sdk::{Edit, Mutant, Site, Span, operators};
+use sm_sdk::{Edit, Module, Mutant, Operators, Site, Span, operators};
 pub use swap_raised_type::raised_type;
 
 use crate::syntax::nodes::{Place, SiteFinder, block_span};
 use crate::syntax::noise::Noise;
+use crate::syntax::{calls, declarations};
 
 /// Each gives the sites of one operator at one place, and not those under it.
 const ALL: [(&str, SiteFinder); 21] = [
@@ -56,8 +59,44 @@ const ALL: [(&str, SiteFinder); 21] = [
 ];
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
-    let wanted = ALL.iter().filter(|(operator, _)| place.operators.has(operator));
-    wanted.flat_map(|(_, sites)| sites(place)).collect()
+    let spot = spot(place.syntax, place.text, place.operators, place.is_declared);
+    let own = ALL.iter().filter(|(operator, _)| spot.wants(operator)).flat_map(|(_, sites)| sites(place));
+    spot.with_shared(own.collect(), |operator, kind, part, mutant| {
+        place.site_at(operator, kind, part, mutant)
+    })
+}
+
+fn spot<'a>(syntax: Syntax<'a>, text: &'a str, operators: &'a Operators, is_declared: bool) -> Spot<'a> {
+    let is_forced = |syntax: Syntax<'_>, text: &str| force_condition::CONDITIONS.is_forced(syntax, text);
+    Spot { syntax, text, operators, is_declared, name: calls::name, is_forced }
+}
+
+/// Adds the sites outside the bodies of functions, if the rubric asks for those.
+pub fn add_declarations(module: &mut Module, root: Syntax<'_>, text: &str, operators: &Operators) {
+    if !operators.has(DECLARATIONS) {
+        return;
+    }
+    let noise = Noise { text, operators };
+    let sites_at = |syntax: Syntax<'_>, part: Syntax<'_>, function: Option<Span>| {
+        let may_hold_logic =
+            syntax.kind() == "type" || syntax.parent().is_some_and(|outer| outer.kind() == "decorator");
+        let (statement, body) = (span(part), span(part));
+        let mut sites = (may_hold_logic || !noise.covers(syntax)).then(|| {
+            sites(&Place { syntax, text, operators, node: 0, statement, body, is_declared: true })
+        })?;
+        // As for a decorator, the site counts as run only when its function has.
+        for (site, body) in sites.iter_mut().filter_map(|site| Some((site, function?))) {
+            site.probe = body;
+            site.mutants.iter_mut().for_each(|mutant| mutant.probe = Some(statement));
+        }
+        Some(sites)
+    };
+    declared::add_declarations(
+        module,
+        spot(root, text, operators, true),
+        declarations::find(root, noise),
+        sites_at,
+    );
 }
 
 /// What the operators share.

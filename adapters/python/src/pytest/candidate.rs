@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sm_sdk::syntax::{Syntax, descendants, named_children, one_line};
+use sm_sdk::syntax::{Syntax, descendants, named_children, one_line, span, with_imports_on_top};
 use sm_sdk::{Candidate, CandidateRequest, Error, Result};
 
 use super::bindings;
@@ -17,7 +17,11 @@ pub fn join(request: &CandidateRequest) -> Result<Candidate> {
         only_adds &= adds_only_tests(&path, &text, addition)?;
         let old_length = text.len();
         text = format!("{text}{}\n\n{}\n", if text.ends_with('\n') { "" } else { "\n" }, addition.trim_end());
-        replaced.extend(bindings::rebound_after(parse_tree(&path, &text)?.root_node(), &text, old_length));
+        let tree = parse_tree(&path, &text)?;
+        replaced.extend(bindings::rebound_after(tree.root_node(), &text, old_length));
+        let imports =
+            named_children(tree.root_node()).into_iter().filter(|one| one.kind().starts_with("import_"));
+        text = with_imports_on_top(&text, imports.map(span), old_length);
     }
     Ok(Candidate { text, only_adds, replaced, ..Default::default() })
 }

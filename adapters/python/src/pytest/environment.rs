@@ -110,3 +110,25 @@ pub fn fingerprint(project: &Project) -> Result<String> {
     let others = folders.iter().filter(|path| path.is_file()).cloned().chain([python.clone()]);
     Ok(process::contents(records.chain(others), is_portable))
 }
+
+/// The first checker that is installed beside the interpreter, and that the project has settings for.
+pub fn type_checker(project: &Project, files: &[String]) -> Result<Vec<String>> {
+    let (python, read) = (interpreter(project)?, |name| std::fs::read_to_string(project.root.join(name)));
+    let settings = ["pyproject.toml", "setup.cfg"].map(|name| read(name).unwrap_or_default()).concat();
+    let cache = format!("--cache-dir={}/mypy-{{worker}}", project.tools.display());
+    let checkers: [(_, &[_], &[_]); 3] = [
+        ("mypy", &["mypy.ini", ".mypy.ini"], &["--no-pretty", "--no-color-output", &cache]),
+        ("pyright", &["pyrightconfig.json"], &[]),
+        ("ty", &["ty.toml"], &["check", "--output-format=concise", "--color=never"]),
+    ];
+    let command = |(name, own_files, arguments): (&str, &[&'static str], &[&str])| {
+        let has_section = [format!("[tool.{name}]"), format!("[tool.{name}."), format!("[{name}]")]
+            .iter()
+            .any(|start| settings.contains(start));
+        let program = python.with_file_name(name);
+        let words = arguments.iter().map(|&word| word.to_owned()).chain(files.iter().cloned());
+        (program.is_file() && (has_section || own_files.iter().any(|file| read(file).is_ok())))
+            .then(|| [program.display().to_string()].into_iter().chain(words).collect())
+    };
+    Ok(checkers.into_iter().find_map(command).unwrap_or_default())
+}

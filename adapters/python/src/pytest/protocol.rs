@@ -55,6 +55,7 @@ pub enum Assignment<'a> {
     Advance {
         tests: &'a [String],
         tolerate: &'a [String],
+        stays: bool,
         carried: Vec<Carried>,
         overlays: BTreeMap<PathBuf, PathBuf>,
     },

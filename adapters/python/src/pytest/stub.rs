@@ -11,7 +11,7 @@ use sm_sdk::{Error, Gap, Result, Span, StubRequest};
 
 use super::test_file::{Model, TestFile};
 use crate::operators::raised_type;
-use crate::syntax::{is_docstring, parse_tree};
+use crate::syntax::{calls, is_docstring, parse_tree};
 
 pub fn write_all(request: &StubRequest) -> Result<Vec<String>> {
     let (tree, mut files) = (parse_tree(&request.path, &request.module.text)?, HashMap::new());
@@ -58,12 +58,24 @@ impl<'a> Stub<'a> {
         let is_function = |outer: &Syntax<'_>| outer.kind() == "function_definition";
         // A nested function is reached through the outermost one around it.
         let function = self.at(node.header).and_then(|keyword| ancestors(keyword).filter(is_function).last());
-        let lambda = || Call { statement: "<THE LAMBDA>(<ARGUMENTS>)".into(), ..Call::default() };
-        let call = function.map_or_else(lambda, |function| Call::of(function, text, self.model));
+        let other = || match node
+            .qualname
+            .split('.')
+            .next()
+            .filter(|name| node.is_declaration && !name.ends_with(')'))
+        {
+            Some(name) => {
+                Call { statement: format!("<A USE OF {name}>"), needs: name.into(), ..Call::default() }
+            }
+            None if node.is_declaration => Call { statement: "<ACTUAL>".into(), ..Call::default() },
+            None => Call { statement: "<THE LAMBDA>(<ARGUMENTS>)".into(), ..Call::default() },
+        };
+        let call = function.map_or_else(other, |function| Call::of(function, text, self.model));
         let own_call = self.model.and_then(|model| model.callee(&call.name)).map(|(_, call)| call);
         let mut functions = self.at(node.header).into_iter().flat_map(ancestors).filter(is_function);
         let route = functions.find_map(|function| route(function, text));
-        let copied = self.model.filter(|_| route.is_some() || gap.is_run_by_model && own_call.is_none());
+        let is_direct = own_call.is_some() || self.request.calls_directly && function.is_some_and(is_pure);
+        let copied = self.model.filter(|_| route.is_some() || gap.is_run_by_model && !is_direct);
 
         let mut body = Vec::from_iter(gap.advice.iter().map(|advice| format!("# {advice}")));
         if let Some(model) = copied {
@@ -262,6 +274,16 @@ fn route(function: Syntax<'_>, text: &str) -> Option<String> {
     let is_view = ["View", "Resource"].iter().any(|base| bases.contains(base))
         || arguments(function, text, 0).trim_start_matches("<self>, ").starts_with("<request>");
     decorators.map(|one| one_line(&text[one.byte_range()])).find(is_route).or(is_view.then(String::new))
+}
+
+/// Whether it stands by itself, and has no statement that is there for what it does.
+fn is_pure(function: Syntax<'_>) -> bool {
+    let acts = |inner: &Syntax<'_>| {
+        matches!(inner.kind(), "await" | "with_statement" | "global_statement")
+            || calls::made_by(*inner).is_some()
+    };
+    function.parent().is_some_and(|outer| outer.kind() == "module")
+        && !descendants(function, |_| true).iter().any(acts)
 }
 
 fn names_a_type(name: &str) -> bool {

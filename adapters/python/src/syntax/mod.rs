@@ -1,6 +1,7 @@
 //! The language: from a file's bytes to its tree and its nodes. Nothing here knows of pytest.
 
 pub mod calls;
+pub mod declarations;
 pub mod encoding;
 mod mask;
 pub mod nodes;

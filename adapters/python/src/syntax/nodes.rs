@@ -20,6 +20,8 @@ pub struct Place<'a> {
     pub statement: Span,
     /// The function's body.
     pub body: Span,
+    /// Whether it is in a declaration or a decorator, and not in a function's body.
+    pub is_declared: bool,
 }
 
 pub type SiteFinder = fn(&Place<'_>) -> Vec<Site>;
@@ -103,6 +105,7 @@ impl Reader<'_> {
                 node,
                 statement,
                 body,
+                is_declared: false,
             }));
         }
     }

@@ -112,6 +112,8 @@ class AdvanceAssignment(TypedDict):
     assignment: Literal["advance"]
     tests: list[str]
     tolerate: list[str]
+    #: Whether they are any of the suite's tests, which leave the leader in its place.
+    stays: bool
     carried: list[Carried]
     #: For child processes: the scratch file that holds each module with all that is carried in it.
     overlays: dict[str, str]

@@ -41,7 +41,9 @@ impl Outline {
             let text = |span: Span| module.text.get(span.range());
             let whole = syntax.definition.unwrap_or(syntax.span);
             let header = text((whole.start..syntax.header.end).into());
-            (unit, Function { text: hash(text(syntax.span)), visible: hash((header, &syntax.facade)) })
+            // A declaration is a part of the top, and may have functions in it.
+            let own = Some(syntax.span).filter(|_| !syntax.is_declaration).and_then(text);
+            (unit, Function { text: hash(own), visible: hash((header, &syntax.facade)) })
         };
         Self { top: hash(top(module)), functions: functions(module).map(function).collect() }
     }

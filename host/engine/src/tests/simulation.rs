@@ -104,6 +104,7 @@ fn scene_of(suite: &[Simulated], runs_at_load: bool) -> Scene {
     for (test, simulated) in scene.baseline.tests.iter_mut().zip(suite) {
         (test.exclusive, test.held, test.seconds) =
             (simulated.is_exclusive, simulated.held, simulated.seconds);
+        test.leaves_thread = simulated.held == Held::Private;
     }
     let probes = crate::probes(&scene.module);
     for (reach, probe) in scene.baseline.coverage.get_mut("m").unwrap().reach.iter_mut().zip(probes) {
@@ -135,8 +136,11 @@ proptest! {
             assert!(run.lead != Lead::Fork || suite[position - 1].held == Held::Nothing);
             let report = scene.report(run, |test| world.run(suite, test, &mutated));
             if run.lead == Lead::Advance {
-                assert_eq!(tests[0], position);
+                assert!(tests.first().is_none_or(|&first| first == position));
                 leader = Some((world, position + tests.len()));
+            }
+            if run.lead == Lead::Stay {
+                leader = Some((world, position));
             }
             report
         };

@@ -105,7 +105,7 @@ fn standing(site: &Site, mutant: Option<&Mutant>) -> Standing {
         _ if site.ignored.is_some() => Standing::Ignored,
         _ if !site.ran => Standing::Gap,
         None if site.vacuous => Standing::Gap,
-        Some((Fate::Killed, _)) => Standing::Killed,
+        Some((Fate::Killed | Fate::Rejected, _)) => Standing::Killed,
         Some((Fate::Survived, _)) => Standing::Gap,
         Some((_, None)) => Standing::Untried,
         _ => Standing::Unknown,

@@ -11,8 +11,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use likeness::{Item, Standing, items};
 use serde::Serialize;
-use sm_rubric::Verdict;
+use sm_rubric::{Rubric, Verdict};
 
+use crate::triage::{Case, Merged, merge};
 use crate::{Change, MutantId, Survey, lacks_reason};
 
 const TESTS_NAMED: usize = 10;
@@ -35,6 +36,9 @@ pub struct Ratchet {
     pub deleted: Vec<Setback>,
     /// For each file, the changed lines that no killed mutant touches.
     pub untouched: Vec<String>,
+    /// The cells that the change can reach, and that are proven by crashes alone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub weak: Vec<String>,
     /// Why it could not look at all that the change can reach, if it could not.
     pub unfinished: Option<String>,
     #[serde(skip)]
@@ -56,6 +60,9 @@ pub struct Setback {
     pub edit: Option<Change>,
     /// The first few tests that ran it.
     pub tests: Vec<String>,
+    /// The other places with the same finding, each as `path:line`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub elsewhere: Vec<String>,
 }
 
 /// The base's items, by each of their keys.
@@ -139,11 +146,12 @@ impl Ratchet {
             let paired = items.iter().zip(&partners).filter(|&(item, partner)| {
                 item.standing == now && before(partner.map(|index| pool.items[index].standing))
             });
-            setbacks(paired.map(|(item, _)| item).collect())
+            setbacks(paired.map(|(item, _)| item).collect(), &head.rubric)
         };
         let was_killed = |before| before == Some(Standing::Killed);
         let mut deleted = setbacks(
             pool.gone(&partners, head).into_iter().filter(|item| item.standing == Standing::Gap).collect(),
+            &head.rubric,
         );
         deleted.dedup_by(|later, first| (&later.path, later.line) == (&first.path, first.line));
         for setback in &mut deleted {
@@ -167,6 +175,7 @@ impl Ratchet {
             ignored,
             deleted,
             untouched: lines::untouched(base, head),
+            weak: head.weak_cells(),
             unfinished,
             ..Self::default()
         }
@@ -186,8 +195,8 @@ impl Ratchet {
     }
 }
 
-/// One for each surviving edit, and one for each line with any other flaw.
-fn setbacks(items: Vec<&Item<'_>>) -> Vec<Setback> {
+/// One for each surviving edit, and one for each line with any other flaw. Under a triage, one for each cause.
+fn setbacks(items: Vec<&Item<'_>>, rubric: &Rubric) -> Vec<Setback> {
     let setback = |item: &Item<'_>| {
         let (module, site) = (item.module, item.site());
         let survivor = item.mutant().filter(|_| item.standing == Standing::Gap && site.ran);
@@ -206,8 +215,24 @@ fn setbacks(items: Vec<&Item<'_>>) -> Vec<Setback> {
             source: module.excerpt(site.span).into(),
             edit,
             tests: module.test_names(&site.tests).into_iter().take(TESTS_NAMED).map(String::from).collect(),
+            elsewhere: Vec::new(),
         }
     };
+    // Each ignore has a reason of its own to show.
+    if rubric.triage.is_some() && items.iter().all(|item| item.standing != Standing::Ignored) {
+        let mut cases = Vec::new();
+        for item in items {
+            let own = setback(item);
+            let mutant = item.mutant().filter(|_| own.edit.is_some());
+            cases.push((Case { module: item.module, site: item.site(), mutant, line: own.line }, own));
+        }
+        let whole = |Merged { first, beside, elsewhere }: Merged<'_, Setback>| Setback {
+            edit: first.edit.clone().map(|edit| Change { others: beside.len(), ..edit }),
+            elsewhere: elsewhere.iter().map(|(path, line)| format!("{path}:{line}")).collect(),
+            ..first
+        };
+        return merge(rubric, cases).into_iter().map(whole).collect();
+    }
     let mut all = Vec::from_iter(items.into_iter().map(setback));
     let mut seen = BTreeSet::new();
     all.retain(|one| {
@@ -227,8 +252,9 @@ fn unreadable(base: &Survey, head: &Survey) -> Vec<Setback> {
     });
     let all = functions.chain(head.left_out.iter().map(|file| (file.path.clone(), &file.path, 1)));
     let setback = |(node_id, path, line): (_, &String, _)| {
-        let (why, (level, source, edit, tests)) = ("sm can no longer map this".into(), Default::default());
-        Setback { node_id, level, path: path.clone(), line, why, source, edit, tests }
+        let (why, (level, source, edit, tests, elsewhere)) =
+            ("sm can no longer map this".into(), Default::default());
+        Setback { node_id, level, path: path.clone(), line, why, source, edit, tests, elsewhere }
     };
     all.filter(|(id, ..)| before.contains(id)).map(setback).collect()
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sm_model::digest;
 use sm_sdk::abi::Request;
+use sm_sdk::operators::TIMING_TEST;
 use sm_sdk::process::stamps;
 
 use crate::project::adapters::Origin;
@@ -49,11 +50,14 @@ impl Environment {
             Origin::Linked => None,
         };
         let (config, project) = (&context.config, &job.project);
+        // The rest of the rubric only says which mutants there are, and each is known by its edits.
+        let rubric = &context.rubric;
+        let measuring = (rubric.version, rubric.operators(), rubric.table(TIMING_TEST, job.adapter.name()));
         let rest = json!([
             (build_of(crate::system::environment::binary()?)?, library),
             packages,
             (&project.interpreter, &project.runner, &project.runner_args, &project.env, &job.tests),
-            (&context.rubric, config.isolate, config.skip_failing, config.limits, &config.writable),
+            (measuring, config.isolate, config.skip_failing, config.limits, &config.writable),
             (config.shared_databases, &config.services),
         ]);
         let hash = |text: &str| digest(text.replace(&*context.root.to_string_lossy(), "<root>"));

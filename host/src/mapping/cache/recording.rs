@@ -65,14 +65,20 @@ impl<'a> Recording<'a> {
         pool.measure()
     }
 
+    fn rubric(&self) -> String {
+        self.cache.context.rubric.reference().unwrap_or_default()
+    }
+
     /// The latest that has all of `modules`, or else the latest.
     fn last_baseline(&self, modules: &[Module]) -> Option<Remembered> {
         self.at_start()?;
         let folders = Vec::from_iter(self.cache.folders());
         let places = folders.iter().rev().map(|folder| RecentFiles { folder, extension: BASELINES });
-        let all = places.flat_map(|files| files.labelled::<BTreeSet<String>>());
+        let all = places.flat_map(|files| files.labelled::<(BTreeSet<String>, String)>());
+        // Its coverage answers the probes of one rubric.
+        let all = all.filter(|((_, rubric), _)| *rubric == self.rubric());
         let (_, mut lines) =
-            all.min_by_key(|(paths, _)| modules.iter().any(|module| !paths.contains(&module.path)))?;
+            all.min_by_key(|((paths, _), _)| modules.iter().any(|module| !paths.contains(&module.path)))?;
         from_line(&lines.next()?)
     }
 
@@ -84,7 +90,8 @@ impl<'a> Recording<'a> {
         self.inputs.extend(inputs.of(baseline, pool.files_opened()));
         let remembered = Remembered::new(modules, baseline, (&job.project.root, &job.prefix), self);
         if let Some(remembered) = remembered.filter(|_| !self.is_provisional) {
-            let label = to_line(&BTreeSet::from_iter(modules.iter().map(|module| &module.path)));
+            let label =
+                to_line(&(BTreeSet::from_iter(modules.iter().map(|module| &module.path)), self.rubric()));
             let files = RecentFiles { folder, extension: BASELINES };
             self.cache.mention_failure(files.put(&label, label.clone() + &to_line(&remembered)));
         }

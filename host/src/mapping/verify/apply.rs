@@ -1,4 +1,4 @@
-//! `sm verify --apply`: appends the accepted candidates to their test files.
+//! `sm verify --apply`: adds the accepted candidates to their test files.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -49,7 +49,7 @@ pub fn apply(
     Output::write_together(&writes).map(|()| !writes.is_empty())
 }
 
-/// All the bytes that `file` has, and then `additions` with its own line ends.
+/// All the bytes that `file` has, and the lines of `additions` among them with its own line ends.
 fn with_additions(adapter: &Adapter, file: &Path, additions: Vec<String>) -> Result<Vec<u8>> {
     let join = |file: &Path, additions| {
         let request = CandidateRequest { file: file.to_owned(), additions, ..Default::default() };
@@ -60,14 +60,16 @@ fn with_additions(adapter: &Adapter, file: &Path, additions: Vec<String>) -> Res
         return Err(Error::in_file(file, format!("a candidate would redefine `{name}`"))
             .hint("give it a name that neither the file nor another candidate has"));
     }
-    let tail = after.text.strip_prefix(&before).unwrap_or_default();
-    let tail = if before.contains("\r\n") {
-        tail.replace("\r\n", "\n").replace('\n', "\r\n")
-    } else {
-        tail.to_owned()
-    };
-    let mut bytes = std::fs::read(file).map_err(|error| Error::in_file(file, error))?;
-    bytes.extend(tail.bytes());
+    let (old, end) = (
+        std::fs::read(file).map_err(|error| Error::in_file(file, error))?,
+        if before.contains("\r\n") { "\r\n" } else { "\n" },
+    );
+    let (mut kept, mut bytes) =
+        (before.lines().zip(old.split_inclusive(|&byte| byte == b'\n')).peekable(), Vec::new());
+    for line in after.text.lines() {
+        let own = kept.next_if(|(text, _)| *text == line).map_or(line.as_bytes(), |(_, own)| own);
+        bytes.extend([own, if own.ends_with(b"\n") { "" } else { end }.as_bytes()].concat());
+    }
     // The file may declare an encoding in which these bytes say something else.
     let folder = files::scratch()?;
     let trial = folder.path().join(file.file_name().unwrap_or_default());

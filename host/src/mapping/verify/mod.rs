@@ -1,12 +1,14 @@
 //! Checks that proposed tests really close their gaps, each alone and then all together.
 
 mod apply;
+mod new_tests;
 mod proposal;
 mod verifier;
 
 use std::sync::Mutex;
 
 pub use apply::apply;
+pub use new_tests::verify as verify_new_tests;
 pub use proposal::{Proposal, read as read_proposals};
 use verifier::{Effect, Submission, Verifier};
 
@@ -21,6 +23,8 @@ use sm_model::Map;
 use sm_model::Survey;
 use sm_model::{CellId, Joint, Ruling, Verification};
 
+const CUT_SHORT: &str = "the budget ran out before that could be told";
+
 /// Gives the survey that the proposals were held against, too.
 pub fn verify(
     context: &Context,
@@ -32,7 +36,9 @@ pub fn verify(
     }
     let _lock = lock_project(context)?;
     let scope = Scope::now(context, selection)?;
-    let before = job::survey(context, &scope, &Focus::verdicts())?;
+    // To count what a test closes takes every survivor.
+    let focus = Focus { verdicts_only: context.rubric.triage.is_none(), ..Focus::default() };
+    let before = job::survey(context, &scope, &focus)?;
     let verifier = Verifier { context, scope: &scope, before: &before };
     let (mut verdicts, mut submissions) = (Vec::new(), Vec::new());
     for (index, proposal) in proposals.iter().enumerate() {
@@ -51,7 +57,7 @@ pub fn verify(
     let effects = try_each(&verifier, &Vec::from_iter(submissions.iter().map(|(_, submission)| submission)));
     context.console.finish();
     for ((index, submission), effect) in submissions.iter().zip(effects?) {
-        rule(&mut verdicts[*index], submission, effect);
+        rule(&mut verdicts[*index], submission, &effect);
     }
     let accepted: Vec<_> = submissions
         .iter()
@@ -85,15 +91,12 @@ fn admit<'a>(verifier: &Verifier<'_>, proposal: &'a Proposal) -> Result<Admissio
     if !cell.verdict().is_gap() {
         return Ok(Admission::Refused(format!("not-a-gap: this cell is {}", cell.verdict())));
     }
-    let holds_it = |job: &crate::project::scope::Job| {
-        job.modules.iter().any(|target| job.path_of(target) == cell.module.path)
-    };
-    let job = verifier.scope.jobs.iter().position(holds_it).unwrap_or(0);
+    let job = verifier.scope.job_of(&cell.module.path);
     let test_file = proposal.test_file(verifier.context, cell, &verifier.before.suites[job])?;
     Ok(Admission::Admitted(Submission {
         job,
         cell: (node_id.clone(), level.clone()),
-        test_file,
+        test_file: Some(test_file),
         source: &proposal.candidate_src,
     }))
 }
@@ -132,12 +135,14 @@ fn spell(cells: &[CellId]) -> String {
     crate::output::text::some_of(&names, 3)
 }
 
-fn rule(ruling: &mut Ruling, submission: &Submission<'_>, mut effect: Effect) {
+fn rule(ruling: &mut Ruling, submission: &Submission<'_>, effect: &Effect) {
     ruling.valid = effect.red.is_none();
-    ruling.closed = ruling.valid && effect.open.is_empty();
+    ruling.closed = ruling.valid && !effect.is_cut_short && !effect.open.contains_key(&submission.cell);
+    ruling.closes = effect.closes.get(&submission.cell).copied();
     ruling.accepted = ruling.closed && effect.regressions.is_empty();
-    ruling.reason = match effect.red {
+    ruling.reason = match &effect.red {
         Some(red) => format!("suite-not-green: {red}"),
+        None if effect.is_cut_short => format!("not-closed: {CUT_SHORT}"),
         None if ruling.accepted => "accepted: it closes its cell, and no proven cell drops".into(),
         None if !effect.regressions.is_empty() => {
             format!(
@@ -145,12 +150,15 @@ fn rule(ruling: &mut Ruling, submission: &Submission<'_>, mut effect: Effect) {
                 spell(&effect.regressions)
             )
         }
+        None if let Some(share) = ruling.closes.filter(|share| effect.has_new_test || share.proven > 0) => {
+            format!("not-closed: it closes {share}, and these are left")
+        }
         None if !effect.has_new_test => "no-test: it adds no test that runs".into(),
         None => "not-closed: it passes, but its cell is still not proven".into(),
     };
-    ruling.remains = effect.open.remove(&submission.cell).unwrap_or_default();
-    ruling.regressions = effect.regressions;
-    ruling.test_file = Some(submission.test_file.clone());
+    ruling.remains = effect.open.get(&submission.cell).cloned().unwrap_or_default();
+    ruling.regressions.clone_from(&effect.regressions);
+    ruling.test_file.clone_from(&submission.test_file);
 }
 
 fn try_together(verifier: &Verifier<'_>, accepted: &[&Submission<'_>]) -> Result<Joint> {
@@ -160,7 +168,7 @@ fn try_together(verifier: &Verifier<'_>, accepted: &[&Submission<'_>]) -> Result
             accepted.iter().copied().filter(|submission| submission.job == job).collect();
         if submissions.len() >= 2 {
             let effect = verifier.effect_of(&submissions, verifier.context.config.workers())?;
-            red = red.or(effect.red);
+            red = red.or(effect.red).or(effect.is_cut_short.then(|| CUT_SHORT.into()));
             open.extend(effect.open.into_keys());
             regressions.extend(effect.regressions);
         }

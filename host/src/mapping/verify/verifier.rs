@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sm_engine::{Batch, Reaches, Schedule};
-use sm_model::{CellId, Focus, Module, Remains, SuiteSummary, Survey};
+use sm_model::{Cell, CellId, Focus, Module, Remains, Share, SuiteSummary, Survey};
 use sm_rubric::Verdict;
 use sm_sdk::abi::Request;
 use sm_sdk::{Baseline, Candidate, CandidateRequest, End, Run, RunReport, SourceFile, Start, Status, Test};
@@ -31,7 +31,8 @@ pub struct Submission<'a> {
     /// The index of its job in the scope.
     pub job: usize,
     pub cell: CellId,
-    pub test_file: String,
+    /// With `None`, its tests are in the working tree already.
+    pub test_file: Option<String>,
     pub source: &'a str,
 }
 
@@ -43,6 +44,10 @@ pub struct Effect {
     pub has_new_test: bool,
     /// The cells that were to be closed, and are not.
     pub open: BTreeMap<CellId, Remains>,
+    /// For each cell that was to be closed, how many of its open mutants are no longer so.
+    pub closes: BTreeMap<CellId, Share>,
+    /// Whether the budget ran out before all was known.
+    pub is_cut_short: bool,
     pub regressions: Vec<CellId>,
     /// Whether it used something that a run beside it could have disturbed.
     pub is_exclusive: bool,
@@ -81,8 +86,9 @@ impl Verifier<'_> {
         let (tests, new_tests) = (&baseline.tests, new_tests(&baseline.tests, suite));
         let is_in_joined_file =
             |index: &usize| job.candidates.iter().any(|file| file.path == tests[*index].file);
-        let to_repeat =
-            if only_adds { new_tests.clone() } else { (0..tests.len()).filter(is_in_joined_file).collect() };
+        let to_repeat = (0..tests.len())
+            .filter(|test| new_tests.contains(test) || !only_adds && is_in_joined_file(test))
+            .collect();
         let mut effect = Effect {
             red: self.find_flake(&mut pool, &baseline, to_repeat)?,
             has_new_test: new_tests.iter().any(|&test| tests[test].status == Status::Passed),
@@ -106,10 +112,19 @@ impl Verifier<'_> {
             baseline: &baseline,
             most_wanted: None,
         };
-        run.try_mutants(&mut modules, &mut pool, &Recording::start(&cache));
+        let tried = run.try_mutants(&mut modules, &mut pool, &Recording::start(&cache));
         self.context.interrupt.check()?;
+        if tried.interrupted_with.is_some() || self.before.untried() > 0 {
+            return Ok(Effect { is_cut_short: true, ..effect });
+        }
         let cells = modules.iter().flat_map(|module| self.before.cells_of(module));
-        for cell in cells.filter(|cell| cell.verdict() != Verdict::Proven) {
+        let cells = Vec::from_iter(cells);
+        for old in self.before.cells().filter(|cell| cell.module.has_triage && wanted.contains(&cell.key())) {
+            let (applicable, now) = (old.open_mutants(), cells.iter().find(|cell| cell.key() == old.key()));
+            let proven = applicable.saturating_sub(now.map_or(applicable, Cell::open_mutants));
+            effect.closes.insert(old.key(), Share { proven, applicable });
+        }
+        for cell in cells.into_iter().filter(|cell| cell.verdict() != Verdict::Proven) {
             if proven.contains(&cell.key()) {
                 effect.regressions.push(cell.key());
             } else if wanted.contains(&cell.key()) {
@@ -136,9 +151,10 @@ impl Verifier<'_> {
     fn job_with(&self, submissions: &[&Submission<'_>]) -> Result<(Job, bool)> {
         let mut by_file: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for submission in submissions {
-            by_file.entry(&submission.test_file).or_default().push(submission.source.to_owned());
+            let additions = submission.test_file.as_ref().map(|file| by_file.entry(file).or_default());
+            additions.into_iter().for_each(|additions| additions.push(submission.source.to_owned()));
         }
-        let (mut job, mut only_adds) = (self.scope.jobs[submissions[0].job].clone(), true);
+        let (mut job, mut only_adds) = (self.scope.jobs[submissions[0].job].clone(), !by_file.is_empty());
         for (test_file, additions) in by_file {
             let request =
                 CandidateRequest { file: self.scope.root.join(test_file), additions, ..Default::default() };

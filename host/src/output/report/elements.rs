@@ -45,7 +45,7 @@ fn file(module: &Module) -> Value {
                 }
                 Some(Outcome::Killed { test, .. }) => ("Killed", test.as_ref()),
                 Some(Outcome::Survived) => ("Survived", None),
-                Some(Outcome::NotBuilt { .. }) => ("CompileError", None),
+                Some(Outcome::NotBuilt { .. } | Outcome::Rejected) => ("CompileError", None),
                 Some(Outcome::Unknown { .. } | Outcome::Refused { .. }) => ("RuntimeError", None),
             };
             let (span, covering) = (mutant.span(), module.test_names(&site.tests));

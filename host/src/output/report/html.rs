@@ -9,10 +9,12 @@ use sm_rubric::Verdict;
 
 use crate::error::{Error, Result};
 use crate::output::text::{percent, some_of};
-use sm_model::{Cell, Change, Finding, Flaw, Item, Module, Plan, Share, Survey};
+use sm_model::{Cause, Cell, Change, Finding, Flaw, Item, Module, Outcome, Plan, Share, Survey};
 
 /// How many of the plan's gaps the page opens with.
 const NEXT_GAPS: usize = 5;
+/// Likewise for its findings, under a rubric with a triage.
+const FIRST_CAUSES: usize = 10;
 
 pub fn render(survey: &Survey, plan: &Plan) -> Result<String> {
     let mut modules: Vec<_> = survey.modules.iter().collect();
@@ -28,7 +30,32 @@ pub fn render(survey: &Survey, plan: &Plan) -> Result<String> {
             modules.iter().position(|module| item.node_id.starts_with(&format!("{}::", module.path)));
         json!({ "item": item, "verdict": describe(item.verdict), "module": number.map(|index| index + 1) })
     };
+    let causes = if survey.rubric.triage.is_some() { survey.causes() } else { Vec::new() };
+    let numbers =
+        BTreeMap::from_iter(modules.iter().zip(1..).map(|(module, number)| (&*module.path, number)));
+    let place =
+        |&(path, line): &(&str, usize)| json!({ "path": path, "line": line, "module": numbers[path] });
+    let cause = |Cause { cell, finding, elsewhere }: &Cause<'_>| {
+        let (edit, why) = match &finding.flaw {
+            Flaw::Survivor(_, change) => (Some(change), "no test noticed this edit"),
+            Flaw::Shortfall(why) => (None, &**why),
+        };
+        json!({
+            "place": place(&(&cell.module.path, finding.line)),
+            "elsewhere": Vec::from_iter(elsewhere.iter().map(place)),
+            "node": cell.node.name,
+            "level": cell.level.name,
+            "verdict": describe(finding.site.verdict()),
+            "source": cell.module.excerpt(finding.site.span),
+            "edit": edit,
+            "why": why,
+            "draft": plan.items.iter().find(|item| item.node_id == cell.id() && item.level == cell.level.name).map(|item| &item.draft),
+        })
+    };
     let page = json!({
+        "causes": Vec::from_iter(causes.iter().take(FIRST_CAUSES).map(cause)),
+        "findings": causes.len(),
+        "rejected": survey.mutants().filter(|mutant| mutant.outcome == Some(Outcome::Rejected)).count(),
         "next": Vec::from_iter(plan.items.iter().take(NEXT_GAPS).map(next)),
         "gaps": plan.items.len(),
         "title": sm_model::Map::of(survey).subject(),
@@ -40,8 +67,16 @@ pub fn render(survey: &Survey, plan: &Plan) -> Result<String> {
         "style": include_str!("page.css"),
         "script": include_str!("page.js"),
     });
-    let rendered = Environment::new().render_named_str("page.html", include_str!("page.html"), Serde(page));
+    let mut templates = Environment::new();
+    templates.add_filter("pieces", pieces);
+    let rendered = templates.render_named_str("page.html", include_str!("page.html"), Serde(page));
     rendered.map_err(|error| Error::input(format!("the report could not be made: {error}")))
+}
+
+/// The pieces of a sentence. Every second one stood between backticks, and is code.
+fn pieces(sentence: &str) -> Vec<String> {
+    let pieces = Vec::from_iter(sentence.split('`').map(String::from));
+    if pieces.len() % 2 == 1 { pieces } else { vec![sentence.to_owned()] }
 }
 
 fn describe(verdict: Verdict) -> Value {
@@ -96,6 +131,7 @@ fn module(survey: &Survey, module: &Module) -> Value {
             let cell = Cell { module, node, level };
             let mut described = describe(cell.verdict());
             described["share"] = json!(cell.share().map(|share| share.to_string()));
+            described["is_weak"] = json!(cell.rests_on_crashes());
             described
         });
         json!({

@@ -35,6 +35,17 @@ fn remains(remains: &Remains) -> String {
     text
 }
 
+/// Under a triage a plan holds every survivor, and only its brief shows them all.
+fn one_a_line(remains: &Remains, plan: &Plan) -> Remains {
+    let mut survivors = remains.survivors.clone();
+    survivors.dedup_by(|later, first| {
+        let is_hidden = plan.has_triage && later.line == first.line;
+        first.others += usize::from(is_hidden);
+        is_hidden
+    });
+    Remains { survivors, ..remains.clone() }
+}
+
 pub fn plan(plan: &Plan, is_brief: bool) -> String {
     let unmeasured = plan.unmeasured.map(|unmeasured| format!("{unmeasured}\n")).unwrap_or_default();
     if plan.items.is_empty() {
@@ -53,7 +64,7 @@ pub fn plan(plan: &Plan, is_brief: bool) -> String {
         if is_brief {
             text += &format!("  {}\n  {} {}\n", plain(&item.signature), item.why(), plain(&item.obligation));
         }
-        text += &remains(&item.remains);
+        text += &remains(&if is_brief { item.remains.clone() } else { one_a_line(&item.remains, plan) });
         if let Some(Example { name, source, missed }) = &item.draft.example {
             text += &format!(
                 "\n  {} is the shortest test that runs it. {}\n{}",

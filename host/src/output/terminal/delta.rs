@@ -7,6 +7,7 @@ use sm_model::{Delta, Move};
 pub const MARKER: &str = "<!-- shadow-mirror-delta -->";
 /// GitHub refuses a comment of more than 65,536 characters.
 pub const MARKDOWN_ROWS: usize = 60;
+pub const WEAK: &str = "Proven only by crashes, so no test asserts what this does";
 const NO_CHANGE: &str = "No cell regressed, and no gap opened or closed.\n";
 
 fn sections(delta: &Delta) -> impl Iterator<Item = (String, &[Move])> {
@@ -50,6 +51,10 @@ pub fn text(delta: &Delta) -> String {
             delta.renamed.iter().map(|(from, to)| format!("  {} → {}\n", plain(from), plain(to))).collect();
         parts.push(format!("{}\n{lines}", styled(BOLD, "Probably renamed, so their old gaps count as new")));
     }
+    if !delta.weak.is_empty() {
+        let lines: String = delta.weak.iter().map(|cell| format!("  {}\n", plain(cell))).collect();
+        parts.push(format!("{}\n{lines}", styled(BOLD, WEAK)));
+    }
     parts.join("\n")
 }
 
@@ -85,6 +90,10 @@ pub fn markdown(delta: &Delta) -> String {
                 .take(MARKDOWN_ROWS)
                 .map(|(from, to)| format!("- {} → {}\n", markdown_code(from), markdown_code(to))),
         );
+    }
+    if !delta.weak.is_empty() {
+        text += &format!("\n#### {WEAK}\n\n");
+        text.extend(delta.weak.iter().take(MARKDOWN_ROWS).map(|cell| format!("- {}\n", markdown_code(cell))));
     }
     text
 }

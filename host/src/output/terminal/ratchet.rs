@@ -2,8 +2,8 @@
 
 use sm_model::ratchet::{Ratchet, Setback};
 
-use super::delta::{MARKDOWN_ROWS, MARKER};
-use super::table::{advice, clip, diff};
+use super::delta::{MARKDOWN_ROWS, MARKER, WEAK};
+use super::table::{advice, also_at, clip, diff};
 use crate::output::text::{BOLD, markdown_code, plain, some_of, styled};
 
 const TESTS_NAMED: usize = 3;
@@ -27,6 +27,7 @@ fn lists(ratchet: &Ratchet) -> impl Iterator<Item = (&str, &Vec<String>)> {
         ("New rules that ignore sites", &ratchet.ignore_rules),
         ("Taken out of the ratchet's sight", &ratchet.out_of_sight),
         ("Changed lines that no mutant touches, or that no test checks", &ratchet.untouched),
+        (WEAK, &ratchet.weak),
     ];
     lists.into_iter().filter(|(_, all)| !all.is_empty())
 }
@@ -58,10 +59,11 @@ pub fn text(ratchet: &Ratchet) -> String {
             None => format!("      {}\n", clip(&setback.source)),
         };
         format!(
-            "  {place} {}, {}: {}\n{code}",
+            "  {place} {}, {}: {}\n{code}{}",
             plain(function(setback)),
             plain(&setback.level),
-            plain(&setback.why)
+            plain(&setback.why),
+            also_at(&setback.elsewhere)
         )
     };
     let section = |title: &str, lines: String| format!("{}\n{lines}\n", styled(BOLD, title));
@@ -79,7 +81,10 @@ pub fn text(ratchet: &Ratchet) -> String {
 pub fn markdown(ratchet: &Ratchet, stands_alone: bool) -> String {
     let code = |text: &str| if text.is_empty() { String::new() } else { markdown_code(&clip(text.trim())) };
     let row = |setback: &Setback| {
-        let place = markdown_code(&format!("{}:{}", setback.path, setback.line));
+        let place = markdown_code(&some_of(
+            &[&[format!("{}:{}", setback.path, setback.line)], &setback.elsewhere[..]].concat(),
+            5,
+        ));
         let (before, after) = match &setback.edit {
             Some(edit) => (code(&edit.before), format!("no test noticed {}", code(&edit.after))),
             None => (code(&setback.source), code(&setback.why)),

@@ -2,10 +2,12 @@
 
 use sm_rubric::{Fate, Rubric, Signal, Verdict};
 
-use crate::output::text::{BOLD, DIM, GREEN, RED, columns, count, mark, percent, plain, styled};
-use sm_model::{Cell, Change, Finding, Flaw, Module, Share, Survey};
+use crate::output::text::{BOLD, DIM, GREEN, RED, columns, count, mark, percent, plain, some_of, styled};
+use sm_model::{Cause, Cell, Change, Finding, Flaw, Module, Share, Survey};
 
 const LINES_OF_A_CHANGE: usize = 6;
+const WEAK_MARK: &str = "!";
+const PLACES_NAMED: usize = 6;
 const LETTERS_OF_A_LINE: usize = 200;
 /// A project map with more findings than this lists the first ones alone.
 const FINDINGS_OF_A_PROJECT: usize = 10;
@@ -23,7 +25,15 @@ pub fn render(survey: &Survey, is_rubric_chosen: bool) -> String {
     if survey.modules.len() > 1 {
         cells.sort_by_cached_key(|cell| (cell.verdict(), std::cmp::Reverse(cell.node.syntax.complexity)));
     }
-    let all: Vec<_> = cells.iter().flat_map(|cell| findings(*cell)).collect();
+    let all: Vec<_> = match survey.rubric.triage {
+        Some(_) => survey
+            .causes()
+            .into_iter()
+            .map(cause)
+            .chain(cells.iter().flat_map(|cell| unreadable(*cell)))
+            .collect(),
+        None => cells.iter().flat_map(|cell| findings(*cell)).collect(),
+    };
     text.extend(all.iter().take(most).map(|finding| format!("\n{finding}")));
     if all.len() > most {
         text += &format!(
@@ -47,6 +57,12 @@ pub fn render(survey: &Survey, is_rubric_chosen: bool) -> String {
         .filter(|cell| cell.verdict() == Verdict::NoSignal && cell.all_sites().any(|site| site.is_untried()));
     if let untried @ 1.. = untried.count() {
         text += &format!("Not tried yet: {}. The shares above can only rise.\n", count(untried, "cell"));
+    }
+    if let weak @ 1.. = survey.weak_cells().len() {
+        text += &format!(
+            "Proven only by crashes, and marked {WEAK_MARK} in a module's table: {}.\n",
+            count(weak, "cell")
+        );
     }
     text.extend(survey.unmeasured().map(|unmeasured| format!("{unmeasured}\n")));
     text += &totals(survey);
@@ -75,7 +91,10 @@ fn grid(survey: &Survey, module: &Module) -> String {
             let cell = Cell { module, node, level };
             let star = if cell.all_sites().any(|site| site.ignored.is_some()) { "*" } else { "" };
             let share = cell.share().map(|share| styled(DIM, format!(" {share}")));
-            mark(cell.verdict()) + star + &share.unwrap_or_default()
+            mark(cell.verdict())
+                + if cell.rests_on_crashes() { WEAK_MARK } else { "" }
+                + star
+                + &share.unwrap_or_default()
         });
         rows.push([plain(&node.name), node.syntax.complexity.to_string()].into_iter().chain(cells).collect());
     }
@@ -121,24 +140,34 @@ fn summary(survey: &Survey) -> String {
 
 /// What is wrong with each of the cell's own sites.
 fn findings(cell: Cell<'_>) -> Vec<String> {
-    let place = |line: usize| place(cell, line);
-    if cell.node.syntax.unreadable && cell.level.signal == Signal::Mutation {
-        let line = cell.module.line(cell.node.syntax.header.start);
-        return vec![format!("{} {}: sm cannot read this function\n", mark(Verdict::NoSignal), place(line))];
-    }
-    let describe = |Finding { site, line, flaw, .. }| {
-        let what = match flaw {
-            Flaw::Survivor(_, change) => format!("no test noticed\n{}{}", diff(&change), advice(&change)),
-            Flaw::Shortfall(why) => {
-                format!("{}\n      {}\n", plain(&why), clip(cell.module.excerpt(site.span)))
-            }
-        };
-        format!("{} {}: {what}", mark(site.verdict()), place(line))
-    };
-    let mut findings: Vec<_> =
-        cell.findings(|site| cell.owns(site) && !site.is_untried()).into_iter().map(describe).collect();
+    let own = cell.findings(|site| cell.owns(site) && !site.is_untried());
+    let mut findings = Vec::from_iter(own.into_iter().map(|finding| describe(cell, finding)));
     findings.dedup();
-    findings
+    unreadable(cell).map_or(findings, |finding| vec![finding])
+}
+
+fn unreadable(cell: Cell<'_>) -> Option<String> {
+    let place = place(cell, cell.module.line(cell.node.syntax.header.start));
+    (cell.node.syntax.unreadable && cell.level.signal == Signal::Mutation)
+        .then(|| format!("{} {place}: sm cannot read this function\n", mark(Verdict::NoSignal)))
+}
+
+fn describe(cell: Cell<'_>, Finding { site, line, flaw, .. }: Finding<'_>) -> String {
+    let what = match flaw {
+        Flaw::Survivor(_, change) => format!("no test noticed\n{}{}", diff(&change), advice(&change)),
+        Flaw::Shortfall(why) => format!("{}\n      {}\n", plain(&why), clip(cell.module.excerpt(site.span))),
+    };
+    format!("{} {}: {what}", mark(site.verdict()), place(cell, line))
+}
+
+fn cause(Cause { cell, finding, elsewhere }: Cause<'_>) -> String {
+    describe(cell, finding)
+        + &also_at(&Vec::from_iter(elsewhere.iter().map(|(path, line)| format!("{path}:{line}"))))
+}
+
+/// A line that names the other places of one finding, if there are any.
+pub fn also_at(places: &[String]) -> String {
+    if places.is_empty() { String::new() } else { format!("    Also at {}\n", some_of(places, PLACES_NAMED)) }
 }
 
 fn place(cell: Cell<'_>, line: usize) -> String {
@@ -196,8 +225,12 @@ pub fn totals(survey: &Survey) -> String {
     let mutants =
         |fate| sites().flat_map(|site| &site.mutants).filter(|mutant| mutant.fate() == fate).count();
     let ignored = sites().filter(|site| site.ignored.is_some()).count();
+    let rejected = match mutants(Fate::Rejected) {
+        0 => String::new(),
+        rejected => format!(", and the type checker rejects {rejected} more"),
+    };
     format!(
-        "{} proven, {}, {} no-signal{}. {} killed, {} survived.\n",
+        "{} proven, {}, {} no-signal{}. {} killed, {} survived{rejected}.\n",
         count(cells(|verdict| verdict == Verdict::Proven), "cell"),
         count(cells(Verdict::is_gap), "gap"),
         cells(|verdict| verdict == Verdict::NoSignal),

@@ -11,7 +11,7 @@ use crate::error::{Error, Kind, Result};
 use crate::project::settings::FILE_NAME;
 
 const PLACEHOLDER: &str = "{worker}";
-const COMMAND_SECONDS: f64 = 300.0;
+pub const COMMAND_SECONDS: f64 = 300.0;
 static TAKEN: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 
 /// The lowest number from 1 that no other session has.

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::de::DeserializeOwned;
 use sm_engine::{Interrupted, Runner};
 use sm_sandbox::{Access, Code, Moment, Permits, Sandbox};
 use sm_sdk::abi::Request;
+use sm_sdk::process;
 use sm_sdk::{
-    Baseline, BaselineRequest, End, LOOKUPS_FILE, Lead, Overlay, Project, Run, RunReport, Start, Suite, Test,
+    Baseline, BaselineRequest, Cancel, End, LOOKUPS_FILE, Lead, Limits, Overlay, Project, Run, RunReport,
+    Start, Suite, Test,
 };
 use tempfile::TempDir;
 
@@ -18,7 +20,7 @@ use super::Adapter;
 use super::opened::Opened;
 use super::paths::Paths;
 use super::secrets::Secrets;
-use super::services::WorkerNumber;
+use super::services::{COMMAND_SECONDS, WorkerNumber};
 use super::written::{self, Written};
 use crate::error::{Error, Kind, NO_SPACE, Result};
 use crate::output::Console;
@@ -42,7 +44,8 @@ pub struct Session {
     adapter: Arc<Adapter>,
     id: u64,
     cancel: Arc<Listener>,
-    is_cancelled: Arc<AtomicBool>,
+    /// That sets this too, which ends a command.
+    stop: Cancel,
     /// What it was opened with.
     suite: Suite,
     /// Whether the adapter has it open. After a run on edited files, it is opened again only when needed.
@@ -58,8 +61,6 @@ pub struct Session {
     leaves_files: bool,
     /// Whether a mutant has run in a process that is still there. What it has begun may go on in any later run.
     may_hold_mutant: bool,
-    /// Whether a copy of a leader has written to that leader's database. No leader then carries mutants.
-    has_spoiled_a_leader: bool,
     secrets: Secrets,
     services: Services,
     /// The project as its commands see it, once its services are set up.
@@ -76,13 +77,13 @@ impl Session {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (id, to_cancel, scratch) =
             (NEXT_ID.fetch_add(1, Ordering::Relaxed), adapter.clone(), files::scratch()?);
-        let is_cancelled = Arc::new(AtomicBool::new(false));
+        let stop = Cancel::default();
         Ok(Self {
             adapter: adapter.clone(),
             id,
-            is_cancelled: is_cancelled.clone(),
+            stop: stop.clone(),
             cancel: Arc::new(move || {
-                is_cancelled.store(true, Ordering::SeqCst);
+                stop.set();
                 drop(to_cancel.ask::<()>(&Request::Cancel { session: id }));
             }),
             suite: Suite::default(),
@@ -93,7 +94,6 @@ impl Session {
             moment: None,
             leaves_files: false,
             may_hold_mutant: false,
-            has_spoiled_a_leader: false,
             services: services.clone(),
             secrets: Secrets::default(),
             served: None,
@@ -177,7 +177,7 @@ impl Session {
         }
         self.ask::<()>(Request::Open { session: self.id, suite })?;
         self.is_open = true;
-        if self.is_cancelled.load(Ordering::SeqCst) {
+        if self.stop.check().is_err() {
             (self.cancel)();
         }
         self.sandbox.keep_by_default().map_err(cannot_copy)
@@ -277,28 +277,13 @@ impl Session {
             self.sandbox.restore_by_default().map_err(cannot_copy)?;
             self.serve("reset", &self.services.reset)?;
         }
-        match run.lead {
-            Lead::Borrow if self.has_spoiled_a_leader => {
-                return Ok(RunReport { end: End::NotSelected, start: run.start, ..Default::default() });
-            }
-            Lead::Advance if self.has_spoiled_a_leader && !run.carried.is_empty() => {
-                return Ok(RunReport {
-                    end: End::Passed,
-                    not_carried: (0..run.carried.len()).collect(),
-                    ..Default::default()
-                });
-            }
-            _ => {}
-        }
         self.may_hold_mutant &= run.start != Start::Fresh;
-        self.may_hold_mutant |= !run.carried.is_empty();
+        self.may_hold_mutant |= !run.carried.is_empty() || run.lead == Lead::Stay;
         let (has_mutant, lead) = (run.overlay.is_some() || self.may_hold_mutant, run.lead);
         let report = self.run_as(run, has_mutant)?;
         self.may_hold_mutant =
             self.may_hold_mutant && lead != Lead::Dismiss || has_mutant && report.shared_process;
-        let is_spoiled = self.sandbox.is_spoiled();
-        self.has_spoiled_a_leader |= is_spoiled && lead == Lead::Borrow;
-        Ok(RunReport { shared_process: report.shared_process || is_spoiled, ..report })
+        Ok(RunReport { shared_process: report.shared_process || self.sandbox.is_spoiled(), ..report })
     }
 
     /// Makes `run` in a new session, on files that have the `mutants` written into them.
@@ -317,6 +302,30 @@ impl Session {
         self.may_hold_mutant = has_mutant;
         self.disconnect();
         report
+    }
+
+    /// Runs a program of the project's on files that have the `mutants` written into them. Gives all that it has printed,
+    /// with paths that count from the project's folder.
+    pub fn run_command(&mut self, mutants: &[Overlay], words: &[String]) -> Result<String> {
+        let written = Written::of(&self.suite, self.paths()?.moment, mutants);
+        let (Some(Written { files, .. }), Some(project)) = (written, self.served.clone()) else {
+            return Ok(String::new());
+        };
+        self.disconnect();
+        self.sandbox.start_anew(files).map_err(cannot_copy)?;
+        let (mut command, file) = (project.command("sh"), self.scratch.path().join("printed"));
+        command
+            .args(["-c", r#"exec "$@" >"$0" 2>&1"#])
+            .arg(&file)
+            .args(words.iter().map(|word| self.number.put_into(word)));
+        self.sandbox.begin(Code::Mutant { has_turn: false });
+        let cancel = self.stop.clone();
+        let finished = self
+            .sandbox
+            .confine(move || process::run(command, &Limits::wall(Some(COMMAND_SECONDS)), &cancel));
+        finished.transpose().map_err(|error| self.adapter.fault(error.message))?;
+        let printed = String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned();
+        Ok(printed.replace(&format!("{}/", project.root.display()), ""))
     }
 
     fn run_as(&self, run: Run, has_mutant: bool) -> Result<RunReport> {

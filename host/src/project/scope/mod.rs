@@ -101,6 +101,12 @@ impl Job {
 }
 
 impl Scope {
+    /// The index of the job that has the module at `path`.
+    pub fn job_of(&self, path: &str) -> usize {
+        let holds_it = |job: &Job| job.modules.iter().any(|target| job.path_of(target) == path);
+        self.jobs.iter().position(holds_it).unwrap_or(0)
+    }
+
     /// Freezes the scope that `read` gives. It reads again if the project has changed meanwhile, so that all which it
     /// has found out is true of the copy. `first` is what it has given already, and when it began that.
     pub fn at_one_moment<T>(

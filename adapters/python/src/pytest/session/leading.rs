@@ -7,10 +7,23 @@ use super::super::protocol::Assignment;
 use super::{PytestSession, into_report};
 
 impl PytestSession {
+    /// The leader itself runs some tests with one mutant, or with none.
+    pub(super) fn stay(&mut self, run: &Run) -> Result<RunReport> {
+        self.leading().ok_or_else(|| Error::fault("the leader has ended"))?;
+        let report = self.advance(&Run { carried: Vec::from_iter(run.overlay.clone()), ..run.clone() })?;
+        let end = match report.end {
+            End::Passed | End::Failed if report.not_carried.is_empty() => report.end,
+            _ if self.leading().is_some() => End::NotSelected,
+            _ => End::Fault,
+        };
+        Ok(RunReport { end, loaded: true, ..report })
+    }
+
     pub(super) fn advance(&mut self, run: &Run) -> Result<RunReport> {
         let assignment = Assignment::Advance {
             tests: run.tests.as_deref().unwrap_or_default(),
             tolerate: &run.tolerate,
+            stays: run.lead == Lead::Stay,
             carried: self.mutants.by_definition(&self.suite, &run.carried)?,
             overlays: self.mutants.by_module(&self.suite, &run.carried)?,
         };

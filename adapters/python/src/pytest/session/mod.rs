@@ -347,6 +347,7 @@ impl Session for PytestSession {
     fn run(&mut self, run: &Run) -> Result<RunReport> {
         match run.lead {
             Lead::Advance => return self.advance(run),
+            Lead::Stay => return self.stay(run),
             Lead::Dismiss => {
                 self.dismiss();
                 return Ok(RunReport { end: End::Passed, ..Default::default() });

@@ -66,6 +66,13 @@ def tear_down_to(session: pytest.Session, following: pytest.Item) -> None:
         session._setupstate.teardown_exact(following)
 
 
+def forget_run(item: pytest.Item) -> None:
+    """Has the next run of a method get a new instance of its class, as its first did."""
+    if getattr(item, "cls", None):
+        vars(item).pop("_instance", None)
+        vars(item)["_obj"] = None
+
+
 def finish_fixture(definition: Any, request: Any) -> None:
     definition.finish(request)
 

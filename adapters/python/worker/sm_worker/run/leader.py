@@ -1,12 +1,15 @@
 """Goes through the suite in order, and waits between tests. Runs fork from it where it stands."""
 
+import copy
 import random
+from itertools import islice
 from typing import NoReturn
 
 import pytest
 
 from .. import children
-from ..compat.pytest_internals import tear_down_all
+from ..baseline.failure import summary
+from ..compat.pytest_internals import forget_run, tear_down_all, tear_down_to
 from ..protocol import AdvanceAssignment, End, LeaderAssignment, RunAssignment, printable
 from ..start_up import StartUp
 from ..unpatched import __builtins__  # noqa: F401
@@ -36,7 +39,7 @@ class Leader:
         while assignment["assignment"] != "dismiss" and not self._stopping.is_asked:
             if assignment["assignment"] == "advance":
                 self._carry(assignment)
-                self._advance([*items.items()], session)
+                self._advance(items, session)
                 self.swapper.follow_tests()
             elif run := forking.fork_once(self._channel, random.getstate()):
                 assert run["assignment"] == "run"
@@ -63,20 +66,30 @@ class Leader:
         self.swapper.put(assignment["carried"])
         children.instruct(overlays=assignment["overlays"])
 
-    def _advance(self, items: list[tuple[str, pytest.Item]], session: pytest.Session) -> None:
-        self._failure = None
-        for ran, test in enumerate(self._assignment["tests"], 1):
-            if self._position >= len(items) or items[self._position][0] != test:
-                return self._report("not-selected", None, test, ran - 1)
-            (self._test, item), self._position = items[self._position], self._position + 1
-            following = items[self._position][1] if self._position < len(items) else None
+    def _advance(self, items: dict[str, pytest.Item], session: pytest.Session) -> None:
+        tests, self._failure = self._assignment["tests"], None
+        ahead = tests if self._assignment["stays"] else [*islice(items, self._position, self._position + len(tests) + 1)]
+        if ahead[: len(tests)] != tests or not items.keys() >= {*tests}:
+            return self._report("not-selected", None, tests[0], 0)
+        following: list[pytest.Item | None] = [items[test] for test in ahead[1:]]
+        # With a copy of the last test coming next, pytest keeps its wide fixtures.
+        following.append(copy.copy(items[tests[-1]]) if self._assignment["stays"] else None)
+        self._position += 0 if self._assignment["stays"] else len(tests)
+        for ran, (test, next_item) in enumerate(zip(tests, following, strict=False), 1):
+            self._test = test
             self._channel.test_starts(test)
-            session.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            try:
+                tear_down_to(session, items[test])
+            except BaseException as error:  # noqa: BLE001 - pytest's own outcomes are no `Exception`.
+                return self._report("not-selected", None, summary(error), ran - 1)
+            session.config.hook.pytest_runtest_protocol(item=items[test], nextitem=next_item)
+            if self._assignment["stays"]:
+                forget_run(items[test])
             if self._stopping.is_asked:
                 return None
             if self._failure is not None:
                 return self._report("failed", test, self._failure, ran)
-        return self._report("passed", None, "", len(self._assignment["tests"]))
+        return self._report("passed", None, "", len(tests))
 
     def _report(self, end: End, test: str | None, detail: str, ran: int) -> None:
         carried, unreached = self._assignment["carried"], self._too_late | self._loader.opaque

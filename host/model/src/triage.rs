@@ -1,0 +1,126 @@
+//! One finding for one cause, with what is most likely to hurt first.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use sm_rubric::{Rubric, Verdict};
+
+use crate::{Cell, Finding, Flaw, Module, Mutant, Site, Survey};
+
+/// A shorter piece of code, such as `0` or `x`, is the same as another only if its whole line is.
+const LEAST_DISTINCT_BYTES: usize = 8;
+
+/// A finding, with the other places where the same is wrong.
+pub struct Cause<'a> {
+    pub cell: Cell<'a>,
+    pub finding: Finding<'a>,
+    /// Each as its path and its line.
+    pub elsewhere: Vec<(&'a str, usize)>,
+}
+
+/// What triage needs to know of a finding.
+pub(crate) struct Case<'a> {
+    pub module: &'a Module,
+    pub site: &'a Site,
+    /// The survivor, if there is one.
+    pub mutant: Option<&'a Mutant>,
+    pub line: usize,
+}
+
+impl<'a> Case<'a> {
+    /// Lower is worse.
+    fn rank(&self, rubric: &Rubric) -> impl Ord + use<'a> {
+        let (line, site) = (self.module.excerpt(self.site.span).to_lowercase(), self.site);
+        let (words, operators) =
+            rubric.triage.as_ref().map_or((&[][..], &[][..]), |own| (&own.words, &own.operators));
+        let operator = self.mutant.or(site.mutants.first()).map(|mutant| &mutant.operator);
+        (
+            rubric.levels.iter().any(|level| level.name == site.level && level.ranks_last),
+            site.verdict() == Verdict::NoSignal,
+            !words.iter().any(|word| line.contains(&word.to_lowercase())),
+            operators.iter().position(|name| Some(name) == operator).unwrap_or(operators.len()),
+            (&*self.module.path, self.line),
+        )
+    }
+
+    /// Findings with the same key have one cause.
+    fn key(&self) -> impl Eq + Hash + use<'a> {
+        let code =
+            Some(&self.module.text[self.site.span.range()]).filter(|code| code.len() >= LEAST_DISTINCT_BYTES);
+        let edits = self
+            .mutant
+            .map(|mutant| (&mutant.operator, Vec::from_iter(mutant.edits.iter().map(|edit| &edit.text))));
+        (code.unwrap_or(self.module.excerpt(self.site.span)), edits, self.site.verdict())
+    }
+}
+
+/// What is left of one finding, when others have been put together with it.
+pub(crate) struct Merged<'a, T> {
+    pub first: T,
+    /// The others on its line.
+    pub beside: Vec<T>,
+    pub elsewhere: Vec<(&'a str, usize)>,
+}
+
+/// Ranks `findings`, and keeps one for each line and then one for each cause.
+pub(crate) fn merge<'a, T>(rubric: &Rubric, mut findings: Vec<(Case<'a>, T)>) -> Vec<Merged<'a, T>> {
+    findings.sort_by_cached_key(|(case, _)| case.rank(rubric));
+    let (mut merged, mut by_line, mut by_key) = (Vec::<Merged<'a, T>>::new(), HashMap::new(), HashMap::new());
+    for (case, finding) in findings {
+        let place = (&*case.module.path, case.line);
+        if let Some(&own) = by_line.get(&place) {
+            let Some(index): Option<usize> = own else { continue };
+            merged[index].beside.push(finding);
+        } else if let Some(&index) = by_key.get(&case.key()) {
+            let first: &mut Merged<'a, T> = &mut merged[index];
+            first.elsewhere.push(place);
+            by_line.insert(place, None);
+        } else {
+            by_line.insert(place, Some(merged.len()));
+            by_key.insert(case.key(), merged.len());
+            merged.push(Merged { first: finding, beside: Vec::new(), elsewhere: Vec::new() });
+        }
+    }
+    merged
+}
+
+impl Survey {
+    /// The findings of all its cells, but for sites that are still to be tried.
+    pub fn causes(&self) -> Vec<Cause<'_>> {
+        let mut all = Vec::new();
+        for cell in self.cells() {
+            for finding in cell.all_findings(|site| cell.owns(site) && !site.is_untried()) {
+                let mutant = if let Flaw::Survivor(mutant, _) = finding.flaw { Some(mutant) } else { None };
+                all.push((
+                    Case { module: cell.module, site: finding.site, mutant, line: finding.line },
+                    (cell, finding),
+                ));
+            }
+        }
+        let mut causes = Vec::new();
+        for Merged { first: (cell, mut finding), beside, elsewhere } in merge(&self.rubric, all) {
+            if let Flaw::Survivor(_, change) = &mut finding.flaw {
+                change.others =
+                    beside.iter().filter(|(_, other)| matches!(other.flaw, Flaw::Survivor(..))).count();
+            }
+            causes.push(Cause { cell, finding, elsewhere });
+        }
+        causes
+    }
+}
+
+#[test]
+fn a_guard_comes_first_and_one_edit_in_two_places_is_one_finding() {
+    let mut module = crate::sample::module("def f\n  a + b + c\n  x + y\n  owner + 1\ndef g\n  x + y\n");
+    for site in &mut module.sites {
+        (site.ran, site.mutants[0].outcome) = (true, Some(crate::Outcome::Survived));
+    }
+    let (is_one_file, diff_base, instrumentation, suites, left_out) = Default::default();
+    let mut rubric = crate::sample::rubric();
+    rubric.triage = Some(sm_rubric::Triage { words: vec!["Owner".into()], ..Default::default() });
+    let survey =
+        Survey { rubric, modules: vec![module], is_one_file, diff_base, instrumentation, suites, left_out };
+    let shown =
+        Vec::from_iter(survey.causes().into_iter().map(|cause| (cause.finding.line, cause.elsewhere)));
+    assert_eq!(shown, [(4, vec![]), (2, vec![]), (3, vec![("m", 6)])]);
+}
