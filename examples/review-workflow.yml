@@ -17,5 +17,5 @@ jobs:
       - run: pip install -e . pytest coverage
       - uses: ./
         with:
-          rubric: "3"
+          rubric: "4"
           ratchet: "true"

@@ -24,6 +24,8 @@ pub enum Kind {
     Suite,
     /// The suite failed while it was being measured. It may yet pass when it is not.
     Measuring,
+    /// The suite needs a tool that its adapter provides when it is asked to.
+    Mendable,
     /// A rule that the user asked to have enforced was broken.
     Refused,
     /// The adapter does not do this job.
@@ -74,6 +76,7 @@ impl Error {
         let (kind, message) = match error.kind {
             ErrorKind::Input => (Kind::Input, error.message),
             ErrorKind::Suite if error.is_while_measuring => (Kind::Measuring, error.message),
+            ErrorKind::Suite if error.is_mendable => (Kind::Mendable, error.message),
             ErrorKind::Suite => (Kind::Suite, error.message),
             ErrorKind::Cancelled => (Kind::Interrupted, "interrupted".into()),
             ErrorKind::Unsupported => (Kind::Unsupported, format!("{name}: {}", error.message)),

@@ -40,12 +40,15 @@ pub struct Error {
     /// whose fault that is.
     #[serde(default)]
     pub is_while_measuring: bool,
+    /// Whether a tool is missing that the adapter provides. The host then has it [fix](crate::Adapter::diagnose) that.
+    #[serde(default)]
+    pub is_mendable: bool,
 }
 
 impl Error {
     /// An error with no hint yet.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, is_while_measuring: false }
+        Self { kind, message: message.into(), hint: None, is_while_measuring: false, is_mendable: false }
     }
 
     /// A file or a setting is wrong.
@@ -79,6 +82,12 @@ impl Error {
     /// The project's suite failed in the baseline, and measuring it may have been the cause.
     pub fn while_measuring(message: impl Into<String>) -> Self {
         Self { is_while_measuring: true, ..Self::suite(message) }
+    }
+
+    /// Marks it as [mendable](Self::is_mendable).
+    #[must_use]
+    pub fn mendable(self) -> Self {
+        Self { is_mendable: true, ..self }
     }
 
     /// Adds the way out.

@@ -1,4 +1,4 @@
-//! The adapter for JavaScript, TypeScript and TSX: tree-sitter, the project's own vitest or Jest, and Istanbul.
+//! The adapter for JavaScript, TypeScript and TSX: tree-sitter, the project's own test runner, and Istanbul.
 
 mod layout;
 mod operators;
@@ -37,9 +37,7 @@ impl Adapter for Ecmascript {
             root_markers: vec!["package.json".into()],
             foreign_folders: vec!["node_modules".into()],
             runner_files: RUNNER_FILES.map(|pair| pair.map(String::from)).into(),
-            failing_tests: ["vitest", "@jest/globals", ""]
-                .map(|library| [library.to_owned(), failing_test(library)])
-                .into(),
+            failing_tests: FAILING_TESTS.map(|pair| pair.map(String::from)).into(),
             detects_sharing: true,
             opens_early: true,
             ..Default::default()
@@ -93,22 +91,34 @@ impl Adapter for Ecmascript {
 }
 
 /// The settings of the runners and of their compilers, and what those load before any test.
-const RUNNER_FILES: [[&str; 2]; 7] = [
+const RUNNER_FILES: [[&str; 2]; 11] = [
     ["{vite,vitest,jest,babel}.{config,workspace,projects}.*", ""],
     ["{.babelrc,.babelrc.*,.swcrc}", ""],
     ["{vitest.setup,jest.setup,setupTests}.*", ""],
     ["__mocks__/**", ""],
     ["package.json", "\"jest\":{"],
     ["package.json", "jest--"],
+    [".mocharc.*", ""],
+    ["package.json", "\"mocha\":{"],
+    ["package.json", "mocha--"],
+    ["package.json", "node--"],
     [".npmrc", "node-options"],
 ];
 
-/// It takes `test` and `expect` from `library`, or from the globals.
-fn failing_test(library: &str) -> String {
-    let import = if library.is_empty() {
-        String::new()
-    } else {
-        format!("import {{ expect, test }} from \"{library}\";\n")
-    };
-    import + "test(\"it\", () => expect(1).toBe(2));\n"
-}
+/// The last takes its names from the globals. Under Mocha it fails for want of an `expect`.
+const FAILING_TESTS: [[&str; 2]; 6] = [
+    ["vitest", "import { expect, test } from \"vitest\";\ntest(\"it\", () => expect(1).toBe(2));\n"],
+    [
+        "@jest/globals",
+        "import { expect, test } from \"@jest/globals\";\ntest(\"it\", () => expect(1).toBe(2));\n",
+    ],
+    ["node:test\")", REQUIRING_NODE_TEST],
+    ["node:test')", REQUIRING_NODE_TEST],
+    [
+        "node:test",
+        "import assert from \"node:assert\";\nimport { test } from \"node:test\";\ntest(\"it\", () => assert.equal(1, 2));\n",
+    ],
+    ["", "it(\"it\", () => expect(1).toBe(2));\n"],
+];
+const REQUIRING_NODE_TEST: &str =
+    "require(\"node:test\")(\"it\", () => require(\"node:assert\").equal(1, 2));\n";

@@ -8,6 +8,9 @@ use crate::runner::package::Runner;
 
 const JEST_MANIFEST: &str = r#"{ "babel": { "presets": ["@babel/preset-typescript"], "plugins": ["@babel/plugin-transform-modules-commonjs"] } }"#;
 
+const MOCHA_MANIFEST: &str = r#"{ "type": "module", "scripts": { "test": "mocha --import=tsx *.test.*" } }"#;
+const NODE_MANIFEST: &str = r#"{ "type": "module", "scripts": { "test": "tsx --test *.test.*" } }"#;
+
 fn dialect(function: &'static str) -> Dialect {
     Dialect {
         operators: &[("and", "&&"), ("or", "||"), ("==", "==="), ("!=", "!==")],
@@ -63,6 +66,11 @@ pub fn project(request: &RenderRequest) -> Result<Rendered> {
     let (manifest, of_runner) = match runner {
         Runner::Vitest => (r#"{ "type": "module" }"#, "import { expect, test, vi } from \"vitest\";"),
         Runner::Jest => (JEST_MANIFEST, "import { expect, test, jest as vi } from \"@jest/globals\";"),
+        Runner::Mocha => (MOCHA_MANIFEST, "import { expect, vi } from \"./support.js\";\nconst test = it;"),
+        Runner::NodeTest => (
+            NODE_MANIFEST,
+            "import { test } from \"node:test\";\nimport { expect, vi } from \"./support.js\";",
+        ),
     };
     let support =
         [("support.js", include_str!("../worker/conformance-support.mjs")), ("package.json", manifest)];

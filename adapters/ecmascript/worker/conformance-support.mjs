@@ -1,4 +1,5 @@
 // What the programs of `sm conformance` share.
+import assert from "node:assert/strict";
 
 export class Failure extends Error {
   /** @param {number} code */
@@ -37,3 +38,27 @@ export function failureOf(call) {
   }
   throw new Error("nothing was thrown");
 }
+
+/**
+ * As much of `expect` as the programs' tests use, for a runner that has none.
+ * @param {any} actual
+ */
+export const expect = (actual) => ({
+  toBe: (/** @type {unknown} */ expected) => assert.equal(actual, expected),
+  toBeDefined: () => assert.notEqual(actual, undefined),
+  toBeLessThan: (/** @type {number} */ limit) => assert.ok(actual < limit),
+  toThrow: () => assert.throws(actual),
+  toHaveBeenCalledWith: (/** @type {unknown} */ expected) => assert.ok(actual.said.includes(expected)),
+});
+
+export const vi = {
+  /**
+   * @param {any} owner
+   * @param {string} name
+   */
+  spyOn(owner, name) {
+    const [real, said] = [owner[name], /** @type {unknown[]} */ ([])];
+    owner[name] = (/** @type {unknown} */ first) => said.push(first);
+    return { said, mockRestore: () => (owner[name] = real) };
+  },
+};

@@ -1,4 +1,4 @@
-// Does the adapter's assignments, with either runner.
+// Does the adapter's assignments, with any runner.
 import fs from "node:fs";
 import { findInstrumenter } from "./compat/instrumenters.mjs";
 import { instrument } from "./instrument.mjs";
@@ -43,7 +43,7 @@ export class Coordinator {
     this.#runner = runner;
     this.#settings = settings;
     this.#setUp = new SetUp(runner, settings);
-    this.#files = runner.files.toSorted((one, other) => (sortKey(one) < sortKey(other) ? -1 : 1));
+    this.#files = runner.isOrdered ? runner.files : runner.files.toSorted((one, other) => (sortKey(one) < sortKey(other) ? -1 : 1));
     for (const [file, text] of Object.entries(settings.candidates)) runner.serve(file, text);
   }
 
@@ -72,7 +72,7 @@ export class Coordinator {
     for (const file of this.#served) if (!(file in texts)) this.#runner.serve(file, undefined);
     for (const [file, text] of Object.entries(texts)) this.#runner.serve(file, text);
     this.#served = Object.keys(texts);
-    serve(texts);
+    if (!this.#runner.isApart) serve(texts);
   }
 
   /** Runs the global teardown, on the real code unless that is loaded already. */

@@ -71,7 +71,7 @@ class Harness {
       this.run.hasReadSource ||= hasCandidates && hasMutant() && reader.includes(absolute);
     };
     serveToRequire((file, isImported = false) => {
-      if (!this.#isInTests) return;
+      if (!this.#isInTests || assignment.isApart) return;
       this.hasImported ||= isImported;
       this.#required.add(file);
       this.run.paths.loaded.add(file);
@@ -152,8 +152,12 @@ class Harness {
   leavesOut(test) {
     const { assignment, failedTest, only } = this.run;
     if (assignment.isNeedless || (failedTest && !assignment.measures)) return true;
-    const id = JSON.stringify([assignment.project, assignment.file, indexPath(test)]);
-    return assignment.skip.includes(id) || only?.has(id) === false || this.stopping.isAsked();
+    return assignment.skip.includes(this.idOf(test)) || only?.has(this.idOf(test)) === false || this.stopping.isAsked();
+  }
+
+  /** @param {any} test */
+  idOf(test) {
+    return JSON.stringify([this.run.assignment.project, this.run.assignment.file, indexPath(test)]);
   }
 
   /**

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 
 /** What an earlier sm stored in the cache is not used. */
-const FORMAT = 3;
+const FORMAT = 4;
 const NEWER_SYNTAX = [
   "decoratorAutoAccessors",
   "deferredImportEvaluation",
@@ -15,6 +15,11 @@ const PREAMBLE = /^function (cov_\w+)\(\) \{[\s\S]*?\n\}\n\1\(\);/m;
 const COUNTER = /\bcov_\w+\(\)\.([sfb])\[(\d+)\](?:\[\d+\])?\+\+/g;
 const BRANCH_BEFORE_VALUE = /\bcov_\w+\(\)\.b\[\d+\]\[\d+\]\+\+, /g;
 const BEFORE_VALUE = /\bcov_\w+\(\)\.s\[(\d+)\]\+\+, (?=(\$[\w.]+[(<])?)/g;
+/** Angular's compiler must find each of these as the very value of its field. */
+const BEFORE_SIGNAL =
+  /\bcov_\w+\(\)\.s\[(\d+)\]\+\+, (?=(input|model|output\w*|viewChild(?:ren)?|contentChild(?:ren)?)[.(<])/g;
+/** The comments at the top of a file, which may tell a compiler how to read it. */
+const PRAGMAS = /^(#!.*\n)?((?:\s*(?:\/\/.*|\/\*[^]*?\*\/))*)/;
 
 /**
  * From Babel's lines and UTF-16 columns to byte offsets.
@@ -75,9 +80,12 @@ async function measure(instrumenter, { file, pieces, language }) {
       statementMap[number] = null;
       return "";
     };
-    const plain = code.replace(BRANCH_BEFORE_VALUE, "");
+    const branchless = code.replace(BRANCH_BEFORE_VALUE, "");
+    const plain = text.includes("@angular/core") ? branchless.replace(BEFORE_SIGNAL, uncount) : branchless;
+    const [, hashBang = "", pragmas] = PRAGMAS.exec(text) ?? [];
     const counted = /\.(vue|svelte)(\.[jt]s)?$/.test(file) ? plain.replace(BEFORE_VALUE, uncount) : plain;
-    all.code += `${counted.replace(PREAMBLE, "").replace(COUNTER, mark)}\n`;
+    const marked = counted.replace(PREAMBLE, "").replace(COUNTER, mark);
+    all.code += `${hashBang}${pragmas.includes("@") ? `${pragmas}\n` : ""}${marked.replace(/^#!.*\n/, "")}\n`;
     for (const place of Object.values(statementMap))
       all.statements.push(place && [offset(place.start), offset(place.end)]);
     for (const { name, decl, loc } of Object.values(fnMap)) {

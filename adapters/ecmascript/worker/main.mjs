@@ -1,4 +1,4 @@
-// The coordinator's process: one vitest or one Jest, which takes assignments from the adapter over standard input.
+// The coordinator's process: one test runner, which takes assignments from the adapter over standard input.
 import { Socket } from "node:net";
 import { Readable } from "node:stream";
 import { Channel } from "./channel.cjs";
@@ -10,6 +10,13 @@ const adapter = new Channel(new Socket({ fd: 0, readable: true, writable: true }
 // Standard input is the channel, so nothing else may open it.
 Object.defineProperty(process, "stdin", { value: Readable.from([]) });
 const { exit } = process;
+/** @type {Record<string, () => Promise<{load: import("./protocol.js").Load}>>} */
+const RUNNERS = {
+  vitest: () => import("./vitest/workers.mjs"),
+  jest: () => import("./jest/project.cjs"),
+  mocha: () => import("./apart/runner.cjs"),
+  "node:test": () => import("./apart/runner.cjs"),
+};
 
 /**
  * Whose fault `error` is: that of whoever threw it.
@@ -36,7 +43,7 @@ async function waitIfEarly() {
 const onTest = (file, path) => void adapter.send({ event: "test", id: idOf(file, path) });
 
 try {
-  const { load } = await (settings.runner === "jest" ? import("./jest/project.cjs") : import("./vitest/workers.mjs"));
+  const { load } = await RUNNERS[settings.runner]();
   const runner = await load(settings, onTest, waitIfEarly);
   const coordinator = new Coordinator(runner, settings, () => adapter.send({ event: "keep" }).then(() => adapter.receive()));
   process.on("SIGXCPU", () => coordinator.stop());

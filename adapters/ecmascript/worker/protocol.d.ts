@@ -13,13 +13,17 @@ export interface Settings {
   scratch: string;
   /** A folder in `scratch` for this process alone. */
   work: string;
-  runner: "vitest" | "jest";
+  runner: "vitest" | "jest" | "mocha" | "node:test";
   /** The runner's real folder. */
   runnerFolder: string;
   major: number;
   /** Absolute files and folders. */
   tests: string[];
   args: string[];
+  /** For the processes of Mocha and node:test. */
+  nodeOptions: string[];
+  /** node:test's files, which no process of its own is asked for. */
+  files: string[];
   /** The ids of tests to leave out. */
   skip: string[];
   /** The files of sealed tests, each of which must be accounted for. */
@@ -164,6 +168,10 @@ export interface Runner {
   importsSetUp?: boolean;
   /** Whether the tests have left something in this very process that cannot be put back. */
   isWorn?: boolean;
+  /** Whether it writes the served texts into their files, so that no loader needs them. */
+  isApart?: boolean;
+  /** Whether the project has chosen the order of `files`. */
+  isOrdered?: boolean;
   /** Runs the project's global set-up. It is called once, before any file runs. */
   setUp(): Promise<void>;
   /** Has `text` loaded in place of `file`. With no text, it goes back to the file itself. */
@@ -208,12 +216,15 @@ export interface FileAssignment extends Purpose {
   sandbox: string;
   /** Whether a file before it has failed, so that its own tests need not run. */
   isNeedless: boolean;
+  isApart?: boolean;
 }
 
 export interface TestResult {
   /** Its place in the file, as the index of each suite around it and then its own. */
   path: number[];
   titles: string[];
+  /** Its file, where several run together. */
+  file?: string;
   status: "passed" | "failed" | "skipped";
   isKeptFromRunning: boolean;
   error?: Thrown;

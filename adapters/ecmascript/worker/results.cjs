@@ -80,6 +80,7 @@ function describeTests(file, wasKeptFromRunning) {
         isKeptFromRunning: wasKeptFromRunning(test, status),
         error: failed && describeError(failed.result.errors[0]),
         seconds: (test.result?.duration ?? 0) / 1000,
+        file: test.fileName,
         line: test.location?.line,
         tags: test.tags ?? [],
       };

@@ -52,6 +52,15 @@ class SealedTests {
   }
 
   /**
+   * Notes a test that has been skipped as it ran. That is its author's doing if its own `source` asks for it.
+   * @param {any} test
+   * @param {string} source
+   */
+  noteSkip(test, source) {
+    if (source.includes("this.skip(")) this.#skippedByAuthor.add(test);
+  }
+
+  /**
    * Runs a test's body, and notes how it ended before any hook can say otherwise.
    * @param {any} test
    * @param {() => unknown} body

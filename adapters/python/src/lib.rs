@@ -27,9 +27,12 @@ impl Adapter for Python {
             version: env!("CARGO_PKG_VERSION").into(),
             languages: vec![Language::new("python", &["py"], &["py"]).commented_with("#")],
             operators: VERSION_3.into_iter().chain(NEW_IN_VERSION_4).map(String::from).collect(),
-            root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"]
+            root_markers: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini"]
                 .map(String::from)
                 .into(),
+            workspace_markers: vec![
+                ["pyproject.toml", "[tool.uv.workspace]", "[tool.pytest"].map(String::from),
+            ],
             root_hints: ["manage.py", "requirements.txt", "Pipfile"].map(String::from).into(),
             foreign_folders: layout::FOREIGN_FOLDERS.map(String::from).into(),
             foreign_markers: vec!["pyvenv.cfg".into()],

@@ -208,6 +208,6 @@ pub fn main() -> ExitCode {
         Status::Reported(
             Kind::Input | Kind::Unreadable | Kind::Fault | Kind::Unsupported | Kind::Interrupted,
         ) => 2,
-        Status::Reported(Kind::Suite | Kind::Measuring) => 3,
+        Status::Reported(Kind::Suite | Kind::Measuring | Kind::Mendable) => 3,
     })
 }

@@ -62,7 +62,7 @@ pub struct Running {
     /// The language, or an adapter's name [default: by each file's extension]
     #[arg(long)]
     pub lang: Option<String>,
-    /// A rubric's version, or the path of a rubric file; 3 is the strongest [default: 2]
+    /// A rubric's version, or the path of a rubric file; 4 is the strongest [default: 2]
     #[arg(long)]
     pub rubric: Option<String>,
     /// How many workers to run [default: one for each core]

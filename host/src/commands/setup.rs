@@ -72,9 +72,16 @@ impl Init {
         }
         Output::check(&file)?.write(text)?;
         let modules = count(jobs.iter().map(|job| job.modules.len()).sum(), "module");
-        context
-            .console
-            .note(&format!("wrote {} for {modules}; run `sm doctor`, and then `sm map`", file.display()));
+        let others = match jobs.iter().map(|job| scaffolding(&context, job)).sum::<Result<_>>()? {
+            0 => String::new(),
+            others => {
+                format!(", without {} such as mocks, migrations and tools' settings", count(others, "file"))
+            }
+        };
+        context.console.note(&format!(
+            "wrote {} for {modules}{others}; run `sm doctor`, and then `sm map`",
+            file.display()
+        ));
         Ok(Status::Done)
     }
 }
@@ -96,11 +103,22 @@ fn in_own_folder(context: &Context, mut job: Job) -> Result<Job> {
     Ok(job)
 }
 
-/// The top-level files and folders that hold a job's sources, and its tests.
-fn places(context: &Context, job: &Job) -> Result<(BTreeSet<String>, BTreeSet<String>)> {
+/// The roles of the files in a job's languages, and how many such files there are.
+fn discover(context: &Context, job: &Job) -> Result<(Layout, usize)> {
     let mut files = context.walker.files(&job.project.root, &job.project.root);
     files.retain(|file| job.adapter.language_of(file).is_some());
-    let layout: Layout = job.adapter.ask(&Request::Discover { project: job.project.clone(), files })?;
+    let count = files.len();
+    Ok((job.adapter.ask(&Request::Discover { project: job.project.clone(), files })?, count))
+}
+
+/// How many of those are neither sources nor tests.
+fn scaffolding(context: &Context, job: &Job) -> Result<usize> {
+    discover(context, job).map(|(layout, all)| all.saturating_sub(layout.sources.len() + layout.tests.len()))
+}
+
+/// The top-level files and folders that hold a job's sources, and its tests.
+fn places(context: &Context, job: &Job) -> Result<(BTreeSet<String>, BTreeSet<String>)> {
+    let (layout, _) = discover(context, job)?;
     let top = |path: &String| path.split('/').next().unwrap_or(path).to_owned();
     Ok((job.modules.iter().map(|target| top(&target.path)).collect(), layout.tests.iter().map(top).collect()))
 }

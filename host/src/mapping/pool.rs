@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use sm_engine::{Allowance, Batch, Schedule};
 use sm_sandbox::{Permits, Protection};
-use sm_sdk::{Baseline, BaselineRequest, End, Failure, Limits, Run, SourceFile, Status, Suite, Test};
+use sm_sdk::abi::Request;
+use sm_sdk::{
+    Baseline, BaselineRequest, Diagnosis, End, Failure, Limits, Run, SourceFile, Status, Suite, Test,
+};
 
 use super::confinement;
 use crate::error::{Error, Kind, OWN_FAULT, Result};
@@ -115,6 +118,15 @@ impl SessionPool {
         loop {
             let measured = Self::open(context, settings, &setting)
                 .and_then(|mut pool| measure(&mut pool).map(|baseline| (pool, baseline)));
+            if rounds == 0 && measured.as_ref().is_err_and(|error| error.kind == Kind::Mendable) {
+                context.console.note(
+                    "installing a coverage tool into sm's own cache folder; the project is left as it is",
+                );
+                let project = settings.job.real_project();
+                settings.job.adapter.ask::<Vec<Diagnosis>>(&Request::Diagnose { project, fix: true })?;
+                rounds += 1;
+                continue;
+            }
             let has_failed = match &measured {
                 Ok((_, baseline)) => baseline.tests.iter().any(|test| test.status == Status::Failed),
                 Err(error) => matches!(error.kind, Kind::Suite | Kind::Fault),

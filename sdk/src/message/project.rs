@@ -26,6 +26,9 @@ messages! {
         pub operators: Vec<String>,
         /// Names of the files that mark a project's root, such as `go.mod`.
         pub root_markers: Vec<String>,
+        /// A root marker's name, a text that it holds, and one that it lacks, if it only gathers the projects below it. Each
+        /// of those is then tested from its own folder, unless there is a folder of tests beside the marker.
+        pub workspace_markers: Vec<[String; 3]>,
         /// Names of files that only suggest a root. `sm init` goes by them when all the tests are in their folder.
         pub root_hints: Vec<String>,
         /// Names of folders that are never a project's own, such as those of installed packages and caches.

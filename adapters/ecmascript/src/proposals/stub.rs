@@ -1,4 +1,4 @@
-//! Stubs in the idiom of vitest or Jest. They hold the real signature, and placeholders for every value.
+//! Stubs in the idiom of the project's runner. They hold the real signature, and placeholders for every value.
 //!
 //! A stub follows a test that is there already: its hooks, its fixtures and its imports. If that test reaches the
 //! function some other way than by calling it, such as by rendering it, the stub starts as a copy of it.
@@ -44,7 +44,23 @@ fn globals(runner: Runner) -> (&'static str, &'static str) {
     match runner {
         Runner::Vitest => ("vitest", "vi"),
         Runner::Jest => ("@jest/globals", "jest"),
+        Runner::Mocha => ("mocha", "sinon"),
+        Runner::NodeTest => ("node:test", "mock"),
     }
+}
+
+/// A line of a stub's own that uses `expect`, with `node:assert` in its place.
+fn with_assert(line: &str) -> Option<String> {
+    let (start, rest) = line.split_once("expect(")?;
+    if let Some(actual) = rest.strip_suffix(").toEqual(<EXPECTED>);") {
+        return Some(format!("{start}assert.deepStrictEqual({actual}, <EXPECTED>);"));
+    }
+    let (action, error) = rest.strip_suffix(");")?.rsplit_once(".toThrow(")?;
+    let error = if error == "<MESSAGE>" { "{ message: <MESSAGE> }" } else { error };
+    Some(match action.strip_suffix(").rejects") {
+        Some(promise) => format!("{start}assert.rejects({promise}, {error});"),
+        None => format!("{start}assert.throws({}, {error});", action.strip_suffix(')')?),
+    })
 }
 
 struct Stub<'a> {
@@ -118,6 +134,9 @@ impl<'a> Stub<'a> {
                 }
             }
         }
+        if self.runner.runs_apart() {
+            body = body.into_iter().map(|line| with_assert(&line).unwrap_or(line)).collect();
+        }
         let lines = self.wrap(&node.qualname, body, copied.is_some());
         let imports = self.imports(&lines, call.needs.as_ref().filter(|_| copied.is_none()));
         Ok(imports.iter().chain(&lines).map(|line| format!("{}\n", line.trim_end())).collect())
@@ -152,6 +171,18 @@ impl<'a> Stub<'a> {
             .inside(span, "function")
             .and_then(|callee| callee.rsplit_once('.'))
             .unwrap_or(("<LOGGER>", "<METHOD>"));
+        if self.runner.runs_apart() {
+            let receiver = if receiver == "console" { receiver } else { "<LOGGER>" };
+            let before = [
+                format!("const [said, {method}Before] = [[], {receiver}.{method}];"),
+                format!("{receiver}.{method} = (message) => said.push(message);"),
+            ];
+            let after = [
+                format!("{receiver}.{method} = {method}Before;"),
+                "assert.deepStrictEqual(said, [<MESSAGE>]);".into(),
+            ];
+            return [&before[..], &lines, &after].concat();
+        }
         let (spy, receiver) =
             (format!("{method}Spy"), if receiver == "console" { receiver } else { "<LOGGER>" });
         let checks =
@@ -166,7 +197,11 @@ impl<'a> Stub<'a> {
     /// The test around `body`, in suites that have the set-up of its model's.
     fn wrap(&self, qualname: &str, body: Vec<String>, is_copy: bool) -> Vec<String> {
         let followed = self.model.filter(|_| is_copy || self.gap.is_run_by_model);
-        let usual = if self.file.is_some_and(|file| file.imports_name("it")) { "it" } else { "test" };
+        let usual = if self.runner == Runner::Mocha || self.file.is_some_and(|file| file.imports_name("it")) {
+            "it"
+        } else {
+            "test"
+        };
         let (callee, parameters) = followed.map_or((usual.into(), "()"), |model| model.header(is_copy));
         let keyword = if body.iter().any(|line| line.contains("await ")) { "async " } else { "" };
         let block = |opening: String, inside: Vec<String>| {
@@ -210,7 +245,9 @@ impl<'a> Stub<'a> {
             let names = if *is_default { name.clone() } else { format!("{{ {name} }}") };
             file.import_of(&names, &self.specifier(file))
         });
-        of_runner.into_iter().chain(of_react).chain(own).collect()
+        let lacks_assert = self.runner.runs_apart() && !file.imports_name("assert");
+        let of_node = lacks_assert.then(|| file.import_of("assert", "node:assert"));
+        of_runner.into_iter().chain(of_node).chain(of_react).chain(own).collect()
     }
 
     /// What the test file calls the module, or else the way there.

@@ -6,10 +6,10 @@ use std::time::Duration;
 use sm_sdk::process::{Answer, Readiness, Supervised, Supervisor, real_path};
 use sm_sdk::{End, Error, Result, Run, RunReport, SourceFile, Suite};
 
-use super::environment;
 use super::home::Home;
 use super::package::Runner;
 use super::protocol::{Assignment, Message, Problem, Settings};
+use super::{environment, node_test};
 
 /// A process that has grown by this much is replaced, so that no mutant is blamed for its memory.
 const MAX_GROWTH_BYTES: u64 = 300 << 20;
@@ -81,7 +81,13 @@ impl Coordinators {
         std::os::unix::fs::symlink(packages, work.join("node_modules"))?;
         let mut command = project.command(environment::node(project)?);
         command.envs(&home.invocation.env).envs(&project.env).current_dir(&home.folder);
-        command.args(&home.invocation.node_options).arg(scratch.join("main.mjs"));
+        let (own_options, args) =
+            (&home.invocation.node_options, [&home.invocation.args[..], &project.runner_args].concat());
+        let (node_options, files) = match home.runner {
+            Runner::NodeTest => node_test::resolve(&home.folder, &[&own_options[..], &args].concat()),
+            _ => (own_options.clone(), Vec::new()),
+        };
+        command.args(own_options.iter().filter(|_| !home.runner.runs_apart())).arg(scratch.join("main.mjs"));
         // Node 22 and later keep the bytecode of the runner itself there.
         command.envs(suite.cache.iter().map(|cache| ("NODE_COMPILE_CACHE", cache.join("node"))));
         let absolute = |path: &String| real_path(&project.root, path);
@@ -96,7 +102,9 @@ impl Coordinators {
             runner_folder: &home.runner_folder,
             major: home.major,
             tests: suite.tests.iter().map(absolute).collect(),
-            args: [&home.invocation.args[..], &project.runner_args].concat(),
+            args,
+            node_options,
+            files,
             skip: &suite.skip,
             sealed: suite.sealed.iter().map(absolute).collect(),
             candidates: suite.candidates.iter().map(|file| (absolute(&file.path), &*file.text)).collect(),
@@ -167,8 +175,8 @@ impl Coordinators {
                 process.kill();
                 Err(self.explain(home, &problem, &detail))
             }
-            // The tests run in vitest's workers, so the end of this process is no crash of theirs.
-            Answer::Stopped(report, _) if report.end == End::Crashed && runner == Runner::Vitest => {
+            // The tests run in other processes, so the end of this process is no crash of theirs.
+            Answer::Stopped(report, _) if report.end == End::Crashed && runner != Runner::Jest => {
                 let report = RunReport { end: End::Fault, detail: process.output(), ..*report };
                 Ok(Answer::Stopped(Box::new(report), None))
             }
@@ -179,9 +187,11 @@ impl Coordinators {
     fn explain(&self, home: usize, problem: &Problem, detail: &str) -> Error {
         let Home { runner, folder, .. } = &self.homes[home];
         match problem {
+            // vitest and Jest mostly bring one, and these never do.
+            Problem::NoInstrumenter if runner.runs_apart() => environment::no_instrumenter().mendable(),
             Problem::NoInstrumenter => environment::no_instrumenter(),
             Problem::Fault => Error::fault(detail),
-            Problem::Project if *runner == Runner::Jest || !detail.to_lowercase().contains("browser") => {
+            Problem::Project if *runner != Runner::Vitest || !detail.to_lowercase().contains("browser") => {
                 Error::suite(format!(
                     "{} cannot load its configuration, or its global set-up: {detail}",
                     runner.name()

@@ -30,6 +30,30 @@ pub fn no_instrumenter() -> Error {
         .hint("run `sm doctor --fix`, which installs one into sm's own cache folder and leaves the project as it is")
 }
 
+/// The folder that holds the files of Yarn's Plug'n'Play for `folder`, if that is how its packages are installed.
+fn archive_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".pnp.cjs").is_file())
+}
+
+/// The options by which Node finds such packages.
+pub fn archive_loaders(folder: &Path) -> Option<String> {
+    let loaders = [("--require", ".pnp.cjs"), ("--experimental-loader", ".pnp.loader.mjs")];
+    let top = archive_top(folder)?;
+    let options = loaders.map(|(option, name)| {
+        Some(top.join(name)).filter(|file| file.is_file()).map(|file| format!("{option} {file:?} "))
+    });
+    Some(options.into_iter().flatten().collect())
+}
+
+/// The version of `runner` among such packages, and its folder in an archive.
+pub fn in_archive(project: &Project, folder: &Path, runner: Runner) -> Option<(String, PathBuf)> {
+    let mut command = project.command(node(project).ok()?);
+    command.current_dir(folder).arg("--require").arg(archive_top(folder)?.join(".pnp.cjs"));
+    command.args(["--eval", include_str!("../../worker/locate.cjs"), runner.name()]);
+    let finished = process::run(command, &Limits::wall(Some(60.0)), &Cancel::default()).ok()?;
+    serde_json::from_str(finished.output.lines().last()?).ok()
+}
+
 /// Where `sm doctor --fix` puts the instrumenter.
 pub fn tools(project: &Project) -> PathBuf {
     project.tools.join("istanbul")
@@ -78,14 +102,18 @@ pub fn with_runner(project: &Project) -> Result<(Runner, Project)> {
     let runner =
         home::chosen(project)?.or_else(|| Package::at(project.checkout()).runner()).unwrap_or(Runner::Vitest);
     let project = Project { runner: Some(runner.name().into()), ..project.clone() };
-    let folder = project.tools.join(runner.name());
+    let folder = project.tools.join(runner.name().replace(':', "-"));
     let own = Project { copy_of: Some(folder.clone()), ..project.clone() };
-    let is_installed =
-        |project: &Project| Home::all(project).is_ok_and(|homes| homes.iter().all(Result::is_ok));
+    let is_installed = |project: &Project| {
+        Home::all(project).is_ok_and(|homes| homes.iter().all(Result::is_ok))
+            && packages_of(project).is_some()
+    };
     // The user's Jest may have no transformer for the language.
     let project = if runner == Runner::Vitest && is_installed(&project) { project } else { own };
     if !is_installed(&project) {
         let packages = match runner {
+            Runner::Mocha => "mocha@11 tsx@4",
+            Runner::NodeTest => "tsx@4",
             Runner::Vitest => "vitest@4",
             Runner::Jest => "jest@30 @babel/preset-typescript@7 @babel/plugin-transform-modules-commonjs@7",
         };
@@ -109,7 +137,8 @@ pub fn diagnose(project: &Project, fix: bool) -> Vec<Diagnosis> {
     let of_home = |home: Result<Home>| match home {
         Ok(home) => {
             let place = home.prefix(&project.root).strip_suffix(':').map(|path| format!(" in {path}"));
-            Diagnosis::sound(home.runner.name(), home.version + &place.unwrap_or_default())
+            let version = if home.version.is_empty() { "a part of Node".into() } else { home.version };
+            Diagnosis::sound(home.runner.name(), version + &place.unwrap_or_default())
         }
         Err(error) => {
             let runner = home::chosen(project).ok().flatten().or_else(|| Package::at(&project.root).runner());
@@ -137,7 +166,8 @@ pub fn fingerprint(project: &Project) -> Result<String> {
         ".pnpm" => Some(entry.join("lock.yaml")),
         _ => (!is_named(&entry, '.')).then(|| entry.join("package.json")),
     });
-    let patches = entries(&project.root.join("patches"));
+    let patches = entries(&project.root.join("patches"))
+        .chain(archive_top(project.checkout()).map(|top| top.join("yarn.lock")));
     Ok(process::contents(records.chain(patches).chain([node(project)?]), |_| true))
 }
 

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use sm_sdk::process::real_path;
 use sm_sdk::{Error, Project, Result, Suite};
 
-use super::package::{Invocation, Package, Runner};
-use super::workspace;
+use super::package::{Package, Runner};
+use super::script::Invocation;
+use super::{environment, workspace};
 
 const PRELOADING_OPTIONS: [&str; 6] =
     ["-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file"];
@@ -54,7 +55,9 @@ impl Home {
         let variable = variable.cloned().or_else(|| std::env::var("NODE_OPTIONS").ok()).unwrap_or_default();
         let mut options =
             variable.split_whitespace().chain(self.invocation.node_options.iter().map(|one| &**one));
-        options.any(|option| PRELOADING_OPTIONS.iter().any(|name| option.starts_with(name)))
+        // node:test's files are listed as its process starts.
+        self.runner == Runner::NodeTest
+            || options.any(|option| PRELOADING_OPTIONS.iter().any(|name| option.starts_with(name)))
     }
 
     pub fn all(project: &Project) -> Result<Vec<Result<Self>>> {
@@ -66,19 +69,23 @@ impl Home {
         let original =
             project.checkout().join(package.folder.strip_prefix(&project.root).unwrap_or(Path::new("")));
         let installed = |runner: Runner| {
-            packages_around(&original).find_map(|modules| {
+            let in_folder = |modules: PathBuf| {
                 let folder = modules.join(runner.name()).canonicalize().ok()?;
-                let version = Package::at(&folder).manifest["version"].as_str()?.to_owned();
-                Some((version.split('.').next()?.parse::<u32>().ok()?, version, folder))
-            })
+                Some((Package::at(&folder).manifest["version"].as_str()?.to_owned(), folder))
+            };
+            let found = packages_around(&original).find_map(in_folder);
+            let (version, folder) =
+                found.or_else(|| environment::in_archive(project, &package.folder, runner))?;
+            Some((version.split('.').next()?.parse::<u32>().ok()?, version, folder))
         };
         let runner = chosen(project)?
             .or_else(|| package.runner())
             .or_else(|| Runner::ALL.into_iter().find(|&runner| installed(runner).is_some()))
             .unwrap_or(Runner::Vitest);
-        let (name, oldest) = (runner.name(), if runner == Runner::Jest { 29 } else { 2 });
+        let (name, oldest) = (runner.name(), runner.oldest_major());
         let (manager, add) = package_manager(&original);
-        let (problem, hint) = match installed(runner) {
+        let (problem, hint) = match installed(runner).or((runner == Runner::NodeTest).then(Default::default))
+        {
             Some((major, version, runner_folder)) if major >= oldest => {
                 let (folder, invocation) = (package.folder.clone(), invocation(package, runner));
                 return Ok(Self {
@@ -119,7 +126,7 @@ pub fn chosen(project: &Project) -> Result<Option<Runner>> {
     let known = |name: &str| {
         Runner::ALL.into_iter().find(|runner| runner.name() == name).ok_or_else(|| {
             Error::input(format!("sm.toml: there is no runner `{name}`"))
-                .hint("choose \"vitest\" or \"jest\"")
+                .hint("choose \"vitest\", \"jest\", \"mocha\" or \"node:test\"")
         })
     };
     named.map(known).transpose()
@@ -127,10 +134,21 @@ pub fn chosen(project: &Project) -> Result<Option<Runner>> {
 
 /// Jest's ESM mode, and often its configuration, is named only where it is started.
 fn invocation(package: &Package, runner: Runner) -> Invocation {
-    if runner == Runner::Vitest {
-        return Invocation::default();
-    }
     let mut invocation = package.invocation(runner).unwrap_or_default();
+    // vitest has all its settings in a file, and its flags mostly choose a way to watch or to report.
+    invocation.args.retain(|_| runner != Runner::Vitest);
+    // As a launcher does, go on without a file that is not there.
+    invocation.node_options.retain(|option| {
+        option.strip_prefix("--env-file=").is_none_or(|file| package.folder.join(file).is_file())
+    });
+    if let Some(loaders) = environment::archive_loaders(&package.folder) {
+        let own = invocation
+            .env
+            .remove("NODE_OPTIONS")
+            .or_else(|| std::env::var("NODE_OPTIONS").ok())
+            .unwrap_or_default();
+        invocation.env.insert("NODE_OPTIONS".into(), format!("{loaders} {own}"));
+    }
     let settings = std::fs::read_to_string(package.folder.join(".npmrc")).unwrap_or_default();
     let options = settings
         .lines()

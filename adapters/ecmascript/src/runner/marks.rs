@@ -91,11 +91,16 @@ impl Fillers {
         let all = descendants(tree.root_node(), |_| true);
         let has_class = all.iter().copied().any(is_class) && !component::is_one(path);
         let last = has_class.then(|| Edit::insert(text.len(), format!("\n{NOTHING}")));
+        let names = Vec::from_iter(all.iter().filter_map(|&field| name_keepers(field, text)).flatten());
         let handlers = all.into_iter().filter(|inner| inner.kind() == "catch_clause");
         let empty = handlers
             .filter_map(|handler| handler.child_by_field_name("body"))
             .filter(|body| named_children(*body).is_empty());
-        Self(empty.map(|body| Edit::insert(body.start_byte() + 1, NOTHING)).chain(last).collect())
+        let mut edits = Vec::from_iter(
+            empty.map(|body| Edit::insert(body.start_byte() + 1, NOTHING)).chain(names).chain(last),
+        );
+        edits.sort_by_key(|edit| edit.span);
+        Self(edits)
     }
 
     /// Where a span of the filled text was. A filler itself shrinks to nothing.
@@ -107,4 +112,19 @@ impl Fillers {
         };
         (back(start)..back(end)).into()
     }
+}
+
+/// A function or a class with no name takes that of the field which holds it, and would lose that behind a counter.
+/// So it becomes `({ "save": () => {} })["save"]`.
+fn name_keepers(field: Syntax<'_>, text: &str) -> Option<[Edit; 2]> {
+    let value = field.child_by_field_name("value").filter(|_| field.kind().ends_with("field_definition"))?;
+    let key = field.child_by_field_name("name").or(field.child_by_field_name("property"))?;
+    let has_no_name = (is_function(value) || is_class(value)) && value.child_by_field_name("name").is_none();
+    let name = serde_json::json!(text[key.byte_range()].trim_matches(['"', '\'']));
+    (has_no_name && key.kind() != "computed_property_name").then(|| {
+        [
+            Edit::insert(value.start_byte(), format!("({{ {name}: ")),
+            Edit::insert(value.end_byte(), format!(" }})[{name}]")),
+        ]
+    })
 }

@@ -39,6 +39,9 @@ pub struct Measurement {
     #[serde(flatten)]
     paths: Paths,
     memory: u64,
+    /// Whether nobody has seen which modules were loaded, so that the cache must rest on every file.
+    #[serde(skip)]
+    is_unfollowed: bool,
 }
 
 /// What was done with the project's files.
@@ -113,7 +116,9 @@ impl Measurement {
             .sought
             .extend(self.paths.loaded.iter().filter_map(mock_of).chain(configuration_files(home)));
         self.paths.listed.push(home.folder.join("__mocks__"));
-        self.tools.push(format!("{}@{}", home.runner.name(), home.version));
+        self.tools
+            .extend((!home.version.is_empty()).then(|| format!("{}@{}", home.runner.name(), home.version)));
+        self.is_unfollowed = home.runner.runs_apart();
         Ok(self)
     }
 
@@ -124,6 +129,7 @@ impl Measurement {
         self.unseen = self.unseen.take().or(other.unseen);
         self.tools = Vec::from_iter(BTreeSet::from_iter(self.tools.drain(..).chain(other.tools)));
         self.paths.join(other.paths);
+        self.is_unfollowed |= other.is_unfollowed;
         self.memory = self.memory.max(other.memory);
     }
 
@@ -165,7 +171,9 @@ impl Measurement {
         let Paths { loaded, read, sought, listed } = self.paths;
         Ok(Baseline {
             // A baseline of only some tests would not show the built output again.
-            files_sought: coverage.values().all(|coverage| coverage.unseen.is_none()).then_some(sought),
+            files_sought: (!self.is_unfollowed
+                && coverage.values().all(|coverage| coverage.unseen.is_none()))
+            .then_some(sought),
             folders_listed: listed,
             test_files: not_imported(&texts),
             tests,
@@ -203,6 +211,7 @@ fn configuration_files(home: &Home) -> impl Iterator<Item = PathBuf> {
     let stems = match home.runner {
         Runner::Vitest => ["vitest.config", "vite.config", "vitest.workspace", "vitest.projects", "tsconfig"],
         Runner::Jest => ["jest.config", "babel.config", ".babelrc", "jsconfig", "tsconfig"],
+        Runner::Mocha | Runner::NodeTest => [".mocharc", "babel.config", ".babelrc", "jsconfig", "tsconfig"],
     };
     let names = stems.into_iter().flat_map(|stem| {
         ["ts", "mts", "cts", "js", "mjs", "cjs", "json"].map(|extension| format!("{stem}.{extension}"))

@@ -1,4 +1,4 @@
-//! Runs tests with the project's own vitest or Jest, and Istanbul's instrumenter, through the worker in `worker/`.
+//! Runs tests with the project's own runner, and Istanbul's instrumenter, through the worker in `worker/`.
 
 mod built;
 mod coordinator;
@@ -7,8 +7,10 @@ pub mod environment;
 mod home;
 mod marks;
 mod measurement;
+mod node_test;
 pub mod package;
 mod protocol;
+mod script;
 mod session;
 mod tally;
 pub mod timing;
@@ -22,6 +24,10 @@ macro_rules! embedded {
 
 /// The worker's files, which are built into the adapter.
 const WORKER: &[(&str, &str)] = embedded!(
+    "apart/mocha.cjs"
+    "apart/node-test.cjs"
+    "apart/process.cjs"
+    "apart/runner.cjs"
     "chance.cjs"
     "channel.cjs"
     "compat/hooks.mjs"

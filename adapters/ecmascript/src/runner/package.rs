@@ -1,34 +1,48 @@
 //! What a `package.json`, and the files beside it, say of how a package is tested.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
 use sm_sdk::process::entries;
 
+use super::script::Invocation;
+
 /// The scripts that may run a package's usual tests, the likeliest first.
-const TEST_SCRIPTS: [&str; 7] =
-    ["test", "test:unit", "test:lib", "test:spec", "test:vitest", "test:jest", "jest"];
-/// A command with one of these starts the runner in other packages.
-const LAUNCHERS: [&str; 7] =
-    ["--recursive", "--filter", "--workspaces", "-ws", "workspaces", "lerna", "turbo"];
+const TEST_SCRIPTS: [&str; 11] = [
+    "test",
+    "test:unit",
+    "test:lib",
+    "test:spec",
+    "test:vitest",
+    "test:jest",
+    "jest",
+    "unit",
+    "mocha",
+    "test:mocha",
+    "test:node",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Runner {
     Vitest,
     Jest,
+    Mocha,
+    #[serde(rename = "node:test")]
+    NodeTest,
 }
 
 impl Runner {
-    pub const ALL: [Self; 2] = [Self::Vitest, Self::Jest];
+    pub const ALL: [Self; 4] = [Self::Vitest, Self::Jest, Self::Mocha, Self::NodeTest];
 
-    /// The name of its package and of its command.
+    /// The name of its package or module.
     pub fn name(self) -> &'static str {
         match self {
             Self::Vitest => "vitest",
             Self::Jest => "jest",
+            Self::Mocha => "mocha",
+            Self::NodeTest => "node:test",
         }
     }
 
@@ -36,66 +50,34 @@ impl Runner {
     pub fn command(self) -> &'static str {
         match self {
             Self::Vitest => "vitest run",
-            Self::Jest => "jest",
+            Self::NodeTest => "node --test",
+            _ => self.name(),
         }
     }
-}
 
-/// How a script starts a runner.
-#[derive(Debug, Default, PartialEq)]
-pub struct Invocation {
-    pub env: BTreeMap<String, String>,
-    pub node_options: Vec<String>,
-    pub args: Vec<String>,
-}
-
-impl Invocation {
-    fn find(script: &str, runner: Runner) -> Option<Self> {
-        let expand = |word: &String| {
-            // A variable that is not set is empty, unless it is given a default.
-            let unset = |name: &str| (!word.contains(&format!("{name}:-"))).then(String::new);
-            shellexpand::env_with_context_no_errors(word, |name| {
-                std::env::var(name).ok().or_else(|| unset(name))
-            })
-            .into_owned()
-        };
-        let words =
-            Vec::from_iter(shlex::split(&spaced(script))?.iter().map(expand).filter(|word| !word.is_empty()));
-        let is_runner = |word: &String| Path::new(word).file_stem().is_some_and(|name| name == runner.name());
-        let mut env = BTreeMap::new();
-        for command in words.split(|word| matches!(&**word, "&" | ";" | "|" | ">")) {
-            let place = command.iter().position(is_runner);
-            let (before, after) = command.split_at(place.unwrap_or(command.len()));
-            let mut around_node = before.splitn(2, |word| word == "node");
-            let launch = around_node.next().unwrap_or_default();
-            if place.is_some() || launch.first().is_some_and(|word| word == "export") {
-                let variables = launch
-                    .iter()
-                    .filter(|word| !word.starts_with('-'))
-                    .filter_map(|word| word.split_once('='));
-                env.extend(variables.map(|(name, value)| (name.to_owned(), value.trim().to_owned())));
-            }
-            if place.is_some() && !launch.iter().any(|word| word == "-r" || LAUNCHERS.contains(&&**word)) {
-                let node_options = around_node.next().unwrap_or_default().to_vec();
-                return Some(Self { env, node_options, args: after[1..].to_vec() });
-            }
+    pub fn oldest_major(self) -> u32 {
+        match self {
+            Self::Vitest => 2,
+            Self::Jest => 29,
+            Self::Mocha => 10,
+            Self::NodeTest => 0,
         }
-        None
     }
-}
 
-/// `script` with blanks around each unquoted sign that ends a command.
-fn spaced(script: &str) -> String {
-    let mut quote = None;
-    let space = |letter: char| {
-        quote = match (quote, letter) {
-            (None, '"' | '\'') => Some(letter),
-            (Some(open), _) if open == letter => None,
-            _ => quote,
-        };
-        if quote.is_none() && "&;|>".contains(letter) { format!(" {letter} ") } else { letter.into() }
-    };
-    script.replace(" 2>", " >").chars().map(space).collect()
+    /// The words of a script that start it.
+    pub fn words(self) -> &'static [&'static str] {
+        match self {
+            Self::Vitest => &["vitest"],
+            Self::Jest => &["jest"],
+            Self::Mocha => &["mocha", "_mocha", "ts-mocha"],
+            Self::NodeTest => &["--test"],
+        }
+    }
+
+    /// Whether each of its runs has a process of its own, which finds the mutant in the sandbox's file.
+    pub fn runs_apart(self) -> bool {
+        matches!(self, Self::Mocha | Self::NodeTest)
+    }
 }
 
 pub struct Package {
@@ -126,6 +108,8 @@ impl Package {
         let start = match runner {
             Runner::Vitest => "vitest.",
             Runner::Jest => "jest.config.",
+            Runner::Mocha => ".mocharc",
+            Runner::NodeTest => return Vec::new(),
         };
         let is_one =
             |file: &PathBuf| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start));
@@ -144,32 +128,21 @@ impl Package {
     pub fn has_script_for(&self, runner: Runner) -> bool {
         let mut scripts = self.manifest["scripts"].as_object().into_iter().flatten();
         scripts.any(|(name, script)| {
-            name.starts_with("test")
+            (name.starts_with("test") || TEST_SCRIPTS.contains(&&**name))
                 && script.as_str().is_some_and(|script| Invocation::find(script, runner).is_some())
         })
     }
 
-    /// The runner that it shows signs of. With signs of both, that is vitest.
+    /// The runner that it shows signs of. With signs of vitest and of Jest, that is vitest. Mocha and node:test come
+    /// first if its test script starts them.
     pub fn runner(&self) -> Option<Runner> {
         let is_set_up =
             |&runner: &Runner| self.depends_on(runner.name()) || !self.configuration(runner).is_empty();
         let is_invoked = |&runner: &Runner| self.has_script_for(runner);
-        Runner::ALL.into_iter().find(is_set_up).or_else(|| Runner::ALL.into_iter().find(is_invoked))
+        let is_usual = |&runner: &Runner| self.invocation(runner).is_some();
+        let usual = Runner::ALL.into_iter().find(is_usual).filter(|runner| runner.runs_apart());
+        usual
+            .or_else(|| Runner::ALL.into_iter().find(is_set_up))
+            .or_else(|| Runner::ALL.into_iter().find(is_invoked))
     }
-}
-
-#[test]
-fn a_script_gives_jest_its_variables_and_its_flags() {
-    let find = |script| Invocation::find(script, Runner::Jest);
-    assert_eq!([find("eslint . && run-s test:jest"), find("pnpm -r exec jest")], [None, None]);
-    assert_eq!(
-        find(
-            "export A=${SM_UNSET:-1}; tsc&&cross-env B=\"$SM_UNSET 2 3\" node -r ./env.js node_modules/jest/bin/jest.js -c unit.js $SM_UNSET && rm x"
-        ),
-        Some(Invocation {
-            env: [("A".into(), "1".into()), ("B".into(), "2 3".into())].into(),
-            node_options: vec!["-r".into(), "./env.js".into()],
-            args: vec!["-c".into(), "unit.js".into()],
-        })
-    );
 }

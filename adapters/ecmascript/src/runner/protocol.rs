@@ -28,6 +28,8 @@ pub struct Settings<'a> {
     pub major: u32,
     pub tests: Vec<PathBuf>,
     pub args: Vec<String>,
+    pub node_options: Vec<String>,
+    pub files: Vec<PathBuf>,
     pub skip: &'a [String],
     pub sealed: Vec<PathBuf>,
     pub candidates: BTreeMap<PathBuf, &'a str>,

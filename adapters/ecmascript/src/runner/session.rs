@@ -158,8 +158,9 @@ impl NodeSession {
 
     fn run_part(&mut self, Part { home, files }: Part, run: &Run) -> Result<RunReport> {
         let is_warm = run.start == Start::Warm;
-        let is_jest = self.coordinators.homes[home].runner == Runner::Jest;
-        let may_stay = files.as_deref().filter(|_| is_warm && !is_jest);
+        let runner = self.coordinators.homes[home].runner;
+        let (is_jest, may_stay) =
+            (runner == Runner::Jest, files.as_deref().filter(|_| is_warm && runner == Runner::Vitest));
         let obstacle = may_stay.map(|files| self.obstacle(home, files, run)).transpose()?.flatten();
         let stays = may_stay.is_some() && obstacle.is_none();
         let counting = run.counts_loop.as_deref().map(serde_json::from_str::<Overlay>).transpose()?;

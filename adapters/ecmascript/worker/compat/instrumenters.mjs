@@ -14,9 +14,23 @@ const OPTIONS = { esModules: true, compact: false, produceSourceMap: false, pres
  * @returns {string | undefined} The package's real folder.
  */
 function findPackage(name, from) {
+  if (from && process.versions.pnp) return findInArchive(name, from);
   const folders = from ? (createRequire(join(from, "index.js")).resolve.paths(name) ?? []) : [];
   const folder = folders.map((modules) => join(modules, name)).find((one) => fs.existsSync(join(one, "package.json")));
   return folder && fs.realpathSync(folder);
+}
+
+/**
+ * Under Yarn's Plug'n'Play, a package is found only from one that depends on it.
+ * @param {string} name
+ * @param {string} from
+ */
+function findInArchive(name, from) {
+  try {
+    return dirname(createRequire(join(from, "index.js")).resolve(`${name}/package.json`));
+  } catch {
+    return undefined;
+  }
 }
 
 /**
@@ -58,7 +72,7 @@ export function findInstrumenter({ homes, tools }) {
         return createInstrumenter(OPTIONS);
       }
       if (name !== PROVIDER) {
-        const { createInstrumenter } = await load(createRequire(join(dirname(folder), "index.js")).resolve(name));
+        const { createInstrumenter } = createRequire(import.meta.url)(folder);
         return createInstrumenter({ ...OPTIONS, parserPlugins });
       }
       // This provider has the instrumenter bundled, and makes one when it is initialised.

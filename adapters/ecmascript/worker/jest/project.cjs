@@ -72,9 +72,9 @@ class Jest {
       if (name) this.files.push({ ...name, spec, sharesModules: false });
     }
     this.importsSetUp = session.hasSetUp;
-    const isInBand = settings.args.some((flag) => /^(-i|--runInBand)$/.test(flag));
-    this.isSerial = this.importsSetUp || isInBand;
-    if (isInBand) this.warnings.push("the tests are run with --runInBand, so mutants take turns too, unless each worker has its own database");
+    this.isOrdered = session.isOrdered;
+    this.isSerial = this.importsSetUp || session.hasOneWorker;
+    if (session.hasOneWorker) this.warnings.push("the tests are run with --runInBand or one worker, so mutants take turns too, unless each worker has its own database");
   }
 
   /**

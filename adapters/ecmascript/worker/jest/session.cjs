@@ -12,6 +12,10 @@ const OVERRIDES = {
   watchman: false,
   onlyChanged: false,
   onlyFailures: false,
+  changedSince: undefined,
+  lastCommit: false,
+  changedFilesWithAncestor: false,
+  shard: undefined,
   coverage: false,
   collectCoverage: false,
   json: false,
@@ -44,6 +48,21 @@ function requireOf(jest, ...chain) {
 }
 
 /**
+ * The project's own sequencer, and whether it asks for one worker. Jest does not say so once it has been told otherwise.
+ * @param {string} jest
+ * @param {any} parsed Its command line.
+ */
+async function ownWays(jest, parsed) {
+  const reading = requireOf(jest, "@jest/core", "jest-config").readInitialOptions?.(parsed.config);
+  // Jest itself is about to read the settings, and to say what is wrong with them.
+  const { config = {} } = (await reading?.catch(() => {})) ?? {};
+  const named = (parsed.testSequencer ?? config.testSequencer)?.replace("<rootDir>", config.rootDir);
+  const file = named && createRequire(join(config.rootDir ?? process.cwd(), "package.json")).resolve(named);
+  const exported = file && (await import(file)).default;
+  return { Own: exported?.default ?? exported, hasOneWorker: parsed.runInBand || Number(parsed.maxWorkers ?? config.maxWorkers) === 1 };
+}
+
+/**
  * Starts Jest, and holds it once it has found the tests.
  * @param {import("../protocol.js").Settings} settings
  */
@@ -68,18 +87,22 @@ async function startJest({ runnerFolder, args, scratch, work, cache }) {
     }
   }
   const runner = asModule(work, Holder);
+  const { yargsOptions } = requireOf(runnerFolder, "jest-cli");
+  const parsed = requireOf(runnerFolder, "jest-cli", "yargs")(args).options(yargsOptions).parseSync();
+  const { Own, hasOneWorker } = await ownWays(runnerFolder, parsed);
   let hasSetUp = false;
   class Sequencer {
     /** @param {any} options */
     constructor(options) {
       hasSetUp = Boolean(options?.globalConfig.globalSetup);
+      this.projects = Own && new Own(options);
     }
 
     cacheResults() {}
 
     /** @param {any[]} tests */
     async sort(tests) {
-      listed.resolve(tests);
+      listed.resolve(this.projects ? await this.projects.sort(tests) : tests);
       /** @type {any[]} */
       const wanted = await mayGoOn.promise;
       const held = (/** @type {any} */ { config, ...context }) => ({
@@ -89,8 +112,6 @@ async function startJest({ runnerFolder, args, scratch, work, cache }) {
       return wanted.map((test) => ({ ...test, context: held(test.context) }));
     }
   }
-  const { yargsOptions } = requireOf(runnerFolder, "jest-cli");
-  const parsed = requireOf(runnerFolder, "jest-cli", "yargs")(args).options(yargsOptions).parseSync();
   const argv = {
     ...Object.fromEntries(Object.entries(parsed).filter(([name]) => !name.includes("-"))),
     ...OVERRIDES,
@@ -110,6 +131,8 @@ async function startJest({ runnerFolder, args, scratch, work, cache }) {
   const tests = await Promise.race([listed.promise, ended.then(() => [])]);
   return {
     tests,
+    hasOneWorker,
+    isOrdered: Boolean(Own),
     hasSetUp: hasSetUp || tests.some((test) => test.context.config.globalSetup),
     /**
      * Runs the global set-up that some of the tests need.

@@ -4,6 +4,7 @@
 const fs = require("node:fs");
 const Module = require("node:module");
 const { fileURLToPath, pathToFileURL } = require("node:url");
+const { LOADED, append } = require("./notes.cjs");
 const { isProjects, servedPlace, servedText } = require("./served.cjs");
 
 const { readFileSync } = fs;
@@ -94,13 +95,32 @@ function serveToRequire(listener) {
 }
 
 /**
+ * What a module hook gives for `url`, if the next one has given `loaded`.
+ * @param {string} url
+ * @param {any} loaded
+ * @param {string} notes
+ */
+function withServedSource(url, loaded, notes) {
+  const file = url.startsWith("file:") ? fileURLToPath(url) : "";
+  // With no source, it is left to `require`.
+  if (!isProjects(file) || !loaded.source) return loaded;
+  append(notes, LOADED + file);
+  return { ...loaded, source: servedText(file) ?? loaded.source };
+}
+
+/**
  * This starts a thread, so it is put off until there is some sign that it is needed.
  * @param {string} notes The file that hears of each of the project's modules that is imported.
  */
 function serveToImport(notes) {
   if (servesImport) return;
   servesImport = true;
-  Module.register?.("./hooks.mjs", pathToFileURL(__filename), { data: notes });
+  // From Node 26 on, hooks in a thread of their own draw a warning, which a test could read.
+  if (parseInt(process.versions.node) < 26) return Module.register?.("./hooks.mjs", pathToFileURL(__filename), { data: notes });
+  /** @type {any} */ (Module).registerHooks({
+    load: (/** @type {string} */ url, /** @type {unknown} */ context, /** @type {Function} */ next) =>
+      withServedSource(url, next(url, context), notes),
+  });
 }
 
-module.exports = { serveToImport, serveToRequire };
+module.exports = { serveToImport, serveToRequire, withServedSource };

@@ -70,6 +70,11 @@ export class Project {
     project = new Project(vitest, settings);
     const isSharing = (/** @type {any} */ one) => compat.sharesModules(one.config, vitest.config, settings.major);
     project.#sharing = new Set(vitest.projects.filter(isSharing));
+    for (const { config } of [vitest, ...vitest.projects]) {
+      const { singleFork, singleThread } = config.poolOptions?.[config.pool] ?? {};
+      if (!(singleFork || singleThread || Number(config.maxWorkers) === 1)) continue;
+      for (const one of [config, vitest.config]) Object.assign(one, { fileParallelism: false, maxWorkers: 1, minWorkers: 1 });
+    }
     compat.setIsolation(vitest.config, true, settings.major);
     for (const [index, one] of vitest.projects.entries()) project.#adjust(one, index);
     await project.#calls.start();

@@ -13,7 +13,6 @@ _OFF: dict[str, object] = {
     "distload": False,
     "tx": [],
     "looponfail": False,
-    "forked": False,
     # Shuffling, and choosing tests by earlier runs.
     "randomly_reorganize": False,
     "random_order_enabled": False,

@@ -2,7 +2,7 @@
 
 use crate::project::tree;
 
-const TEST_FOLDERS: [&str; 2] = ["test", "tests"];
+pub const TEST_FOLDERS: [&str; 2] = ["test", "tests"];
 /// A path with one of these words may be a test under some runner's settings.
 const TEST_WORDS: [&str; 4] = ["test", "tests", "spec", "specs"];
 

@@ -283,7 +283,8 @@ impl Resolver<'_> {
     /// The outermost folder around `path` that its language marks as a project, such as `web` in a mixed
     /// repository, provided that the tests are there too.
     fn project_folder(&self, adapter: &Adapter, path: &str, settings: &Settings, tests: &[String]) -> String {
-        let is_marked = |folder: &&Path| self.is_marked(adapter, folder);
+        let is_marked =
+            |folder: &&Path| self.is_marked(adapter, folder) && !self.only_gathers(adapter, folder);
         let outermost = Path::new(path).ancestors().skip(1).filter(is_marked).last().and_then(Path::to_str);
         let has_tests =
             |folder: &&str| tests.is_empty() || tests.iter().any(|test| tree::is_inside(test, folder));
@@ -292,6 +293,16 @@ impl Resolver<'_> {
 
     fn is_marked(&self, adapter: &Adapter, folder: &Path) -> bool {
         adapter.description.root_markers.iter().any(|marker| self.root.join(folder).join(marker).exists())
+    }
+
+    fn only_gathers(&self, adapter: &Adapter, folder: &Path) -> bool {
+        let folder = self.root.join(folder);
+        let fits = |[name, held, lacked]: &[String; 3]| {
+            std::fs::read_to_string(folder.join(name))
+                .is_ok_and(|text| text.contains(held) && !text.contains(lacked))
+        };
+        adapter.description.workspace_markers.iter().any(fits)
+            && !parted::TEST_FOLDERS.iter().any(|name| folder.join(name).is_dir())
     }
 
     fn holds_tests_for(&self, adapter: &Adapter, test: &str, prefix: &str) -> bool {

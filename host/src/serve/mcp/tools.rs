@@ -60,7 +60,7 @@ struct Engine<More> {
     cwd: Option<PathBuf>,
     /// By default, each file's extension tells.
     language: Option<String>,
-    /// A rubric's version, or the path of a rubric file. 3 is the strongest. By default, that of sm.toml, or else 2.
+    /// A rubric's version, or the path of a rubric file. 4 is the strongest. By default, that of sm.toml, or else 2.
     rubric: Option<RubricChoice>,
     #[serde(flatten)]
     more: More,

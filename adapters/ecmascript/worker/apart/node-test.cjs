@@ -1,0 +1,73 @@
+// Node requires this before one file of node:test's, and then takes it for the reporter.
+"use strict";
+
+const { isMainThread } = require("node:worker_threads");
+const { allTasks, indexPath, lineage } = require("../results.cjs");
+const { Run, takeOrder } = require("./process.cjs");
+
+const order = isMainThread ? takeOrder() : undefined;
+/** The name of each test that has begun, at the number by which its marks know it. @type {string[]} */
+const begun = [];
+const run = order && new Run(order, giveMarksToTests);
+
+/** Results come later than the tests run, so the two are paired by name at the end. */
+function giveMarksToTests() {
+  const tests = allTasks(run?.root).filter((task) => !task.tasks);
+  const paths = begun.map((name) => {
+    const place = tests.findIndex((test) => test.name === name);
+    return place < 0 ? null : indexPath(tests.splice(place, 1)[0]);
+  });
+  for (const stretch of run?.harness.run.stretches ?? []) stretch.test &&= paths[stretch.test[0]];
+}
+
+/** @param {import("../harness.cjs").Harness} harness */
+function hearTests(harness) {
+  const { afterEach, beforeEach } = require("node:test");
+  const [suite, tasks] = [{ tasks: /** @type {object[]} */ ([]) }, new WeakMap()];
+  beforeEach((test) => {
+    if (tasks.has(test)) return;
+    tasks.set(test, (suite.tasks[begun.push(test.name) - 1] = { suite }));
+    harness.beginTest(tasks.get(test));
+  });
+  afterEach((test) => {
+    if (harness.endTest(tasks.get(test) ?? { suite }) || !run) return;
+    // It has only told the mutant by its text.
+    run.more.isForgiven = true;
+  });
+}
+
+/**
+ * @param {any} task
+ * @param {any} event
+ * @param {Run} own
+ */
+function noteResult(task, { type, data }, { harness, more }) {
+  const error = data.details.error?.cause ?? data.details.error;
+  const isLeftOut = lineage(task).some((one) => harness.run.assignment.skip.includes(harness.idOf(one)));
+  if (data.details.type === "suite") task.tasks ??= [];
+  if (data.skip || data.todo || isLeftOut) task.mode = "skip";
+  else if (type === "test:pass") task.result = { state: "pass", duration: data.details.duration_ms };
+  else if (data.details.error?.failureType !== "subtestsFailed" && !harness.run.hasReadSource) {
+    task.result = { state: "fail", errors: [{ name: error?.name, message: error?.message ?? error, stack: error?.stack }] };
+    if (!task.tasks) harness.run.failedTest ??= indexPath(task);
+  }
+  more.isForgiven ||= isLeftOut && type === "test:fail";
+}
+
+/** @param {AsyncIterable<any>} events */
+async function* report(events) {
+  /** The task that has last started at each depth. */
+  const open = [run?.root];
+  for await (const event of events) {
+    const { name, nesting, line } = event.data ?? {};
+    if (event.type === "test:start") {
+      open[nesting + 1] = { name, suite: open[nesting], location: { line } };
+      (open[nesting].tasks ??= []).push(open[nesting + 1]);
+    } else if (run && /^test:(pass|fail)$/.test(event.type)) noteResult(open[nesting + 1], event, run);
+  }
+  run?.harness.run.sealed?.collected(run.root, false, false);
+  yield "";
+}
+
+module.exports = report;
+if (run) queueMicrotask(() => hearTests(run.harness));

@@ -1,0 +1,63 @@
+// What the process that runs Mocha's or node:test's files does under either. `runner.cjs` has started it.
+"use strict";
+
+const { readFileSync } = require("node:fs");
+const { Harness } = require("../harness.cjs");
+const { append } = require("../outside/notes.cjs");
+const { firstError } = require("../results.cjs");
+
+// Tests may replace these.
+const { stringify } = JSON;
+const { exit } = process;
+const { setTimeout } = require("node:timers");
+
+/** How long the hooks get to tear down, once the run is told to stop. */
+const TEARDOWN_MILLISECONDS = 2000;
+
+/**
+ * @typedef {object} Order
+ * @property {import("../protocol.js").FileAssignment} assignment
+ * @property {import("../protocol.js").TestFile[]} files
+ * @property {string} notes
+ * @property {string} runnerFolder
+ */
+
+/** @returns {Order | undefined} Nothing in a process or a thread that a test has started. */
+function takeOrder() {
+  const file = process.env.SM_ORDER;
+  delete process.env.SM_ORDER;
+  return file ? JSON.parse(readFileSync(file, "utf8")) : undefined;
+}
+
+class Run {
+  /** Its tests, in the form that `results.cjs` reads. @type {any} */
+  root = { tasks: [] };
+  /** What else the report says. @type {{failedFile?: string, isForgiven?: boolean}} */
+  more = {};
+  #notes;
+
+  /**
+   * @param {Order} order
+   * @param {() => void} beforeReport
+   */
+  constructor({ assignment, notes }, beforeReport = () => {}) {
+    this.#notes = notes;
+    this.harness = new Harness({ ...assignment, isApart: true });
+    this.harness.prepare(globalThis);
+    this.harness.beginFile(assignment);
+    process.on("SIGXCPU", () => setTimeout(() => exit(1), TEARDOWN_MILLISECONDS).unref());
+    process.on("exit", () => {
+      beforeReport();
+      const report = this.harness.endFile(this.root);
+      this.harness.release();
+      this.tell({ ...report, ...this.more, error: firstError(this.root) });
+    });
+  }
+
+  /** @param {object} message */
+  tell(message) {
+    this.harness.aside(() => append(this.#notes, stringify(message)));
+  }
+}
+
+module.exports = { Run, takeOrder };
