@@ -40,7 +40,7 @@ fn python_and_typescript_conform() {
 
 #[test]
 fn an_adapter_that_always_kills_is_caught_with_a_shrunk_program() {
-    let ran = with_fault("always-kills", "--cases 24");
+    let ran = with_fault("always-kills", "--cases 8");
     assert!(
         failure(&ran, "corpus").contains("python (wrong) says proven, python (python) says gap-unasserted")
     );

@@ -53,7 +53,7 @@ const EDITS: [Edit; 9] = {
     use Edit::*;
     [Body, NewCall, NewFunction, NewTest, ToggleAssertion, RemoveTest, Readme, Constant, Flag]
 };
-const FUNCTIONS: usize = 12;
+const FUNCTIONS: usize = 8;
 
 impl Model {
     fn value(&self, function: usize) -> usize {

@@ -12,12 +12,12 @@ fn project() -> Project {
 }
 
 #[test]
-fn the_default_points_to_version_3_and_init_chooses_it() {
+fn the_default_points_to_the_newest_version_and_init_chooses_it() {
     let project = project();
-    project.sm("map --fail-on-gap").exits(0).prints("--rubric 3");
-    assert!(!project.sm("map --rubric 2").exits(0).stdout.contains("--rubric 3"));
+    project.sm("map --fail-on-gap").exits(0).prints("--rubric 4");
+    assert!(!project.sm("map --rubric 2").exits(0).stdout.contains("--rubric 4"));
     project.sm("init").exits(0);
-    assert_eq!(project.sm("map --json --fail-on-gap").exits(1).json()["rubric_version"], 3);
+    assert_eq!(project.sm("map --json --fail-on-gap").exits(1).json()["rubric_version"], 4);
 }
 
 #[test]

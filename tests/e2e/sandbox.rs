@@ -216,8 +216,8 @@ fn an_error_that_only_the_sandbox_causes_kills_nothing_and_spoils_no_later_run()
         def note(strict):\n    try:\n        open(os.environ['LOG'], 'w')\n    except OSError:\n        if strict == 1:\n            raise\n\
         def wipe(sure):\n    if sure == 1:\n        shutil.rmtree(os.getcwd())\n\
         def add(a, b):\n    return a + b\n";
-    let test = "import calc\ndef test_note():\n    calc.note(0)\ndef test_wipe():\n    calc.wipe(0)\n\
-        def test_add():\n    open('calc.py')\n    assert calc.add(1, 2) == 3\n";
+    let test = "import calc\ndef test_add():\n    open('calc.py')\n    assert calc.add(1, 2) == 3\n\
+        def test_note():\n    calc.note(0)\ndef test_wipe():\n    calc.wipe(0)\n";
     let project = Project::new(&[("calc.py", calc), ("test_calc.py", test)]);
     let log = tools::folder().join("refused.log");
     let cells = Ran::of(project.sm_command("map --json --jobs 1").env("LOG", &log)).exits(0).cells();

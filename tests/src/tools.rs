@@ -42,6 +42,10 @@ fn environment(interpreter: &str, name: &str, packages: &str) -> PathBuf {
         Ran::of(Command::new(interpreter).args(["-m", "venv"]).arg(folder)).exits(0);
         Ran::of(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(packages.split(' ')))
             .exits(0);
+        // pytest keeps its plugins' bytecode, which no sandbox could write.
+        let mut warming = Command::new(folder.join("bin/python"));
+        warming.args(["-m", "pytest", "--help"]).env_remove("PYTHONDONTWRITEBYTECODE").current_dir(folder);
+        Ran::of(&mut warming);
     })
 }
 
@@ -79,6 +83,7 @@ pub fn packages(name: &str) -> PathBuf {
     };
     let packages = match name {
         "jest29" | "jest30" => jest(&name["jest".len()..]),
+        "mocha" => "mocha@11".into(),
         "vitest-2.0" => "vitest@2.0.5 @vitest/coverage-istanbul@2.0.5 preact@10 happy-dom@20".into(),
         "frameworks" => "vitest@4 @vitest/coverage-istanbul@4 vite@7 jsdom@26 react@19 react-dom@19 @testing-library/react@16 \
             @testing-library/dom@10 vue@3 @vitejs/plugin-vue@6 svelte@5 @sveltejs/vite-plugin-svelte@6 jest@30"

@@ -18,7 +18,8 @@ fn has_fault(name: &str) -> bool {
 
 impl Adapter for Wrong {
     fn describe(&self) -> Description {
-        Description { name: "wrong".into(), ..Python.describe() }
+        let operators = operators::VERSION_2.map(String::from).into();
+        Description { name: "wrong".into(), operators, ..Python.describe() }
     }
 
     fn parse(&self, request: &ParseRequest) -> Result<Module> {

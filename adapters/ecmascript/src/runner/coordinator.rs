@@ -77,10 +77,16 @@ impl Coordinators {
         let _ = std::fs::remove_dir_all(&work);
         std::fs::create_dir(&work)?;
         // The runner that is written there imports `vitest` by name.
-        let packages = home.runner_folder.parent().unwrap_or(&home.runner_folder);
-        std::os::unix::fs::symlink(packages, work.join("node_modules"))?;
+        if let Some(packages) = home.runner_folder.parent() {
+            std::os::unix::fs::symlink(packages, work.join("node_modules"))?;
+        }
         let mut command = project.command(environment::node(project)?);
         command.envs(&home.invocation.env).envs(&project.env).current_dir(&home.folder);
+        if let Some(loaders) = environment::archive_loaders(&home.folder) {
+            let own = project.env.get("NODE_OPTIONS").or(home.invocation.env.get("NODE_OPTIONS")).cloned();
+            let own = own.or_else(|| std::env::var("NODE_OPTIONS").ok()).unwrap_or_default();
+            command.env("NODE_OPTIONS", format!("--require {:?} {loaders} {own}", scratch.join("archives.cjs")));
+        }
         let (own_options, args) =
             (&home.invocation.node_options, [&home.invocation.args[..], &project.runner_args].concat());
         let (node_options, files) = match home.runner {

@@ -48,8 +48,9 @@ pub fn archive_loaders(folder: &Path) -> Option<String> {
 /// The version of `runner` among such packages, and its folder in an archive.
 pub fn in_archive(project: &Project, folder: &Path, runner: Runner) -> Option<(String, PathBuf)> {
     let mut command = project.command(node(project).ok()?);
-    command.current_dir(folder).arg("--require").arg(archive_top(folder)?.join(".pnp.cjs"));
-    command.args(["--eval", include_str!("../../worker/locate.cjs"), runner.name()]);
+    let script = concat!(include_str!("../../worker/archives.cjs"), include_str!("../../worker/locate.cjs"));
+    command.current_dir(folder).args(["--eval", script, runner.name()]);
+    command.arg(archive_top(folder)?.join(".pnp.cjs"));
     let finished = process::run(command, &Limits::wall(Some(60.0)), &Cancel::default()).ok()?;
     serde_json::from_str(finished.output.lines().last()?).ok()
 }

@@ -141,14 +141,6 @@ fn invocation(package: &Package, runner: Runner) -> Invocation {
     invocation.node_options.retain(|option| {
         option.strip_prefix("--env-file=").is_none_or(|file| package.folder.join(file).is_file())
     });
-    if let Some(loaders) = environment::archive_loaders(&package.folder) {
-        let own = invocation
-            .env
-            .remove("NODE_OPTIONS")
-            .or_else(|| std::env::var("NODE_OPTIONS").ok())
-            .unwrap_or_default();
-        invocation.env.insert("NODE_OPTIONS".into(), format!("{loaders} {own}"));
-    }
     let settings = std::fs::read_to_string(package.folder.join(".npmrc")).unwrap_or_default();
     let options = settings
         .lines()

@@ -28,6 +28,7 @@ const WORKER: &[(&str, &str)] = embedded!(
     "apart/node-test.cjs"
     "apart/process.cjs"
     "apart/runner.cjs"
+    "archives.cjs"
     "chance.cjs"
     "channel.cjs"
     "compat/hooks.mjs"

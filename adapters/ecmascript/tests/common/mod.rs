@@ -33,3 +33,13 @@ pub fn mutants_of(version: u32, body: &str, is_wanted: impl Fn(&str) -> bool) ->
     }
     bodies
 }
+
+/// What `operator` makes of a whole file under version 4. Every mutant must parse.
+#[allow(dead_code, reason = "each test program uses its own part of this")]
+pub fn declared_mutants(source: &str, operator: &str) -> Vec<String> {
+    let module = parse_under(4, source);
+    let mutants = module.sites.iter().filter(|site| site.operator == operator).flat_map(|site| &site.mutants);
+    let texts = Vec::from_iter(mutants.map(|mutant| Edit::apply(&mutant.edits, &module.text).unwrap()));
+    texts.iter().for_each(|text| assert_eq!(parse_under(4, text).syntax_error, None, "{text}"));
+    texts
+}

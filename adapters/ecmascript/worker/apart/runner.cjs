@@ -93,7 +93,10 @@ class Apart {
       }
     };
     const looking = setInterval(listen, LOOK_MILLISECONDS);
+    const passOn = () => child.kill("SIGXCPU");
+    process.on("SIGXCPU", passOn);
     const [code] = await once(child, "exit");
+    process.off("SIGXCPU", passOn);
     clearInterval(looking);
     listen();
     return { said, code, printed: fs.readFileSync(output, "utf8").slice(-2000).trim() };

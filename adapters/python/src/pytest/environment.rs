@@ -19,8 +19,10 @@ pub fn interpreter(project: &Project) -> Result<PathBuf> {
         });
     }
     let active = std::env::var_os("VIRTUAL_ENV").map(PathBuf::from);
-    let in_repository = |folder: &&Path| folder.join(".git").exists();
-    let top = project.checkout().ancestors().find(in_repository).unwrap_or(project.checkout());
+    let is_top = |folder: &&Path| folder.join(".git").exists();
+    let is_workspace = |folder: &&Path| folder.join("uv.lock").exists();
+    let above = || project.checkout().ancestors();
+    let top = above().find(is_top).or_else(|| above().find(is_workspace)).unwrap_or(project.checkout());
     let nearby = project.checkout().ancestors().take_while(|folder| folder.starts_with(top));
     let environments = active.into_iter().chain(nearby.map(|folder| folder.join(".venv")));
     let mut pythons = environments.map(|folder| folder.join("bin/python"));

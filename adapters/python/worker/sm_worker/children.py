@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .baseline.lines import Lines
+    from .baseline.lines import Lines, Recorder
     from .protocol import LoaderSettings
 
 _IMPORT = builtins.__import__
@@ -162,7 +162,7 @@ def enter() -> None:
     _run_script_through(loader)
 
 
-def _unnoticed(work: Callable[[], None]) -> None:
+def _unnoticed(work: Callable[[], object]) -> None:
     """A test may start a process just to see what it imports, so coverage.py's imports must not show."""
     before, theirs = set(sys.modules), builtins.__import__
     builtins.__import__ = _IMPORT
@@ -205,7 +205,7 @@ def _spanning(lines: Lines) -> Lines:
     return {file: {f"{first}-{last}": ran for first, ran in contexts.items()} for file, contexts in lines.items()}
 
 
-def record_until_exit(loader: Loader, fallback: str, context: str) -> None:
+def record_until_exit(loader: Loader, fallback: str, context: str) -> Recorder:
     import atexit
     import signal
     import threading
@@ -236,3 +236,4 @@ def record_until_exit(loader: Loader, fallback: str, context: str) -> None:
     real_os._exit = save_and_leave  # type: ignore[assignment]
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         signal.signal(signal.SIGTERM, save_and_die)
+    return recorder

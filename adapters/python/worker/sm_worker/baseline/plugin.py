@@ -57,7 +57,8 @@ class Baseline:
 
         def on_fork() -> None:
             if self._recorder:
-                children.record_until_exit(self._loader, self._fallback, self._recorder.context)
+                # Under pytest-forked, the test's phases go on in the child.
+                self._recorder = children.record_until_exit(self._loader, self._fallback, self._recorder.context)
 
         hooks.on_read, hooks.on_activity = on_read, self._on_activity
         os.register_at_fork(after_in_child=on_fork)

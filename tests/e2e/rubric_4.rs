@@ -1,0 +1,48 @@
+//! Rubric 4: declarations, and what makes a gap quick to act on.
+
+use sm_tests::{Project, tools};
+
+use crate::harness::{Sm, scenarios};
+
+scenarios! {
+    "rubric-4":
+        brief_hides_a_survivor class_and_field_decorators ratchet_is_silent_on_unmeasured_code stub_for_a_quoted_key;
+    and
+        guard_also_covers_none hook_dependencies jsx_attribute optional_chain_behind_its_guard route_dependency
+}
+
+#[test]
+fn the_tests_that_are_new_in_the_working_tree_are_judged() {
+    let tests = "from app import is_adult\n\ndef test_runs():\n    is_adult(30)\n";
+    let project = Project::new(&[("app.py", "def is_adult(age):\n    return age >= 18\n"), ("test_app.py", tests)]);
+    project.write("sm.toml", "rubric = 4");
+    project.commit();
+    project.sm("verify").exits(2).says("no test is new");
+    let half = format!("{tests}\ndef test_edge():\n    assert not is_adult(17)\n    assert is_adult(19)\n");
+    project.write("test_app.py", &half);
+    project.sm("verify").exits(1).prints("test_edge");
+    project.write("test_app.py", half + "    assert is_adult(18)\n");
+    project.sm("verify").exits(0).prints("accepted");
+}
+
+#[test]
+fn a_survivor_that_the_type_checker_rejects_is_no_gap() {
+    let app = "def size(text: str) -> int:\n    count: int = int(text)\n    return count\n";
+    let tests = "from app import size\n\ndef test_size():\n    size('3')\n";
+    let mut project = Project::new(&[("app.py", app), ("test_app.py", tests), ("sm.toml", "rubric = 4")]);
+    project.python = Some(tools::python("mypy", "pytest coverage mypy==1.18.*"));
+    assert_eq!(project.sm("map --json").exits(0).cells()["size/behavioral"], "gap-unasserted");
+    project.write("mypy.ini", "[mypy]\n");
+    let cells = project.sm("map --json").exits(0).cells();
+    assert_eq!([&cells["size/functional"], &cells["size/behavioral"]], ["gap-unasserted", "n/a"]);
+}
+
+#[test]
+fn a_cell_that_only_crashes_prove_is_marked() {
+    let app = "def box(store):\n    store['n'] = 1\n";
+    let tests = "from app import box\n\ndef test_box():\n    store = {}\n    box(store)\n    store['n']\n";
+    let project = Project::new(&[("app.py", app), ("test_app.py", tests), ("sm.toml", "rubric = 4")]);
+    project.sm("map").exits(0).prints("crash");
+    project.edit("test_app.py", "    store['n']", "    assert store == {'n': 1}");
+    assert!(!project.sm("map").exits(0).stdout.contains("crash"));
+}
