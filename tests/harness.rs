@@ -35,7 +35,10 @@ impl Sm for Project {
         let mut command = self.command(env!("CARGO_BIN_EXE_sm"));
         command.args(words(line)).env(
             "SM_ADAPTER_PATH",
-            std::env::join_paths(["sm_adapter_python", "sm_adapter_ecmascript"].map(library)).unwrap(),
+            std::env::join_paths(
+                ["sm_adapter_python", "sm_adapter_ecmascript", "sm_adapter_rust"].map(library),
+            )
+            .unwrap(),
         );
         command
     }

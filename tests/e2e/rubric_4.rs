@@ -14,7 +14,8 @@ scenarios! {
 #[test]
 fn the_tests_that_are_new_in_the_working_tree_are_judged() {
     let tests = "from app import is_adult\n\ndef test_runs():\n    is_adult(30)\n";
-    let project = Project::new(&[("app.py", "def is_adult(age):\n    return age >= 18\n"), ("test_app.py", tests)]);
+    let project =
+        Project::new(&[("app.py", "def is_adult(age):\n    return age >= 18\n"), ("test_app.py", tests)]);
     project.write("sm.toml", "rubric = 4");
     project.commit();
     project.sm("verify").exits(2).says("no test is new");

@@ -125,9 +125,9 @@ fn jest_stubs_require_what_they_lack_and_spy_with_jest() {
         "exports.size = (n) => { console.warn('sizing'); return 2 + n; };\nexports.half = (n) => n / 2;\n";
     let tests = "const { size } = require('./cart');\n\ntest('has a size', () => { size(1); });\n";
     let project = Project::new(&[("cart.js", cart), ("cart.test.js", tests), ("package.json", "{}")]);
-    project.write("sm.toml", "runner = \"mocha\"");
+    project.write("sm.toml", "runner = \"tape\"");
     project.use_packages(&tools::packages("jest30"));
-    project.sm("plan").exits(2).says("no runner `mocha`");
+    project.sm("plan").exits(2).says("no runner `tape`");
     project.write("sm.toml", "runner = \"jest\"");
     let plan = project.sm("plan --json").exits(0).json();
     let mut half = filled(gap(&plan, "half", "functional"), &[("<n>", "8"), ("<EXPECTED>", "4")]);

@@ -23,8 +23,8 @@ pub fn build() -> PathBuf {
 
     // This host has no adapter linked in, and loads those in lib/sm.
     run(&mut cargo("build --release --locked --no-default-features"));
-    for library in
-        ["python", "ecmascript"].map(|adapter| format!("{DLL_PREFIX}sm_adapter_{adapter}{DLL_SUFFIX}"))
+    for library in ["python", "ecmascript", "rust"]
+        .map(|adapter| format!("{DLL_PREFIX}sm_adapter_{adapter}{DLL_SUFFIX}"))
     {
         copy(&built.join(&library), &stage.join("lib/sm").join(library));
     }

@@ -101,8 +101,12 @@ pub fn try_mutants(
     let (mut ledger, mut postponed) = (Ledger::new(modules, &mutations, options.focus.verdicts_only), 0);
     let (mut to_try, mut to_confirm) = (BTreeSet::new(), BTreeSet::new());
     for (index, mutation) in mutations.iter().enumerate() {
-        let recalled =
-            reuse.recall(mutation).filter(|step| !options.isolate || matches!(step, Step::Done(..)));
+        let refused = baseline.not_built.iter().find(|(overlay, _)| *overlay == mutation.overlay);
+        let refused =
+            refused.map(|(_, detail)| Step::Done(Outcome::NotBuilt { detail: detail.clone() }, None));
+        let recalled = refused.or_else(|| {
+            reuse.recall(mutation).filter(|step| !options.isolate || matches!(step, Step::Done(..)))
+        });
         let is_new = recalled.is_none();
         let step =
             match (recalled.unwrap_or(mutation.first_step(options.isolate)), reuse.last_outcome(mutation)) {
@@ -173,7 +177,9 @@ pub fn try_mutants(
     for (mutation, outcome) in mutations.iter().zip(outcomes) {
         let module = &mut modules[mutation.module];
         for &(site, mutant) in &mutation.mutants {
-            if mutation.is_exercised || noticed.contains(&(mutation.module, site)) {
+            if matches!(outcome, Some(Outcome::NotBuilt { .. })) && !mutation.is_exercised {
+                module.sites[site].mutants[mutant].outcome = outcome.clone();
+            } else if mutation.is_exercised || noticed.contains(&(mutation.module, site)) {
                 module.nodes[mutation.node].executed |= !mutation.is_exercised;
                 (module.sites[site].ran, module.sites[site].mutants[mutant].outcome) =
                     (true, outcome.clone());

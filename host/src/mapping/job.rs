@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sm_engine::{Options, Tried};
 use sm_model::{Focus, LeftOut, Module, Omission, Outcome, SuiteSummary, Survey, TestName, digest};
-use sm_sdk::{Baseline, BaselineRequest, SourceFile, Status};
+use sm_sdk::{Baseline, BaselineRequest, Overlay, SourceFile, Status};
 
 use super::cache::{Cache, JobResult, Recording};
 use super::pool::{Measured, PoolSettings, SessionPool};
@@ -193,7 +193,17 @@ pub fn pool_settings(
 ) -> Result<PoolSettings> {
     let sites: usize = modules.iter().map(|module| focus.sites(module).len()).sum();
     let path = |module: &Module| module.path_in(&job.prefix).to_owned();
+    let mut mutants = Vec::new();
+    for module in modules.iter().filter(|_| job.adapter.description.builds_once) {
+        let own = focus.sites(module).into_iter().flat_map(|site| &module.sites[site].mutants);
+        mutants.extend(own.map(|one| Overlay {
+            path: path(module),
+            edits: one.edits.clone(),
+            ..Default::default()
+        }));
+    }
     Ok(PoolSettings {
+        mutants,
         modules: modules.iter().map(|module| SourceFile::new(path(module), &module.text)).collect(),
         request: BaselineRequest {
             probes: modules.iter().map(|module| (path(module), sm_engine::probes(module))).collect(),

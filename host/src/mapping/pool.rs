@@ -1,12 +1,13 @@
 //! A pool of open sessions for one suite, and the baseline that they start from.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use sm_engine::{Allowance, Batch, Schedule};
 use sm_sandbox::{Permits, Protection};
 use sm_sdk::abi::Request;
 use sm_sdk::{
-    Baseline, BaselineRequest, Diagnosis, End, Failure, Limits, Run, SourceFile, Status, Suite, Test,
+    Baseline, BaselineRequest, Diagnosis, End, Failure, Limits, Overlay, Run, SourceFile, Status, Suite, Test,
 };
 
 use super::confinement;
@@ -28,6 +29,8 @@ pub struct PoolSettings {
     pub job: Job,
     /// The modules to measure and to mutate.
     pub modules: Vec<SourceFile>,
+    /// For an adapter that builds once.
+    pub mutants: Vec<Overlay>,
     pub request: BaselineRequest,
     pub sessions: usize,
     /// Where the adapter may keep things between commands.
@@ -41,8 +44,8 @@ pub struct PoolSettings {
 impl PoolSettings {
     /// For one session, which runs the job's tests and measures nothing.
     pub fn new(job: &Job) -> Self {
-        let (modules, request, cache, skip, sealed) = Default::default();
-        Self { job: job.clone(), modules, request, sessions: 1, cache, skip, sealed }
+        let (modules, mutants, request, cache, skip, sealed) = Default::default();
+        Self { job: job.clone(), modules, mutants, request, sessions: 1, cache, skip, sealed }
     }
 
     /// What its sessions have in common.
@@ -61,12 +64,17 @@ impl PoolSettings {
 
     /// What each session is opened with.
     pub fn suites(&self) -> Vec<Suite> {
+        static POOLS: AtomicU64 = AtomicU64::new(1);
         let job = &self.job;
+        let pool =
+            if job.adapter.description.builds_once { POOLS.fetch_add(1, Ordering::Relaxed) } else { 0 };
         let suite = |number: usize| Suite {
             project: job.project.clone(),
             tests: job.tests.clone(),
             skip: self.skip.clone(),
             modules: self.modules.clone(),
+            mutants: self.mutants.clone(),
+            pool,
             candidates: job.candidates.clone(),
             sealed: self.sealed.clone(),
             measures: number == 0,

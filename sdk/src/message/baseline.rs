@@ -86,6 +86,9 @@ messages! {
         pub offers_leader: bool,
         /// Whether the leader can [carry](crate::Run::carried) mutants, so that many kills share one pass through the suite.
         pub leader_carries: bool,
+        /// Those of [`Suite::mutants`](crate::Suite::mutants) that do not compile, each with the compiler's words. No run asks for them.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub not_built: Vec<(crate::Overlay, String)>,
     }
 
     /// One test, as it went on the real code.

@@ -48,6 +48,9 @@ messages! {
         pub lacks: Vec<String>,
         /// Whether it can open a session [early](Suite::is_early).
         pub opens_early: bool,
+        /// Whether one build serves all the mutants of a suite. It is then given [`Suite::mutants`], is asked for a whole
+        /// baseline each time, and gets those of the gaps' run in [`Run::carried`](crate::Run::carried).
+        pub builds_once: bool,
     }
 
     /// One language of an adapter.
@@ -142,6 +145,11 @@ messages! {
         pub skip: Vec<String>,
         /// The modules to measure and mutate, each as [`Module::text`](crate::Module::text) had it.
         pub modules: Vec<SourceFile>,
+        /// The mutants that runs may ask for, if the adapter [builds once](Description::builds_once).
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub mutants: Vec<crate::Overlay>,
+        /// For such an adapter, a number that the sessions which can share one build have in common.
+        pub pool: u64,
         /// Test files to serve from memory, in place of those on disk.
         pub candidates: Vec<SourceFile>,
         /// Files of sealed tests. Each test in them must be in the baseline, even one that is

@@ -105,6 +105,7 @@ messages! {
         pub splits_groups: bool,
         /// The mutants that a leader which [carries](crate::Baseline::leader_carries) has in place while it
         /// [advances](Lead::Advance). It drops all others, and so does each copy of it. None of them overlap.
+        /// For an adapter that [builds once](crate::Description::builds_once), they are those of the gaps' run.
         pub carried: Vec<Overlay>,
         /// For a control, the [loop](RunReport::loop_name) whose turns it must count.
         pub counts_loop: Option<String>,

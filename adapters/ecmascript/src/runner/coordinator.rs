@@ -85,7 +85,8 @@ impl Coordinators {
         if let Some(loaders) = environment::archive_loaders(&home.folder) {
             let own = project.env.get("NODE_OPTIONS").or(home.invocation.env.get("NODE_OPTIONS")).cloned();
             let own = own.or_else(|| std::env::var("NODE_OPTIONS").ok()).unwrap_or_default();
-            command.env("NODE_OPTIONS", format!("--require {:?} {loaders} {own}", scratch.join("archives.cjs")));
+            command
+                .env("NODE_OPTIONS", format!("--require {:?} {loaders} {own}", scratch.join("archives.cjs")));
         }
         let (own_options, args) =
             (&home.invocation.node_options, [&home.invocation.args[..], &project.runner_args].concat());

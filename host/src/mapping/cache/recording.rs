@@ -51,8 +51,8 @@ impl<'a> Recording<'a> {
         let Cache { context, job, .. } = self.cache;
         self.inputs.clear();
         self.is_provisional = false;
-        let will_do =
-            |last: &Remembered| !context.config.isolate && (last.is_exact() || context.may_postpone);
+        let needs_all = context.config.isolate || job.adapter.description.builds_once;
+        let will_do = |last: &Remembered| !needs_all && (last.is_exact() || context.may_postpone);
         if let Some(last) = self.last_baseline(modules).filter(will_do) {
             let measure = |known| pool.measure_some(known);
             if let Some(baseline) = last.update(modules, (&job.project.root, &job.prefix), self, measure)? {

@@ -28,6 +28,7 @@ use crate::system::files;
 static LINKED: &[(&str, &LibHeader)] = &[
     ("ecmascript", &sm_adapter_ecmascript::SM_ADAPTER_HEADER),
     ("python", &sm_adapter_python::SM_ADAPTER_HEADER),
+    ("rust", &sm_adapter_rust::SM_ADAPTER_HEADER),
 ];
 #[cfg(not(feature = "linked-adapters"))]
 static LINKED: &[(&str, &LibHeader)] = &[];

@@ -288,6 +288,11 @@ impl Session {
 
     /// Makes `run` in a new session, on files that have the `mutants` written into them.
     fn run_written(&mut self, mutants: &[Overlay], skip: &[String], run: Run) -> Result<RunReport> {
+        if self.adapter.description.builds_once {
+            let report = self.run(Run { carried: mutants.to_vec(), skip: skip.to_vec(), ..run });
+            self.may_hold_mutant = false;
+            return report;
+        }
         let Some(Written { modules, files }) = Written::of(&self.suite, self.paths()?.moment, mutants) else {
             return Ok(RunReport { end: End::NotSelected, ..Default::default() });
         };
