@@ -69,10 +69,19 @@ fn a_malformed_receipt_is_refused() {
     );
     assert_eq!(Receipt { ts: "2027-01-02T03:04:05.678+00:00".into(), ..sound.clone() }.verify(), Ok(()));
     assert_eq!(Receipt { ts: "yesterday".into(), ..sound.clone() }.verify(), Err(Flaw::Malformed("ts")));
-    assert_eq!(
-        Receipt { evidence_ref: "sha256:1".into(), ..sound }.verify(),
-        Err(Flaw::Malformed("evidence_ref"))
-    );
+    let in_paris = Receipt { ts: "2027-01-02T03:04:05 Paris".into(), ..sound.clone() };
+    assert_eq!(in_paris.verify(), Err(Flaw::Malformed("ts")));
+    for digest in ["1".to_owned(), "G".repeat(64)] {
+        let receipt = Receipt { evidence_ref: format!("sha256:{digest}"), ..sound.clone() };
+        assert_eq!(receipt.verify(), Err(Flaw::Malformed("evidence_ref")));
+    }
+}
+
+#[test]
+fn a_flaw_names_what_is_wrong() {
+    assert!(Flaw::Version("2.0".into()).to_string().contains("schema_version is \"2.0\""));
+    assert_eq!(Flaw::Malformed("ts").to_string(), "its ts is malformed");
+    assert!(Flaw::Altered { found: "sha256:1".into() }.to_string().contains("hashes to sha256:1"));
 }
 
 #[test]

@@ -117,6 +117,7 @@ impl Rubric {
 
     pub fn parse(text: &str) -> Result<Self, RubricError> {
         let rubric: Self = toml::from_str(text).map_err(|error| {
+            // sm: ignore[raise-again] toml gives each error a place, though its types do not promise one
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             RubricError(format!("line {}: {}", before.matches('\n').count() + 1, error.message().trim()))
         })?;
@@ -243,6 +244,8 @@ mod tests {
             _ => false,
         };
         assert_eq!((has_console("ecmascript"), has_console("python")), (true, false));
+        let own = Rubric::published(3).unwrap().table("drop-decorator", "python");
+        assert!(matches!(&own["skip"], Entry::Names(names) if names.contains(&"property".to_owned())));
     }
 
     #[test]
@@ -251,5 +254,46 @@ mod tests {
         assert!(error("\"mutation\"", "\"magic\"").starts_with("line 8: unknown variant `magic`"));
         assert_eq!(error("\"behavioral\"", "\"functional\""), "two levels are named `functional`");
         assert_eq!(error("\"+\" = \"-\"", "\"+\" = \"+\""), "`tables.swap-operator` turns `+` into itself");
+        assert_eq!(error("[\"return-nothing\"]", "[]"), "the level `functional` has no operators");
+        for name in ["\"\"", "\"two words\""] {
+            assert_eq!(error("\"functional\"", name), format!("the level name {name} must be one word"));
+        }
+        assert!(Rubric::parse(&PUBLISHED[0].replace("\"functional\"", "\"one-word_1\"")).is_ok());
+        assert_eq!(Rubric::parse("version = 1\nlevels = []").unwrap_err().to_string(), "it has no levels");
+    }
+
+    #[test]
+    fn a_delay_has_a_limit() {
+        let with = |seconds| Rubric::parse(&PUBLISHED[2].replace("seconds = 1.0", seconds));
+        assert!(with("seconds = 10.0").is_ok());
+        for wrong in ["seconds = 0.0", "seconds = 10.5"] {
+            let error = with(wrong).unwrap_err().to_string();
+            assert_eq!(error, "`tables.delay.seconds` must be above 0, and at most 10");
+        }
+    }
+
+    #[test]
+    fn each_version_is_listed_with_its_operators_and_its_rules() {
+        let all = Vec::from_iter(Rubric::all_published());
+        assert!(all.iter().map(|rubric| rubric.version).eq(1..=4));
+        assert!(all[2].operators().is_superset(&["drop-effect", "skip-noise"].into()));
+    }
+
+    #[test]
+    fn a_project_adds_to_a_table_only_what_fits_it() {
+        let extended = |operator, additions| {
+            let mut rubric = Rubric::published(2).unwrap();
+            let outcome = rubric.extend(operator, toml::from_str(additions).unwrap());
+            outcome.map(|()| serde_json::json!(rubric.table(operator, ""))).map_err(|error| error.to_string())
+        };
+        let swaps = extended("swap-operator", "swaps = { '^' = '|' }").unwrap()["swaps"].take();
+        assert_eq!([&swaps["^"], &swaps["+"]], ["|", "-"]);
+        let methods = extended("drop-emit", "methods = ['count']").unwrap()["methods"].to_string();
+        assert!(methods.starts_with("[\"debug\",") && methods.ends_with(",\"count\"]"));
+        assert_eq!(extended("unused", "names = []"), Ok(serde_json::json!({})));
+        let misfit =
+            "`tables.drop-emit.methods` does not fit the rubric, which has `methods` and `receivers`";
+        assert_eq!(extended("drop-emit", "methods = 1.0").unwrap_err(), misfit);
+        assert!(extended("swap-operator", "swaps = { a = 'a' }").unwrap_err().ends_with("into itself"));
     }
 }

@@ -114,4 +114,16 @@ mod tests {
         assert_eq!(Verdict::of_cell([Proven, GapUnexercised]), GapUnexercised);
         assert_eq!(Verdict::of_cell([]), NotApplicable);
     }
+
+    #[test]
+    fn detection_is_never_a_gap_and_nor_is_no_signal() {
+        assert_eq!([true, false].map(Verdict::of_detection), [Proven, NotApplicable]);
+        assert_eq!(Verdict::ALL.map(Verdict::is_gap), [true, false, true, false, false]);
+    }
+
+    #[test]
+    fn a_verdict_is_shown_as_it_is_stored() {
+        assert_eq!(Verdict::ALL.map(|one| serde_json::json!(one)), Verdict::ALL.map(|one| one.to_string()));
+        assert_eq!(String::from_iter(Verdict::ALL.map(Verdict::mark)), "▲?·✓–");
+    }
 }

@@ -20,6 +20,7 @@ mod released;
 mod repository;
 mod rubric_3;
 mod rubric_4;
+mod rust;
 mod safety;
 mod sandbox;
 mod seal;

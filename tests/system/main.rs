@@ -183,6 +183,14 @@ fn the_go_adapter_conforms() {
 }
 
 #[test]
+fn the_rust_adapter_conforms() {
+    Project::new(&[])
+        .sm("conformance rust --cases 6 --seed 1")
+        .exits(0)
+        .prints("passed          rubric-3:corpus");
+}
+
+#[test]
 fn a_new_adapter_builds_and_loads() {
     let project = Project::new(&[]);
     project.sm("adapters new ruby").exits(0);

@@ -26,6 +26,11 @@ enum Task {
     Unit,
     /// Check formatting, lints and types, in Rust, Python and JavaScript
     Lint,
+    /// Map these crates with sm itself, and fail if under 90% of their cells are proven
+    Prove {
+        #[arg(default_values = ["rubric", "evidence"])]
+        crates: Vec<String>,
+    },
     /// Download real projects, and measure sm on them
     Bench {
         #[arg(default_values = ["modules"])]
@@ -67,6 +72,13 @@ fn main() {
             worker_tests();
         }
         Task::Lint => lint::all(),
+        Task::Prove { crates } => {
+            let mut command = Command::new(debug_binary());
+            command.arg("map").args(crates.iter().map(|folder| format!("{folder}/src")));
+            command.args(crates.iter().flat_map(|folder| ["--tests", folder]));
+            command.args(["--rubric=4", "--fail-under=90", "--fail-on-no-signal"]);
+            run(command.current_dir(repository()).env("XDG_CACHE_HOME", tools::folder().join("cache")));
+        }
         Task::Bench { parts } => parts.into_iter().for_each(bench::run),
         Task::Syntax => syntax::check(&debug_binary()),
         Task::Signals { runs, seed } => println!("{}", sm_tests::signals::storm(&debug_binary(), runs, seed)),

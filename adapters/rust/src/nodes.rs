@@ -134,3 +134,7 @@ fn is_decision(syntax: Syntax<'_>) -> bool {
         _ => false,
     }
 }
+
+pub fn is_const(function: Syntax<'_>, text: &str) -> bool {
+    text[function.start_byte()..field(function, "name").start_byte()].contains("const ")
+}

@@ -130,7 +130,9 @@ pub fn try_mutants(
         };
         ledger.set(index, step);
     }
-    let exercised = mutations.iter().filter(|mutation| mutation.is_exercised).count();
+    let is_built = |index: usize| !matches!(ledger.step(index), Step::Done(Outcome::NotBuilt { .. }, _));
+    let exercised =
+        (0..mutations.len()).filter(|&index| mutations[index].is_exercised && is_built(index)).count();
     events.mutants_counted(to_try.len(), exercised - to_try.len(), to_confirm.len());
 
     let (search, (left_out, controlled)) = (search::Search::new(&rule, runners.len()), Default::default());

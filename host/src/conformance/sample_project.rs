@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sm_rubric::{Rubric, Verdict};
+use sm_rubric::{Fate, Rubric, Verdict};
 use sm_sdk::abi::Request;
 use sm_sdk::neutral::Program;
 use sm_sdk::{Project, RenderRequest, Rendered};
@@ -123,7 +123,9 @@ fn by_operator(survey: &Survey, path: &str) -> Cells {
     let mut cells = Cells::new();
     let sites = survey.modules.iter().filter(|module| module.path == path).flat_map(|module| &module.sites);
     for site in sites.filter(|site| site.verdict() != Verdict::NotApplicable) {
-        for mutant in &site.mutants {
+        for mutant in
+            site.mutants.iter().filter(|mutant| !site.is_tentative || mutant.fate() != Fate::NotBuilt)
+        {
             let verdict = Verdict::of_site(site.ran, [mutant.fate()]);
             cells
                 .entry(mutant.operator.clone())

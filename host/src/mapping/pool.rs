@@ -127,12 +127,12 @@ impl SessionPool {
             let measured = Self::open(context, settings, &setting)
                 .and_then(|mut pool| measure(&mut pool).map(|baseline| (pool, baseline)));
             if rounds == 0 && measured.as_ref().is_err_and(|error| error.kind == Kind::Mendable) {
-                context.console.note(
-                    "installing a coverage tool into sm's own cache folder; the project is left as it is",
-                );
+                context
+                    .console
+                    .note("putting what is missing into sm's own cache folder; the project is left as it is");
                 let project = settings.job.real_project();
                 settings.job.adapter.ask::<Vec<Diagnosis>>(&Request::Diagnose { project, fix: true })?;
-                rounds += 1;
+                (setting, rounds) = (settings.setting(context)?, 1);
                 continue;
             }
             let has_failed = match &measured {

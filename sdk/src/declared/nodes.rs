@@ -40,6 +40,9 @@ pub fn add_declarations<'a>(
                 let spot = root.at(syntax);
                 let Some(own) = (!holds_no_logic(spot)).then(|| sites_at(syntax, part, body)).flatten()
                 else {
+                    // What comes before a link that only documents, as `.describe(…)` does, still counts.
+                    let callee = syntax.child_by_field_name("function");
+                    pending.extend(callee.and_then(|callee| callee.child_by_field_name("object")));
                     continue;
                 };
                 sites.extend(own);

@@ -73,6 +73,7 @@ function start(order) {
   const { prototype, Suite } = exported.default ?? exported;
   const [{ loadFilesAsync }, { addTest }] = [prototype, Suite.prototype];
   const run = order.assignment && new Run(order);
+  /** @this {any} */
   prototype.loadFilesAsync = function (/** @type {unknown[]} */ ...options) {
     // Those that `--file` names come first, and set the others up.
     const first = this.files.slice(0, this.options.file?.length ?? 0);

@@ -54,7 +54,9 @@ class Apart {
    * @param {import("../protocol.js").OnTest} onTest
    */
   constructor(settings, onTest) {
-    [this.#settings, this.#onTest, this.#notes.isInUse] = [settings, onTest, true];
+    this.#settings = settings;
+    this.#onTest = onTest;
+    this.#notes.isInUse = true;
     this.isSerial = settings.args.includes("--test-concurrency=1");
   }
 

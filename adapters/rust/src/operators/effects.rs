@@ -28,6 +28,7 @@ pub fn at(place: Place<'_>) -> Vec<Site> {
         place.function.child_by_field_name("return_type").is_none() && results::is_result(place);
     let dropped = match statement {
         Some(statement) => statement.becomes("", &[place.source()]),
+        None if place.parent().source().starts_with("let _ =") => place.becomes("()", &[]),
         None if is_unit_result || is_emit(place) || place.kind().contains("assignment") => {
             place.becomes("()", &[])
         }

@@ -67,7 +67,9 @@ pub fn at(place: Place<'_>) -> Vec<Site> {
         let dropped = leaving.guarded_statement().map(|statement| statement.becomes("", &[]));
         sites.extend(dropped.map(|mutant| site(DROP_RAISE, "raise", vec![mutant])));
     }
-    let gives_errors = place.at(place.function).field("return_type").source().contains("Result");
+    // No test can make writing to a string fail.
+    let declared = place.at(place.function).field("return_type").source();
+    let gives_errors = declared.contains("Result") && !declared.ends_with("fmt::Result");
     if let Some(tried) =
         place.syntax.named_child(0).filter(|_| place.kind() == "try_expression" && gives_errors)
     {

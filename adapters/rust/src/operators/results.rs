@@ -1,6 +1,6 @@
 //! What a function returns. Its declared type says how to change that.
 
-use sm_sdk::operators::{CHANGE_RESULT, RETURN_NOTHING};
+use sm_sdk::operators::{CHANGE_RESULT, DROP_EFFECT, RETURN_NOTHING};
 use sm_sdk::syntax::{is_field, named_children, span};
 use sm_sdk::{Edit, Mutant, Site};
 
@@ -44,8 +44,13 @@ pub fn at(place: Place<'_>) -> Vec<Site> {
     let name = &place.text[crate::nodes::field(place.function, "name").byte_range()];
     let is_blank =
         matches!(value.source(), "()" | "None" | "self") || matches!(value.callee(), Some("default"));
-    if is_blank || matches!(name, "new" | "default") {
+    let is_empty_maker =
+        matches!(name, "new" | "default") && place.at(place.function).field("parameters").source() == "()";
+    if is_blank || is_empty_maker {
         return Vec::new();
+    }
+    if name_of(declared).ends_with("Result") && held(declared).is_none_or(|held| held.source() == "()") {
+        return vec![place.site(DROP_EFFECT, "effect", value.becomes("Ok(())", &[]))];
     }
     let site = |operator, text: Option<(String, &str)>| {
         let (text, description) = text?;
@@ -91,10 +96,9 @@ fn blank(value: Place<'_>, declared: Place<'_>) -> Change {
     let is_blank =
         matches!(source, "false" | "0" | "0.0" | "\"\"" | "Vec::new()" | "vec![]" | "String::new()");
     Some(match name_of(declared) {
-        _ if is_blank => return None,
+        _ if is_blank || crate::nodes::is_const(value.function, value.text) => return None,
         "Option" => (format!("Option::filter({source}, |_| false)"), "None"),
         name if name.ends_with("Result") => {
-            held(declared).filter(|held| held.source() != "()")?;
             let text = format!(
                 "core::result::Result::map({source}, |mut old| {{ core::mem::take(&mut old); old }})"
             );

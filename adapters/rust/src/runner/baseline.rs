@@ -139,7 +139,7 @@ pub fn take(suite: &Suite, cancel: &Cancel, request: &BaselineRequest) -> Result
         not_built: weaves.iter().flat_map(not_built).collect(),
         ..Default::default()
     };
-    let is_bound = programs.hold_their_sandbox();
+    let is_bound = programs.are_bound(&cargo);
     Ok((Build { cargo, weaves, programs, is_bound, tests: measured, has_doctests }, baseline))
 }
 

@@ -99,20 +99,39 @@ impl Cargo {
         })?;
         cargo.workspace = workspace_root;
         cargo.selection = select(suite, &packages);
-        let (offline, _) = cargo.run(cargo.command("tree").args(["--offline", "--workspace"]))?;
-        if offline.end != End::Passed {
-            cargo.home = make_home(&cargo.project, false)?;
-        }
+        cargo.find_packages()?;
         // Cargo goes by the times of files, and this folder may have served another copy of them.
         let members = packages.iter().flat_map(|package| ["-p", &package.id]);
         cargo.run(cargo.command("clean").arg("--target-dir").arg(&cargo.target).args(members))?;
         Ok(cargo)
     }
 
+    /// Chooses a home that has all the dependencies. A download must not count as something that the tests do, so the host
+    /// is told to begin again after one.
+    fn find_packages(&mut self) -> Result<()> {
+        let has_features =
+            self.project.runner_args.iter().any(|word| word.contains("features") || word.starts_with("-F"));
+        let list = |cargo: &Self, is_offline: bool| {
+            let mut command = cargo.command("tree");
+            command.arg("--workspace").args(has_features.then_some("--all-features"));
+            Ok::<_, Error>(cargo.run(command.env("CARGO_NET_OFFLINE", is_offline.to_string()))?.0)
+        };
+        for borrows in [true, false] {
+            self.home = make_home(&self.project, borrows)?;
+            if list(self, true)?.end == End::Passed {
+                return Ok(());
+            }
+        }
+        let Finished { end, output, .. } = list(self, false)?;
+        let error = Error::suite(format!("cargo lacks packages:\n{}", output.trim_end()))
+            .hint("run `cargo test` once");
+        Err(if end == End::Passed { error.mendable() } else { error })
+    }
+
     fn command(&self, subcommand: &str) -> Command {
         let mut command = self.project.command("cargo");
         command.arg(subcommand).env("CARGO_HOME", &self.home).env("CARGO_TERM_COLOR", "never");
-        command.envs(self.home.ends_with("borrowed").then_some(("CARGO_NET_OFFLINE", "true")));
+        command.env("CARGO_NET_OFFLINE", "true");
         command
     }
 

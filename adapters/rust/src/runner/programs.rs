@@ -109,12 +109,13 @@ impl Programs {
         }
     }
 
-    /// Whether any has the path of its sandbox built in, as `env!("CARGO_MANIFEST_DIR")` does, and so cannot serve another.
-    pub fn hold_their_sandbox(&self) -> bool {
-        let holds = |program: &Program| {
-            String::from_utf8_lossy(&fs::read(&program.file).unwrap_or_default()).contains(&self.sandbox)
-        };
-        self.all.iter().any(holds)
+    /// Whether any has a path built in that two sessions must not share, as with `env!("CARGO_MANIFEST_DIR")`.
+    pub fn are_bound(&self, cargo: &Cargo) -> bool {
+        let paths = [self.sandbox.clone(), cargo.target.join("tmp").display().to_string()];
+        self.all.iter().any(|program| {
+            let bytes = fs::read(&program.file).unwrap_or_default();
+            paths.iter().any(|path| memchr::memmem::find(&bytes, path.as_bytes()).is_some())
+        })
     }
 
     pub fn are_of(&self, suite: &Suite) -> bool {

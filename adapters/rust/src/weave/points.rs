@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sm_sdk::syntax::{Syntax, ancestors, children, is_field, named_children, span};
+use sm_sdk::syntax::{Syntax, ancestors, is_field, named_children, span};
 use sm_sdk::{Edit, Result, Span};
 
 use super::{Function, Point, Shape, Way, Weave};
@@ -15,10 +15,7 @@ impl Weave {
         for (function, syntax) in nodes::functions(tree.root_node(), text).into_iter().enumerate() {
             let depth = ancestors(syntax).filter(|outer| outer.kind() == "mod_item").count();
             let prefix = if depth == 0 { "self::".into() } else { "super::".repeat(depth) };
-            let is_const = |part: &Syntax<'_>| {
-                part.kind() == "function_modifiers" && text[part.byte_range()].contains("const")
-            };
-            let is_opaque = syntax.has_error() || children(syntax).iter().any(is_const);
+            let is_opaque = syntax.has_error() || nodes::is_const(syntax, text);
             functions.push(Function { span: span(syntax), is_opaque, prefix });
             points.push(Point { span: span(field(syntax, "body")), function, shape: Shape::Entry });
             for part in nodes::owned(syntax, text) {

@@ -68,7 +68,9 @@ class Leader:
 
     def _advance(self, items: dict[str, pytest.Item], session: pytest.Session) -> None:
         tests, self._failure = self._assignment["tests"], None
-        ahead = tests if self._assignment["stays"] else [*islice(items, self._position, self._position + len(tests) + 1)]
+        ahead = (
+            tests if self._assignment["stays"] else [*islice(items, self._position, self._position + len(tests) + 1)]
+        )
         if ahead[: len(tests)] != tests or not items.keys() >= {*tests}:
             return self._report("not-selected", None, tests[0], 0)
         following: list[pytest.Item | None] = [items[test] for test in ahead[1:]]

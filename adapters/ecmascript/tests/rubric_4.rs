@@ -1,0 +1,24 @@
+//! Lists the mutants that rubric 4 adds, and runs nothing.
+
+#[allow(dead_code, reason = "each test program uses its own part of this")]
+mod common;
+
+use common::declared_mutants;
+
+/// Each row has an operator, a file, and for each mutant what goes and what comes.
+#[test]
+fn each_operator_makes_just_these_mutants() {
+    let table: &[(&str, &str, &[[&str; 2]])] = &[
+        ("nudge-limit", "const a = z.string().min(5);", &[["5", "4"], ["5", "6"]]),
+        ("drop-link", "const a = z.string().email().describe('x');", &[[".email()", ""]]),
+        ("loosen-pattern", "const a = /^ab$/;", &[["^", ""], ["$", ""]]),
+        ("drop-entry", "router.get('/a', auth, show);", &[["auth,", ""]]),
+        ("empty-dependencies", "function f(a) { useEffect(g, [a]); useMemo(g, [setA]); }", &[["[a]", "[]"]]),
+        ("change-status", "function f(res) { res.status(401); res.status(200); }", &[["401", "400"]]),
+        ("drop-optional", "function f(a) { return a && a?.b; }", &[]),
+    ];
+    for (operator, source, changes) in table {
+        let expected = Vec::from_iter(changes.iter().map(|[old, new]| source.replacen(old, new, 1)));
+        assert_eq!(declared_mutants(source, operator), expected, "{operator}");
+    }
+}

@@ -1,0 +1,29 @@
+//! Lists the mutants that rubric 4 adds, and runs nothing.
+
+#[allow(dead_code, reason = "each test program uses its own part of this")]
+mod common;
+
+use common::declared_mutants;
+
+/// Each row has an operator, a file, and for each mutant what goes and what comes.
+#[test]
+fn each_operator_makes_just_these_mutants() {
+    let table: &[(&str, &str, &[[&str; 2]])] = &[
+        ("nudge-limit", "class A(M):\n    a = Field(min_length=8)\n", &[["8", "7"], ["8", "9"]]),
+        ("loosen-pattern", "A = re.compile('^ab$')\n", &[["^", ""], ["$", ""]]),
+        ("shift-lookup", "def f(q, t):\n    return q.filter(at__gte=t)\n", &[["gte", "gt"]]),
+        ("drop-filter", "def f(q, u):\n    return q.filter(a=1, b=u)\n", &[["a=1,", ""], ["b=u", ""]]),
+        ("drop-entry", "class A(V):\n    permission_classes = [One, Two]\n", &[["One,", ""], ["Two", ""]]),
+        ("change-string", "def f(d):\n    return d.get('next'), 'some prose'\n", &[["next", "nextx"]]),
+        ("change-status", "def f():\n    abort(403)\n", &[["403", "400"]]),
+        (
+            "drop-keyword",
+            "class A(M):\n    a = CharField(help_text='x', unique=True)\n",
+            &[["unique=True", ""]],
+        ),
+    ];
+    for (operator, source, changes) in table {
+        let expected = Vec::from_iter(changes.iter().map(|[old, new]| source.replacen(old, new, 1)));
+        assert_eq!(declared_mutants(source, operator), expected, "{operator}");
+    }
+}

@@ -1,0 +1,33 @@
+//! Crates and workspaces under `cargo test`.
+
+use sm_tests::{Case, Project};
+
+use crate::harness::{Sm, check_case, check_steps};
+
+#[test]
+fn switches_give_the_map_that_a_build_for_each_mutant_gives() {
+    let case = Case::open("rust/crate");
+    assert_eq!(check_case(&case, "", &[]), check_case(&case, "--isolate", &[]));
+}
+
+#[test]
+fn a_workspace_maps_as_it_is_and_the_cache_follows_its_edits() {
+    check_steps(&Case::open("rust/workspace"), "");
+}
+
+#[test]
+fn a_filled_stub_closes_its_gap_and_joins_the_tests_of_its_file() {
+    let module = "pub fn twice(n: u32) -> u32 {\n    n * 2\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn runs() {\n        super::twice(3);\n    }\n}\n";
+    let manifest = "[package]\nname = 'sums'\nedition = '2024'\n";
+    let project =
+        Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", module), ("sm.toml", "rubric = 4")]);
+    let item = project.sm("plan --json").exits(0).json()["items"][0].take();
+    let test = item["stub"].as_str().unwrap().replace("<n>", "3").replace("<EXPECTED>", "6");
+    let proposals =
+        serde_json::json!([{ "node_id": item["node_id"], "level": item["level"], "candidate_src": test }]);
+    project.write("../proposals.json", proposals.to_string());
+    project.sm("verify --proposals ../proposals.json --apply").exits(0).prints("accepted");
+    assert!(project.read("src/lib.rs").ends_with("        assert_eq!(super::twice(3), 6);\n    }\n}\n"));
+    project.edit("src/lib.rs", "n * 2", "n * two");
+    project.sm("map").exits(3).says("do not compile").says("two");
+}
