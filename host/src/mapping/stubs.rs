@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sm_model::{Cell, Draft, Example, Flaw, Module, Plan, Remains, Survey, TestName};
 use sm_sdk::abi::Request;
-use sm_sdk::{Gap, SourceRequest, StubRequest};
+use sm_sdk::{Gap, Layout, Project, SourceRequest, StubRequest};
 
 use crate::error::{Kind, Result};
 use crate::project::adapters::Adapter;
@@ -97,8 +97,18 @@ pub fn test_file(context: &Context, cell: Cell<'_>, suite: &[TestName]) -> Optio
         .chain(cell.module.tests.iter().map(|test| (1, test)))
         .chain(suite.iter().map(|test| (2, test)));
     tests.for_each(|(rank, test)| weights.entry(&test.file).or_default()[rank] += 1);
-    // A doctest's file is no place for a test.
-    weights.retain(|file, _| *file != cell.module.path && context.adapters.for_file(file).is_ok());
+    // A doctest's file is no place for a test, unless its language keeps tests beside the code.
+    let holds_tests = |adapter: &Adapter| {
+        let project = Project { root: context.root.clone(), ..Default::default() };
+        let request = Request::Discover { project, files: vec![cell.module.path.clone()] };
+        adapter.ask::<Layout>(&request).is_ok_and(|layout| !layout.tests.is_empty())
+    };
+    weights.retain(|file, _| {
+        context
+            .adapters
+            .for_file(file)
+            .is_ok_and(|(adapter, _)| *file != cell.module.path || holds_tests(adapter))
+    });
     let fit =
         |&(file, weight): &(&str, [usize; 3])| (weight[0] > 0, nearness(file, &cell.module.path), weight);
     weights.into_iter().rev().max_by_key(fit).map(|(file, _)| file.to_owned())

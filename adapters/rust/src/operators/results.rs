@@ -97,6 +97,7 @@ fn blank(value: Place<'_>, declared: Place<'_>) -> Change {
         matches!(source, "false" | "0" | "0.0" | "\"\"" | "Vec::new()" | "vec![]" | "String::new()");
     Some(match name_of(declared) {
         _ if is_blank || crate::nodes::is_const(value.function, value.text) => return None,
+        _ if declared.source().starts_with("impl ") => return None,
         "Option" => (format!("Option::filter({source}, |_| false)"), "None"),
         name if name.ends_with("Result") => {
             let text = format!(

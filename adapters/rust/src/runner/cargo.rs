@@ -139,7 +139,11 @@ impl Cargo {
     pub fn test(&self, flags: &[&str]) -> Command {
         let mut command = self.command("test");
         let wrapper = format!("build.rustc-workspace-wrapper={}", json!(self.scripts.join("compile.sh")));
-        let settings = [&wrapper, "profile.dev.debug=false", "build.rustdocflags=['-Cstrip=symbols']"];
+        let settings = [
+            &wrapper,
+            "profile.dev.debug=false",
+            "build.rustdocflags=['-Cstrip=symbols', '--cap-lints=allow']",
+        ];
         command.args(settings.into_iter().flat_map(|setting| ["--config", setting]));
         command
             .arg("--target-dir")

@@ -80,7 +80,9 @@ impl Programs {
         };
         let mut all = Vec::from_iter(entries(&folder).filter_map(program));
         all.sort_by_key(|program| (program.source.is_empty(), program.source.clone()));
-        let failed = printed.lines().find(|line| line.ends_with("FAILED")).unwrap_or(&finished.output);
+        let is_news = |line: &&str| line.ends_with("FAILED") || line.starts_with("error");
+        let failed =
+            printed.lines().chain(finished.output.lines()).find(is_news).unwrap_or("cargo has failed");
         let doctest_failure = (finished.end != End::Passed).then(|| failed.to_owned());
         Ok(Self {
             all,
