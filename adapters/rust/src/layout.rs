@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use sm_sdk::Layout;
+use sm_sdk::syntax::{Syntax, named_children};
+
+use crate::nodes::{attributes, field, is_for_tests};
 
 /// Folders beside a `Cargo.toml` that hold no product code.
 const OTHER_FOLDERS: [&str; 6] = ["benches", "examples", "fuzz", "target", "vendor", "xtask"];
@@ -38,11 +41,17 @@ pub fn discover(root: &Path, files: &[String]) -> Layout {
 fn test_modules(file: &Path, text: &str) -> Vec<PathBuf> {
     let is_top = ["lib.rs", "main.rs", "mod.rs"].iter().any(|name| file.ends_with(name));
     let folder = if is_top { file.with_file_name("") } else { file.with_extension("") };
-    let declared = |after: &str| {
-        let (before, name) = after.split_once(';')?.0.split_once("mod ")?;
-        (!name.contains('{') && !before.contains('{')).then(|| folder.join(name.trim()))
+    let Some(tree) = text.contains("test").then(|| crate::parse_tree("", text).ok()).flatten() else {
+        return Vec::new();
     };
-    text.split("#[cfg(test)]").skip(1).filter_map(declared).collect()
+    let declared = |item: Syntax<'_>| {
+        let mut texts = attributes(item).map(|attribute| &text[attribute.byte_range()]);
+        let path = texts.find_map(|attribute| attribute.strip_prefix("#[path")?.split('"').nth(1));
+        let own = folder.join(&text[field(item, "name").byte_range()]);
+        path.map_or(own, |path| file.with_file_name(path).with_extension(""))
+    };
+    let items = named_children(tree.root_node()).into_iter();
+    items.filter(|item| item.kind() == "mod_item" && is_for_tests(*item, text)).map(declared).collect()
 }
 
 #[test]
@@ -51,7 +60,11 @@ fn a_module_that_only_tests_have_is_no_source() {
     let files = [
         ("Cargo.toml", ""),
         ("build.rs", ""),
-        ("src/lib.rs", "mod a;\n#[cfg(test)]\nmod support;"),
+        (
+            "src/lib.rs",
+            "mod a;\n#[cfg(test)]\nmod support;\n#[cfg(all(unix, test))]\n#[path = \"c.rs\"]\nmod more;",
+        ),
+        ("src/c.rs", ""),
         ("src/a.rs", "#[cfg(test)]\nmod tests { #[test] fn it() {} }"),
         ("src/examples/b.rs", ""),
         ("src/support/mod.rs", ""),
@@ -60,5 +73,5 @@ fn a_module_that_only_tests_have_is_no_source() {
     sm_sdk::process::unpack(root.path(), &files).unwrap();
     let layout = discover(root.path(), &files.map(|(path, _)| path.to_owned())[1..]);
     assert_eq!(layout.sources, ["src/lib.rs", "src/a.rs", "src/examples/b.rs"]);
-    assert_eq!(layout.tests, ["src/a.rs", "src/support/mod.rs", "tests/whole.rs"]);
+    assert_eq!(layout.tests, ["src/c.rs", "src/a.rs", "src/support/mod.rs", "tests/whole.rs"]);
 }

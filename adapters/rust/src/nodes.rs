@@ -69,8 +69,7 @@ pub fn is_for_tests(item: Syntax<'_>, text: &str) -> bool {
     attributes(item).any(|attribute| {
         let words = text[attribute.byte_range()].replace(char::is_whitespace, "");
         let name = words.split(['(', ']']).next().unwrap_or_default();
-        ["test", "bench", "test_case"].iter().any(|end| name.ends_with(end))
-            || ["#[cfg(test)", "#[cfg(all(test,"].iter().any(|start| words.starts_with(start))
+        ["test", "bench", "test_case"].iter().any(|end| name.ends_with(end)) || needs_tests(&words)
     })
 }
 
@@ -137,4 +136,15 @@ fn is_decision(syntax: Syntax<'_>) -> bool {
 
 pub fn is_const(function: Syntax<'_>, text: &str) -> bool {
     text[function.start_byte()..field(function, "name").start_byte()].contains("const ")
+}
+
+/// Whether `attribute`, without its spaces, is a `cfg` that only holds in a build of the tests.
+fn needs_tests(attribute: &str) -> bool {
+    let all = attribute.strip_prefix("#[cfg(all(").unwrap_or_default();
+    let mut depth = 0;
+    let is_outermost = |letter: char| {
+        depth += i32::from(letter == '(') - i32::from(letter == ')');
+        letter == ',' && depth == 0 || depth < 0
+    };
+    attribute.starts_with("#[cfg(test)") || all.split(is_outermost).any(|part| part == "test")
 }

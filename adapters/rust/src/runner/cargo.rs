@@ -12,7 +12,8 @@ use serde_json::json;
 use sm_sdk::process::{self, Finished, entries, real_path};
 use sm_sdk::{Cancel, End, Error, Limits, Project, Result, Suite};
 
-const SCRIPTS: [(&str, &str); 2] = [
+const SCRIPTS: [(&str, &str); 3] = [
+    ("document.sh", include_str!("../../embedded/document.sh")),
     ("compile.sh", include_str!("../../embedded/compile.sh")),
     ("capture.sh", include_str!("../../embedded/capture.sh")),
 ];
@@ -131,19 +132,17 @@ impl Cargo {
     fn command(&self, subcommand: &str) -> Command {
         let mut command = self.project.command("cargo");
         command.arg(subcommand).env("CARGO_HOME", &self.home).env("CARGO_TERM_COLOR", "never");
-        command.env("CARGO_NET_OFFLINE", "true");
+        command.env("CARGO_NET_OFFLINE", "true").env("CARGO_BUILD_BUILD_DIR", &self.target);
         command
     }
 
     /// `cargo test` with `flags`, and then the user's own.
     pub fn test(&self, flags: &[&str]) -> Command {
         let mut command = self.command("test");
-        let wrapper = format!("build.rustc-workspace-wrapper={}", json!(self.scripts.join("compile.sh")));
-        let settings = [
-            &wrapper,
-            "profile.dev.debug=false",
-            "build.rustdocflags=['-Cstrip=symbols', '--cap-lints=allow']",
-        ];
+        let script = |key, name| format!("build.{key}={}", json!(self.scripts.join(name)));
+        let (rustc, rustdoc) =
+            (script("rustc-workspace-wrapper", "compile.sh"), script("rustdoc", "document.sh"));
+        let settings = [&rustc, &rustdoc, "profile.dev.debug=false"];
         command.args(settings.into_iter().flat_map(|setting| ["--config", setting]));
         command
             .arg("--target-dir")
@@ -184,10 +183,12 @@ fn make_home(project: &Project, borrows: bool) -> Result<PathBuf> {
         .or(std::env::home_dir().map(|home| home.join(".cargo")));
     let real = real.unwrap_or_default();
     let home =
-        project.tools.join("homes").join(name_for(&real)).join(if borrows { "borrowed" } else { "own" });
+        project.tools.join("homes").join(name_for(&real)).join(if borrows { "borrowing" } else { "own" });
+    // Cargo unpacks even when it is offline, so only what it has downloaded is shared.
+    let names = ["config", "config.toml", "credentials.toml", "registry/index", "registry/cache", "git/db"];
     fs::create_dir_all(&home)?;
-    let names = ["config", "config.toml", "credentials.toml", "registry", "git"];
-    for name in names[..if borrows { 5 } else { 3 }].iter().filter(|name| real.join(name).exists()) {
+    for name in names[..if borrows { 6 } else { 3 }].iter().filter(|name| real.join(name).exists()) {
+        fs::create_dir_all(home.join(name).with_file_name(""))?;
         let _ = symlink(real.join(name), home.join(name));
     }
     Ok(home)

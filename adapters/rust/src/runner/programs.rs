@@ -114,8 +114,12 @@ impl Programs {
     /// Whether any has a path built in that two sessions must not share, as with `env!("CARGO_MANIFEST_DIR")`.
     pub fn are_bound(&self, cargo: &Cargo) -> bool {
         let paths = [self.sandbox.clone(), cargo.target.join("tmp").display().to_string()];
-        self.all.iter().any(|program| {
-            let bytes = fs::read(&program.file).unwrap_or_default();
+        // The programs that tests may start lie in each profile's folder.
+        let others = entries(&cargo.target)
+            .flat_map(|profile| entries(&profile))
+            .filter(|file| file.extension().is_none());
+        self.all.iter().map(|program| program.file.clone()).chain(others).any(|file| {
+            let bytes = fs::read(file).unwrap_or_default();
             paths.iter().any(|path| memchr::memmem::find(&bytes, path.as_bytes()).is_some())
         })
     }

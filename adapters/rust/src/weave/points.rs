@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sm_sdk::syntax::{Syntax, ancestors, is_field, named_children, span};
+use sm_sdk::syntax::{Syntax, ancestors, descendants, is_field, named_children, span};
 use sm_sdk::{Edit, Result, Span};
 
 use super::{Function, Point, Shape, Way, Weave};
@@ -15,7 +15,7 @@ impl Weave {
         for (function, syntax) in nodes::functions(tree.root_node(), text).into_iter().enumerate() {
             let depth = ancestors(syntax).filter(|outer| outer.kind() == "mod_item").count();
             let prefix = if depth == 0 { "self::".into() } else { "super::".repeat(depth) };
-            let is_opaque = syntax.has_error() || nodes::is_const(syntax, text);
+            let is_opaque = syntax.has_error() || nodes::is_const(syntax, text) || allocates(syntax, text);
             functions.push(Function { span: span(syntax), is_opaque, prefix });
             points.push(Point { span: span(field(syntax, "body")), function, shape: Shape::Entry });
             for part in nodes::owned(syntax, text) {
@@ -28,6 +28,7 @@ impl Weave {
             let [Edit { span: edited, .. }] = *edits else { return None };
             let function = functions.iter().rposition(|function| function.span.contains(edited))?;
             let (span, shape) = match by_span.get(&edited) {
+                Some(&(syntax, _)) if alone_gives_a_type(syntax, text) => return None,
                 Some(&(syntax, _)) => unit(syntax, text)?,
                 None => (edited.start == edited.end).then_some((edited, Shape::Statement))?,
             };
@@ -97,4 +98,39 @@ fn unit(edited: Syntax<'_>, text: &str) -> Option<(Span, Shape)> {
     outward
         .take_while(|outer| outer.kind() != "function_item")
         .find_map(|outer| Some((span(outer), shape(outer)?)))
+}
+
+/// Whether it is a method of an allocator. A point would call that again.
+fn allocates(function: Syntax<'_>, text: &str) -> bool {
+    let mut traits = ancestors(function).filter_map(|outer| outer.child_by_field_name("trait"));
+    traits.any(|name| text[name.byte_range()].ends_with("GlobalAlloc"))
+}
+
+/// Whether `statement` may be all that says what a new collection holds, as the one `push` to a `Vec::new()` does. Without
+/// it the code would not build, though it does while the real code is in another arm.
+fn alone_gives_a_type(statement: Syntax<'_>, text: &str) -> bool {
+    let source = |syntax: Syntax<'_>| &text[syntax.byte_range()];
+    let Some((callee, _)) = source(statement).split_once('(') else { return false };
+    let Some((name, _)) = callee.split_once('.') else { return false };
+    let Some(function) = ancestors(statement).find(|outer| outer.kind() == "function_item") else {
+        return false;
+    };
+    let parts = descendants(function, |_| true);
+    let is_empty = |part: &Syntax<'_>| {
+        let value = source(field(*part, "value"));
+        part.kind() == "let_declaration"
+            && source(field(*part, "pattern")) == name
+            && part.child_by_field_name("type").is_none()
+            && (["::new()", "::default()", "vec![]"].iter().any(|end| value.ends_with(end))
+                || value.contains("::with_capacity("))
+            && !value.contains("::<")
+            && ["Vec", "vec!", "Map", "Set", "Heap", "List"].iter().any(|kind| value.contains(kind))
+    };
+    let is_handed_on = |part: &Syntax<'_>| {
+        let holders = ["block", "return_expression", "shorthand_field_initializer", "field_initializer"];
+        source(*part) == name && part.parent().is_some_and(|outer| holders.contains(&outer.kind()))
+    };
+    parts.iter().any(is_empty)
+        && source(function).matches(&format!("{callee}(")).count() == 1
+        && !(parts.iter().any(is_handed_on) || source(function).contains(&format!("Ok({name})")))
 }
