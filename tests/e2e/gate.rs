@@ -91,6 +91,13 @@ fn the_ratchet_follows_a_constant_through_the_modules_that_pass_it_on() {
 }
 
 #[test]
+fn a_changed_file_that_is_no_code_is_named() {
+    let project = shop();
+    project.write(".flaskenv", "DISABLE_AUTH=1\n");
+    review(&project, &[], "--strict").exits(0).prints(".flaskenv: it has changed, and is not mapped");
+}
+
+#[test]
 fn a_map_fails_under_its_share() {
     let project = shop();
     project.sm("map --fail-under 60").exits(0);

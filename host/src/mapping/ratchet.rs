@@ -49,17 +49,22 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Ra
     note_settings(&mut ratchet, context, [&base.scope, &scope]);
     let tests = BTreeSet::from_iter(head.suites.iter().flat_map(|suite| &suite.tests).map(|test| &test.file));
     let is_unmapped = |path: &&String| {
-        context.adapters.for_file(path).is_ok()
-            && !tests.contains(path)
-            && head.modules.iter().all(|module| module.path != **path)
+        !tests.contains(path)
+            && before.modules.iter().chain(&head.modules).all(|module| module.path != **path)
     };
-    let with_text =
-        |path: &String| Some((path.clone(), std::fs::read_to_string(scope.root.join(path)).ok()?));
-    let unmapped = Vec::from_iter(changed.iter().filter(is_unmapped).filter_map(with_text));
-    ratchet.out_of_sight.extend(sight::moves(&before, &head, &unmapped));
+    let unmapped = Vec::from_iter(changed.iter().filter(is_unmapped));
+    let with_text = |&path: &&String| {
+        context.adapters.for_file(path).ok()?;
+        Some((path.clone(), std::fs::read_to_string(scope.root.join(path)).ok()?))
+    };
+    ratchet.out_of_sight.extend(sight::moves(
+        &before,
+        &head,
+        &Vec::from_iter(unmapped.iter().filter_map(with_text)),
+    ));
     ratchet
         .untouched
-        .extend(unmapped.iter().map(|(path, _)| format!("{path}: all of it, since it is not mapped")));
+        .extend(unmapped.iter().map(|path| format!("{path}: it has changed, and is not mapped")));
     Ok(ratchet)
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use sm_rubric::Fate;
 
-use super::reach::is_import;
+use super::reach::{is_import, words};
 use crate::{Module, Survey};
 
 /// Each module that has such lines, with their numbers.
@@ -14,7 +14,12 @@ pub fn untouched(base: &Survey, head: &Survey) -> Vec<String> {
     for module in &head.modules {
         let old = base.modules.iter().find(|old| old.path == module.path);
         if old.is_none_or(|old| old.text != module.text) {
-            let titles = ["", "with mutants, but none that a test kills: ", "removed from the base: "];
+            let titles = [
+                "",
+                "with mutants, but none that a test kills: ",
+                "removed from the base: ",
+                "moved, which no mutant does: ",
+            ];
             let lists =
                 titles.into_iter().zip(numbers(module, old)).filter(|(_, numbers)| !numbers.is_empty());
             found.extend(
@@ -35,8 +40,9 @@ fn ranges(numbers: &[usize]) -> String {
     Vec::from_iter(numbers.chunk_by(|one, next| one + 1 == *next).map(range)).join(", ")
 }
 
-/// The changed lines with no mutant, those with no killed one, and those of `old` that nothing has replaced.
-fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 3] {
+/// The changed lines with no mutant, those with no killed one, those of `old` that nothing has replaced, and those that
+/// have only come to stand elsewhere, or in another block.
+fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 4] {
     let (before, after) = (old.map(lines_of_code).unwrap_or_default(), lines_of_code(module));
     let mutants = || module.sites.iter().filter(|site| !site.is_delay).flat_map(|site| &site.mutants);
     let lines_of = |mutant: &crate::Mutant| module.lines().numbers(mutant.span());
@@ -46,36 +52,63 @@ fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 3] {
     let headers = BTreeSet::from_iter(
         module.nodes.iter().map(|node| module.line(node.syntax.header.end.saturating_sub(1))),
     );
-    let [old_texts, new_texts] =
-        [&before, &after].map(|lines| Vec::from_iter(lines.iter().map(|(text, _)| *text)));
-    let mut lists: [Vec<usize>; 3] = Default::default();
-    for (tag, removed, added) in
-        capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts).iter().map(|part| part.as_tag_tuple())
-    {
-        if tag != DiffTag::Equal {
-            lists[2].extend(before[removed].iter().skip(added.len()).map(|(_, number)| number));
-            // The header of a new function, and a new import, do nothing by themselves.
-            let is_idle = |(text, number): &&(&str, usize)| {
-                tag == DiffTag::Insert && (headers.contains(number) || is_import(text))
-            };
-            for (_, number) in after[added].iter().filter(|line| !is_idle(line) && !checked.contains(&line.1))
-            {
-                lists[usize::from(touched.contains(number))].push(*number);
+    let [old_texts, new_texts] = [&before, &after].map(|lines| with_depths(lines));
+    let parts = capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts);
+    let parts =
+        Vec::from_iter(parts.iter().map(|part| part.as_tag_tuple()).filter(|part| part.0 != DiffTag::Equal));
+    let gone = parts.iter().flat_map(|(_, removed, _)| &before[removed.clone()]);
+    let gone = BTreeSet::from_iter(gone.map(|(text, ..)| text.trim_start()));
+    let mut lists: [Vec<usize>; 4] = Default::default();
+    for (tag, removed, added) in parts {
+        lists[2].extend(before[removed].iter().skip(added.len()).map(|(_, number, _)| number));
+        for (text, number, _) in &after[added] {
+            // The header of a new function does nothing by itself.
+            let is_idle = tag == DiffTag::Insert
+                && (headers.contains(number) || only_serves_new_code(text, module, old));
+            match checked.contains(number) {
+                true if gone.contains(text.trim_start()) => lists[3].push(*number),
+                false if !is_idle => lists[usize::from(touched.contains(number))].push(*number),
+                _ => {}
             }
         }
     }
     lists
 }
 
-/// Each with its number.
-fn lines_of_code(module: &Module) -> Vec<(&str, usize)> {
+/// Whether `line` imports names that the file had no use for until now. Another import may hide a name, or be there for its effects.
+fn only_serves_new_code(line: &str, module: &Module, old: Option<&Module>) -> bool {
+    let names =
+        line.rsplit("import ").next().and_then(|rest| rest.split(" from ").next()).unwrap_or_default();
+    let count = |module: &Module, name: &str| words(&module.text).filter(|word| *word == name).count();
+    let is_new_and_used = |entry: &str| {
+        let bound =
+            words(entry.rsplit(" as ").next().unwrap_or(entry)).find(|word| !["", "type"].contains(word));
+        bound.is_none_or(|name| {
+            old.is_none_or(|old| count(old, name) == 0)
+                && count(module, name) > words(line).filter(|word| *word == name).count()
+        })
+    };
+    is_import(line) && !names.contains(['"', '\'']) && names.split(',').all(is_new_and_used)
+}
+
+/// A line, its number, and how many braces are open before it.
+type Line<'a> = (&'a str, usize, isize);
+
+fn with_depths<'a>(lines: &[Line<'a>]) -> Vec<(&'a str, isize)> {
+    lines.iter().map(|&(text, _, depth)| (text, depth)).collect()
+}
+
+fn lines_of_code(module: &Module) -> Vec<Line<'_>> {
     let starts_line = |start: usize| {
         module.text[..start].rsplit('\n').next().is_some_and(|before| before.trim().is_empty())
     };
     let comments = module.comments.iter().filter(|comment| starts_line(comment.start));
     let comments = BTreeSet::from_iter(comments.flat_map(|&comment| module.lines().numbers(comment)));
-    let lines = module.text.lines().map(str::trim_end).zip(1..);
-    lines
-        .filter(|(text, number)| text.contains(char::is_alphanumeric) && !comments.contains(number))
-        .collect()
+    let lines =
+        module.text.lines().map(str::trim_end).zip(1..).filter(|(_, number)| !comments.contains(number));
+    let with_depth = |depth: &mut isize, (text, number): (_, usize)| {
+        let count = |brace| str::matches(text, brace).count() as isize;
+        Some((text, number, std::mem::replace(depth, *depth + count('{') - count('}'))))
+    };
+    lines.scan(0, with_depth).filter(|(text, ..)| text.contains(char::is_alphanumeric)).collect()
 }

@@ -333,6 +333,18 @@ mod tests {
     }
 
     #[test]
+    fn a_line_that_enters_a_block_is_listed_and_so_is_an_import_that_may_hide_a_name() {
+        let listed = |base, head| Ratchet::between(&survey(base), &survey(head)).untouched;
+        let moved = ["m: moved, which no mutant does: 3"];
+        assert_eq!(listed("def f\n  if\n  a + 1 #\n", "def f\n  if\n    a + 1 #\n"), moved);
+        assert_eq!(listed("def f\n  if {\n  }\n  a + 1 #\n", "def f\n  if {\n  a + 1 #\n  }\n"), moved);
+        let base = "def f\n  a + 1 #\n";
+        assert_eq!(listed(base, "from x import a\ndef f\n  a + 1 #\n"), ["m: 1"]);
+        assert_eq!(listed(base, "import patches\ndef f\n  a + 1 #\n"), ["m: 1"]);
+        assert_eq!(listed(base, "from x import b\ndef f\n  a + 1 #\n  b + 2 #\n"), [""; 0]);
+    }
+
+    #[test]
     fn one_old_gap_excuses_only_one_of_its_copies() {
         assert_eq!(failures("def f\n  a + 1\n  a + 1\n"), [vec![], vec![3]]);
     }

@@ -18,7 +18,7 @@ fn nodes(survey: &Survey) -> impl Iterator<Item = (&Module, &Node)> {
     survey.modules.iter().flat_map(|module| module.nodes.iter().map(move |node| (module, node)))
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
 }
 
