@@ -18,8 +18,8 @@ fn each_operator_makes_just_these_mutants() {
         ("change-status", "def f():\n    abort(403)\n", &[["403", "400"]]),
         (
             "drop-keyword",
-            "class A(M):\n    a = CharField(help_text='x', unique=True)\n",
-            &[["unique=True", ""]],
+            "class A(M):\n    a = CharField(help_text='x', default=now)\n",
+            &[["default=now", ""]],
         ),
     ];
     for (operator, source, changes) in table {

@@ -8,28 +8,30 @@ use sm_rubric::Fate;
 use super::reach::{is_import, words};
 use crate::{Module, Survey};
 
-/// Each module that has such lines, with their numbers.
-pub fn untouched(base: &Survey, head: &Survey) -> Vec<String> {
-    let mut found = Vec::new();
+/// Each module that has such lines, with their numbers. Then each with its other changed lines, so that all are named.
+pub fn changed(base: &Survey, head: &Survey) -> (Vec<String>, Vec<String>) {
+    const TITLES: [&str; 4] = [
+        "",
+        "with mutants, but none that a test kills: ",
+        "removed from the base: ",
+        "moved, which no mutant does: ",
+    ];
+    let (mut untouched, mut checked) = (Vec::new(), Vec::new());
     for module in &head.modules {
         let old = base.modules.iter().find(|old| old.path == module.path);
         if old.is_none_or(|old| old.text != module.text) {
-            let titles = [
-                "",
-                "with mutants, but none that a test kills: ",
-                "removed from the base: ",
-                "moved, which no mutant does: ",
-            ];
-            let lists =
-                titles.into_iter().zip(numbers(module, old)).filter(|(_, numbers)| !numbers.is_empty());
-            found.extend(
-                lists.map(|(title, numbers)| format!("{}: {title}{}", module.path, ranges(&numbers))),
-            );
+            let [lists @ .., others] = numbers(module, old);
+            let line = |title: &str, numbers: &[usize]| {
+                (!numbers.is_empty()).then(|| format!("{}: {title}{}", module.path, ranges(numbers)))
+            };
+            untouched
+                .extend(TITLES.into_iter().zip(&lists).filter_map(|(title, numbers)| line(title, numbers)));
+            checked.extend(line("", &others));
         }
     }
     let gone = base.modules.iter().filter(|old| head.modules.iter().all(|module| module.path != old.path));
-    found.extend(gone.map(|old| format!("{}: removed", old.path)));
-    found
+    untouched.extend(gone.map(|old| format!("{}: removed", old.path)));
+    (untouched, checked)
 }
 
 fn ranges(numbers: &[usize]) -> String {
@@ -40,9 +42,9 @@ fn ranges(numbers: &[usize]) -> String {
     Vec::from_iter(numbers.chunk_by(|one, next| one + 1 == *next).map(range)).join(", ")
 }
 
-/// The changed lines with no mutant, those with no killed one, those of `old` that nothing has replaced, and those that
-/// have only come to stand elsewhere, or in another block.
-fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 4] {
+/// The changed lines with no mutant, those with no killed one, those of `old` that nothing has replaced, those that
+/// have only come to stand elsewhere, or in another block, and the rest.
+fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 5] {
     let (before, after) = (old.map(lines_of_code).unwrap_or_default(), lines_of_code(module));
     let mutants = || module.sites.iter().filter(|site| !site.is_delay).flat_map(|site| &site.mutants);
     let lines_of = |mutant: &crate::Mutant| module.lines().numbers(mutant.span());
@@ -50,7 +52,11 @@ fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 4] {
     let checked =
         BTreeSet::from_iter(mutants().filter(|mutant| mutant.fate() == Fate::Killed).flat_map(lines_of));
     let headers = BTreeSet::from_iter(
-        module.nodes.iter().map(|node| module.line(node.syntax.header.end.saturating_sub(1))),
+        module
+            .nodes
+            .iter()
+            .filter(|node| !node.syntax.is_declaration)
+            .map(|node| module.line(node.syntax.header.end.saturating_sub(1))),
     );
     let [old_texts, new_texts] = [&before, &after].map(|lines| with_depths(lines));
     let parts = capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts);
@@ -58,7 +64,7 @@ fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 4] {
         Vec::from_iter(parts.iter().map(|part| part.as_tag_tuple()).filter(|part| part.0 != DiffTag::Equal));
     let gone = parts.iter().flat_map(|(_, removed, _)| &before[removed.clone()]);
     let gone = BTreeSet::from_iter(gone.map(|(text, ..)| text.trim_start()));
-    let mut lists: [Vec<usize>; 4] = Default::default();
+    let mut lists: [Vec<usize>; 5] = Default::default();
     for (tag, removed, added) in parts {
         lists[2].extend(before[removed].iter().skip(added.len()).map(|(_, number, _)| number));
         for (text, number, _) in &after[added] {
@@ -68,7 +74,7 @@ fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 4] {
             match checked.contains(number) {
                 true if gone.contains(text.trim_start()) => lists[3].push(*number),
                 false if !is_idle => lists[usize::from(touched.contains(number))].push(*number),
-                _ => {}
+                _ => lists[4].push(*number),
             }
         }
     }

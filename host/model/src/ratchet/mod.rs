@@ -36,6 +36,8 @@ pub struct Ratchet {
     pub deleted: Vec<Setback>,
     /// For each file, the changed lines that no killed mutant touches.
     pub untouched: Vec<String>,
+    /// For each file, its other changed lines.
+    pub checked: Vec<String>,
     /// The cells that the change can reach, and that are proven by crashes alone.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub weak: Vec<String>,
@@ -162,6 +164,7 @@ impl Ratchet {
             0 => head.measures_nothing().then(|| "there is no code that it can measure".into()),
             untried => Some(format!("the budget ran out with {untried} of the mutants untried")),
         };
+        let (untouched, checked) = lines::changed(base, head);
         Self {
             lost: moved(Standing::Gap, was_killed),
             new: moved(Standing::Gap, |before| before.is_none()),
@@ -174,7 +177,8 @@ impl Ratchet {
                 .any(|one| one.why.strip_prefix(IGNORED).is_some_and(lacks_reason)),
             ignored,
             deleted,
-            untouched: lines::untouched(base, head),
+            untouched,
+            checked,
             weak: head.weak_cells(),
             unfinished,
             ..Self::default()
@@ -340,6 +344,11 @@ mod tests {
         assert_eq!(listed("def f\n  if {\n  }\n  a + 1 #\n", "def f\n  if {\n  a + 1 #\n  }\n"), moved);
         let base = "def f\n  a + 1 #\n";
         assert_eq!(listed(base, "from x import a\ndef f\n  a + 1 #\n"), ["m: 1"]);
+        let mut head = survey("from x import a\ndef f\n  a + 2 #\n");
+        let declaration = &mut head.modules[0].nodes[0].syntax;
+        (declaration.is_declaration, declaration.header.end) = (true, declaration.header.start);
+        let Ratchet { untouched, checked, .. } = Ratchet::between(&survey(base), &head);
+        assert_eq!([untouched, checked], [["m: 1"], ["m: 3"]]);
         assert_eq!(listed(base, "import patches\ndef f\n  a + 1 #\n"), ["m: 1"]);
         assert_eq!(listed(base, "from x import b\ndef f\n  a + 1 #\n  b + 2 #\n"), [""; 0]);
     }
