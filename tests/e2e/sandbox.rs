@@ -229,6 +229,18 @@ fn an_error_that_only_the_sandbox_causes_kills_nothing_and_spoils_no_later_run()
 }
 
 #[test]
+fn the_path_of_the_copy_has_no_hidden_folder_that_the_real_one_lacks() {
+    let folder = tempfile::Builder::new().prefix("plain").tempdir().unwrap();
+    let test = "import calc\ndef test_add():\n    assert '/.' not in __file__ and calc.add(1, 2) == 3\n";
+    sm_sdk::process::unpack(&folder.path().join("shop"), &[ADD, ("test_calc.py", test)]).unwrap();
+    let mut command = Project::new(&[]).sm_command("map --fail-on-gap");
+    Ran::of(
+        command.current_dir(folder.path().join("shop")).env("XDG_CACHE_HOME", folder.path().join(".cache")),
+    )
+    .exits(0);
+}
+
+#[test]
 fn a_daemon_of_the_tests_ends_with_its_sandbox() {
     let test = "import os, subprocess, calc\ndef test_add():\n    \
         child = subprocess.Popen(['sleep', '600'], start_new_session=True)\n    \

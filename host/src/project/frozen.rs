@@ -83,7 +83,7 @@ pub fn cannot_copy(error: std::io::Error) -> Error {
 /// Runners look upwards for their settings, so no other project may lie above the copies.
 pub fn store(context: &Context, top: &Path) -> Result<Store> {
     let name = format!("sm-sandboxes-{}", rustix::process::geteuid().as_raw());
-    let spare = [std::env::temp_dir(), "/var/tmp".into()].map(|folder| folder.join(&name));
+    let spare = ["/var/tmp".into(), std::env::temp_dir()].map(|folder| folder.join(&name));
     let is_project =
         |folder: &Path| context.walker.root_markers.iter().any(|name| folder.join(name).exists());
     let is_apart = |folder: &PathBuf| {
@@ -92,8 +92,13 @@ pub fn store(context: &Context, top: &Path) -> Result<Store> {
                 && !real.ancestors().any(|above| !top.starts_with(above) && is_project(above))
         })
     };
-    let mut places = [files::tools().with_file_name("sandboxes")].into_iter().chain(spare).filter(is_apart);
-    places.find_map(|folder| Store::open(&folder).ok()).ok_or_else(|| {
+    let mut places = Vec::from_iter(
+        [files::tools().with_file_name("sandboxes")].into_iter().chain(spare).filter(is_apart),
+    );
+    // Servers of files, and many patterns, refuse a path that has a hidden folder in it.
+    let is_hidden = |path: &Path| path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+    places.sort_by_key(|place| is_hidden(place) && !is_hidden(top));
+    places.into_iter().find_map(|folder| Store::open(&folder).ok()).ok_or_else(|| {
         Error::in_file(top, "there is no folder outside every project for the copies that its tests run in")
             .hint("set XDG_CACHE_HOME to a folder elsewhere that you may write to")
     })
