@@ -224,6 +224,7 @@ impl<'a> Runs<'a> {
         run.may_start_processes |=
             isolation > Isolation::None && self.baseline.tests.iter().any(|test| test.starts_processes);
         let limits = &mut run.limits;
+        limits.slack_seconds = limits.slack_seconds.filter(|_| !is_timed);
         // Without this, a loop at load would get ten times as long as the whole suite takes. Only an adapter with a
         // leader is sure to tell when loading ends.
         if start == Start::Reload && self.baseline.offers_leader {

@@ -180,6 +180,7 @@ impl<'a> Schedule<'a> {
             wall_seconds: Some(2.0 * whole * patience),
             test_cpu_seconds: Some(one),
             test_wall_seconds: Some((one + seconds) * patience),
+            slack_seconds: Some(2.0 * seconds / factor),
             memory_bytes: Some(2 * self.baseline.memory_bytes + (u64::from(memory_mb) << 20)),
             ..Default::default()
         }

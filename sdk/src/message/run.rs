@@ -129,6 +129,10 @@ messages! {
         pub test_cpu_seconds: Option<f64>,
         /// Time by the clock for any one test, likewise.
         pub test_wall_seconds: Option<f64>,
+        /// The limits for one test fit the slowest. Those for a quicker one may be less, in the ratio of their times, with
+        /// this added to each.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub slack_seconds: Option<f64>,
         /// Processor time until the first test starts, likewise.
         pub load_cpu_seconds: Option<f64>,
         /// Time by the clock until the first test starts, likewise.

@@ -43,7 +43,7 @@ impl Running<'_> {
                     && self.is_asked_for(DOCTESTS)
                     && only.is_none_or(|point| program.reached.contains_key(&point))
                 {
-                    let mut ran = harness.run(harness.command(program, &[""]), &arms, &self.limits(1))?;
+                    let mut ran = harness.run(harness.command(program, &[""]), &arms, &self.limits(None))?;
                     ran.finished.end = match ran.finished.end {
                         End::Passed if program.fails => End::Failed,
                         End::Failed | End::Crashed if program.fails => End::Passed,
@@ -70,7 +70,7 @@ impl Running<'_> {
                 if self.report.end != End::Passed {
                     break;
                 }
-                let ran = run(together, self.limits(together.len()))?;
+                let ran = run(together, self.limits(Some(together.iter().map(|test| test.seconds).sum())))?;
                 let culprit = if let [one] = together { Some(one) } else { culprit(&ran, together) };
                 self.note(&ran, culprit.map(|test| &*test.id), together.len());
             }
@@ -78,15 +78,17 @@ impl Running<'_> {
         Ok(())
     }
 
-    fn limits(&self, tests: usize) -> Limits {
+    /// For tests that take this long on the real code. A mutant that hangs in a quick test is soon stopped.
+    fn limits(&self, seconds: Option<f64>) -> Limits {
         let limits = &self.run.limits;
-        match tests {
-            1 => Limits {
-                cpu_seconds: limits.test_cpu_seconds.or(limits.cpu_seconds),
-                wall_seconds: limits.test_wall_seconds.or(limits.wall_seconds),
-                ..limits.clone()
-            },
-            _ => limits.clone(),
+        let Some((slack, seconds)) = limits.slack_seconds.zip(seconds) else { return limits.clone() };
+        let asked = self.build.tests.iter().filter(|test| self.is_asked_for(&test.id));
+        let ratio = (slack + seconds) / (slack + asked.map(|test| test.seconds).fold(0.0, f64::max));
+        let scaled = |one: Option<f64>| one.map(|one| one * ratio);
+        Limits {
+            cpu_seconds: scaled(limits.test_cpu_seconds),
+            wall_seconds: scaled(limits.test_wall_seconds),
+            ..limits.clone()
         }
     }
 
