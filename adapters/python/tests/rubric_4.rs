@@ -15,6 +15,7 @@ fn each_operator_makes_just_these_mutants() {
         ("drop-filter", "def f(q, u):\n    return q.filter(a=1, b=u)\n", &[["a=1,", ""], ["b=u", ""]]),
         ("drop-entry", "class A(V):\n    permission_classes = [One, Two]\n", &[["One,", ""], ["Two", ""]]),
         ("change-string", "def f(d):\n    return d.get('next'), 'some prose'\n", &[["next", "nextx"]]),
+        ("drop-keyword", "@app.route('/', methods=['GET'])\ndef f():\n    pass\n", &[]),
         ("change-status", "def f():\n    abort(403)\n", &[["403", "400"]]),
         (
             "drop-keyword",

@@ -14,7 +14,12 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
     // Such a value may well be the default. A number or a boolean is nudged instead.
     let is_plain =
         |value: Syntax<'_>| matches!(value.kind(), "true" | "false" | "integer" | "float" | "none");
-    if value.is_none_or(is_plain) || place.operators.has(SKIP_FUTILE) && is_required(place).unwrap_or(false) {
+    let is_default =
+        || place.operators.names(DROP_KEYWORD, "defaults").any(|one| one == place.source(place.syntax));
+    if value.is_none_or(is_plain)
+        || is_default()
+        || place.operators.has(SKIP_FUTILE) && is_required(place).unwrap_or(false)
+    {
         return Vec::new();
     }
     vec![place.site_at(DROP_KEYWORD, "keyword", span(place.syntax), Mutant::new(without(place.syntax), &[]))]

@@ -97,7 +97,7 @@ fn only_serves_new_code(line: &str, module: &Module, old: Option<&Module>) -> bo
     is_import(line) && !names.contains(['"', '\'']) && names.split(',').all(is_new_and_used)
 }
 
-/// A line, its number, and how many braces are open before it.
+/// A line, its number, and how many brackets are open before it.
 type Line<'a> = (&'a str, usize, isize);
 
 fn with_depths<'a>(lines: &[Line<'a>]) -> Vec<(&'a str, isize)> {
@@ -113,8 +113,15 @@ fn lines_of_code(module: &Module) -> Vec<Line<'_>> {
     let lines =
         module.text.lines().map(str::trim_end).zip(1..).filter(|(_, number)| !comments.contains(number));
     let with_depth = |depth: &mut isize, (text, number): (_, usize)| {
-        let count = |brace| str::matches(text, brace).count() as isize;
-        Some((text, number, std::mem::replace(depth, *depth + count('{') - count('}'))))
+        let count = |brackets: [char; 3]| str::matches(text, brackets).count() as isize;
+        Some((
+            text,
+            number,
+            std::mem::replace(depth, *depth + count(['{', '(', '[']) - count(['}', ')', ']'])),
+        ))
     };
-    lines.scan(0, with_depth).filter(|(text, ..)| text.contains(char::is_alphanumeric)).collect()
+    lines
+        .scan(0, with_depth)
+        .filter(|(text, ..)| !text.chars().all(|letter| letter.is_whitespace() || ")]},;".contains(letter)))
+        .collect()
 }

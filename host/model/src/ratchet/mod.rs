@@ -343,6 +343,7 @@ mod tests {
         assert_eq!(listed("def f\n  if\n  a + 1 #\n", "def f\n  if\n    a + 1 #\n"), moved);
         assert_eq!(listed("def f\n  if {\n  }\n  a + 1 #\n", "def f\n  if {\n  a + 1 #\n  }\n"), moved);
         let base = "def f\n  a + 1 #\n";
+        assert_eq!(listed(base, "def f\n  -\n  a + 1 #\n"), ["m: 2"]);
         assert_eq!(listed(base, "from x import a\ndef f\n  a + 1 #\n"), ["m: 1"]);
         let mut head = survey("from x import a\ndef f\n  a + 2 #\n");
         let declaration = &mut head.modules[0].nodes[0].syntax;
