@@ -94,7 +94,11 @@ fn the_ratchet_follows_a_constant_through_the_modules_that_pass_it_on() {
 fn a_changed_file_that_is_no_code_is_named() {
     let project = shop();
     project.write(".flaskenv", "DISABLE_AUTH=1\n");
-    review(&project, &[], "--strict").exits(0).prints(".flaskenv: it has changed, and is not mapped");
+    Ran::of(project.command("chmod").args(["+x", "shop.py"])).exits(0);
+    review(&project, &[], "--strict")
+        .exits(0)
+        .prints(".flaskenv: it has changed, and is not mapped")
+        .prints("shop.py: its mode");
 }
 
 #[test]

@@ -14,6 +14,7 @@ use super::{job, sight};
 use crate::error::Result;
 use crate::project::context::Context;
 use crate::project::frozen::lock_project;
+use crate::project::git::Git;
 use crate::project::scope::{Scope, Selection};
 use crate::project::settings::{Config, IgnoreRule};
 
@@ -65,6 +66,8 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Ra
     ratchet
         .untouched
         .extend(unmapped.iter().map(|path| format!("{path}: it has changed, and is not mapped")));
+    let modes = Git::open(&context.root)?.modes_changed(&base.commit)?;
+    ratchet.untouched.extend(modes.iter().map(|path| format!("{path}: its mode has changed")));
     Ok(ratchet)
 }
 

@@ -25,7 +25,7 @@ pub struct Review {
 /// A copy of the merge base.
 pub struct Base {
     pub scope: Scope,
-    commit: String,
+    pub commit: String,
 }
 
 impl Base {

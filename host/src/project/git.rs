@@ -106,6 +106,15 @@ impl Git {
         self.ask(&["cat-file", "blob", &format!("{commit}:{path}")]).ok()
     }
 
+    /// The files that have become programs since `commit`, or have ceased to be.
+    pub fn modes_changed(&self, commit: &str) -> Result<Vec<String>> {
+        let listing =
+            self.ask(&["diff", "--raw", "-z", "--relative", "--no-renames", "--diff-filter=M", commit])?;
+        let fields = Vec::from_iter(listing.split('\0'));
+        let differ = |pair: &&[&str]| pair[0].get(1..7) != pair[0].get(8..14);
+        Ok(fields.chunks_exact(2).filter(differ).map(|pair| pair[1].to_owned()).collect())
+    }
+
     pub fn is_dirty(&self) -> bool {
         self.ask(&["status", "--porcelain"]).is_ok_and(|status| !status.is_empty())
     }

@@ -78,7 +78,19 @@ fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 5] {
             }
         }
     }
-    lists
+    // In a string or a list, even a blank line or a comma may matter.
+    let [old_lines, new_lines] =
+        [old.map_or("", |old| &old.text), &module.text].map(|text| Vec::from_iter(text.lines()));
+    let named = BTreeSet::from_iter([0, 1, 3, 4].into_iter().flat_map(|list| lists[list].clone()));
+    for part in capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines) {
+        let (tag, removed, added) = part.as_tag_tuple();
+        if tag == DiffTag::Delete {
+            lists[2].extend(removed.map(|index| index + 1));
+        } else if tag != DiffTag::Equal && !added.clone().any(|index| named.contains(&(index + 1))) {
+            lists[0].extend(added.map(|index| index + 1));
+        }
+    }
+    lists.map(|numbers| Vec::from_iter(BTreeSet::from_iter(numbers)))
 }
 
 /// Whether `line` imports names that the file had no use for until now. Another import may hide a name, or be there for its effects.

@@ -341,8 +341,10 @@ mod tests {
         let listed = |base, head| Ratchet::between(&survey(base), &survey(head)).untouched;
         let moved = ["m: moved, which no mutant does: 3"];
         assert_eq!(listed("def f\n  if\n  a + 1 #\n", "def f\n  if\n    a + 1 #\n"), moved);
-        assert_eq!(listed("def f\n  if {\n  }\n  a + 1 #\n", "def f\n  if {\n  a + 1 #\n  }\n"), moved);
+        assert_eq!(listed("def f\n  if {\n  }\n  a + 1 #\n", "def f\n  if {\n  a + 1 #\n  }\n")[1..], moved);
         let base = "def f\n  a + 1 #\n";
+        assert_eq!(listed("def f\n  ,\n  a + 1 #\n", base), ["m: removed from the base: 2"]);
+        assert_eq!(listed(base, "def f\n\n  a + 1 #\n"), ["m: 2"]);
         assert_eq!(listed(base, "def f\n  -\n  a + 1 #\n"), ["m: 2"]);
         assert_eq!(listed(base, "from x import a\ndef f\n  a + 1 #\n"), ["m: 1"]);
         let mut head = survey("from x import a\ndef f\n  a + 2 #\n");
