@@ -98,7 +98,7 @@ fn a_changed_file_that_is_no_code_is_named() {
     review(&project, &[], "--strict")
         .exits(0)
         .prints(".flaskenv: it has changed, and is not mapped")
-        .prints("shop.py: its mode");
+        .prints("shop.py: it has changed");
 }
 
 #[test]

@@ -66,8 +66,13 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Ra
     ratchet
         .untouched
         .extend(unmapped.iter().map(|path| format!("{path}: it has changed, and is not mapped")));
-    let modes = Git::open(&context.root)?.modes_changed(&base.commit)?;
-    ratchet.untouched.extend(modes.iter().map(|path| format!("{path}: its mode has changed")));
+    // Whatever else has changed is named too: a test, a file's mode, an empty file, or a package that git tracks.
+    let lines = ratchet.untouched.iter().chain(&ratchet.checked);
+    let mut others = &changed | &BTreeSet::from_iter(Git::open(&context.root)?.paths_changed(&base.commit)?);
+    others.retain(|path| {
+        !lines.clone().any(|line| line.strip_prefix(path).is_some_and(|rest| rest.starts_with(": ")))
+    });
+    ratchet.untouched.extend(others.iter().map(|path| format!("{path}: it has changed")));
     Ok(ratchet)
 }
 

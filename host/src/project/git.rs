@@ -106,13 +106,10 @@ impl Git {
         self.ask(&["cat-file", "blob", &format!("{commit}:{path}")]).ok()
     }
 
-    /// The files that have become programs since `commit`, or have ceased to be.
-    pub fn modes_changed(&self, commit: &str) -> Result<Vec<String>> {
-        let listing =
-            self.ask(&["diff", "--raw", "-z", "--relative", "--no-renames", "--diff-filter=M", commit])?;
-        let fields = Vec::from_iter(listing.split('\0'));
-        let differ = |pair: &&[&str]| pair[0].get(1..7) != pair[0].get(8..14);
-        Ok(fields.chunks_exact(2).filter(differ).map(|pair| pair[1].to_owned()).collect())
+    /// Each tracked path that differs from `commit` in any way.
+    pub fn paths_changed(&self, commit: &str) -> Result<Vec<String>> {
+        let listing = self.ask(&["diff", "--name-only", "-z", "--relative", "--no-renames", commit])?;
+        Ok(listing.split_terminator('\0').map(String::from).collect())
     }
 
     pub fn is_dirty(&self) -> bool {
