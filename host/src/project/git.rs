@@ -106,10 +106,14 @@ impl Git {
         self.ask(&["cat-file", "blob", &format!("{commit}:{path}")]).ok()
     }
 
-    /// Each tracked path that differs from `commit` in any way.
+    /// Each tracked path that differs from `commit` in any way. One outside this folder begins with git's `:/`.
     pub fn paths_changed(&self, commit: &str) -> Result<Vec<String>> {
-        let listing = self.ask(&["diff", "--name-only", "-z", "--relative", "--no-renames", commit])?;
-        Ok(listing.split_terminator('\0').map(String::from).collect())
+        let prefix = self.ask(&["rev-parse", "--show-prefix"])?;
+        let listing = self.ask(&["diff", "--name-only", "-z", "--no-relative", "--no-renames", commit])?;
+        let named = |path: &str| {
+            path.strip_prefix(prefix.trim_end_matches('\n')).map_or(format!(":/{path}"), String::from)
+        };
+        Ok(listing.split_terminator('\0').map(named).collect())
     }
 
     pub fn is_dirty(&self) -> bool {

@@ -66,7 +66,9 @@ fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 5] {
     let gone = BTreeSet::from_iter(gone.map(|(text, ..)| text.trim_start()));
     let mut lists: [Vec<usize>; 5] = Default::default();
     for (tag, removed, added) in parts {
-        lists[2].extend(before[removed].iter().skip(added.len()).map(|(_, number, _)| number));
+        // Nothing tells which of them the fewer new lines stand for.
+        let has_shrunk = removed.len() > added.len();
+        lists[2].extend(before[removed].iter().filter(|_| has_shrunk).map(|(_, number, _)| number));
         for (text, number, _) in &after[added] {
             // The header of a new function does nothing by itself.
             let is_idle = tag == DiffTag::Insert

@@ -332,7 +332,7 @@ mod tests {
         let swapped = Ratchet::between(&survey("def f\n  a + b\n  c\n"), &survey("def f\n  b + a\n"));
         assert_eq!(
             swapped.untouched,
-            ["m: with mutants, but none that a test kills: 2", "m: removed from the base: 3"]
+            ["m: with mutants, but none that a test kills: 2", "m: removed from the base: 2-3"]
         );
     }
 

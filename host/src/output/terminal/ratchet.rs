@@ -27,7 +27,10 @@ fn lists(ratchet: &Ratchet) -> impl Iterator<Item = (&str, &Vec<String>)> {
         ("New rules that ignore sites", &ratchet.ignore_rules),
         ("Taken out of the ratchet's sight", &ratchet.out_of_sight),
         ("Changed lines that no mutant touches, or that no test checks", &ratchet.untouched),
-        ("Changed lines where a mutant dies, though the change itself may have no test", &ratchet.checked),
+        (
+            "Changed lines that only declare, or where a mutant dies; the change itself may have no test",
+            &ratchet.checked,
+        ),
         (WEAK, &ratchet.weak),
     ];
     lists.into_iter().filter(|(_, all)| !all.is_empty())
