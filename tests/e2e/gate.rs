@@ -140,6 +140,8 @@ fn strict_fails_on_what_is_hidden_without_a_reason_and_no_gate_passes_on_a_spent
     strict(0);
     project.write("sm.toml", "exclude = ['tax.py']");
     strict(1).prints("`exclude` now has tax.py");
+    project.write("sm.toml", "[tables.skip-noise]\ncalls = ['charge']");
+    strict(1).prints("`tables` has changed");
     project.edit("shop.py", "x * 2", "x + x");
     project.sm("review HEAD --ratchet --budget 0s").exits(1).prints("the budget ran out");
 }

@@ -23,7 +23,7 @@ pub fn narrowed_settings(old: &Config, new: &Config) -> Vec<String> {
         .filter(|paths| !paths.is_empty())
         .map(|paths| format!("`exclude` now has {paths}"));
     let [before, after]: [Value; 2] = [old, new].map(|config| json!(config));
-    let others = ["lang", "projects", "runner_args", "skip_failing", "limits", "adapters"]
+    let others = ["lang", "projects", "runner_args", "env", "tables", "skip_failing", "limits", "adapters"]
         .into_iter()
         .filter(|&key| before[key] != after[key]);
     let found = excluded
