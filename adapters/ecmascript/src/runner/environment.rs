@@ -83,11 +83,18 @@ fn install(project: &Project, folder: &Path, packages: &str) -> Result<()> {
     let npm = find_program("npm").ok_or_else(|| {
         Error::suite("npm was not found").hint(format!("install npm, or add {packages} to the project"))
     })?;
-    process::unpack(folder, &[("package.json", "{}")])?;
+    // Two commands may get here at once, and npm would mix their files. So a new folder appears whole.
+    let is_new = !folder.exists();
+    let draft =
+        if is_new { folder.with_extension(std::process::id().to_string()) } else { folder.to_owned() };
+    process::unpack(&draft, &[("package.json", "{}")])?;
     let words = format!("install --ignore-scripts --no-audit --no-fund {packages} --prefix");
-    run(project, &npm, &Vec::from_iter(words.split(' ').map(AsRef::as_ref).chain([folder.as_ref()])))
-        .map_err(|error| error.hint("see that npm can install packages"))?;
-    Ok(())
+    let installed =
+        run(project, &npm, &Vec::from_iter(words.split(' ').map(AsRef::as_ref).chain([draft.as_ref()])));
+    if is_new && (installed.is_err() || std::fs::rename(&draft, folder).is_err()) {
+        std::fs::remove_dir_all(&draft)?;
+    }
+    installed.map(drop).map_err(|error| error.hint("see that npm can install packages"))
 }
 
 /// The instrumenter's name and version, after installing one if there is none.
