@@ -64,7 +64,8 @@ fn fixtures_are_torn_down_after_a_mutant_that_loops_in_a_thread() {
         @pytest.fixture\ndef pool():\n    print('up', file=open(os.environ['OUTSIDE'] + '/log', 'a'))\n    \
         with ThreadPoolExecutor() as pool:\n        yield pool\n    print('down', file=open(os.environ['OUTSIDE'] + '/log', 'a'))\n\
         def test_down(pool):\n    pool.submit(calc.down, 2).result()\n";
-    let project = Project::new(&[("calc.py", calc), ("test_calc.py", test), ("../log", "")]);
+    let limits = ("sm.toml", "[limits]\nseconds = 0.2\n");
+    let project = Project::new(&[("calc.py", calc), ("test_calc.py", test), limits, ("../log", "")]);
     project.sm("map -vv").exits(0).says("it ran out of time");
     let log = project.read("../log");
     assert_eq!(log.matches("up").count(), log.matches("down").count(), "{log}");

@@ -3,7 +3,7 @@
 use std::fs::read_to_string;
 use std::path::Path;
 
-use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, prlimit};
 
 use super::Usage;
 use crate::basics::entries;
@@ -53,4 +53,11 @@ pub fn cap_memory(process: u32, bytes: u64) {
     if let Some(process) = i32::try_from(process).ok().and_then(Pid::from_raw) {
         let _ = prlimit(Some(process), Resource::Data, Rlimit { current, maximum });
     }
+}
+
+/// Any thread may take a signal that is sent to the whole process, and Python's main thread would then sleep on.
+#[allow(unsafe_code)]
+pub fn signal_main_thread(process: Pid, signal: Signal) {
+    // SAFETY: the call takes three numbers, and touches no memory. The main thread has the id of its process.
+    unsafe { libc::syscall(libc::SYS_tgkill, process.as_raw_pid(), process.as_raw_pid(), signal.as_raw()) };
 }

@@ -8,9 +8,9 @@ mod linux;
 mod portable;
 
 #[cfg(target_os = "linux")]
-pub(crate) use linux::{cap_memory, family, measure};
+pub(crate) use linux::{cap_memory, family, measure, signal_main_thread};
 #[cfg(not(target_os = "linux"))]
-pub(crate) use portable::{cap_memory, family, measure};
+pub(crate) use portable::{cap_memory, family, measure, signal_main_thread};
 
 /// What a process and its descendants use.
 #[derive(Clone, Copy, Debug, Default)]

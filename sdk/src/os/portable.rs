@@ -1,6 +1,7 @@
 //! Systems other than Linux: processes are measured by `sysinfo`.
 #![cfg_attr(target_os = "linux", allow(dead_code))]
 
+use rustix::process::{self, Signal};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::Usage;
@@ -37,6 +38,11 @@ pub fn measure(leader: u32) -> Option<Usage> {
 
 /// Only Linux lets one process set the limits of another.
 pub fn cap_memory(_process: u32, _bytes: u64) {}
+
+/// Only Linux lets one process choose the thread of another.
+pub fn signal_main_thread(process: process::Pid, signal: Signal) {
+    let _ = process::kill_process(process, signal);
+}
 
 #[cfg(test)]
 mod tests {

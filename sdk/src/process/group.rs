@@ -52,7 +52,7 @@ impl Group {
     /// Sends SIGXCPU to the leader alone, which may catch it to say some last words.
     pub fn warn(&self) {
         if let Some(leader) = pid(self.0) {
-            let _ = kill_process(leader, Signal::XCPU);
+            os::signal_main_thread(leader, Signal::XCPU);
         }
     }
 

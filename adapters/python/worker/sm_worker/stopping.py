@@ -11,6 +11,7 @@ from .compat.cpython_internals import raise_in_thread
 from .run.threads import busy_threads
 from .unpatched import __builtins__, os  # noqa: F401
 
+_SWITCH_SECONDS = 0.0001
 _BODY = "pytest_runtest_call"
 #: The functions under which pytest and unittest set fixtures up and tear them down.
 _SET_UP_METHODS = ("_pre_setup", "_callSetUp")
@@ -74,6 +75,8 @@ class Stopping:
         if not self.has_fixtures:
             self.end_at_once()
         if self._is_at_limit() and (others := sys._current_frames().keys() - {get_ident()}):
+            # After each system call, this thread would otherwise wait 5 ms for the busy one.
+            sys.setswitchinterval(_SWITCH_SECONDS)
             start_new_thread(_stop_busy_threads, (others,))
         while frame and frame.f_code.co_name != _BODY and frame.f_code.co_name not in _FIXTURES:
             frame = frame.f_back
