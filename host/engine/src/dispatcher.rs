@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering;
 
 use sm_model::{Module, Outcome};
 
-use crate::gaps::GapsRun;
+use crate::culprits::Culprits;
 use crate::leader::Leader;
 use crate::ledger::Ledger;
 use crate::mutation::Mutation;
@@ -21,7 +21,8 @@ use crate::rule::Rule;
 use crate::search::Search;
 use crate::step::Step;
 use crate::threads::{lock, on_each, work_through};
-use crate::{Interrupted, Runner};
+use crate::written::WrittenRuns;
+use crate::{Interrupted, Runner, gaps};
 
 /// After this many of one runner's leaders have failed, no runner starts another.
 const MOST_LOSSES: usize = 3;
@@ -39,7 +40,7 @@ pub struct Dispatcher<'a> {
     pub mutations: &'a [Mutation<'a>],
     pub rule: &'a Rule<'a>,
     pub search: &'a Search<'a>,
-    pub gaps: GapsRun<'a>,
+    pub written: WrittenRuns<'a>,
     pub reuse: &'a Reuse<'a>,
     pub ledger: Mutex<Ledger<'a>>,
     /// The mutations that the progress still has to count.
@@ -238,7 +239,7 @@ impl<'a> Dispatcher<'a> {
         }
         let (members, vouched) = lock(&self.ledger).choose_gaps(indexes);
         vouched.iter().for_each(|&index| self.settle(index, Step::Done(Outcome::Survived, None)));
-        let groups = Vec::from_iter(self.gaps.plan(members).into_iter().map(Task::Gaps));
+        let groups = Vec::from_iter(gaps::plan(self.mutations, members).into_iter().map(Task::Gaps));
         let has_moved = !groups.is_empty() || !vouched.is_empty();
         work_through(leaders, groups, |leader, task| self.work(leader, task)).map(|()| has_moved)
     }
@@ -259,7 +260,8 @@ impl<'a> Dispatcher<'a> {
                 passes::make(self.rule, leader, members, &settle)?.into_iter().map(Task::Pass).collect()
             }
             Task::Gaps(group) => {
-                self.gaps.make(leader.runner, group, &settle)?.into_iter().map(Task::Gaps).collect()
+                let culprits = Culprits { written: &self.written, search: self.search, settle: &settle };
+                gaps::make(&culprits, leader.runner, &group)?.into_iter().map(Task::Gaps).collect()
             }
         })
     }

@@ -18,6 +18,8 @@ pub struct Flakiness {
     flaky: Mutex<BTreeSet<usize>>,
     /// For each test, how often a kill by it has happened again.
     repeats: Mutex<HashMap<usize, usize>>,
+    /// How often in a row a failure at load has happened again.
+    loading_repeats: Mutex<usize>,
 }
 
 impl Flakiness {
@@ -40,6 +42,16 @@ impl Flakiness {
     /// A kill by `test` has failed to happen again, so it must earn its trust anew.
     pub fn forget_repeats(&self, test: usize) {
         lock(&self.repeats).remove(&test);
+    }
+
+    pub fn note_loading(&self, has_failed_again: bool) {
+        let mut repeats = lock(&self.loading_repeats);
+        *repeats = if has_failed_again { *repeats + 1 } else { 0 };
+    }
+
+    /// Whether a failure at load is believed at once. Loading earns that as a test that draws on chance does.
+    pub fn trusts_loading(&self) -> bool {
+        *lock(&self.loading_repeats) >= REPEATS_FOR_TRUST_IN_CHANCE
     }
 
     /// How often a kill by `test`, which has this `index`, must be repeated before it counts.

@@ -87,7 +87,8 @@ impl<'a> Ledger<'a> {
     /// the ones that need no run, since another survivor of their site has passed. The rest wait for the first to be judged.
     pub fn choose_gaps(&self, indexes: &BTreeSet<usize>) -> (Vec<(usize, bool)>, Vec<usize>) {
         let has_passed = |&index: &usize| matches!(self.steps[index], Step::Done(Outcome::Survived, _));
-        let can_vouch = |mutation: &Mutation<'_>| !(mutation.is_forcing && mutation.is_exercised);
+        // A condition that is forced the way that it goes anyway says nothing of the other way.
+        let can_vouch = |mutation: &Mutation<'_>| mutation.reach.ran || !mutation.is_exercised;
         let passed = Vec::from_iter((0..self.steps.len()).filter(has_passed));
         let (sites, noticed) = (
             HashSet::<_>::from_iter(
@@ -102,12 +103,13 @@ impl<'a> Ledger<'a> {
         let cells = HashSet::<_>::from_iter(exercised.flat_map(|&index| self.cells(index)));
         let (mut members, mut vouched, mut taken_sites, mut taken_cells) =
             (Vec::new(), Vec::new(), HashSet::new(), HashSet::new());
-        for &index in indexes {
+        let mut indexes = Vec::from_iter(indexes.iter().copied());
+        indexes.sort_by_key(|&index| !can_vouch(&self.mutations[index]));
+        for index in indexes {
             let Step::Gaps { was_searched } = self.steps[index] else { continue };
             let is_exercised = self.mutations[index].is_exercised;
-            // Two ways of forcing a condition are run by different tests, so neither stands for the other.
-            let is_one_of_many = was_searched && !self.mutations[index].is_forcing
-                || !is_exercised && !self.sites(index).any(|site| noticed.contains(&site));
+            let is_one_of_many =
+                was_searched || !is_exercised && !self.sites(index).any(|site| noticed.contains(&site));
             if was_searched && self.verdicts_only {
                 if self.cells(index).all(|cell| cells.contains(&cell)) {
                     vouched.push(index);

@@ -6,10 +6,12 @@
 //! 1. `coverage` reads from the baseline who ran each site, and `mutation` lists what there is to try.
 //! 2. `reuse` says which `step` each mutation begins with, and the `ledger` keeps where each stands.
 //! 3. `dispatcher` spreads those steps over the runners, in the order of the `queue`.
-//! 4. `search` or a `resident` looks for a mutant's killer, `passes` confirms kills many at a time, and `gaps` does so for survivors.
+//! 4. `search` or a `resident` looks for a mutant's killer, `passes` confirms kills many at a time, and `gaps` does so
+//!    for survivors, with `written` and `culprits`.
 //! 5. **`rule` says what a run shows.** `runs` makes the runs, with `repeats`, `flaky` and `locks`.
 
 mod coverage;
+mod culprits;
 mod delays;
 mod dispatcher;
 mod flaky;
@@ -33,6 +35,7 @@ mod step;
 mod tests;
 mod threads;
 mod waves;
+mod written;
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -135,16 +138,14 @@ pub fn try_mutants(
         (0..mutations.len()).filter(|&index| mutations[index].is_exercised && is_built(index)).count();
     events.mutants_counted(to_try.len(), exercised - to_try.len(), to_confirm.len());
 
-    let (search, (left_out, controlled)) = (search::Search::new(&rule, runners.len()), Default::default());
-    let gaps =
-        gaps::GapsRun { runs: &runs, search: &search, modules, mutations: &mutations, left_out, controlled };
+    let search = search::Search::new(&rule, runners.len());
     let (ledger, uncounted) = (Mutex::new(ledger), Mutex::new(&to_try | &to_confirm));
     let dispatcher = Dispatcher {
         modules,
         mutations: &mutations,
         rule: &rule,
         search: &search,
-        gaps,
+        written: written::WrittenRuns::new(&runs, modules, &mutations),
         reuse: &reuse,
         ledger,
         uncounted,

@@ -51,6 +51,11 @@ impl Mutation<'_> {
         self.module == other.module && span(self).0 <= span(other).1 && span(other).0 <= span(self).1
     }
 
+    /// Whether it sends some test down another way than the real code does, and so may keep other mutants from running.
+    pub fn diverts(&self) -> bool {
+        self.is_forcing && self.is_exercised && self.reach.ran
+    }
+
     /// How it begins if nothing is known of it.
     pub fn first_step(&self, isolate: bool) -> Step {
         match self {

@@ -14,8 +14,8 @@ pub struct Ending {
     pub isolation: Isolation,
     /// Whether another run used the shared files and ports while it went on.
     pub met_another: bool,
-    /// Whether a mutant's run failed in a test that reads a clock or starts a process. Those fail by chance.
-    pub is_by_load: bool,
+    /// How often a mutant's failure in this test must happen again while nothing else runs.
+    pub quiet_repeats: usize,
     /// Whether there are more runners than processors.
     pub is_crowded: bool,
 }
@@ -29,7 +29,7 @@ pub fn repeat_with(ending: Ending) -> Option<Isolation> {
         // Other runs may have taken the processors, or the memory.
         End::OutOfTime if is_first && ending.is_crowded => Isolation::Everything,
         End::Crashed if is_first => Isolation::Everything,
-        End::Failed if times_before < 2 && ending.is_by_load => Isolation::Everything,
+        End::Failed if times_before < ending.quiet_repeats => Isolation::Everything,
         _ if ending.met_another => Isolation::Resources,
         // It was refused a file only because other runs might have been using it.
         End::Refused if isolation == Isolation::None => Isolation::Resources,
@@ -54,10 +54,10 @@ mod tests {
             times_before: 0,
             isolation: Isolation::None,
             met_another: false,
-            is_by_load: false,
+            quiet_repeats: 0,
             is_crowded: false,
         };
-        let load_sensitive = |times_before| Ending { times_before, is_by_load: true, ..first(Failed) };
+        let load_sensitive = |times_before| Ending { times_before, quiet_repeats: 2, ..first(Failed) };
         let table = [
             (Ending { met_another: true, ..first(Passed) }, None),
             (first(Failed), None),

@@ -116,8 +116,12 @@ impl<'a> Rule<'a> {
         {
             return Ok(Finding::Doubt(format!("{} fails only some of the time", name.unwrap_or_default())));
         }
-        if killer.is_none() && report.end == End::Failed && runs.make(runner, attempt)?.end == End::Passed {
-            return Ok(Finding::Doubt("it fails outside any test, and only some of the time".into()));
+        if killer.is_none() && report.end == End::Failed && !(is_at_load && runs.flakiness.trusts_loading()) {
+            let is_steady = runs.make(runner, attempt)?.end != End::Passed;
+            runs.flakiness.note_loading(is_steady && is_at_load);
+            if !is_steady {
+                return Ok(Finding::Doubt("it fails outside any test, and only some of the time".into()));
+            }
         }
         Ok(match self.failed_control(runner, attempt, &report)? {
             None => Finding::Settled(
@@ -153,14 +157,19 @@ impl<'a> Rule<'a> {
     /// What had run when `attempt` ended as `failure`, with no mutant.
     fn control_of<'b>(&self, attempt: &Attempt<'b>, failure: &RunReport) -> Attempt<'b> {
         let schedule = &self.runs.schedule;
-        let batch = match schedule.failing_test(failure) {
+        let is_reloaded = attempt.start == Start::Reload && self.runs.baseline.offers_leader;
+        let batch = match schedule.failing_test(failure).or((is_reloaded && failure.ran == 0).then_some(0)) {
+            // It goes further than it must, so that a few controls serve all the kills in such runs.
+            Some(last) if is_reloaded && attempt.batch == Batch::ALL => {
+                Batch::Only((0..self.runs.baseline.tests.len().min((last + 1).next_power_of_two())).collect())
+            }
             // One control of the whole suite serves every kill in such a run.
             Some(_) if attempt.start != Start::Warm && attempt.batch == Batch::ALL => Batch::ALL,
             Some(last) if schedule.has_groups() => Batch::Only(schedule.complete([last])),
-            Some(last) => Batch::Only(
+            Some(last) if failure.ran > 0 || failure.test.is_some() => Batch::Only(
                 schedule.indexes(&attempt.batch).into_iter().filter(|&test| test <= last).collect(),
             ),
-            None => attempt.batch.clone(),
+            _ => attempt.batch.clone(),
         };
         Attempt { mutant: None, batch, ..attempt.clone() }
     }
@@ -187,7 +196,7 @@ impl<'a> Rule<'a> {
         let last = tests
             .last()
             .copied()
-            .filter(|_| stands_alone && (killer.is_some() || control.batch == Batch::ALL));
+            .filter(|_| stands_alone && (killer.is_some() || attempt.batch == Batch::ALL));
         if last.is_some() && lock(&self.controls).get(&beginning).copied() >= last {
             return Ok(None);
         }

@@ -168,8 +168,11 @@ impl<'a> Runs<'a> {
                     .count(),
                 isolation,
                 met_another,
-                is_by_load: run.overlay.is_some()
-                    && test.is_some_and(|test| self.schedule.suffers_from_load(test)),
+                quiet_repeats: run
+                    .overlay
+                    .as_ref()
+                    .and(test)
+                    .map_or(0, |test| self.schedule.quiet_repeats(test)),
                 is_crowded: self.options.is_crowded,
             };
             let Some(needed) =

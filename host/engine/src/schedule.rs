@@ -88,9 +88,10 @@ impl<'a> Schedule<'a> {
         self.index_of(report.test.as_ref()?)
     }
 
-    /// Whether `test` reads a clock or starts a process, and so may fail because the machine is busy.
-    pub(crate) fn suffers_from_load(&self, test: usize) -> bool {
-        self.test(test).starts_processes || !self.test(test).detected.is_empty()
+    /// How often a failure of `test` is repeated while nothing else runs. One that starts a process may fail because the
+    /// machine is busy, and one that reads a clock even when it is not.
+    pub(crate) fn quiet_repeats(&self, test: usize) -> usize {
+        if self.test(test).detected.is_empty() { usize::from(self.test(test).starts_processes) } else { 2 }
     }
 
     /// What a leader holds when it has run `position` tests.

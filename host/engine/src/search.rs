@@ -81,9 +81,16 @@ impl<'a> Search<'a> {
         let is_held = runs.schedule.held_at(killer) != Held::Nothing;
         let set_up = if is_held { runs.schedule.test(killer).shared_seconds } else { 0.0 };
         let seconds = set_up + runs.schedule.seconds_of(self.position(mutation, &Step::Unbroken)..killer);
-        let is_short = !mutation.reach.at_load
-            && (killer <= first && !is_held || self.is_within(seconds, self.short_seconds));
-        is_short || !(runs.baseline.leader_carries && self.has_leaders.load(Ordering::Relaxed))
+        let is_short = match mutation.reach.at_load {
+            // What fails the very first test that runs it often fails the loading too, and would spoil a pass.
+            true => killer <= first && self.is_within(seconds, runs.baseline.startup_seconds / 4.0),
+            false => killer <= first && !is_held || self.is_within(seconds, self.short_seconds),
+        };
+        is_short || !self.has_passes()
+    }
+
+    fn has_passes(&self) -> bool {
+        self.rule.runs.baseline.leader_carries && self.has_leaders.load(Ordering::Relaxed)
     }
 
     /// Takes `step`, from where `leader` stands, and gives the next.
@@ -107,9 +114,7 @@ impl<'a> Search<'a> {
                 self.search_groups(leader, mutation, None, Some(killer))?
             }
             // Only a shared pass could make use of a killer that was found without loading the mutant.
-            Step::Search(among)
-                if mutation.first_test().is_some() && (!at_load || !self.confirms_alone(mutation, 0)) =>
-            {
+            Step::Search(among) if mutation.first_test().is_some() && (!at_load || self.has_passes()) => {
                 self.search(leader, mutation, among)?
             }
             // The leader has come further than such a run begins.
@@ -253,7 +258,7 @@ impl<'a> Search<'a> {
         // What an exclusive test finds on a server may be another run's doing.
         let is_by_chance = |&test: &usize| {
             report.end == End::Failed
-                && !(met_another || schedule.test(test).exclusive || schedule.suffers_from_load(test))
+                && !(met_another || schedule.test(test).exclusive || schedule.quiet_repeats(test) > 0)
         };
         Ok(
             match schedule
