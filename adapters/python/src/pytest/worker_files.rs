@@ -19,6 +19,7 @@ pub const PACKAGE: &[(&str, &str)] = embedded!(
     "sm_worker/baseline/failure.py"
     "sm_worker/baseline/functions.py"
     "sm_worker/baseline/holding.py"
+    "sm_worker/baseline/imports.py"
     "sm_worker/baseline/lines.py"
     "sm_worker/baseline/lookups.py"
     "sm_worker/baseline/names.py"

@@ -1,7 +1,7 @@
 """The run on the real code: each test's result and time, the lines it ran, and what it shares."""
 
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from itertools import zip_longest
 from time import CLOCK_MONOTONIC, clock_gettime
 from typing import Any
@@ -17,6 +17,7 @@ from ..start_up import StartUp
 from ..unpatched import __builtins__, os  # noqa: F401
 from .failure import FailureDescriber
 from .holding import Holdings
+from .imports import Imports
 from .lines import LOAD, Lines, Recorder
 from .names import has_set_up, has_set_up_hooks
 from .report import Observed
@@ -25,7 +26,10 @@ Wrapper = Generator[None, Any, None]
 
 
 class Baseline:
-    """A pytest plugin. Contexts are `t3` for test 3 itself, `u3` for what ran for it, and `f3` for a wide fixture."""
+    """A pytest plugin. Contexts are `t3` for test 3 itself, `u3` for what ran for it, and `f3` for a wide fixture.
+
+    An `i` after one of these stands for the import of one of the project's modules there.
+    """
 
     def __init__(self, start_up: StartUp, items: dict[str, pytest.Item], *, may_monitor: bool) -> None:
         loader, fallback = start_up.loader, start_up.settings["fallback"]
@@ -60,7 +64,11 @@ class Baseline:
                 # Under pytest-forked, the test's phases go on in the child.
                 self._recorder = children.record_until_exit(self._loader, self._fallback, self._recorder.context)
 
-        hooks.on_read, hooks.on_activity = on_read, self._on_activity
+        def on_new_module() -> None:
+            self.tests[self._index].imports_unseen |= not imports.follow()
+
+        imports = Imports(self._enter_import)
+        hooks.on_read, hooks.on_activity, self._loader.on_new_module = on_read, self._on_activity, on_new_module
         os.register_at_fork(after_in_child=on_fork)
 
     def _on_activity(self, activity: str) -> None:
@@ -84,6 +92,10 @@ class Baseline:
             self._recorder.switch(self._contexts[-1])
         elif self._recorder:
             self._recorder.pause()
+
+    def _enter_import(self) -> Callable[[], None]:
+        self._enter(context := f"{self._contexts[-1]}i")
+        return lambda: self._leave(context)
 
     def _phase(self, kind: str) -> Wrapper:
         context = f"{kind}{self._index}"
@@ -121,9 +133,8 @@ class Baseline:
         loaded, started = len(self._loader.loaded), clock_gettime(CLOCK_MONOTONIC)
         session.config.hook.pytest_runtest_protocol(item=test.item, nextitem=following)
         test.seconds += clock_gettime(CLOCK_MONOTONIC) - started
-        test.imports = len(self._loader.loaded) > loaded
         sources = (self._loader.real(file) for file in test.reads if file.endswith(".py"))
-        test.is_opaque = not test.imports and not self._loader.targets.isdisjoint(sources)
+        test.is_opaque = len(self._loader.loaded) == loaded and not self._loader.targets.isdisjoint(sources)
         self._hear_children(test)
         test.leaves_thread = not threads >= python_threads()
         test.held = self._holdings.after_test(was_exclusive=test.exclusive)

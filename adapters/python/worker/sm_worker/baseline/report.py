@@ -31,8 +31,8 @@ class Observed:
     seconds: float = 0.0
     shared_seconds: float = 0.0
     exclusive: bool = False
-    #: Whether it was the first to import one of the project's modules.
-    imports: bool = False
+    #: Whether it was the first to run one of the project's modules, in a way that cannot be told from its own work.
+    imports_unseen: bool = False
     #: Child processes that did not report what they shared, as those that are not Python cannot.
     unseen_processes: int = 0
     starts_processes: bool = False
@@ -105,7 +105,7 @@ def _credits(tests: list[Observed]) -> dict[str, Credit]:
         for context in (f"u{index}", *test.fixtures):
             credits[context]["users"].append(index)
         # Only the first test to import a module runs its top level, but every later one depends on that.
-        for context in (f"t{index}", f"u{index}", *test.fixtures) if test.imports else ():
+        for context in (f"t{index}", f"u{index}", *test.fixtures) if test.imports_unseen else ():
             credits[context]["users"] += range(index + 1, len(tests))
     return credits
 
@@ -113,7 +113,9 @@ def _credits(tests: list[Observed]) -> dict[str, Credit]:
 def _credit(context: str, credits: dict[str, Credit]) -> Credit:
     """A child process also ran for the tests that came while it lived."""
     first, _, last = context.partition("-")
-    credit = credits[first]
+    credit = credits[first.removesuffix("i")]
+    if first.endswith("i"):
+        return {**credit, "at_load": True}
     if not last or credit.get("at_load"):
         return credit
     start = min([*credit.get("tests", ()), *credit["users"]], default=0)

@@ -43,6 +43,8 @@ class Loader:
         self.loaded: dict[str, list[CodeType]] = {}
         #: Called before each target is loaded.
         self.before_target: Callable[[], None] = lambda: None
+        #: Called before any of the project's modules first runs.
+        self.on_new_module: Callable[[], None] = lambda: None
         #: Called with the path of each target before it runs.
         self.on_target: Callable[[str], None] = lambda _file: None
         #: May change the code of each target that Python's own loader gives.
@@ -117,7 +119,9 @@ class Loader:
     def announce(self, file: str, *, is_plain: bool = False) -> None:
         if file in self.targets:
             self.before_target()
-        self.loaded.setdefault(file, [])
+        if file not in self.loaded:
+            self.loaded[file] = []
+            self.on_new_module()
         if file in self.targets:
             if not is_plain:
                 self.opaque.add(file)
