@@ -8,7 +8,7 @@ from ..unpatched import __builtins__  # noqa: F401
 
 
 class Imports:
-    """It follows the thread that makes it. `begin` is called as such an import starts, and gives what to call at its end."""
+    """Follows the thread that makes it. `begin` is called as such an import starts, and gives what ends it."""
 
     def __init__(self, begin: Callable[[], Callable[[], None]]) -> None:
         self._begin, self._thread = begin, get_ident()
