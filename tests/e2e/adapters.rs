@@ -34,7 +34,8 @@ fn python_and_typescript_conform() {
         project
             .sm(&format!("conformance {language} --cases 6 --seed 1"))
             .exits(0)
-            .prints("passed          generated-programs");
+            .prints("passed          generated-programs")
+            .prints("passed          rubric-4:corpus");
     }
 }
 

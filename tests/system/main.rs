@@ -187,7 +187,8 @@ fn the_rust_adapter_conforms() {
     Project::new(&[])
         .sm("conformance rust --cases 6 --seed 1")
         .exits(0)
-        .prints("passed          rubric-3:corpus");
+        .prints("passed          rubric-3:corpus")
+        .prints("passed          rubric-4:corpus");
 }
 
 #[test]

@@ -27,6 +27,9 @@ fn dialect(function: &'static str) -> Dialect {
         emit: "console.warn(\"$0\");",
         record: "record($0);",
         leave: "break;",
+        lookup: "total = get(\"five\");",
+        count_matches: "total = matches(/^x/);",
+        refuse: "abort(403);",
         test: "test(\"$0\", () => {\n  $body\n});",
         runs: "$0;",
         equals: "expect($0).toBe($1);",
@@ -87,8 +90,9 @@ pub fn project(request: &RenderRequest) -> Result<Rendered> {
         );
         for program in programs {
             let (name, function) = (&program.name, dialect.function(program, request.spread)?);
-            let module =
-                format!("import {{ Failure, capped, record, risky }} from \"./support.js\";\n\n{function}");
+            let module = format!(
+                "import {{ Failure, abort, capped, get, matches, record, risky }} from \"./support.js\";\n\n{function}"
+            );
             rendered.modules.push(SourceFile::new(format!("{name}.{extension}"), module));
             tests +=
                 &format!("\nimport {{ {name} }} from \"./{name}.{extension}\";\n{}", dialect.tests(program)?);

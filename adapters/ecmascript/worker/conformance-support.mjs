@@ -25,6 +25,17 @@ export function record(number) {
   recorded.push(number);
 }
 
+/** @param {string} key */
+export const get = (key) => (key === "five" ? 5 : 1);
+
+/** @param {RegExp} pattern */
+export const matches = (pattern) => ["x", "ax"].filter((text) => pattern.test(text)).length;
+
+/** @param {number} status */
+export function abort(status) {
+  throw new Failure(status - 400);
+}
+
 /**
  * The failure that `call` raises. Anything else that it throws goes on.
  * @param {() => unknown} call

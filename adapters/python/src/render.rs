@@ -20,6 +20,9 @@ fn dialect() -> Dialect {
         emit: "logger.warning(\"$0\")",
         record: "record($0)",
         leave: "break",
+        lookup: "total = get(\"five\")",
+        count_matches: "total = matches(pattern=\"^x\")",
+        refuse: "abort(403)",
         test: "def test_$0(caplog):\n    $body",
         runs: "$0",
         equals: "assert $0 == $1",
@@ -51,7 +54,7 @@ pub fn project(request: &RenderRequest) -> Result<Rendered> {
         );
         rendered.modules.push(SourceFile::new(
             format!("{name}_code.py"),
-            format!("from support import Failure, capped, logger, record, risky\n\n{function}"),
+            format!("from support import Failure, abort, capped, get, logger, matches, record, risky\n\n{function}"),
         ));
         rendered.tests.push(SourceFile::new(format!("test_{name}.py"), imports + &tests));
     }

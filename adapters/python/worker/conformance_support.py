@@ -1,6 +1,7 @@
 """What the programs of `sm conformance` share."""
 
 import logging
+import re
 
 logger = logging.getLogger("program")
 recorded: list[float] = []
@@ -22,3 +23,15 @@ def capped(number: float) -> float:
 
 def record(number: float) -> None:
     recorded.append(number)
+
+
+def get(key: str) -> float:
+    return 5 if key == "five" else 1
+
+
+def matches(pattern: str) -> float:
+    return sum(bool(re.search(pattern, text)) for text in ("x", "ax"))
+
+
+def abort(status: int) -> None:
+    raise Failure(status - 400)

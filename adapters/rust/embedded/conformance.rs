@@ -35,3 +35,7 @@ pub fn record(value: f64) {
 pub fn times(count: f64) -> std::ops::Range<u8> {
     0..count as u8
 }
+
+pub fn get(key: &str) -> f64 {
+    if key == "five" { 5.0 } else { 1.0 }
+}

@@ -34,7 +34,9 @@ impl Adapter for Rust {
             operators: VERSION_3.into_iter().chain(NEW_IN_VERSION_4).map(String::from).collect(),
             root_markers: vec!["Cargo.toml".into()],
             foreign_markers: vec![".rustc_info.json".into()],
-            lacks: [neutral::RECOVER, neutral::RETHROW].map(String::from).into(),
+            lacks: [neutral::RECOVER, neutral::RETHROW, neutral::MATCH, neutral::REFUSE]
+                .map(String::from)
+                .into(),
             builds_once: true,
             ..Default::default()
         }

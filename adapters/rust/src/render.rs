@@ -17,6 +17,7 @@ fn dialect() -> Dialect {
         emit: "info!(\"$0\");",
         record: "record($0);",
         leave: "break;",
+        lookup: "total = get(\"five\");",
         test: "#[test]\nfn test_$0() {\n    $body\n}",
         runs: "$0.unwrap();",
         equals: "assert_eq!($0.unwrap(), $1);",

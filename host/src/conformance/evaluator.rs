@@ -95,6 +95,9 @@ impl<'a> Call<'a> {
             }
             Statement::Emit(word) => self.logged.push(word.clone()),
             Statement::Record(value) => self.recorded = Some(self.value(value)?),
+            Statement::Lookup => self.variables[2] = 5.0,
+            Statement::Match => self.variables[2] = 1.0,
+            Statement::Refuse => return Ok(Some(Exit::Failure(3))),
             Statement::Break => return Ok(Some(Exit::Break)),
             _ => {}
         }
@@ -188,6 +191,7 @@ pub fn verdicts(program: &Program, version: Version) -> Result<BTreeMap<&'static
     let mut verdicts = BTreeMap::from_iter(match version {
         Version::Two => Some((TIMING_TEST, Verdict::of_detection(expects(Expectation::Quick)))),
         Version::Three => expects(Expectation::Prompt).then_some((DELAY, Verdict::Proven)),
+        Version::Four => None,
     });
     for statement in statements(&program.body) {
         for Site { operator, is_in_handler, mutants } in mutants::sites(statement, version) {

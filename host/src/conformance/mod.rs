@@ -56,6 +56,8 @@ pub struct Finding {
 enum Version {
     Two = 2,
     Three = 3,
+    /// Only the operators that it adds are compared.
+    Four = 4,
 }
 
 struct Examiner {
@@ -69,7 +71,7 @@ struct Examiner {
 
 type Check = fn(&Examiner) -> Result<()>;
 
-const CHECKS: [(&str, Version, Check); 11] = [
+const CHECKS: [(&str, Version, Check); 12] = [
     ("mutants-parse-and-differ", Version::Two, Examiner::mutants_parse_and_differ),
     ("ids-survive-reformatting", Version::Two, Examiner::ids_survive_reformatting),
     ("every-test-can-be-selected", Version::Two, Examiner::every_test_can_be_selected),
@@ -81,6 +83,7 @@ const CHECKS: [(&str, Version, Check); 11] = [
     ("rubric-3:mutants-parse-and-differ", Version::Three, Examiner::mutants_parse_and_differ),
     ("rubric-3:corpus", Version::Three, |examiner| examiner.compare(&examiner.corpus(), true)),
     ("rubric-3:generated-programs", Version::Three, Examiner::compare_generated),
+    ("rubric-4:corpus", Version::Four, |examiner| examiner.compare(&examiner.corpus(), true)),
 ];
 const LOOP_CHECK: &str = "a-loop-is-stopped";
 
@@ -98,7 +101,9 @@ impl Examiner {
             Version::Two => {
                 name != LOOP_CHECK || programs::looping().iter().all(|one| self.subject.has_all_of(one))
             }
-            Version::Three => sources::operators(&self.context.rubric, &self.subject.adapter).is_ok(),
+            Version::Three | Version::Four => {
+                sources::operators(&self.context.rubric, &self.subject.adapter).is_ok()
+            }
         }
     }
 }
@@ -143,11 +148,10 @@ pub fn examine(
         Ok(Arc::new(Examiner { version, context, subject, truth, cases, seed }))
     };
     // A program has about three times as many mutants under version 3.
-    let (two, three) =
-        (examiner(Version::Two, settings.cases)?, examiner(Version::Three, settings.cases.div_ceil(3))?);
+    let cases = |version| if version == Version::Two { settings.cases } else { settings.cases.div_ceil(3) };
     let mut has_hung = false;
     for (name, version, check) in CHECKS {
-        let examiner = if version == Version::Two { &two } else { &three };
+        let examiner = examiner(version, cases(version))?;
         let mut finding = |status, detail| report(Finding { check: name.into(), status, detail });
         if has_hung || !examiner.applies(name) {
             finding(if has_hung { Status::NotRun } else { Status::NotApplicable }, String::new())?;

@@ -2,12 +2,13 @@
 
 use sm_sdk::neutral::Expression::{self, Binary, Capped, Chain, Number};
 use sm_sdk::neutral::Statement::{
-    self, Assign, Break, Emit, If, Raise, Record, Recover, Repeat, Rethrow, Return, While,
+    self, Assign, Break, Emit, If, Lookup, Match, Raise, Record, Recover, Refuse, Repeat, Rethrow, Return,
+    While,
 };
 use sm_sdk::operators::{
-    CHANGE_RESULT, DROP_EFFECT, DROP_EMIT, DROP_JUMP, DROP_RAISE, EMPTY_HANDLER, FORCE_CONDITION,
-    NUDGE_CONSTANT, NUDGE_VALUE, RAISE_AGAIN, RETURN_NOTHING, SHIFT_BOUNDARY, SWAP_ERROR, SWAP_OPERATOR,
-    UNWRAP_CALL,
+    CHANGE_RESULT, CHANGE_STATUS, CHANGE_STRING, DROP_EFFECT, DROP_EMIT, DROP_JUMP, DROP_RAISE,
+    EMPTY_HANDLER, FORCE_CONDITION, LOOSEN_PATTERN, NUDGE_CONSTANT, NUDGE_VALUE, RAISE_AGAIN, RETURN_NOTHING,
+    SHIFT_BOUNDARY, SWAP_ERROR, SWAP_OPERATOR, UNWRAP_CALL,
 };
 
 use super::Version;
@@ -48,6 +49,7 @@ pub fn sites(statement: &Statement, version: Version) -> Vec<Site> {
             (own_in_version_2(statement), value_of(statement).map(swaps))
         }
         Version::Three => (own_in_version_3(statement), changes_in_version_3(statement)),
+        Version::Four => (Vec::from_iter(new_in_version_4(statement)), None),
     };
     let rebuilt = |(operator, value)| site(operator, Mutant::Replace(with_value(statement, value)));
     sites.extend(changes.into_iter().flatten().map(rebuilt));
@@ -103,6 +105,15 @@ fn own_in_version_3(statement: &Statement) -> Vec<Site> {
         Record(_) => vec![site(DROP_EFFECT, Mutant::Drop)],
         Break => vec![site(DROP_JUMP, Mutant::Drop)],
         _ => Vec::new(),
+    }
+}
+
+fn new_in_version_4(statement: &Statement) -> Option<Site> {
+    match statement {
+        Lookup => Some(site(CHANGE_STRING, Mutant::Replace(Assign(Number(1))))),
+        Match => Some(site(LOOSEN_PATTERN, Mutant::Replace(Assign(Number(2))))),
+        Refuse => Some(site(CHANGE_STATUS, Mutant::End(Exit::Failure(0)))),
+        _ => None,
     }
 }
 

@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use sm_sdk::neutral::Statement::{
-    Assign, Break, Emit, If, Raise, Record, Recover, Repeat, Rethrow, Return, While,
+    Assign, Break, Emit, If, Lookup, Match, Raise, Record, Recover, Refuse, Repeat, Rethrow, Return, While,
 };
 use sm_sdk::neutral::{self, Check, Expectation, Expression, Program, Statement};
 
@@ -61,6 +61,8 @@ pub fn needs(program: &Program) -> Vec<&'static str> {
         Rethrow => Some(neutral::RETHROW),
         Emit(_) => Some(neutral::EMIT),
         While(..) => Some(neutral::WHILE),
+        Match => Some(neutral::MATCH),
+        Refuse => Some(neutral::REFUSE),
         _ => None,
     };
     let is_timed =
@@ -76,6 +78,7 @@ pub fn corpus(version: Version) -> Vec<Program> {
     match version {
         Version::Two => corpus_of_version_2(),
         Version::Three => corpus_of_version_3(),
+        Version::Four => corpus_of_version_4(),
     }
 }
 
@@ -145,6 +148,19 @@ fn corpus_of_version_3() -> Vec<Program> {
         program("guarded", vec![If(is_large(), vec![Emit("large".into())])], &[([7, 1], Exact)]),
     ];
     programs.into_iter().flatten().collect()
+}
+
+/// A proof and both gaps for each operator of version 4 that needs no declaration and no framework.
+fn corpus_of_version_4() -> Vec<Program> {
+    let ways = [("exact", 7, Look::Exact), ("loose", 7, Look::Loose), ("missed", 2, Look::Exact)];
+    let programs = [("lookup", Lookup), ("pattern", Match), ("refusal", Refuse)].map(|(name, statement)| {
+        let is_large = binary(variable("a"), ">", Expression::Number(5));
+        let body = vec![If(is_large, vec![statement]), Return(variable("total"))];
+        ways.map(|(way, a, look)| {
+            program(Version::Four, &format!("{way}{name}"), body.clone(), &[([a, 1], look)])
+        })
+    });
+    programs.into_iter().flatten().flatten().collect()
 }
 
 /// One whose mutant never ends.
@@ -244,5 +260,6 @@ mod tests {
             assert!(verdicts.iter().all(|&verdict| cells.contains(&(operator, verdict))), "{operator}");
         }
         assert!(cells.contains(&("delay", Verdict::Proven)));
+        assert_eq!(self::cells(Version::Four).len(), 3 * 3);
     }
 }

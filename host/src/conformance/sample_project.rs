@@ -6,6 +6,7 @@ use std::sync::Arc;
 use sm_rubric::{Fate, Rubric, Verdict};
 use sm_sdk::abi::Request;
 use sm_sdk::neutral::Program;
+use sm_sdk::operators::NEW_IN_VERSION_4;
 use sm_sdk::{Project, RenderRequest, Rendered};
 use tempfile::TempDir;
 
@@ -105,7 +106,11 @@ impl SampleProject {
 
     /// Really maps it, and gives the cells of each program in order.
     pub fn map(&self, context: &Context, version: Version) -> Result<Vec<Cells>> {
-        let cells_of = if version == Version::Two { by_level } else { by_operator };
+        let cells_of = match version {
+            Version::Two => by_level,
+            Version::Three => by_operator,
+            Version::Four => by_new_operator,
+        };
         let survey = job::survey(context, &self.frozen(context)?, &Focus::default())?;
         Ok(self.rendered.modules.iter().map(|file| cells_of(&survey, &file.path)).collect())
     }
@@ -136,10 +141,15 @@ fn by_operator(survey: &Survey, path: &str) -> Cells {
     cells
 }
 
+fn by_new_operator(survey: &Survey, path: &str) -> Cells {
+    let is_new = |(operator, _): &(String, _)| NEW_IN_VERSION_4.contains(&operator.as_str());
+    by_operator(survey, path).into_iter().filter(is_new).collect()
+}
+
 /// The cells that the evaluator works out.
 pub fn expected(rubric: &Rubric, program: &Program, version: Version) -> Cells {
     let verdicts = evaluator::verdicts(program, version).unwrap_or_default();
-    if version == Version::Three {
+    if version != Version::Two {
         return verdicts.into_iter().map(|(operator, verdict)| (operator.to_owned(), verdict)).collect();
     }
     let verdict = |operators: &[String]| {

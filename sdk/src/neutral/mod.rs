@@ -3,7 +3,8 @@
 //! A program is one function of two numbers, `a` and `b`, with one local, `total`, which starts as `a`.
 //! All numbers are 64-bit floats. Rendering must add no site of its own to the function's module.
 //!
-//! Only an adapter that knows rubric 3 is asked for `Capped`, `Record`, `Break`, `Prompt`, `FailsSomehow` and `Records`.
+//! Only an adapter that knows rubric 3 is asked for `Capped`, `Record`, `Break`, `Prompt`, `FailsSomehow` and `Records`,
+//! and only one that knows rubric 4 for `Lookup`, `Match` and `Refuse`.
 
 mod printer;
 
@@ -65,6 +66,12 @@ pub enum Statement {
     Record(Expression),
     /// Leaves the loop.
     Break,
+    /// Sets `total` to `get("five")`, which is 5, and 1 for any other key.
+    Lookup,
+    /// Sets `total` to how many of the texts `x` and `ax` have a match for the regular expression `^x`.
+    Match,
+    /// Calls `abort(403)`, which raises a `Failure` whose code is that status less 400.
+    Refuse,
 }
 
 /// The name under which an adapter can declare that its language lacks [`Statement::Raise`].
@@ -77,6 +84,10 @@ pub const RETHROW: &str = "rethrow";
 pub const EMIT: &str = "emit";
 /// Likewise for [`Statement::While`].
 pub const WHILE: &str = "while";
+/// Likewise for [`Statement::Match`].
+pub const MATCH: &str = "match";
+/// Likewise for [`Statement::Refuse`].
+pub const REFUSE: &str = "refuse";
 /// Likewise for [`Expectation::Quick`].
 pub const TIMING: &str = "timing";
 

@@ -35,6 +35,12 @@ pub struct Dialect {
     pub record: &'static str,
     /// [`Statement::Break`].
     pub leave: &'static str,
+    /// [`Statement::Lookup`].
+    pub lookup: &'static str,
+    /// [`Statement::Match`].
+    pub count_matches: &'static str,
+    /// [`Statement::Refuse`].
+    pub refuse: &'static str,
     /// A test, with a name that is its own as `$0`.
     pub test: &'static str,
     /// [`Expectation::Runs`]. Here and below, `$0` is the call and `$1` the value.
@@ -118,6 +124,9 @@ impl Dialect {
                 Statement::Emit(word) => (self.emit, word.clone(), &[]),
                 Statement::Record(expression) => (self.record, value(expression), &[]),
                 Statement::Break => (self.leave, String::new(), &[]),
+                Statement::Lookup => (self.lookup, String::new(), &[]),
+                Statement::Match => (self.count_matches, String::new(), &[]),
+                Statement::Refuse => (self.refuse, String::new(), &[]),
             };
             let comment = if spread { format!("{}\n", self.comment) } else { String::new() };
             Ok(comment + &fill(template, &[&part], &self.block(body, spread)?)?)
