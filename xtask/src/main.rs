@@ -36,6 +36,8 @@ enum Task {
         #[arg(default_values = ["modules"])]
         parts: Vec<bench::Part>,
     },
+    /// Download fifty popular projects, or those named, and check that one module of each maps with no configuration
+    Popular { names: Vec<String> },
     /// Download large real projects, and check that sm reads every function in them
     Syntax,
     /// Signal sm at random moments while a script saves files, and check that no save and no process is lost
@@ -80,6 +82,7 @@ fn main() {
             run(command.current_dir(repository()).env("XDG_CACHE_HOME", tools::folder().join("cache")));
         }
         Task::Bench { parts } => parts.into_iter().for_each(bench::run),
+        Task::Popular { names } => bench::popular::run(&names),
         Task::Syntax => syntax::check(&debug_binary()),
         Task::Signals { runs, seed } => println!("{}", sm_tests::signals::storm(&debug_binary(), runs, seed)),
         Task::Dist => drop(dist::build()),

@@ -2,6 +2,8 @@
 
 mod corpus;
 mod javascript;
+pub mod popular;
+mod projects;
 mod python;
 mod repositories;
 mod saves;
@@ -19,7 +21,7 @@ pub enum Part {
     Modules,
     /// The first map of one module in each of ten projects, against their whole suites
     Corpus,
-    /// The same maps under rubric 3, against rubric 2
+    /// The same maps under rubrics 2, 3 and 4
     Rubrics,
     /// The first map of all of marshmallow, where much runs at import
     Marshmallow,

@@ -23,7 +23,7 @@ struct Sample {
 const SAMPLES: [Sample; 2] = [
     Sample {
         name: "marshmallow",
-        install: corpus::install_marshmallow,
+        install: || corpus::install_marshmallow().project,
         plain: |project| {
             let mut pytest = project.command(project.python.as_ref().unwrap().join("bin/pytest"));
             pytest.arg("-q");
