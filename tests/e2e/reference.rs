@@ -8,6 +8,12 @@ use crate::harness::Sm;
 const SHARED_GROUPS: [&str; 2] = ["Running", "Reports"];
 /// The page's introduction tells of these.
 const COMMON_FLAGS: [&str; 4] = ["-v, --verbose", "-h, --help", "-V, --version", "--cwd <DIR>"];
+const PATHS: &str = "[PATH]...  Source files or folders [default: the whole project]";
+
+/// Whether `row` names an argument and says nothing of it.
+fn is_bare(row: &str) -> bool {
+    row.starts_with("  <") && row.ends_with('>')
+}
 
 /// The paragraphs of a command's help.
 fn help(project: &Project, command: &str) -> Vec<String> {
@@ -39,11 +45,19 @@ fn the_command_reference_is_current() {
     for command in commands(&project, "") {
         let mut paragraphs = help(&project, &command);
         let shared: Vec<_> = groups.iter().filter(|(group, _)| paragraphs.contains(group)).collect();
-        paragraphs.retain(|paragraph| shared.iter().all(|(group, _)| group != paragraph));
-        page += &format!("\n## sm {command}\n\n```text\n{}\n```\n", paragraphs.join("\n\n"));
-        if !shared.is_empty() {
-            let links: Vec<_> = shared.iter().map(|(_, link)| link.as_str()).collect();
-            page += &format!("\nIt also takes the flags under {}.\n", links.join(" and "));
+        let links: Vec<_> = shared.iter().map(|(_, link)| link.as_str()).collect();
+        let also =
+            if links.is_empty() { String::new() } else { format!(" Also takes {}.", links.join(" and ")) };
+        paragraphs.retain(|paragraph| {
+            !paragraph.starts_with("Commands:") && shared.iter().all(|(group, _)| group != paragraph)
+        });
+        let usage = paragraphs[1].lines().next().unwrap().replace("Usage: ", "").replace(" [OPTIONS]", "");
+        page += &format!("\n## sm {command}\n\n{}.{also}\n", paragraphs[0]);
+        let is_told = |row: &&str| !["Arguments:", "Options:", PATHS].contains(&row.trim()) && !is_bare(row);
+        let rows = paragraphs[2..].iter().flat_map(|paragraph| paragraph.lines());
+        let block = Vec::from_iter([usage.as_str()].into_iter().chain(rows.filter(is_told))).join("\n");
+        if block != format!("sm {command}") {
+            page += &format!("\n```text\n{block}\n```\n");
         }
     }
     if std::env::var_os("UPDATE_DOCS").is_some() {

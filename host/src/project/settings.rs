@@ -250,7 +250,9 @@ impl Config {
         let mut rubric = match (choice.version(), choice) {
             (None, RubricChoice::Named(path)) => {
                 let file = self.folder(root).join(path);
-                Rubric::parse(&files::read_text(&file)?).map_err(|error| {
+                let text = files::read_text(&file)
+                    .map_err(|error| error.hint("a rubric is a version, such as 4, or the path of a file"))?;
+                Rubric::parse(&text).map_err(|error| {
                     Error::in_file(&file, format!("the rubric is broken: {error}"))
                         .hint("`sm rubric` prints one that works")
                 })?
