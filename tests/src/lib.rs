@@ -32,7 +32,8 @@ pub struct Project {
 
 impl Project {
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        // Some programs refuse a path with a hidden folder in it.
+        let folder = TempDir::with_prefix("tmp").unwrap();
         let outside = folder.path().canonicalize().unwrap();
         let project = Self { root: outside.join("project"), outside, python: None, _folder: folder };
         std::fs::create_dir(&project.root).unwrap();

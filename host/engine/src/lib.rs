@@ -162,6 +162,10 @@ pub fn try_mutants(
     dispatcher.void_kills_by_flaky_tests();
 
     let (ledger, mut untried) = (lock(&dispatcher.ledger), 0);
+    let noticed = ledger.noticed_sites();
+    let has_run = |mutation: &mutation::Mutation<'_>, site| {
+        mutation.is_exercised || noticed.contains(&(mutation.module, site))
+    };
     let outcome = |(index, mutation): (usize, &mutation::Mutation<'_>)| match ledger.step(index) {
         Step::Done(outcome, _) => Some(outcome.clone()),
         Step::Gaps { .. } if options.may_postpone => {
@@ -169,12 +173,11 @@ pub fn try_mutants(
             Some(Outcome::Survived)
         }
         _ => {
-            untried += usize::from(mutation.is_exercised && !ledger.can_spare(index));
+            untried += usize::from(has_run(mutation, mutation.mutants[0].0) && !ledger.can_spare(index));
             None
         }
     };
-    let (outcomes, noticed) =
-        (Vec::from_iter(mutations.iter().enumerate().map(outcome)), ledger.noticed_sites());
+    let outcomes = Vec::from_iter(mutations.iter().enumerate().map(outcome));
     drop(ledger);
     drop(dispatcher);
     for (mutation, outcome) in mutations.iter().zip(outcomes) {
@@ -182,7 +185,7 @@ pub fn try_mutants(
         for &(site, mutant) in &mutation.mutants {
             if matches!(outcome, Some(Outcome::NotBuilt { .. })) && !mutation.is_exercised {
                 module.sites[site].mutants[mutant].outcome = outcome.clone();
-            } else if mutation.is_exercised || noticed.contains(&(mutation.module, site)) {
+            } else if has_run(mutation, site) {
                 module.nodes[mutation.node].executed |= !mutation.is_exercised;
                 (module.sites[site].ran, module.sites[site].mutants[mutant].outcome) =
                     (true, outcome.clone());

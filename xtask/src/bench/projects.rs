@@ -86,8 +86,8 @@ impl Installed {
 
     /// Its suite, as it is run by hand.
     pub fn suite(&self) -> Command {
-        let mut command = self.command("sh");
-        command.args(["-c", &self.test]);
+        let mut command = self.command("timeout");
+        command.args(["200", "sh", "-c", &self.test]);
         command
     }
 }

@@ -3,7 +3,7 @@
 use sm_model::Outcome;
 use sm_sdk::{End, Lead, Run, RunReport, Start};
 
-use super::{Memory, Scene, killer};
+use super::{Memory, Scene, ends_if, killer};
 
 const ONE: &str = "def f\n  a + b\n";
 const TWO: &str = "def f\n  a + b\ndef g\n  a + b\n";
@@ -19,10 +19,6 @@ fn judged(
         script(run)
     };
     (scene.outcomes(&mut [runner], &Memory::default()), runs)
-}
-
-fn ends_if(condition: bool, end: End) -> End {
-    if condition { end } else { End::Passed }
 }
 
 /// The outcome of the one mutant, in a suite of one test, if each run that has it ends as `report` says.

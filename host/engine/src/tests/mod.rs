@@ -1,16 +1,24 @@
 //! The engine's rules, tested against runners that follow a script and against simulated suites.
 
+mod gaps;
 mod judging;
+mod leading;
+mod limits;
+mod listing;
+mod remembering;
 mod reusing;
+mod searching;
 mod simulation;
+mod trace;
 
 use std::sync::Mutex;
 
 use sm_model::{Focus, Module, Outcome, sample};
+use sm_rubric::Rubric;
 use sm_sdk::{Baseline, Coverage, End, Overlay, Reach, Run, RunReport, Status, Test};
 
 use crate::{
-    Allowance, Entry, Events, Input, Interrupted, Options, Past, Runner, Store, probes, try_mutants,
+    Allowance, Entry, Events, Input, Interrupted, Options, Past, Runner, Store, Tried, probes, try_mutants,
 };
 
 impl<F: FnMut(&Run) -> RunReport + Send> Runner for F {
@@ -36,6 +44,8 @@ struct Memory {
     environment: Option<&'static str>,
     /// The text of the module.
     text: String,
+    /// The other inputs, each with its hash.
+    others: Vec<(Input, &'static str)>,
     past: Past,
     added: Mutex<Vec<Entry>>,
 }
@@ -44,7 +54,13 @@ impl Memory {
     /// The store of the next command.
     fn next(self, environment: &'static str, text: &str) -> Self {
         let entries = self.past.into_entries(usize::MAX).chain(self.added.into_inner().unwrap());
-        Self { environment: Some(environment), text: text.into(), past: entries.collect(), ..Self::default() }
+        Self {
+            environment: Some(environment),
+            text: text.into(),
+            past: entries.collect(),
+            others: self.others,
+            ..Self::default()
+        }
     }
 }
 
@@ -54,11 +70,14 @@ impl Store for Memory {
     }
 
     fn inputs(&self) -> Vec<Input> {
-        vec![Input::Content("m".into())]
+        self.others.iter().map(|(input, _)| input.clone()).chain([Input::Content("m".into())]).collect()
     }
 
     fn hash(&self, input: &Input) -> String {
-        if self.inputs().contains(input) { self.text.clone() } else { String::new() }
+        match self.others.iter().find(|(other, _)| other == input) {
+            _ if *input == Input::Content("m".into()) => self.text.clone(),
+            other => other.map_or("", |(_, hash)| hash).into(),
+        }
     }
 
     fn past(&self) -> &Past {
@@ -74,7 +93,9 @@ impl Store for Memory {
 struct Scene {
     module: Module,
     baseline: Baseline,
+    rubric: Rubric,
     focus: Focus,
+    most_wanted: Option<Focus>,
     isolate: bool,
     always_selects: bool,
     may_postpone: bool,
@@ -109,29 +130,68 @@ impl Scene {
         Self {
             module,
             baseline,
+            rubric: sample::rubric(),
             focus: Focus::default(),
+            most_wanted: None,
             isolate: false,
             always_selects: true,
             may_postpone: false,
         }
     }
 
-    /// The outcome of each mutant, in source order.
-    fn outcomes(&self, runners: &mut [impl Runner], store: &Memory) -> Vec<Option<Outcome>> {
-        let options = Options {
-            rubric: &sample::rubric(),
+    fn options(&self) -> Options<'_> {
+        Options {
+            rubric: &self.rubric,
             focus: &self.focus,
             prefix: "",
             allowance: Allowance::default(),
             isolate: self.isolate,
             always_selects: self.always_selects,
             is_crowded: false,
-            most_wanted: None,
+            most_wanted: self.most_wanted.as_ref(),
             may_postpone: self.may_postpone,
-        };
+        }
+    }
+
+    /// Its module, once the mutants have been tried.
+    fn tried(&self, runners: &mut [impl Runner], store: &Memory, events: &dyn Events) -> (Module, Tried) {
         let mut modules = [self.module.clone()];
-        try_mutants(&mut modules, &self.baseline, options, runners, store, &());
-        modules[0].sites.iter().map(|site| site.mutants[0].outcome.clone()).collect()
+        let tried = try_mutants(&mut modules, &self.baseline, self.options(), runners, store, events);
+        let [module] = modules;
+        (module, tried)
+    }
+
+    /// The outcome of each mutant, in source order.
+    fn outcomes(&self, runners: &mut [impl Runner], store: &Memory) -> Vec<Option<Outcome>> {
+        self.tried(runners, store, &()).0.sites.iter().map(|site| site.mutants[0].outcome.clone()).collect()
+    }
+
+    /// The same, after `change` to each test, which is given with its index.
+    fn with_tests(mut self, change: impl Fn(usize, &mut Test)) -> Self {
+        self.baseline.tests.iter_mut().enumerate().for_each(|(index, test)| change(index, test));
+        self
+    }
+
+    /// The same, after `change` to who runs the function with this index.
+    fn with_reach(mut self, function: usize, change: impl Fn(&mut Reach)) -> Self {
+        let span = self.module.nodes[function].syntax.span;
+        let reaches = self.baseline.coverage.get_mut("m").unwrap().reach.iter_mut().zip(probes(&self.module));
+        reaches.filter(|(_, probe)| span.contains(*probe)).for_each(|(reach, _)| change(reach));
+        self
+    }
+
+    fn at_load(self, function: usize) -> Self {
+        self.with_reach(function, |reach| (reach.ran, reach.at_load) = (true, true))
+    }
+
+    fn without_leader(mut self) -> Self {
+        (self.baseline.offers_leader, self.baseline.leader_carries) = (false, false);
+        self
+    }
+
+    /// Tests are in groups of this `size`, as in files under vitest.
+    fn in_groups(self, size: usize) -> Self {
+        self.without_leader().with_tests(|index, test| test.group = Some((index / size).to_string()))
     }
 
     /// The indexes of the tests that `run` asks for.
@@ -166,6 +226,15 @@ impl Scene {
         }
         report
     }
+}
+
+/// Functions called `f`, `g` and so on, each with one mutant.
+fn functions(count: usize) -> String {
+    ('f'..).take(count).map(|name| format!("def {name}\n  a + b\n")).collect()
+}
+
+fn ends_if(condition: bool, end: End) -> End {
+    if condition { end } else { End::Passed }
 }
 
 fn killer(outcome: &Option<Outcome>) -> Option<&str> {

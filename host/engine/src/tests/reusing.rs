@@ -1,8 +1,10 @@
 //! What a command takes over from the one before.
 
-use sm_sdk::{End, Lead, Run, Start};
+use sm_model::Outcome;
+use sm_sdk::{End, Lead, Run, RunReport, Start};
 
 use super::{Memory, Scene, killer};
+use crate::{Entry, Input, Store};
 
 /// `t0` kills the mutant of `f`. That of `g` survives `t1` and `t2`.
 const TEXT: &str = "def f\n  a + b\ndef g\n  a + b\ndef h\n  x\n";
@@ -54,4 +56,163 @@ fn in_another_environment_a_survivor_is_searched_anew() {
 #[test]
 fn a_first_answer_only_searches() {
     assert_eq!(runs_after("one", &TEXT.replace('x', "y"), |scene| scene.may_postpone = true), ["[1] [2]"]);
+}
+
+/// The store that `first` leaves, for a later command on `text`.
+fn left_by(first: &Scene, script: impl FnMut(&Run) -> RunReport + Send, text: &str) -> Memory {
+    let store = Memory::default().next("one", &first.module.text);
+    first.outcomes(&mut [script], &store);
+    store.next("one", text)
+}
+
+const KILL: &[(usize, usize)] = &[(0, 0)];
+
+#[test]
+fn a_kill_by_an_unchanged_test_needs_no_repeat_and_stands_in_a_first_answer() {
+    let (first, text) = (Scene::new(TEXT, CALLS), TEXT.replace('x', "y"));
+    let mut scene = Scene::new(&text, CALLS);
+    let store = || left_by(&first, first.kills(KILL), &text);
+    scene.plays_after(
+        store,
+        scene.kills(KILL),
+        "[1 known, 1 to confirm], advance - 0, fork g 2, dismiss, warm f * ✗0, warm - 0,
+         f killed by t0,
+         written g *, g survived",
+    );
+    scene.isolate = true;
+    scene.plays_after(
+        store,
+        scene.kills(KILL),
+        "fresh f * ✗0, fresh f * ✗0, fresh - *, f killed by t0, fresh g *, g survived",
+    );
+    (scene.isolate, scene.may_postpone) = (false, true);
+    let (_, tried) = scene.tried(&mut [scene.kills(KILL)], &store(), &());
+    assert_eq!(tried.postponed, 2);
+}
+
+#[test]
+fn outcomes_outlive_many_commands_and_a_move_of_their_function() {
+    let first = Scene::new(TEXT, CALLS);
+    let second = || {
+        let store = left_by(&first, first.kills(KILL), TEXT);
+        first.outcomes(&mut [first.kills(&[])], &store);
+        store
+    };
+    first.plays_after(|| second().next("one", TEXT), first.kills(&[]), "[2 known, 0 to confirm]");
+    let text = format!("def new\n  y\n{}", TEXT.replace('x', "new"));
+    let moved = Scene::new(&text, &[&[1], &[2], &[2, 3]]);
+    moved.plays_after(
+        || second().next("one", &text),
+        moved.kills(&[(1, 0)]),
+        "[1 known, 1 to confirm], advance - 0, fork g 2, dismiss, warm f * ✗0, warm - 0,
+         f killed by t0,
+         written g *, g survived",
+    );
+}
+
+#[test]
+fn an_edited_function_and_an_unknown_outcome_are_tried_anew() {
+    let (first, text) = (Scene::new(TEXT, CALLS), TEXT.replacen('b', "c", 1));
+    let scene = Scene::new(&text, CALLS);
+    scene.plays_after(
+        || left_by(&first, first.kills(KILL), &text),
+        scene.kills(KILL),
+        "[1 known, 0 to confirm], warm f 0 ✗0, warm f 0 ✗0, warm - 0, f killed by t0,
+         written g *, g survived",
+    );
+    first.plays_after(
+        || left_by(&first, |_| RunReport::default(), TEXT),
+        first.kills(KILL),
+        "warm f 0 ✗0, warm f 0 ✗0, warm - 0, f killed by t0,
+         advance - 0, fork g 12, dismiss, written g *, g survived",
+    );
+}
+
+#[test]
+fn a_kill_in_a_group_stands_while_that_group_is_the_same() {
+    let grouped = |edited| {
+        Scene::new(TEXT, CALLS)
+            .in_groups(2)
+            .with_tests(|index, test| test.digest += ["", "!"][usize::from(index == edited)])
+    };
+    let (first, other_edited, own_edited) = (grouped(9), grouped(2), grouped(1));
+    let store = || left_by(&first, first.kills(KILL), TEXT);
+    other_edited.plays_after(
+        store,
+        first.kills(KILL),
+        "[1 known, 0 to confirm], warm g 2, written g *, g survived",
+    );
+    own_edited.plays_after(
+        store,
+        first.kills(KILL),
+        "[1 known, 1 to confirm], warm g 01, warm f 01 ✗0, warm - 01, f killed by t0,
+         written g *, g survived",
+    );
+}
+
+#[test]
+fn a_killer_is_found_again_by_its_name_or_else_by_its_id() {
+    let calls: &[&[usize]] = &[&[0], &[0]];
+    let first = Scene::new(TEXT, calls).in_groups(1);
+    let store = || left_by(&first, first.kills(&[(0, 1)]), TEXT).next("other", TEXT);
+    let swapped =
+        Scene::new(TEXT, calls).in_groups(1).with_tests(|index, test| test.name = format!("t{}", 1 - index));
+    swapped.plays_after(
+        store,
+        first.kills(&[(0, 0), (0, 1)]),
+        "[1 known, 1 to confirm], warm f 0 ✗0, warm f 0 ✗0, warm - 0, f killed by t1",
+    );
+    let renamed = Scene::new(TEXT, calls).in_groups(1).with_tests(|_, test| test.name += "b");
+    renamed.plays_after(
+        store,
+        first.kills(&[(0, 0), (0, 1)]),
+        "[1 known, 1 to confirm], warm f 1 ✗1, warm f 1 ✗1, warm - 1, f killed by t1b",
+    );
+}
+
+#[test]
+fn a_flaky_test_is_remembered_until_it_or_its_code_changes() {
+    let first = Scene::new(TEXT, CALLS);
+    let is_flaky = |text: &str, scene: Scene| {
+        let mut has_failed = false;
+        let once =
+            |run: &Run| first.kills(if std::mem::replace(&mut has_failed, true) { &[] } else { KILL })(run);
+        scene.tried(&mut [scene.kills(&[])], &left_by(&first, once, text).next("one", text), &()).1.flaky
+            == ["t0"]
+    };
+    let edited = TEXT.replacen('b', "c", 1);
+    assert!(is_flaky(TEXT, Scene::new(TEXT, CALLS)) && !is_flaky(&edited, Scene::new(&edited, CALLS)));
+    assert!(!is_flaky(TEXT, Scene::new(TEXT, CALLS).with_tests(|_, test| test.digest += "!")));
+}
+
+#[test]
+fn a_file_that_only_a_mutant_read_counts_too_and_so_does_one_that_is_read_for_the_first_time() {
+    let (scene, data) = (Scene::new(TEXT, CALLS), Input::Content("data".into()));
+    let is_known = |store: &Memory| {
+        scene.outcomes(&mut [|_: &Run| RunReport::default()], store)[1] == Some(Outcome::Survived)
+    };
+    let amended = || {
+        let store = Memory::default().next("one", TEXT);
+        scene.outcomes(&mut [scene.kills(KILL)], &store);
+        store.add(Entry::amendment(vec![(data.clone(), String::new())]));
+        let store = store.next("one", TEXT);
+        assert!(is_known(&store));
+        store.next("one", TEXT)
+    };
+    assert!(!is_known(&Memory { others: vec![(data.clone(), "new")], ..amended() }));
+    let with = |input| Memory { others: vec![(input, "new")], ..left_by(&scene, scene.kills(KILL), TEXT) };
+    assert_eq!([is_known(&with(data.clone())), is_known(&with(Input::Names))], [false, true]);
+}
+
+#[test]
+fn the_past_keeps_only_its_latest_records_of_functions_that_are_still_there() {
+    let (first, text) = (Scene::new(TEXT, CALLS), TEXT.replacen('b', "c", 1));
+    let count = |most| left_by(&first, first.kills(KILL), TEXT).past.into_entries(most).count();
+    assert_eq!([0, 1, 9].map(count), [0, 2, 3]);
+    let store = left_by(&first, first.kills(KILL), &text);
+    Scene::new(&text, CALLS).outcomes(&mut [|_: &Run| RunReport::default()], &store);
+    assert_eq!(store.next("one", &text).past.into_entries(9).count(), 2);
+    let store = Memory::default();
+    first.outcomes(&mut [first.kills(KILL)], &store);
+    assert_eq!(store.added.into_inner().unwrap().len(), 0);
 }

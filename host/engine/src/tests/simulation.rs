@@ -106,12 +106,7 @@ fn scene_of(suite: &[Simulated], runs_at_load: bool) -> Scene {
             (simulated.is_exclusive, simulated.held, simulated.seconds);
         test.leaves_thread = simulated.held == Held::Private;
     }
-    let probes = crate::probes(&scene.module);
-    for (reach, probe) in scene.baseline.coverage.get_mut("m").unwrap().reach.iter_mut().zip(probes) {
-        reach.at_load = runs_at_load && scene.module.nodes[0].syntax.span.contains(probe);
-        reach.ran |= reach.at_load;
-    }
-    scene
+    if runs_at_load { scene.at_load(0) } else { scene }
 }
 
 proptest! {
