@@ -84,6 +84,7 @@ pub fn packages(name: &str) -> PathBuf {
     let packages = match name {
         "jest29" | "jest30" => jest(&name["jest".len()..]),
         "mocha" => "mocha@11".into(),
+        "mocha5" | "mocha8" | "mocha12" => name.replace("mocha", "mocha@"),
         "vitest-2.0" => "vitest@2.0.5 @vitest/coverage-istanbul@2.0.5 preact@10 happy-dom@20".into(),
         "frameworks" => "vitest@4 @vitest/coverage-istanbul@4 vite@7 jsdom@26 react@19 react-dom@19 @testing-library/react@16 \
             @testing-library/dom@10 vue@3 @vitejs/plugin-vue@6 svelte@5 @sveltejs/vite-plugin-svelte@6 jest@30"

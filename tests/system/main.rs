@@ -36,6 +36,18 @@ fn jest_29_gives_the_same_verdicts() {
 }
 
 #[test]
+fn older_and_newer_mochas_give_the_same_verdicts() {
+    for packages in ["mocha5", "mocha8", "mocha12"] {
+        let case = Case::open("projects/mocha");
+        case.project.use_packages(&tools::packages(packages));
+        if packages == "mocha5" {
+            case.project.write("test/mocha.opts", "--require test/support/set-up.js");
+        }
+        check_case(&case, "", &[]);
+    }
+}
+
+#[test]
 fn jest_conforms_and_agrees_with_fresh_processes() {
     let project = Project::new(&[("sm.toml", "runner = \"jest\"")]);
     project

@@ -59,7 +59,7 @@ impl Runner {
         match self {
             Self::Vitest => 2,
             Self::Jest => 29,
-            Self::Mocha => 10,
+            Self::Mocha => 5,
             Self::NodeTest => 0,
         }
     }

@@ -71,14 +71,16 @@ function follow(runner, run, { files, assignment }) {
 function start(order) {
   const exported = require(order.runnerFolder);
   const { prototype, Suite } = exported.default ?? exported;
-  const [{ loadFilesAsync }, { addTest }] = [prototype, Suite.prototype];
+  const loading = prototype.loadFilesAsync ? "loadFilesAsync" : "loadFiles";
+  const [load, { addTest }] = [prototype[loading], Suite.prototype];
   const run = order.assignment && new Run(order);
   /** @this {any} */
-  prototype.loadFilesAsync = function (/** @type {unknown[]} */ ...options) {
+  prototype[loading] = function (/** @type {unknown[]} */ ...options) {
     // Those that `--file` names come first, and set the others up.
     const first = this.files.slice(0, this.options.file?.length ?? 0);
     if (!run) {
-      append(order.notes, JSON.stringify({ files: this.files.slice(first.length) }));
+      const command = [...process.execArgv, ...process.argv.slice(1)];
+      append(order.notes, JSON.stringify({ files: this.files.slice(first.length), command }));
       process.exit(0);
     }
     const wanted = new Set([...first, ...order.files.map(({ absolute }) => absolute)]);
@@ -86,7 +88,7 @@ function start(order) {
     this.bail(false).reporter(function (/** @type {any} */ runner) {
       follow(runner, run, order);
     });
-    return loadFilesAsync.apply(this, options);
+    return load.apply(this, options);
   };
   if (!order.assignment?.measures) return;
   Suite.prototype.addTest = function (/** @type {any} */ test) {

@@ -46,6 +46,8 @@ class Apart {
   #served = new Map();
   #notes = new Notes("run");
   #isCancelled = false;
+  /** Node's arguments for the process in which Mocha runs tests. Its program would start that as a child. @type {string[] | undefined} */
+  #mocha;
   #settings;
   #onTest;
 
@@ -62,8 +64,14 @@ class Apart {
 
   /** The test files that Mocha's own settings choose. */
   async askMocha() {
+    const { runnerFolder, major, args, nodeOptions } = this.#settings;
+    const program = join(runnerFolder, require(join(runnerFolder, "package.json")).bin.mocha);
+    // Mocha takes `--no-watch` for a flag of Node's, and would start Node again without these options.
+    const alone = major < 8 ? [] : ["--jobs=1", ...(nodeOptions.length > 0 ? [] : ["--no-watch"])];
+    this.#mocha = [...nodeOptions, program, "--require", join(__dirname, "mocha.cjs"), ...args, "--exit", ...alone];
     const { said, printed } = await this.#start([], undefined);
     if (!said) throw Object.assign(new Error(printed), { problem: "project" });
+    this.#mocha = said.command;
     return /** @type {string[]} */ (said.files);
   }
 
@@ -73,15 +81,12 @@ class Apart {
    * @param {Purpose | undefined} purpose With nothing, Mocha only lists its files.
    */
   async #start(files, purpose) {
-    const { runner, runnerFolder, args, nodeOptions, work } = this.#settings;
+    const { runnerFolder, nodeOptions, work } = this.#settings;
     const [order, output] = [join(work, "order"), join(work, "output")];
     const assignment = purpose && assign(this.#settings, files[0], purpose);
     fs.writeFileSync(order, JSON.stringify({ assignment, files, notes: this.#notes.file, runnerFolder }));
-    const own = join(__dirname, runner === "mocha" ? "mocha.cjs" : "node-test.cjs");
-    const command =
-      runner === "mocha"
-        ? [...nodeOptions, join(runnerFolder, "bin/mocha.js"), "--require", own, ...args, "--exit", "--jobs=1", "--no-watch"]
-        : ["--require", own, `--test-reporter=${own}`, ...nodeOptions, files[0].absolute];
+    const own = join(__dirname, "node-test.cjs");
+    const command = this.#mocha ?? ["--require", own, `--test-reporter=${own}`, ...nodeOptions, files[0].absolute];
     const stream = fs.openSync(output, "w");
     const env = { ...process.env, ...VARIABLES, SM_ORDER: order };
     const child = spawn(process.execPath, command, { env, stdio: ["ignore", stream, stream] });
