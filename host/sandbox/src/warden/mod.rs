@@ -39,6 +39,10 @@ impl Code {
 
 /// What a process is about to do.
 #[derive(Debug)]
+#[cfg_attr(
+    not(target_os = "linux"),
+    expect(dead_code, reason = "only Linux's kernel tells of some of these")
+)]
 pub(crate) enum Act {
     Write(Write),
     /// Make a hard link to this file.
@@ -55,6 +59,10 @@ pub(crate) enum Act {
 }
 
 #[derive(Debug)]
+#[cfg_attr(
+    not(target_os = "linux"),
+    expect(dead_code, reason = "only Linux's kernel tells of some of these")
+)]
 pub(crate) enum Address {
     Internet(SocketAddr),
     /// A host and a port as the code spells them. Only a worker's hook sees those.
