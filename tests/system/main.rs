@@ -29,6 +29,15 @@ fn the_worker_stays_under_each_vitest_major() {
 }
 
 #[test]
+fn vitest_1_gives_the_same_verdicts() {
+    for name in ["component", "suite-shapes"] {
+        let case = Case::open(&format!("ecmascript/{name}"));
+        case.project.use_packages(&tools::vitest(1));
+        check_case(&case, "", &[]);
+    }
+}
+
+#[test]
 fn jest_29_gives_the_same_verdicts() {
     let case = Case::open("jest/babel");
     case.project.use_packages(&tools::packages("jest29"));

@@ -4,12 +4,18 @@
 const { format, stripVTControlCharacters } = require("node:util");
 
 /**
+ * vitest 1 gives a task at the top of a file a suite that is not in the file.
+ * @param {any} task
+ */
+const parentOf = (task) => (task.suite && !task.file?.tasks.includes(task) ? task.suite : task.file);
+
+/**
  * A task is known by its place in the file, since titles repeat.
  * @param {any} task
  * @returns {number[]}
  */
 function indexPath(task) {
-  const parent = task.suite ?? task.file;
+  const parent = parentOf(task);
   return !parent || parent === task ? [] : [...indexPath(parent), parent.tasks.indexOf(task)];
 }
 
@@ -18,7 +24,7 @@ function indexPath(task) {
  * @returns {any[]} The task, and those around it up to the file.
  */
 function lineage(task) {
-  const parent = task.suite ?? task.file;
+  const parent = parentOf(task);
   return !parent || parent === task ? [task] : [task, ...lineage(parent)];
 }
 
