@@ -32,7 +32,10 @@ fn line(step: &str, done: u64, total: u64, elapsed: Duration) -> String {
     if total == 0 {
         return format!("still {step}, after {}", HumanDuration(elapsed));
     }
-    let left = (done > 0).then(|| elapsed.mul_f64(total.saturating_sub(done) as f64 / done as f64));
+    if done >= total {
+        return format!("{total} of {total} mutants tried, still confirming the outcomes");
+    }
+    let left = (done > 0).then(|| elapsed.mul_f64((total - done) as f64 / done as f64));
     let left = left.map_or(String::new(), |left| format!(", about {} left", HumanDuration(left)));
     format!("{done} of {total} mutants tried{left}")
 }
@@ -42,5 +45,6 @@ fn the_time_left_follows_from_the_pace_so_far() {
     let after_a_minute = |done, total| line("starting", done, total, Duration::from_secs(60));
     assert_eq!(after_a_minute(20, 100), "20 of 100 mutants tried, about 4 minutes left");
     assert_eq!(after_a_minute(0, 100), "0 of 100 mutants tried");
+    assert_eq!(after_a_minute(100, 100), "100 of 100 mutants tried, still confirming the outcomes");
     assert_eq!(after_a_minute(0, 0), "still starting, after 60 seconds");
 }
