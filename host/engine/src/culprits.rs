@@ -7,6 +7,7 @@ use crate::leader::Leader;
 use crate::runs::{Attempt, Runs};
 use crate::search::{RUN_SECONDS, Search};
 use crate::step::Step;
+use crate::tangles::{self, Found, first_to_fail};
 use crate::written::WrittenRuns;
 use crate::{Batch, Interrupted, Runner};
 
@@ -28,7 +29,18 @@ impl Culprits<'_, '_> {
     ) -> Result<Option<Vec<Vec<usize>>>, Interrupted> {
         let schedule = &self.written.runs.schedule;
         let (test, mut rest, mut apart) = (schedule.failing_test(failure), group.to_vec(), Vec::new());
-        if let Some(test) = test {
+        if let Some(test) = test.filter(|_| !self.written.runs.options.isolate) {
+            let Found { tangled, lone } = tangles::find(self.written, runner, group, test)?;
+            rest.retain(|index| !tangled.contains(index));
+            apart = tangled;
+            if let Some((index, report)) = lone
+                && let Some(step) = self.kill(runner, index, &report)?
+            {
+                (self.settle)(index, step);
+                rest.retain(|&other| other != index);
+            }
+        }
+        if let Some(test) = test.filter(|_| rest.len() == group.len()) {
             rest = self.try_each(runner, rest, test)?;
         }
         if rest.len() == group.len() && has_failed_early(failure) {
@@ -94,14 +106,9 @@ impl Culprits<'_, '_> {
         while !group.is_empty()
             && let Some(mut report) = failure(runner, group)?
         {
-            let (mut passing, mut failing) = (0, group.len());
-            while failing - passing > 1 {
-                let middle = passing.midpoint(failing);
-                match failure(runner, &group[..middle])? {
-                    Some(shorter) => (failing, report) = (middle, shorter),
-                    None => passing = middle,
-                }
-            }
+            let passing = first_to_fail(group, |some| {
+                Ok(failure(runner, some)?.map(|shorter| report = shorter).is_some())
+            })?;
             if passing == 0 && has_failed_early(&self.written.control(runner, &group[..1], tests)?) {
                 break;
             }

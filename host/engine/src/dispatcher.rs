@@ -15,6 +15,7 @@ use crate::leader::Leader;
 use crate::ledger::Ledger;
 use crate::mutation::Mutation;
 use crate::passes::{self, Member};
+use crate::progress::Progress;
 use crate::queue::{Next, Queue};
 use crate::reuse::Reuse;
 use crate::rule::Rule;
@@ -43,8 +44,7 @@ pub struct Dispatcher<'a> {
     pub written: WrittenRuns<'a>,
     pub reuse: &'a Reuse<'a>,
     pub ledger: Mutex<Ledger<'a>>,
-    /// The mutations that the progress still has to count.
-    pub uncounted: Mutex<BTreeSet<usize>>,
+    pub progress: Progress,
 }
 
 impl<'a> Dispatcher<'a> {
@@ -73,8 +73,8 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn count(&self, index: usize) {
-        if lock(&self.uncounted).remove(&index) {
-            self.rule.runs.events.mutant_done();
+        if let Some(share) = self.progress.count(index) {
+            self.rule.runs.events.mutant_done(share);
         }
     }
 
@@ -194,7 +194,7 @@ impl<'a> Dispatcher<'a> {
                 Step::Search(_) | Step::Gaps { .. } | Step::Done(..) => {}
                 _ if !self.is_wanted(index) => {}
                 _ if self.is_own(index, &step) => {
-                    alone.extend((self.search.position(mutation, &step) == 0).then_some(Task::Alone(index)))
+                    alone.extend((self.search.position(mutation, &step) == 0).then_some(index))
                 }
                 Step::Confirm(killer) if let Some(member) = Member::new(runs, index, mutation, killer) => {
                     members.push(member)
@@ -224,24 +224,25 @@ impl<'a> Dispatcher<'a> {
                 self.work(leader, task)
             })?;
         }
-        work_through(leaders, passes.into_iter().chain(alone).collect(), |leader, task| {
-            self.work(leader, task)
-        })?;
-        // The gaps' run is dear, so it waits until no more survivors can come.
-        if has_moved || runs.options.may_postpone {
-            return Ok(has_moved);
-        }
-        let is_pending = |&index: &usize| {
-            !matches!(self.step(index), Step::Gaps { .. } | Step::Done(..)) && self.is_wanted(index)
+        // The gaps' run is dear, so it waits while more survivors are likely to come.
+        let may_survive = |&index: &usize| {
+            matches!(self.step(index), Step::Search(_) | Step::Unbroken) && self.is_wanted(index)
         };
-        if indexes.iter().any(is_pending) {
-            return Ok(true);
-        }
-        let (members, vouched) = lock(&self.ledger).choose_gaps(indexes);
+        let is_early = indexes.iter().any(may_survive);
+        let (members, vouched) = match is_early || runs.options.may_postpone {
+            true => Default::default(),
+            false => lock(&self.ledger).choose_gaps(indexes),
+        };
         vouched.iter().for_each(|&index| self.settle(index, Step::Done(Outcome::Survived, None)));
-        let groups = Vec::from_iter(gaps::plan(self.mutations, members).into_iter().map(Task::Gaps));
-        let has_moved = !groups.is_empty() || !vouched.is_empty();
-        work_through(leaders, groups, |leader, task| self.work(leader, task)).map(|()| has_moved)
+        let groups = gaps::plan(self.mutations, members);
+        has_moved |= is_early || !groups.is_empty() || !vouched.is_empty();
+        // A mutant that is slow should not be the last to begin.
+        let (fresh, alone): (Vec<_>, Vec<_>) =
+            alone.into_iter().partition(|&index| self.step(index) == Step::Fresh);
+        let tasks =
+            fresh.into_iter().map(Task::Alone).chain(passes).chain(alone.into_iter().map(Task::Alone));
+        let tasks = tasks.chain(groups.into_iter().map(Task::Gaps)).collect();
+        work_through(leaders, tasks, |leader, task| self.work(leader, task)).map(|()| has_moved)
     }
 
     fn work(&self, leader: &mut Leader<'_>, task: Task<'a>) -> Result<Vec<Task<'a>>, Interrupted> {

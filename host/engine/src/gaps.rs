@@ -10,7 +10,8 @@ use crate::mutation::{Mutation, apart};
 use crate::step::Step;
 use crate::{Batch, Interrupted, Runner};
 
-/// A mutant that runs at load and has had no true search is often killed here, and would have a large group split.
+/// A mutant that runs at load and has had no true search is often killed here, so many of those would have a large group
+/// split again and again.
 const MOST_UNSEARCHED: usize = 8;
 
 /// Sorts the `members`, each an index with whether it was searched, into groups. They go by id, so that a map is the same
@@ -18,7 +19,9 @@ const MOST_UNSEARCHED: usize = 8;
 pub fn plan(mutations: &[Mutation<'_>], members: Vec<(usize, bool)>) -> Vec<Vec<usize>> {
     let is_likely_kill =
         |&(index, was_searched): &(usize, bool)| !was_searched && mutations[index].reach.at_load;
-    let (likely, others): (Vec<_>, Vec<_>) = members.into_iter().partition(is_likely_kill);
+    let are_many = members.iter().filter(|member| is_likely_kill(member)).count() > MOST_UNSEARCHED;
+    let (likely, others): (Vec<_>, Vec<_>) =
+        members.into_iter().partition(|member| are_many && is_likely_kill(member));
     let hides = |one: &Mutation<'_>, other: &Mutation<'_>| {
         (one.module, one.node) == (other.module, other.node) && one.diverts() && !other.is_forcing
     };

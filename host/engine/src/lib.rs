@@ -7,7 +7,7 @@
 //! 2. `reuse` says which `step` each mutation begins with, and the `ledger` keeps where each stands.
 //! 3. `dispatcher` spreads those steps over the runners, in the order of the `queue`.
 //! 4. `search` or a `resident` looks for a mutant's killer, `passes` confirms kills many at a time, and `gaps` does so
-//!    for survivors, with `written` and `culprits`.
+//!    for survivors, with `written`, `tangles` and `culprits`.
 //! 5. **`rule` says what a run shows.** `runs` makes the runs, with `repeats`, `flaky` and `locks`.
 
 mod coverage;
@@ -22,6 +22,7 @@ mod locks;
 mod mutation;
 mod passes;
 mod ports;
+mod progress;
 mod queue;
 mod repeats;
 mod resident;
@@ -31,6 +32,7 @@ mod runs;
 mod schedule;
 mod search;
 mod step;
+mod tangles;
 #[cfg(test)]
 mod tests;
 mod threads;
@@ -139,7 +141,6 @@ pub fn try_mutants(
     events.mutants_counted(to_try.len(), exercised - to_try.len(), to_confirm.len());
 
     let search = search::Search::new(&rule, runners.len());
-    let (ledger, uncounted) = (Mutex::new(ledger), Mutex::new(&to_try | &to_confirm));
     let dispatcher = Dispatcher {
         modules,
         mutations: &mutations,
@@ -147,8 +148,8 @@ pub fn try_mutants(
         search: &search,
         written: written::WrittenRuns::new(&runs, modules, &mutations),
         reuse: &reuse,
-        ledger,
-        uncounted,
+        ledger: Mutex::new(ledger),
+        progress: progress::Progress::new(&runs, &mutations, to_try.union(&to_confirm).copied()),
     };
     let all = Vec::from_iter(0..mutations.len());
     let is_open = |&index: &usize| !matches!(lock(&dispatcher.ledger).step(index), Step::Done(..));

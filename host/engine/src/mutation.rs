@@ -42,6 +42,10 @@ impl Mutation<'_> {
         Vec::from_iter(BTreeSet::from_iter(self.reach.tests.iter().chain(&self.reach.users).copied()))
     }
 
+    pub fn is_run_by(&self, test: usize) -> bool {
+        self.reach.tests.contains(&test) || self.reach.users.contains(&test)
+    }
+
     /// Whether the two edit the same place, or places that touch.
     pub fn overlaps(&self, other: &Self) -> bool {
         let span = |mutation: &Self| {

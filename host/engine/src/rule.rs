@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::time::Instant;
 
 use sm_model::Outcome;
 use sm_sdk::{End, Held, Lead, RunReport, Start};
@@ -19,6 +20,8 @@ const ENDLESS_TURNS: u64 = 100_000;
 const ENDLESS_FACTOR: u64 = 1000;
 /// A mutant that is busy past its limit in any other way gets this many times as long, once.
 const SECOND_CHANCE: f64 = 10.0;
+/// A run is long if it takes this many times what a start and its killer take, and at least as many seconds.
+const LONG_RUN_FACTOR: f64 = 3.0;
 
 /// What one run of a mutant has shown.
 pub enum Finding {
@@ -29,6 +32,8 @@ pub enum Finding {
     NotLoaded,
     /// This test has failed, but the run was not unbroken.
     FailedAfterSkip(usize),
+    /// A hasty search has given up.
+    TooSlow,
     /// Nothing, for this reason. A run that is closer to one by hand may show more.
     Doubt(String),
 }
@@ -60,14 +65,18 @@ impl<'a> Rule<'a> {
     }
 
     fn judge_once(&self, runner: &mut dyn Runner, asked: &Attempt<'_>) -> Result<Finding, Interrupted> {
-        let is_broken =
-            |report: &RunReport| self.failure_after_skip(&asked.as_made(report), report).is_some();
+        let is_too_slow = |report: &RunReport| asked.is_hasty && report.end == End::OutOfTime;
+        let is_broken = |report: &RunReport| {
+            is_too_slow(report) || self.failure_after_skip(&asked.as_made(report), report).is_some()
+        };
+        let started = Instant::now();
         let mut report = self.runs.make_until_believed(runner, asked, is_broken)?;
         if report.end == End::OutOfCpu && !is_broken(&report) && !self.is_endless(runner, asked, &report)? {
             report = self.runs.make(runner, &Attempt { slowness: SECOND_CHANCE, ..asked.clone() })?;
         }
         let (attempt, detail) = (asked.as_made(&report), report.detail.clone());
         Ok(match report.end {
+            _ if is_too_slow(&report) => Finding::TooSlow,
             End::NotBuilt => Finding::Settled(Outcome::NotBuilt { detail }, None),
             End::Refused => Finding::Settled(Outcome::Refused { reason: detail }, None),
             End::NotSelected => Finding::Doubt(format!("the test {detail} could not be selected")),
@@ -80,7 +89,14 @@ impl<'a> Rule<'a> {
             End::Failed | End::Crashed | End::OutOfCpu | End::OutOfTime | End::OutOfMemory => {
                 match self.failure_after_skip(&attempt, &report) {
                     Some(test) => Finding::FailedAfterSkip(test),
-                    None => self.weigh_failure(runner, &attempt, report)?,
+                    None => {
+                        if let (End::Failed, Some(test)) =
+                            (report.end, self.runs.schedule.failing_test(&report))
+                        {
+                            self.repeat_briefly(runner, &attempt, test, started.elapsed().as_secs_f64())?;
+                        }
+                        self.weigh_failure(runner, &attempt, report)?
+                    }
                 }
             }
             _ => Finding::Doubt(format!("the worker failed: {detail}")),
@@ -133,6 +149,34 @@ impl<'a> Rule<'a> {
                 Finding::Doubt(format!("the tests fail without its mutant too: {}", runs.describe(&control)))
             }
         })
+    }
+
+    /// After a failure that took many `seconds`, lets its killer earn trust by itself, if it passes so on the real code.
+    fn repeat_briefly(
+        &self,
+        runner: &mut dyn Runner,
+        attempt: &Attempt<'_>,
+        test: usize,
+        seconds: f64,
+    ) -> Result<(), Interrupted> {
+        let runs @ Runs { flakiness, schedule, baseline, .. } = self.runs;
+        let (batch, wanted) =
+            (Batch::Only(schedule.complete([test])), flakiness.repeats_wanted(test, schedule.test(test)));
+        let is_long =
+            seconds > LONG_RUN_FACTOR * (baseline.startup_seconds + schedule.seconds(&batch)).max(1.0);
+        if wanted == 0 || !is_long || runs.options.isolate || attempt.lead != Lead::None {
+            return Ok(());
+        }
+        let brief = Attempt::new(attempt.mutant, batch, attempt.start.min(Start::Reload));
+        if runs.make(runner, &Attempt { mutant: None, ..brief.clone() })?.end == End::Passed {
+            for _ in 0..wanted {
+                if schedule.failing_test(&runs.make(runner, &brief)?) != Some(test) {
+                    break;
+                }
+                flakiness.note_repeat(test);
+            }
+        }
+        Ok(())
     }
 
     /// Repeats the failure of `test` until that test has earned trust. Says whether it failed each time.

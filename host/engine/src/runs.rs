@@ -31,6 +31,8 @@ pub struct Attempt<'a> {
     pub is_carried: bool,
     /// Whether it is for a delay, and so has wider limits.
     pub is_timed: bool,
+    /// Whether it is a search that gives up when its tests wait, since a failure would have to wait for them again.
+    pub is_hasty: bool,
     pub splits_groups: bool,
     /// How many times its usual limits it gets.
     pub slowness: f64,
@@ -40,7 +42,7 @@ pub struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     /// One that begins before the first test.
     pub fn new(mutant: Option<&'a Overlay>, batch: Batch, start: Start) -> Self {
-        let (lead, position, lacks_history, is_carried, is_timed, splits_groups, counts_loop) =
+        let (lead, position, lacks_history, is_carried, is_timed, is_hasty, splits_groups, counts_loop) =
             Default::default();
         Self {
             mutant,
@@ -51,6 +53,7 @@ impl<'a> Attempt<'a> {
             lacks_history,
             is_carried,
             is_timed,
+            is_hasty,
             splits_groups,
             slowness: 1.0,
             counts_loop,
@@ -228,6 +231,10 @@ impl<'a> Runs<'a> {
             isolation > Isolation::None && self.baseline.tests.iter().any(|test| test.starts_processes);
         let limits = &mut run.limits;
         limits.slack_seconds = limits.slack_seconds.filter(|_| !is_timed);
+        if attempt.is_hasty {
+            let usual = self.baseline.startup_seconds + self.schedule.seconds(&attempt.batch);
+            limits.wall_seconds = limits.test_wall_seconds.map(|of_one| of_one + PATIENCE * usual);
+        }
         // Without this, a loop at load would get ten times as long as the whole suite takes. Only an adapter with a
         // leader is sure to tell when loading ends.
         if start == Start::Reload && self.baseline.offers_leader {

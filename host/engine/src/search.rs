@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
         let seconds = set_up + runs.schedule.seconds_of(self.position(mutation, &Step::Unbroken)..killer);
         let is_short = match mutation.reach.at_load {
             // What fails the very first test that runs it often fails the loading too, and would spoil a pass.
-            true => killer <= first && self.is_within(seconds, runs.baseline.startup_seconds / 4.0),
+            true => killer <= first && !runs.options.always_selects,
             false => killer <= first && !is_held || self.is_within(seconds, self.short_seconds),
         };
         is_short || !self.has_passes()
@@ -142,20 +142,24 @@ impl<'a> Search<'a> {
             tests.extend(if self.is_within(spent, RUN_SECONDS) && !at_load { next } else { test }..=test);
             next = test + 1;
         }
+        let is_hasty = tests.len() > 1 && (at_load || leader.position + tests.len() < next);
         let attempt =
             Attempt::new(Some(&mutation.overlay), Batch::Only(tests), Start::Warm).at(leader.position);
-        Ok(match self.rule.judge(leader.runner, &Attempt { lacks_history: at_load, ..attempt })? {
-            Finding::Settled(outcome, killer) => Step::Done(outcome, killer),
-            Finding::Passed => Step::Gaps { was_searched: !at_load },
-            Finding::FailedAfterSkip(killer) => {
-                runs.flakiness.note_repeat(killer);
-                match !at_load && self.confirms_alone(mutation, killer) {
-                    true => self.try_unbroken(leader, mutation)?,
-                    false => Step::Confirm(killer),
+        Ok(
+            match self.rule.judge(leader.runner, &Attempt { lacks_history: at_load, is_hasty, ..attempt })? {
+                Finding::TooSlow => Step::Fresh,
+                Finding::Settled(outcome, killer) => Step::Done(outcome, killer),
+                Finding::Passed => Step::Gaps { was_searched: !at_load },
+                Finding::FailedAfterSkip(killer) => {
+                    runs.flakiness.note_repeat(killer);
+                    match !at_load && self.confirms_alone(mutation, killer) {
+                        true => self.try_unbroken(leader, mutation)?,
+                        false => Step::Confirm(killer),
+                    }
                 }
-            }
-            Finding::Doubt(_) | Finding::NotLoaded => Step::Unbroken,
-        })
+                Finding::Doubt(_) | Finding::NotLoaded => Step::Unbroken,
+            },
+        )
     }
 
     /// A group needs no other, so any order will do: the likely killer first, and then the quickest.
@@ -212,7 +216,7 @@ impl<'a> Search<'a> {
                 Finding::Passed => Step::Gaps { was_searched: true },
                 Finding::Doubt(cause) => self.give_up(mutation, &cause),
                 Finding::NotLoaded => self.give_up(mutation, NOT_LOADED),
-                Finding::FailedAfterSkip(_) => Step::Fresh,
+                Finding::FailedAfterSkip(_) | Finding::TooSlow => Step::Fresh,
             },
         )
     }
@@ -235,7 +239,7 @@ impl<'a> Search<'a> {
                 Finding::Passed => Step::Done(Outcome::Survived, None),
                 Finding::Doubt(reason) => Step::unknown(reason),
                 Finding::NotLoaded => Step::unknown(NOT_LOADED),
-                Finding::FailedAfterSkip(_) => {
+                Finding::FailedAfterSkip(_) | Finding::TooSlow => {
                     Step::unknown("only part of the suite could be run with its mutant")
                 }
             },

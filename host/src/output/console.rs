@@ -185,7 +185,7 @@ impl Events for Console {
         if to_confirm > 0 {
             self.detail(&format!("{} to confirm again", count(to_confirm, "kill")));
         }
-        self.show(to_try + to_confirm, "{bar:30} {pos}/{len} mutants, {eta} left", "ending");
+        self.show(to_try + to_confirm, "{bar:30} {pos}/{len} mutants{prefix}", "ending");
     }
 
     /// Shown under `-vvv`, for finding out where the time goes.
@@ -220,9 +220,10 @@ impl Events for Console {
         }
     }
 
-    fn mutant_done(&self) {
+    fn mutant_done(&self, share: f64) {
         if let Some(bar) = &*lock(&self.bar) {
             bar.inc(1);
+            bar.set_prefix(heartbeat::time_left(bar.elapsed(), share));
             self.listener.iter().for_each(|listener| listener(bar.position(), bar.length().unwrap_or(0)));
         }
     }

@@ -19,32 +19,38 @@ pub fn start(bar: Arc<Mutex<Option<ProgressBar>>>) -> Sender<()> {
             == Err(RecvTimeoutError::Timeout)
         {
             if let Some(bar) = &*lock(&bar) {
-                let line = line(&bar.message(), bar.position(), bar.length().unwrap_or(0), bar.elapsed());
-                let _ = writeln!(anstream::stderr(), "{line}");
+                let _ = writeln!(anstream::stderr(), "{}", line(bar));
             }
         }
     });
     beating
 }
 
-/// A step of unknown length has a name, and no `total`.
-fn line(step: &str, done: u64, total: u64, elapsed: Duration) -> String {
-    if total == 0 {
-        return format!("still {step}, after {}", HumanDuration(elapsed));
+/// A step of unknown length has a name, and no length.
+fn line(bar: &ProgressBar) -> String {
+    match (bar.position(), bar.length().unwrap_or(0)) {
+        (_, 0) => format!("still {}, after {}", bar.message(), HumanDuration(bar.elapsed())),
+        (done, total) if done < total => format!("{done} of {total} mutants tried{}", bar.prefix()),
+        (_, total) => format!("{total} of {total} mutants tried, still confirming the outcomes"),
     }
-    if done >= total {
-        return format!("{total} of {total} mutants tried, still confirming the outcomes");
-    }
-    let left = (done > 0).then(|| elapsed.mul_f64((total - done) as f64 / done as f64));
-    let left = left.map_or(String::new(), |left| format!(", about {} left", HumanDuration(left)));
-    format!("{done} of {total} mutants tried{left}")
+}
+
+/// What follows the count of mutants, once this `share` of the work has taken `elapsed`.
+pub fn time_left(elapsed: Duration, share: f64) -> String {
+    let left = Duration::try_from_secs_f64(elapsed.as_secs_f64() * (1.0 - share) / share);
+    left.map_or(String::new(), |left| format!(", about {} left", HumanDuration(left)))
 }
 
 #[test]
 fn the_time_left_follows_from_the_pace_so_far() {
-    let after_a_minute = |done, total| line("starting", done, total, Duration::from_secs(60));
-    assert_eq!(after_a_minute(20, 100), "20 of 100 mutants tried, about 4 minutes left");
-    assert_eq!(after_a_minute(0, 100), "0 of 100 mutants tried");
-    assert_eq!(after_a_minute(100, 100), "100 of 100 mutants tried, still confirming the outcomes");
-    assert_eq!(after_a_minute(0, 0), "still starting, after 60 seconds");
+    let at = |done, total, left: String| {
+        let bar = ProgressBar::hidden().with_message("starting").with_position(done).with_prefix(left);
+        bar.set_length(total);
+        line(&bar.with_elapsed(Duration::from_secs(60)))
+    };
+    let left = |share| time_left(Duration::from_secs(60), share);
+    assert_eq!(at(50, 100, left(0.2)), "50 of 100 mutants tried, about 4 minutes left");
+    assert_eq!(at(0, 100, left(0.0)), "0 of 100 mutants tried");
+    assert_eq!(at(100, 100, left(0.9)), "100 of 100 mutants tried, still confirming the outcomes");
+    assert_eq!(at(0, 0, String::new()), "still starting, after 60 seconds");
 }

@@ -36,8 +36,9 @@ fn where_that_would_take_longer_the_culprit_is_found_by_halves() {
         .with_reach(0, |reach| reach.at_load = true);
     scene.plays(
         scene.kills(&[(0, 1)]),
-        "warm f 0, warm g 0, written g *, g survived,
-         written f * ✗1, reload f 01 ✗1, reload f * ✗1, reload - 01, f killed by t1",
+        "warm f 0, warm g 0, written fg * ✗1, written fg 1 ✗1, written f 1 ✗1, written - 1, reload f * ✗1,
+         reload - 01, f killed by t1,
+         written g 1, written g *, g survived",
     );
 }
 
@@ -63,6 +64,19 @@ fn survivors_that_fail_only_together_are_run_apart() {
          h survived,
          written f *, f survived,
          written g *, g survived",
+    );
+}
+
+#[test]
+fn warm_runs_part_survivors_that_fail_together_in_a_test_that_runs_them() {
+    let scene = Scene::new(&functions(3), &[&[0, 1, 2], &[1, 2]]).without_leader();
+    let has_both = |run: &Run, pair: [usize; 2]| pair.iter().all(|one| scene.mutated(run).contains(one));
+    scene.plays(
+        |run: &Run| scene.report(run, |test| ends_if(has_both(run, [[0, 1], [0, 2]][test]), End::Failed)),
+        "warm f 0, warm g 01, warm h 01, written fgh * ✗0, warm fgh 0 ✗0, warm f 0, warm fg 0 ✗0, warm g 0, warm fh 0,
+         written fh * ✗1, warm fh 1 ✗1, warm f 1, warm h 1, written g *, g survived,
+         written f *, f survived,
+         written h *, h survived",
     );
 }
 

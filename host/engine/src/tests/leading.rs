@@ -163,8 +163,8 @@ fn a_leader_confirms_by_itself_if_it_has_a_thread_or_a_copy_has_spoiled_it() {
     scene.plays(
         |run: &Run| RunReport { shared_process: run.lead == Lead::Borrow, ..scene.kills(&[(0, 1)])(run) },
         "advance -, stay f 01 ✗1, stay - 1, stay g 01, stay h 01, dismiss, advance f 0, borrow f 1 ✗1,
-         borrow - 1, dismiss, advance f 0, stay f 1 ✗1, stay - 1, f killed by t1, dismiss, written gh *,
-         g survived, h survived",
+         borrow - 1, dismiss, written gh *, g survived, h survived,
+         advance f 0, stay f 1 ✗1, stay - 1, f killed by t1, dismiss",
     );
     let scene = scene.with_tests(|_, test| test.leaves_thread = true);
     scene.plays(

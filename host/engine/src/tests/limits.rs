@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use sm_sdk::{End, Held, Lead, Limits, Reach, Run, RunReport, Start};
 
-use super::{Memory, Scene, functions};
+use super::{Memory, Scene, ends_if, functions};
 use crate::locks::Isolation;
 use crate::runs::{Attempt, Runs, gist};
 use crate::threads::work_through;
@@ -139,4 +139,14 @@ fn workers_do_the_tasks_that_other_tasks_give_and_pass_an_error_on() {
     };
     assert_eq!((work_through(&mut [(); 3], vec![8], halve), lock(&done).len()), (Ok(()), 15));
     assert_eq!(work_through(&mut [(); 3], vec![14], halve), Err(7));
+}
+
+#[test]
+fn a_search_that_skips_tests_gives_way_to_the_run_by_hand_when_they_wait() {
+    let scene = Scene::new(&functions(1), &[&[0], &[], &[0]]);
+    let waits = |run: &Run| {
+        let end = if run.start == Start::Fresh { End::Failed } else { End::OutOfTime };
+        scene.report(run, |test| ends_if(test == 2 && run.overlay.is_some(), end))
+    };
+    scene.plays(waits, "warm f 02 OutOfTime2, fresh f * ✗2, fresh f * ✗2, fresh - *, f killed by t2");
 }

@@ -15,7 +15,7 @@ use std::sync::Mutex;
 
 use sm_model::{Focus, Module, Outcome, sample};
 use sm_rubric::Rubric;
-use sm_sdk::{Baseline, Coverage, End, Overlay, Reach, Run, RunReport, Status, Test};
+use sm_sdk::{Baseline, Coverage, Edit, End, Overlay, Reach, Run, RunReport, Status, Test};
 
 use crate::{
     Allowance, Entry, Events, Input, Interrupted, Options, Past, Runner, Store, Tried, probes, try_mutants,
@@ -203,15 +203,10 @@ impl Scene {
 
     /// The indexes of the functions that `run` has mutants of.
     fn mutated(&self, run: &Run) -> Vec<usize> {
-        let function = |mutant: &Overlay| {
-            self.module.nodes.iter().position(|node| node.syntax.span.contains(mutant.edits[0].span))
-        };
-        run.overlay
-            .iter()
-            .chain(&run.carried)
-            .filter(|mutant| mutant.edits[0].text == "-")
-            .filter_map(function)
-            .collect()
+        let function =
+            |edit: &Edit| self.module.nodes.iter().position(|node| node.syntax.span.contains(edit.span));
+        let edits = run.overlay.iter().chain(&run.carried).flat_map(|mutant| &mutant.edits);
+        edits.filter(|edit| edit.text == "-").filter_map(function).collect()
     }
 
     /// What comes of `run`, if it ends as `end` says for the first of its tests for which that is no pass.

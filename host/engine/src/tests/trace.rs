@@ -68,7 +68,8 @@ impl Events for Trace<'_> {
         ));
     }
 
-    fn mutant_done(&self) {
+    fn mutant_done(&self, share: f64) {
+        assert!(0.0 < share && share < 1.0, "{share}");
         *lock(&self.uncounted) -= 1;
     }
 }

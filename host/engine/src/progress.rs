@@ -1,0 +1,43 @@
+//! Counts each mutant once, and guesses what share of the work is done.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use crate::Batch;
+use crate::mutation::Mutation;
+use crate::runs::Runs;
+use crate::search::RUN_SECONDS;
+use crate::threads::lock;
+
+/// About how many runs a mutant takes, and how many the gaps' run does.
+const RUNS: f64 = 3.0;
+
+pub struct Progress {
+    /// The seconds that each uncounted mutation should take, and the sum of the others.
+    seconds: Mutex<(BTreeMap<usize, f64>, f64)>,
+    total: f64,
+}
+
+impl Progress {
+    /// `open` are the indexes of the mutations that are to be counted.
+    pub fn new(runs: &Runs<'_>, mutations: &[Mutation<'_>], open: impl Iterator<Item = usize>) -> Self {
+        let (schedule, start) = (&runs.schedule, runs.baseline.startup_seconds);
+        let suite = schedule.seconds(&Batch::ALL);
+        let seconds_for = |mutation: &Mutation<'_>| match mutation.first_test() {
+            _ if mutation.reach.at_load || runs.options.isolate => start + suite / 2.0,
+            first => RUNS * (RUN_SECONDS + first.map_or(0.0, |test| schedule.seconds_of(test..test + 1))),
+        };
+        let seconds = BTreeMap::from_iter(open.map(|index| (index, seconds_for(&mutations[index]))));
+        Self {
+            total: seconds.values().sum::<f64>() + RUNS * (start + suite),
+            seconds: Mutex::new((seconds, 0.0)),
+        }
+    }
+
+    /// The share of the work that is done with the mutation at `index`, unless that has been counted before.
+    pub fn count(&self, index: usize) -> Option<f64> {
+        let (open, done) = &mut *lock(&self.seconds);
+        *done += open.remove(&index)?;
+        Some(*done / self.total)
+    }
+}
