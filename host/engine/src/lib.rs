@@ -3,13 +3,14 @@
 //! The engine does no I/O. It is given [`Runner`]s that run tests, a [`Store`] for outcomes that may be reused,
 //! and a sink for [`Events`]. [`try_mutants`] is the way in:
 //!
-//! 1. `coverage` reads from the baseline who ran each site, and `mutation` lists what there is to try.
+//! 1. `coverage` reads from the baseline who ran each site, and `mutation` lists what there is to try, with `at_load`.
 //! 2. `reuse` says which `step` each mutation begins with, and the `ledger` keeps where each stands.
 //! 3. `dispatcher` spreads those steps over the runners, in the order of the `queue`.
 //! 4. `search` or a `resident` looks for a mutant's killer, `passes` confirms kills many at a time, and `gaps` does so
 //!    for survivors, with `written`, `tangles` and `culprits`.
 //! 5. **`rule` says what a run shows.** `runs` makes the runs, with `repeats`, `flaky` and `locks`.
 
+mod at_load;
 mod coverage;
 mod culprits;
 mod delays;

@@ -5,9 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use sm_model::{Module, Shard};
 use sm_sdk::{Baseline, Overlay, Reach};
 
+use crate::at_load::likely_killers;
 use crate::coverage::detected_tests;
 use crate::step::Step;
-use crate::{Options, Reaches};
+use crate::{Options, Reaches, Schedule};
 
 /// One set of edits, which is tried once. It may be several mutants: a constant can lie in two error branches.
 #[derive(Clone)]
@@ -27,6 +28,8 @@ pub struct Mutation<'a> {
     pub is_declared: bool,
     /// For a delay, the timing tests that run its site. It meets no others.
     pub timing_tests: Vec<usize>,
+    /// If it runs only at load, the tests to load it for first.
+    pub likely_killers: Vec<usize>,
     /// Each as the index of its site, and its index there.
     pub mutants: Vec<(usize, usize)>,
 }
@@ -69,7 +72,9 @@ impl Mutation<'_> {
             // No test takes the way on which it differs from the real code.
             _ if !self.reach.ran => Step::Gaps { was_searched: true },
             // It has no tests of its own to search, and so begins in a run that it shares.
-            _ if self.is_declared && self.reach.at_load => Step::Gaps { was_searched: false },
+            _ if self.is_declared && self.reach.at_load && self.likely_killers.is_empty() => {
+                Step::Gaps { was_searched: false }
+            }
             _ => Step::Search(None),
         }
     }
@@ -97,7 +102,7 @@ pub fn list<'a>(
     baseline: &Baseline,
     options: Options<'_>,
 ) -> Vec<Mutation<'a>> {
-    let mut mutations = Vec::new();
+    let (mut mutations, schedule) = (Vec::new(), Schedule::new(baseline, options.allowance));
     for (module_index, module) in modules.iter().enumerate() {
         let (mut by_edits, of_mutants) = (HashMap::new(), reaches[module_index].of_mutants(module));
         let is_unseen = baseline.coverage[module.path_in(options.prefix)].unseen.is_some();
@@ -123,6 +128,8 @@ pub fn list<'a>(
                 // The outer site comes first, and whatever ran the inner one ran the outer one too.
                 let index = *by_edits.entry(edits).or_insert_with(|| {
                     let path = module.path_in(options.prefix).to_owned();
+                    let reach = of_mutants[site_index][mutant_index];
+                    let times = (&schedule, baseline.startup_seconds);
                     mutations.push(Mutation {
                         module: module_index,
                         node: site.node,
@@ -131,7 +138,13 @@ pub fn list<'a>(
                         is_declared: module.nodes[site.node].syntax.is_declaration,
                         is_forcing: mutant.probe.is_some(),
                         overlay: Overlay { path, edits: mutant.edits.clone(), ..Default::default() },
-                        reach: of_mutants[site_index][mutant_index],
+                        reach,
+                        likely_killers: likely_killers(
+                            (module, site.node),
+                            reach,
+                            reaches[module_index],
+                            times,
+                        ),
                         timing_tests: timing_tests.clone(),
                         mutants: Vec::new(),
                     });

@@ -57,7 +57,7 @@ impl<'a> Search<'a> {
     pub fn position(&self, mutation: &Mutation<'_>, step: &Step) -> usize {
         let schedule = &self.rule.runs.schedule;
         let uses_leader = match step {
-            Step::Search(_) => true,
+            Step::Search(_) => mutation.likely_killers.is_empty(),
             Step::Confirm(_) | Step::Unbroken => !mutation.reach.at_load,
             _ => false,
         };
@@ -104,6 +104,9 @@ impl<'a> Search<'a> {
         let next = match step {
             Step::Time => return crate::delays::judge(self.rule, leader.runner, mutation),
             Step::Fresh => return self.try_fresh(leader.runner, mutation),
+            Step::Search(_) if !mutation.likely_killers.is_empty() && leader.position == 0 => {
+                self.search_by_loading(leader.runner, mutation)?
+            }
             Step::Search(among) if leader.position == resident::position(self.rule.runs) => {
                 resident::search(self.rule.runs, leader, mutation, among.unwrap_or_else(|| mutation.tests()))?
             }
@@ -160,6 +163,24 @@ impl<'a> Search<'a> {
                 Finding::Doubt(_) | Finding::NotLoaded => Step::Unbroken,
             },
         )
+    }
+
+    fn search_by_loading(
+        &self,
+        runner: &mut dyn Runner,
+        mutation: &Mutation<'_>,
+    ) -> Result<Step, Interrupted> {
+        let runs = self.rule.runs;
+        let batch = Batch::Only(runs.schedule.complete(mutation.likely_killers.iter().copied()));
+        Ok(match self.rule.judge(runner, &Attempt::new(Some(&mutation.overlay), batch, Start::Reload))? {
+            Finding::Settled(outcome, killer) => Step::Done(outcome, killer),
+            Finding::Passed => Step::Gaps { was_searched: false },
+            Finding::FailedAfterSkip(killer) => {
+                runs.flakiness.note_repeat(killer);
+                Step::Unbroken
+            }
+            Finding::Doubt(_) | Finding::NotLoaded | Finding::TooSlow => Step::Unbroken,
+        })
     }
 
     /// A group needs no other, so any order will do: the likely killer first, and then the quickest.

@@ -4,6 +4,7 @@ A project that seeds `random` itself keeps its own numbers, until it puts back t
 """
 
 import random
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,8 @@ class Chance:
 
     def __init__(self, seed: str) -> None:
         self._seed = seed
+        #: A test that runs again in one process gets other numbers, or its "random" keys would meet its own old rows.
+        self._runs: Counter[str] = Counter()
         #: The state just before the project's seed, for as long as that seed is in force.
         self._before_their_seed: object = None
         self._set_seed: Callable[..., None] = random.seed
@@ -28,6 +31,7 @@ class Chance:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._runs[nodeid] += 1
         if self._before_their_seed is None or self._before_their_seed == random.getstate():
             self._before_their_seed = None
-            self._set_seed(f"{self._seed} {nodeid}".encode("utf-8", "backslashreplace"))
+            self._set_seed(f"{self._seed} {self._runs[nodeid]} {nodeid}".encode("utf-8", "backslashreplace"))

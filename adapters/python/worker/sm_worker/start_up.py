@@ -48,7 +48,7 @@ class StartUp:
             self.lookups.install()
         if self.mode == "warm" and self.settings["measures"]:
             self.hooks.on_read = self._read.add
-            self.hooks.listen_for_code_taken(self.compiled.hear_code_taken)
+            self.hooks.listen_for_compilers(self.compiled)
             self.loader.on_target = lambda _file: self._record(is_main_thread_too=True)
         else:
             self.follow_runs()
@@ -65,7 +65,7 @@ class StartUp:
         """Listens for what a run with a mutant needs, and no longer for what the baseline does."""
         self.lookups.tell_host(self.settings["scratch"])
         self.hooks.on_read = self.lookups.hear_look if self.loader.targets else None
-        self.hooks.listen_for_code_taken(None)
+        self.hooks.listen_for_compilers(None)
 
     def wait(self) -> None:
         """Waits for the next save. A process that has loaded some of the project with pytest would be stale by then."""

@@ -210,3 +210,10 @@ fn a_resident_ends_if_the_real_code_fails_there_and_gives_way_if_it_cannot_start
          warm f 01, warm g 01, warm h 01, written fgh *, f survived, g survived, h survived",
     );
 }
+
+#[test]
+fn a_decorator_is_first_loaded_for_the_tests_of_its_function() {
+    let scene = Scene::new(&functions(1), &[&[], &[], &[], &[0], &[], &[]]).decorated(0);
+    scene.plays(scene.kills(&[(0, 3)]), "reload f 3 ✗3, reload f * ✗3, reload - 0123, f killed by t3");
+    scene.plays(scene.kills(&[]), "reload f 3, fresh f *, f survived");
+}

@@ -184,6 +184,14 @@ impl Scene {
         self.with_reach(function, |reach| (reach.ran, reach.at_load) = (true, true))
     }
 
+    /// Its site runs only at load, as a decorator does, and its body in the tests.
+    fn decorated(mut self, function: usize) -> Self {
+        let site = 2 * self.module.nodes.len() + function;
+        self.baseline.coverage.get_mut("m").unwrap().reach[site] =
+            Reach { ran: true, at_load: true, ..Default::default() };
+        self
+    }
+
     fn without_leader(mut self) -> Self {
         (self.baseline.offers_leader, self.baseline.leader_carries) = (false, false);
         self

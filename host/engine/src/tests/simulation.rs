@@ -115,8 +115,12 @@ proptest! {
     #[test]
     fn the_outcome_equals_that_of_running_everything(
         suite in vec(test(), 1..14), runners in 1..3usize, has_leader: bool, carries: bool, runs_at_load: bool, always_selects: bool,
+        is_decorator: bool,
     ) {
         let mut scene = Scene { always_selects, ..scene_of(&suite, runs_at_load) };
+        if runs_at_load && is_decorator {
+            scene = scene.decorated(0);
+        }
         (scene.baseline.offers_leader, scene.baseline.leader_carries) = (has_leader, has_leader && carries);
         let (suite, scene, mut leader) = (&suite, &scene, None::<(World, usize)>);
         let runner = move |run: &Run| {

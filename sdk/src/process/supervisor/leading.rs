@@ -1,17 +1,29 @@
 //! A worker's [leader](crate::Lead): a fork that stays, and keeps the files that its tests leave.
 
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{Answer, Group, Readiness, Supervised};
+use super::{Answer, Group, Readiness, Shared, Supervised};
 use crate::{End, Error, Result, Run};
 
 /// How long a leader gets to tear its fixtures down. One may have a container to stop.
 const DISMISSAL_TIME: Duration = Duration::from_secs(60);
 /// What the leader's files are kept under. A session has one leader at most.
 const LEADER: &str = "leader";
+
+impl Shared {
+    /// This waits until another run needs the sandbox, since keeping a database means cloning it.
+    pub(super) fn keep_for_leader(&self) -> Result<()> {
+        if self.is_leader_unkept.swap(false, Ordering::Relaxed) { self.ask("keep", LEADER) } else { Ok(()) }
+    }
+
+    fn restore_for_leader(&self) -> Result<()> {
+        if self.is_leader_unkept.load(Ordering::Relaxed) { Ok(()) } else { self.ask("restore", LEADER) }
+    }
+}
 
 impl Supervised {
     /// Whether a fork has stayed as the leader.
@@ -27,14 +39,14 @@ impl Supervised {
             self.restore_files()?;
             self.leader = self.fork.take();
         } else {
-            self.shared.ask("restore", LEADER)?;
+            self.shared.restore_for_leader()?;
         }
         let answer = self.assign(assignment, run);
         if !matches!(answer, Ok(Answer::Said(_))) {
             self.end_leader();
             return answer;
         }
-        self.shared.ask("keep", LEADER)?;
+        self.shared.is_leader_unkept.store(true, Ordering::Relaxed);
         self.temporary.keep_for_leader();
         answer
     }
@@ -61,7 +73,7 @@ impl Supervised {
         }
         let answer = self.work(assignment, run)?;
         let restored = self.temporary.restore_for_leader().map_err(Error::from);
-        Ok((answer, restored.and_then(|()| self.shared.ask("restore", LEADER))))
+        Ok((answer, restored.and_then(|()| self.shared.restore_for_leader())))
     }
 
     /// Sends the leader `request`, and gives it time to tear its fixtures down.
@@ -71,7 +83,7 @@ impl Supervised {
             return true;
         }
         self.fork = None;
-        let _ = self.shared.ask("restore", LEADER);
+        let _ = self.shared.restore_for_leader();
         let started = Instant::now();
         let answer =
             self.worker.send(request).and_then(|()| self.last_words::<IgnoredAny>(DISMISSAL_TIME, || false));
@@ -86,6 +98,7 @@ impl Supervised {
     }
 
     fn end_leader(&mut self) {
+        self.shared.is_leader_unkept.store(false, Ordering::Relaxed);
         self.leader.take().into_iter().for_each(Group::kill_and_wait);
     }
 }

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -37,6 +38,8 @@ struct Shared {
     /// The suite, without its files.
     suite: Suite,
     checkpoints: Option<Checkpoints>,
+    /// Whether the files are the leader's, and have changed since they were kept.
+    is_leader_unkept: AtomicBool,
     cancel: Cancel,
 }
 
@@ -49,7 +52,7 @@ impl Supervisor {
             suite.warn("processes cannot be measured here, so only the clock stops a mutant that never ends");
         }
         let suite = Suite { scratch: suite.scratch.clone(), ..Default::default() };
-        Ok(Self(Arc::new(Shared { suite, checkpoints, cancel })))
+        Ok(Self(Arc::new(Shared { suite, checkpoints, is_leader_unkept: false.into(), cancel })))
     }
 
     /// Starts `command` with the empty folder `temporary` as its `TMPDIR`, and sends it `settings`.
@@ -83,11 +86,15 @@ impl Supervisor {
 
     /// Puts the sandbox's files back as the user has them. This is for a worker that loads the project as it starts.
     pub fn restore_files(&self) -> Result<()> {
-        self.0.ask("restore", "")
+        self.0.restore("")
     }
 }
 
 impl Shared {
+    fn restore(&self, name: &str) -> Result<()> {
+        self.keep_for_leader().and_then(|()| self.ask("restore", name))
+    }
+
     fn ask(&self, verb: &str, name: &str) -> Result<()> {
         self.checkpoints.as_ref().map_or(Ok(()), |checkpoints| checkpoints.ask(verb, name))
     }
@@ -182,7 +189,7 @@ impl Supervised {
     }
 
     fn restore_files(&self) -> Result<()> {
-        self.shared.ask("restore", if self.has_kept_files { &self.name } else { "" })
+        self.shared.restore(if self.has_kept_files { &self.name } else { "" })
     }
 
     /// The end of what it has printed.
@@ -235,6 +242,7 @@ impl Supervised {
 
     /// Gives it `assignment`, and sees that to its end under the limits of `run`.
     pub fn work<T: DeserializeOwned>(&mut self, assignment: &impl Serialize, run: &Run) -> Result<Answer<T>> {
+        self.shared.keep_for_leader()?;
         if self.leader.is_none() && !self.leaves_files {
             self.temporary.reset(self.fork.is_some());
             self.restore_files()?;

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any, Literal
 
+    from ..baseline.compiled import Compiled
+
     Activity = Literal["shared", "process", "thread"]
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
@@ -66,7 +68,7 @@ class Hooks:
         self.on_activity: Callable[[Activity], None] = lambda _activity: None
         self._private = (*(os.path.join(folder, "") for folder in private_folders), "/dev/", "/proc/")
         self._events = set(_EVENTS)
-        self._on_code_taken: Callable[[Any], None] = lambda _function: None
+        self._compiled: Compiled | None = None
 
     def install(self) -> None:
         events = self._events
@@ -92,19 +94,19 @@ class Hooks:
 
             Thread.start = tell_and_start  # type: ignore[method-assign,assignment]
 
-    def listen_for_code_taken(self, listener: Callable[[Any], None] | None) -> None:
-        """It is given each function whose `__code__` is read. The event is frequent, so `None` stops that."""
-        if listener:
-            self._on_code_taken = listener
-            self._events.add("object.__getattr__")
-        else:
-            self._events.discard("object.__getattr__")
+    def listen_for_compilers(self, listener: Compiled | None) -> None:
+        """It hears of each `__code__` that is read and each text that is parsed. That is dear, so `None` stops it."""
+        self._compiled = listener
+        (self._events.update if listener else self._events.difference_update)(("object.__getattr__", "compile"))
 
     def see(self, event: str, arguments: tuple[Any, ...]) -> None:
         """An error here stops the call, so that a fault of the hook never lets a change through."""
         if event == "object.__getattr__":
-            if arguments[1] == "__code__":
-                self._on_code_taken(arguments[0])
+            if arguments[1] == "__code__" and self._compiled:
+                self._compiled.hear_code_taken(arguments[0])
+        elif event == "compile":
+            if self._compiled:
+                self._compiled.hear_compiled(arguments[0])
         elif event == "open":
             self._open(_text(arguments[0]), arguments[2])
         elif event in _CHANGES:
