@@ -74,7 +74,8 @@ impl<'a> Dispatcher<'a> {
 
     fn count(&self, index: usize) {
         if let Some(share) = self.progress.count(index) {
-            self.rule.runs.events.mutant_done(share);
+            self.rule.runs.events.work_done(share);
+            self.rule.runs.events.mutant_done();
         }
     }
 
@@ -94,6 +95,8 @@ impl<'a> Dispatcher<'a> {
         }
         if matches!(step, Step::Done(..) | Step::Gaps { .. }) {
             self.count(index);
+        } else if let Some(share) = self.progress.count_step(index) {
+            self.rule.runs.events.work_done(share);
         }
         lock(&self.ledger).set(index, step);
     }

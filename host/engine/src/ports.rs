@@ -54,6 +54,9 @@ pub trait Events: Sync {
 
     fn mutant_judged(&self, _module: &Module, _node: &Node, _mutant: &Mutant, _outcome: &Outcome) {}
 
-    /// One of the mutants to try has been judged, or has turned out not to matter. About this `share` of the work is done.
-    fn mutant_done(&self, _share: f64) {}
+    /// One of the mutants to try has been judged, or has turned out not to matter.
+    fn mutant_done(&self) {}
+
+    /// About this `share` of the work is done.
+    fn work_done(&self, _share: f64) {}
 }

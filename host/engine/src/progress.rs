@@ -11,6 +11,8 @@ use crate::threads::lock;
 
 /// About how many runs a mutant takes, and how many the gaps' run does.
 const RUNS: f64 = 3.0;
+/// About what share of its own tests a mutant meets.
+const SEARCHED_SHARE: f64 = 0.25;
 
 pub struct Progress {
     /// The seconds that each uncounted mutation should take, and the sum of the others.
@@ -25,13 +27,26 @@ impl Progress {
         let suite = schedule.seconds(&Batch::ALL);
         let seconds_for = |mutation: &Mutation<'_>| match mutation.first_test() {
             _ if mutation.reach.at_load || runs.options.isolate => start + suite / 2.0,
-            first => RUNS * (RUN_SECONDS + first.map_or(0.0, |test| schedule.seconds_of(test..test + 1))),
+            first => {
+                let own = schedule.seconds(&Batch::Only(mutation.tests()));
+                RUNS * (RUN_SECONDS + first.map_or(0.0, |test| schedule.seconds_of(test..test + 1)))
+                    + SEARCHED_SHARE * own
+            }
         };
         let seconds = BTreeMap::from_iter(open.map(|index| (index, seconds_for(&mutations[index]))));
         Self {
             total: seconds.values().sum::<f64>() + RUNS * (start + suite),
             seconds: Mutex::new((seconds, 0.0)),
         }
+    }
+
+    /// The share of the work that is done once the mutation at `index` has taken a step that is not its last.
+    pub fn count_step(&self, index: usize) -> Option<f64> {
+        let (open, done) = &mut *lock(&self.seconds);
+        let left = open.get_mut(&index)?;
+        *left /= 2.0;
+        *done += *left;
+        Some(*done / self.total)
     }
 
     /// The share of the work that is done with the mutation at `index`, unless that has been counted before.

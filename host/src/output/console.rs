@@ -220,10 +220,13 @@ impl Events for Console {
         }
     }
 
-    fn mutant_done(&self, share: f64) {
+    fn work_done(&self, share: f64) {
+        lock(&self.bar).iter().for_each(|bar| bar.set_prefix(heartbeat::time_left(bar.elapsed(), share)));
+    }
+
+    fn mutant_done(&self) {
         if let Some(bar) = &*lock(&self.bar) {
             bar.inc(1);
-            bar.set_prefix(heartbeat::time_left(bar.elapsed(), share));
             self.listener.iter().for_each(|listener| listener(bar.position(), bar.length().unwrap_or(0)));
         }
     }

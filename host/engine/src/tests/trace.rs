@@ -68,8 +68,11 @@ impl Events for Trace<'_> {
         ));
     }
 
-    fn mutant_done(&self, share: f64) {
+    fn work_done(&self, share: f64) {
         assert!(0.0 < share && share < 1.0, "{share}");
+    }
+
+    fn mutant_done(&self) {
         *lock(&self.uncounted) -= 1;
     }
 }
