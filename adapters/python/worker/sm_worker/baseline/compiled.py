@@ -46,9 +46,12 @@ class Compiled:
 
     def hear_compiled(self, source: object) -> None:
         """Python is about to parse `source`."""
-        frame: FrameType | None = Unpatched.getframe()
+        if not (self._read and isinstance(source, (bytes, str))):
+            return
         text = source.decode(errors="replace") if isinstance(source, bytes) else source
-        while frame and self._read and isinstance(text, str):
+        # A frame that held itself would keep its callers' variables alive.
+        frame: FrameType | None = Unpatched.getframe(1)
+        while frame:
             for function in [*self._read.get(_package(frame), ())]:
                 if function not in self._seen and _opening(function) in text:
                     self._note(function)
