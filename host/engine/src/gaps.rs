@@ -10,8 +10,8 @@ use crate::mutation::{Mutation, apart};
 use crate::step::Step;
 use crate::{Batch, Interrupted, Runner};
 
-/// A mutant that runs at load and has had no true search is often killed here, so many of those would have a large group
-/// split again and again.
+/// A mutant that runs at load and has had no true search is often killed here, and would have a large group split.
+/// Nor may it meet the other survivors: a forced condition would hide the constant that it compares.
 const MOST_UNSEARCHED: usize = 8;
 
 /// Sorts the `members`, each an index with whether it was searched, into groups. They go by id, so that a map is the same
@@ -19,9 +19,7 @@ const MOST_UNSEARCHED: usize = 8;
 pub fn plan(mutations: &[Mutation<'_>], members: Vec<(usize, bool)>) -> Vec<Vec<usize>> {
     let is_likely_kill =
         |&(index, was_searched): &(usize, bool)| !was_searched && mutations[index].reach.at_load;
-    let are_many = members.iter().filter(|member| is_likely_kill(member)).count() > MOST_UNSEARCHED;
-    let (likely, others): (Vec<_>, Vec<_>) =
-        members.into_iter().partition(|member| are_many && is_likely_kill(member));
+    let (likely, others): (Vec<_>, Vec<_>) = members.into_iter().partition(is_likely_kill);
     let hides = |one: &Mutation<'_>, other: &Mutation<'_>| {
         (one.module, one.node) == (other.module, other.node) && one.diverts() && !other.is_forcing
     };

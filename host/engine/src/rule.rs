@@ -259,8 +259,11 @@ impl<'a> Rule<'a> {
             lock(&self.controls).extend(last.map(|last| (beginning, last)));
             return Ok(None);
         }
-        // The baseline has passed this very run. A copy of a leader is another process, and may fail for that.
-        let is_by_chance = stands_alone && control.lead == Lead::None && report.end == End::Failed;
+        // The baseline has passed this very run, if it is unbroken. A copy of a leader is another process, and may fail
+        // for that.
+        let is_as_baseline =
+            control.lead == Lead::None && self.failure_after_skip(&control, &report).is_none();
+        let is_by_chance = stands_alone && is_as_baseline && report.end == End::Failed;
         schedule
             .failing_test(&report)
             .filter(|_| is_by_chance)

@@ -1,4 +1,4 @@
-"""Gives a test the same random numbers each time that one command runs it, so that chance kills no mutant.
+"""Gives a test the same random numbers in each process of one command, so that chance kills no mutant.
 
 A project that seeds `random` itself keeps its own numbers, until it puts back the state from before.
 """

@@ -16,6 +16,7 @@ def area(side):
     [
         ("ast.parse(inspect.getsource(area))", True),
         ("exec(inspect.getsource(area), {})", True),
+        ("exec(inspect.getsource(area).replace('area', 'quick'), {})", True),
         ("inspect.getsourcelines(area)", False),
         ("inspect.getsourcelines(area), ast.parse('def other(): pass')", False),
         ("ast.parse('def area(): pass')", False),

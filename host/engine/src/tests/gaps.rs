@@ -36,9 +36,8 @@ fn where_that_would_take_longer_the_culprit_is_found_by_halves() {
         .with_reach(0, |reach| reach.at_load = true);
     scene.plays(
         scene.kills(&[(0, 1)]),
-        "warm f 0, warm g 0, written fg * ✗1, written fg 1 ✗1, written f 1 ✗1, written - 1, reload f * ✗1,
-         reload - 01, f killed by t1,
-         written g 1, written g *, g survived",
+        "warm f 0, warm g 0, written g *, g survived, written f * ✗1, reload f 01 ✗1, reload f * ✗1,
+         reload - 01, f killed by t1",
     );
 }
 

@@ -215,5 +215,15 @@ fn a_resident_ends_if_the_real_code_fails_there_and_gives_way_if_it_cannot_start
 fn a_decorator_is_first_loaded_for_the_tests_of_its_function() {
     let scene = Scene::new(&functions(1), &[&[], &[], &[], &[0], &[], &[]]).decorated(0);
     scene.plays(scene.kills(&[(0, 3)]), "reload f 3 ✗3, reload f * ✗3, reload - 0123, f killed by t3");
-    scene.plays(scene.kills(&[]), "reload f 3, fresh f *, f survived");
+    scene.plays(scene.kills(&[]), "reload f 3, written f *, f survived");
+}
+
+#[test]
+fn a_test_that_fails_a_control_after_a_skip_is_not_flaky() {
+    let scene = Scene::new(&functions(1), &[&[], &[], &[], &[0], &[], &[]]).decorated(0);
+    let script = |run: &Run| match scene.mutated(run)[..] {
+        [] => scene.report(run, |test| ends_if(test == 3 && scene.tests_of(run) == [3], End::Failed)),
+        _ => RunReport { end: End::Failed, start: run.start, loaded: true, ..Default::default() },
+    };
+    scene.plays(script, "reload f 3 ✗, reload f 3 ✗, reload - 3 ✗3, reload f * ✗, reload f * ✗, reload - 0, f killed by no test");
 }

@@ -1,6 +1,6 @@
 //! A worker's [leader](crate::Lead): a fork that stays, and keeps the files that its tests leave.
 
-use std::sync::atomic::Ordering;
+use std::sync::{MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -14,14 +14,36 @@ const DISMISSAL_TIME: Duration = Duration::from_secs(60);
 /// What the leader's files are kept under. A session has one leader at most.
 const LEADER: &str = "leader";
 
+/// Whose the sandbox's files are.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Files {
+    /// The leader's, and they have changed since they were kept.
+    Unkept,
+    /// The leader's, as they were kept.
+    Kept,
+    Others,
+}
+
 impl Shared {
-    /// This waits until another run needs the sandbox, since keeping a database means cloning it.
-    pub(super) fn keep_for_leader(&self) -> Result<()> {
-        if self.is_leader_unkept.swap(false, Ordering::Relaxed) { self.ask("keep", LEADER) } else { Ok(()) }
+    fn files(&self) -> MutexGuard<'_, Files> {
+        self.files.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The leader's files are kept only now, when another run needs the sandbox, since keeping a database means cloning it.
+    pub(super) fn take_from_leader(&self) -> Result<()> {
+        if *self.files() == Files::Unkept {
+            self.ask("keep", LEADER)?;
+        }
+        *self.files() = Files::Others;
+        Ok(())
     }
 
     fn restore_for_leader(&self) -> Result<()> {
-        if self.is_leader_unkept.load(Ordering::Relaxed) { Ok(()) } else { self.ask("restore", LEADER) }
+        if *self.files() != Files::Unkept {
+            self.ask("restore", LEADER)?;
+            *self.files() = Files::Kept;
+        }
+        Ok(())
     }
 }
 
@@ -46,7 +68,7 @@ impl Supervised {
             self.end_leader();
             return answer;
         }
-        self.shared.is_leader_unkept.store(true, Ordering::Relaxed);
+        *self.shared.files() = Files::Unkept;
         self.temporary.keep_for_leader();
         answer
     }
@@ -59,6 +81,9 @@ impl Supervised {
         assignment: &impl Serialize,
         run: &Run,
     ) -> Result<(Answer<T>, Result<()>)> {
+        if *self.shared.files() == Files::Others {
+            self.shared.restore_for_leader()?;
+        }
         self.worker.send(request)?;
         let readiness = self.ready::<IgnoredAny>(run.limits.wall_seconds)?;
         if matches!(readiness, Readiness::Silent(End::OutOfTime)) {
@@ -98,7 +123,7 @@ impl Supervised {
     }
 
     fn end_leader(&mut self) {
-        self.shared.is_leader_unkept.store(false, Ordering::Relaxed);
+        *self.shared.files() = Files::Others;
         self.leader.take().into_iter().for_each(Group::kill_and_wait);
     }
 }

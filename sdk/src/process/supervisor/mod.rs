@@ -5,14 +5,14 @@ mod leading;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use self::leading::Files;
 use super::checkpoints::Checkpoints;
 use super::temporary::Temporary;
 use super::{Event, Group, Watch, Worker};
@@ -38,8 +38,7 @@ struct Shared {
     /// The suite, without its files.
     suite: Suite,
     checkpoints: Option<Checkpoints>,
-    /// Whether the files are the leader's, and have changed since they were kept.
-    is_leader_unkept: AtomicBool,
+    files: Mutex<Files>,
     cancel: Cancel,
 }
 
@@ -52,7 +51,7 @@ impl Supervisor {
             suite.warn("processes cannot be measured here, so only the clock stops a mutant that never ends");
         }
         let suite = Suite { scratch: suite.scratch.clone(), ..Default::default() };
-        Ok(Self(Arc::new(Shared { suite, checkpoints, is_leader_unkept: false.into(), cancel })))
+        Ok(Self(Arc::new(Shared { suite, checkpoints, files: Files::Others.into(), cancel })))
     }
 
     /// Starts `command` with the empty folder `temporary` as its `TMPDIR`, and sends it `settings`.
@@ -92,7 +91,7 @@ impl Supervisor {
 
 impl Shared {
     fn restore(&self, name: &str) -> Result<()> {
-        self.keep_for_leader().and_then(|()| self.ask("restore", name))
+        self.take_from_leader().and_then(|()| self.ask("restore", name))
     }
 
     fn ask(&self, verb: &str, name: &str) -> Result<()> {
@@ -242,7 +241,7 @@ impl Supervised {
 
     /// Gives it `assignment`, and sees that to its end under the limits of `run`.
     pub fn work<T: DeserializeOwned>(&mut self, assignment: &impl Serialize, run: &Run) -> Result<Answer<T>> {
-        self.shared.keep_for_leader()?;
+        self.shared.take_from_leader()?;
         if self.leader.is_none() && !self.leaves_files {
             self.temporary.reset(self.fork.is_some());
             self.restore_files()?;

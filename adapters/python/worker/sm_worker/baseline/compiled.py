@@ -1,6 +1,8 @@
 """Notices functions that a tool compiles again, from their source or their code. Coverage does not see those run."""
 
+import linecache
 from collections import defaultdict
+from functools import cache
 from types import FrameType, FunctionType
 
 from ..loading.loader import Loader
@@ -53,7 +55,7 @@ class Compiled:
         frame: FrameType | None = Unpatched.getframe(1)
         while frame:
             for function in [*self._read.get(_package(frame), ())]:
-                if function not in self._seen and _opening(function) in text:
+                if function not in self._seen and any(mark in text for mark in _marks(function)):
                     self._note(function)
             frame = frame.f_back
 
@@ -66,5 +68,10 @@ class Compiled:
         self.lines[self._file_of(function)].update(line for code in codes for _, _, line in code.co_lines() if line)
 
 
-def _opening(function: FunctionType) -> str:
-    return "lambda" if function.__name__ == "<lambda>" else f"def {function.__name__}"
+@cache
+def _marks(function: FunctionType) -> set[str]:
+    """Its opening, and the longest line of its body, for a tool that renames it or takes the body alone."""
+    code = function.__code__
+    numbers = {line for _, _, line in code.co_lines() if line and line > code.co_firstlineno}
+    longest = max((linecache.getline(code.co_filename, line).strip() for line in sorted(numbers)), key=len, default="")
+    return {"lambda" if function.__name__ == "<lambda>" else f"def {function.__name__}", longest} - {""}
