@@ -8,6 +8,29 @@ scenarios! {
 }
 
 #[test]
+fn node_test_stops_a_test_that_waits_for_ever_and_a_failure_that_leaves_a_server_open() {
+    use crate::harness::Sm;
+
+    let tests = "const { test } = require('node:test'), { tell, two } = require('./m');
+        const open = () => require('net').createServer().listen(0);
+        test('waits', (_, done) => { const server = open(); tell(() => server.close(done)); });
+        test('fails', () => { const server = open(); require('assert').equal(two(), 2); server.close(); });";
+    let project = sm_tests::Project::new(&[
+        ("package.json", r#"{ "scripts": { "test": "node --test" } }"#),
+        (
+            "m.js",
+            "exports.tell = function tell(f) {\n  f();\n};\nexports.two = function two() {\n  return 2;\n};\n",
+        ),
+        ("m.test.js", tests),
+    ]);
+    project
+        .sm("map --rubric 3 -vv")
+        .exits(0)
+        .prints("0 gaps, 0 no-signal")
+        .says("killed by m.test.js > fails");
+}
+
+#[test]
 fn mocha_and_node_test_agree_with_isolation_and_verify_a_test() {
     use crate::harness::{Sm, check_case};
 

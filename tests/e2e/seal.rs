@@ -14,8 +14,12 @@ fn sm(project: &Project, line: &str) -> Ran {
 }
 
 fn sealed(suite: (&str, &str)) -> Project {
-    let project =
-        Project::new(&[("SPEC.md", "Halve a number."), (&format!("../suite/{}", suite.0), suite.1)]);
+    sealed_in(Project::new(&[]), suite)
+}
+
+fn sealed_in(project: Project, suite: (&str, &str)) -> Project {
+    project.write("SPEC.md", "Halve a number.");
+    project.write(&format!("../suite/{}", suite.0), suite.1);
     project.commit();
     project
         .sm("seal create vault --spec SPEC.md --suite ../suite --author gpt-5")
@@ -100,6 +104,24 @@ fn typescript_reaches_zero_at_level_four() {
 }
 
 #[test]
+fn mocha_and_node_test_reach_zero_at_level_four() {
+    for (runner, head) in [("mocha", ""), ("node --test test/*.js", "const { it } = require('node:test');")] {
+        let head = format!("{head}const assert = require('assert'), {{ half }} = require('../calc');");
+        let suite = format!(
+            "{head}\nconst secret = [0, 3];\nit('zero @edge_case', () => assert.equal(half(secret[0]), 0));\n\
+            it('odd', () => assert.equal(half(secret[1]), 1.5));\n"
+        );
+        let manifest = json!({ "scripts": { "test": runner } }).to_string();
+        let project = sealed_in(Project::new(&[("package.json", &manifest)]), ("half.test.js", &suite));
+        project.write("test/calc.test.js", format!("{head}\nit('runs', () => void half(2));\n"));
+        project.use_packages(&tools::packages("mocha"));
+        let bodies = ["9", "n >> 1", "n / 2"]
+            .map(|body| format!("exports.half = function half(n) {{ return {body}; }};\n"));
+        harden(&project, "calc.js", bodies.each_ref().map(String::as_str));
+    }
+}
+
+#[test]
 fn an_altered_vault_gives_no_score() {
     let project = sealed(("test_half.py", PYTHON_SUITE));
     let guide = std::fs::read_to_string(sm_tests::repository().join("docs/shadow-score.md")).unwrap();
@@ -166,6 +188,8 @@ fn totals_with(suite: (&str, &str), files: &[(&str, &str)]) -> [u64; 2] {
     files.iter().for_each(|(path, text)| project.write(path, text));
     if project.root.join("jest.config.js").exists() {
         project.use_packages(&tools::packages("jest30"));
+    } else if project.root.join(".mocharc.json").exists() {
+        project.use_packages(&tools::packages("mocha"));
     } else if project.root.join("package.json").exists() {
         project.use_packages(&tools::vitest(4));
     }
@@ -245,6 +269,24 @@ fn a_sealed_vitest_test_that_the_commit_keeps_from_running_has_failed() {
             ("vitest.config.mjs", &config),
         ];
         assert_eq!(totals_with(("half.test.js", suite), &files), totals, "{settings}");
+    }
+}
+
+#[test]
+fn a_sealed_mocha_test_that_the_commit_keeps_from_running_has_failed() {
+    let suite = "const assert = require('assert'), { half } = require('../calc');\n\
+        it('zero', () => assert.equal(half(0), 0));\nit('odd', () => assert.equal(half(3), 1.5));\n\
+        it.skip('marked', () => {});\nit('called', function () { this.skip(); });\n";
+    let skip =
+        "exports.mochaHooks = { beforeEach() { if (this.currentTest.title === 'odd') this.skip(); } };";
+    for settings in [json!({}), json!({ "grep": "zero" }), json!({ "require": "./skip.js" })] {
+        let files = [
+            ("package.json", r#"{ "scripts": { "test": "mocha" } }"#),
+            ("calc.js", "exports.half = (n) => n >> 1;"),
+            ("skip.js", skip),
+            (".mocharc.json", &settings.to_string()),
+        ];
+        assert_eq!(totals_with(("half.test.js", suite), &files), [1, 1], "{settings}");
     }
 }
 

@@ -39,8 +39,12 @@ async function waitIfEarly() {
   if (!(await adapter.receive())) exit(0);
 }
 
-/** @type {import("./protocol.js").OnTest} */
-const onTest = (file, path) => void adapter.send({ event: "test", id: idOf(file, path) });
+/**
+ * An empty path stands for a test whose place is not known yet. `ending` gives it one test's time, and names none.
+ * @type {import("./protocol.js").OnTest}
+ */
+const onTest = (file, path) =>
+  void adapter.send(path?.length === 0 ? { event: "ending" } : { event: "test", id: idOf(file, path) });
 
 try {
   const { load } = await RUNNERS[settings.runner]();

@@ -133,7 +133,7 @@ export type Problem = "no-instrumenter" | "browser" | "project" | "fault";
 /** What the coordinator tells the adapter. */
 export type ToAdapter =
   | { event: "waiting"; seconds: number }
-  | { event: "keep" }
+  | { event: "keep" | "ending" }
   | { event: "ready"; warnings: string[]; isSerial: boolean }
   | { event: "test"; id: string | null }
   | ({ event: "measured" } & Measurement)

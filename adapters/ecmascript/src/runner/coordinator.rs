@@ -90,14 +90,15 @@ impl Coordinators {
         }
         let (own_options, args) =
             (&home.invocation.node_options, [&home.invocation.args[..], &project.runner_args].concat());
+        let absolute = |path: &String| real_path(&project.root, path);
+        let tests = Vec::from_iter(suite.tests.iter().map(absolute));
         let (node_options, files) = match home.runner {
-            Runner::NodeTest => node_test::resolve(&home.folder, &[&own_options[..], &args].concat()),
+            Runner::NodeTest => node_test::resolve(&home.folder, &[&own_options[..], &args].concat(), &tests),
             _ => (own_options.clone(), Vec::new()),
         };
         command.args(own_options.iter().filter(|_| !home.runner.runs_apart())).arg(scratch.join("main.mjs"));
         // Node 22 and later keep the bytecode of the runner itself there.
         command.envs(suite.cache.iter().map(|cache| ("NODE_COMPILE_CACHE", cache.join("node"))));
-        let absolute = |path: &String| real_path(&project.root, path);
         let settings = Settings {
             root: &project.root,
             home: &home.folder,
@@ -108,7 +109,7 @@ impl Coordinators {
             runner: home.runner,
             runner_folder: &home.runner_folder,
             major: home.major,
-            tests: suite.tests.iter().map(absolute).collect(),
+            tests,
             args,
             node_options,
             files,

@@ -11,8 +11,9 @@ const WITH_A_VALUE: [&str; 8] =
 /// The runner's own options that change what a test file does. The others steer reports, or leave tests out.
 const KEPT: [&str; 3] = ["--test-timeout", "--test-force-exit", "--test-only"];
 
-/// Parts the `words` of a command in `home` into the options for each file's process, and the files.
-pub fn resolve(home: &Path, words: &[String]) -> (Vec<String>, Vec<PathBuf>) {
+/// Parts the `words` of a command in `home` into the options for each file's process, and the files. If none of those
+/// is in a `wanted` place, it looks there.
+pub fn resolve(home: &Path, words: &[String], wanted: &[PathBuf]) -> (Vec<String>, Vec<PathBuf>) {
     let (mut options, mut places, mut words) = (Vec::new(), Vec::new(), words.iter());
     while let Some(word) = words.next() {
         let is_runners = word.starts_with("--test-");
@@ -28,7 +29,12 @@ pub fn resolve(home: &Path, words: &[String]) -> (Vec<String>, Vec<PathBuf>) {
         }
     }
     // Without a compiler, only the newest Nodes would take TypeScript, and a project that counts on that has no other tests.
-    let found = ["{js,cjs,mjs}", "{ts,cts,mts}"].map(|ends| files(home, &places, ends));
+    let find = |places: &[&str]| ["{js,cjs,mjs}", "{ts,cts,mts}"].map(|ends| files(home, places, ends));
+    let others = Vec::from_iter(wanted.iter().filter_map(|place| place.strip_prefix(home).ok()?.to_str()));
+    let is_wanted = |file: &PathBuf| wanted.iter().any(|place| file.starts_with(place));
+    let found = Some(find(&places))
+        .filter(|found| others.is_empty() || found.iter().flatten().any(is_wanted))
+        .unwrap_or_else(|| find(&others));
     let has_compiler = options.iter().any(|option| option.contains("ts") || option.contains("types"));
     let mut files = if has_compiler || found[0].is_empty() { found.concat() } else { found[0].clone() };
     files.sort();
@@ -67,7 +73,7 @@ fn the_usual_names_are_tests_unless_the_command_names_others() {
     let all = ["a.test.js", "lib/a.js", "lib/b.spec.ts", "node_modules/c.test.js", "test/deep/d.mjs"];
     sm_sdk::process::unpack(home.path(), &all.map(|path| (path, ""))).unwrap();
     let resolve =
-        |line: &str| resolve(home.path(), &Vec::from_iter(line.split_whitespace().map(String::from)));
+        |line: &str| resolve(home.path(), &Vec::from_iter(line.split_whitespace().map(String::from)), &[]);
     assert_eq!(
         resolve("--test-reporter spec"),
         (vec![], vec![home.path().join(all[0]), home.path().join(all[4])])

@@ -1,10 +1,9 @@
 // Mocha requires this before any file of the project's. It chooses the files, and follows the run as its reporter.
 "use strict";
 
-const { inspect } = require("node:util");
 const { append } = require("../outside/notes.cjs");
 const { indexPath } = require("../results.cjs");
-const { Run, takeOrder } = require("./process.cjs");
+const { Run, failure, takeOrder } = require("./process.cjs");
 
 /** The line on which each test is declared. @type {WeakMap<object, number>} */
 const lines = new WeakMap();
@@ -55,9 +54,7 @@ function follow(runner, run, { files, assignment }) {
   runner.on("fail", (/** @type {any} */ failed, /** @type {any} */ thrown) => {
     const task = taskOf(failed) ?? taskOf(failed.ctx?.currentTest) ?? tasks.get(failed.parent) ?? run.root;
     if (harness.run.hasReadSource) return void (run.more.isForgiven = true);
-    const shown = (/** @type {string} */ side) => (thrown && side in Object(thrown) ? inspect(thrown[side]) : "");
-    const error = { name: thrown?.name, message: thrown?.message, stack: thrown?.stack };
-    task.result = { state: "fail", errors: [{ ...error, expected: shown("expected"), actual: shown("actual") }] };
+    task.result = failure(thrown);
     if (!task.tasks && !harness.run.failedTest) [harness.run.failedTest, run.more.failedFile] = [indexPath(task), enter(task)];
     if (!assignment.measures || harness.stopping.isAsked()) runner.abort();
   });

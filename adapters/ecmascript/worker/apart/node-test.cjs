@@ -3,11 +3,14 @@
 
 const { isMainThread } = require("node:worker_threads");
 const { allTasks, indexPath, lineage } = require("../results.cjs");
-const { Run, takeOrder } = require("./process.cjs");
+const { Run, failure, takeOrder } = require("./process.cjs");
 
 const order = isMainThread ? takeOrder() : undefined;
 /** The name of each test that has begun, at the number by which its marks know it. @type {string[]} */
 const begun = [];
+const running = new Set();
+/** It ends a run that has failed. @type {NodeJS.Timeout | undefined} */
+let lingering;
 const run = order && new Run(order, giveMarksToTests);
 
 /** Results come later than the tests run, so the two are paired by name at the end. */
@@ -28,8 +31,13 @@ function hearTests(harness) {
     if (tasks.has(test)) return;
     tasks.set(test, (suite.tasks[begun.push(test.name) - 1] = { suite }));
     harness.beginTest(tasks.get(test));
+    running.add(test);
+    run?.tell({ test: [] });
   });
   afterEach((test) => {
+    running.delete(test);
+    run?.tell({ test: null });
+    lingering?.refresh();
     if (harness.endTest(tasks.get(test) ?? { suite }) || !run) return;
     // It has only told the mutant by its text.
     run.more.isForgiven = true;
@@ -41,16 +49,21 @@ function hearTests(harness) {
  * @param {any} event
  * @param {Run} own
  */
-function noteResult(task, { type, data }, { harness, more }) {
+function noteResult(task, { type, data }, own) {
+  const { harness, more } = own;
   const error = data.details.error?.cause ?? data.details.error;
   const isLeftOut = lineage(task).some((one) => harness.run.assignment.skip.includes(harness.idOf(one)));
   if (data.details.type === "suite") task.tasks ??= [];
   if (data.skip || data.todo || isLeftOut) task.mode = "skip";
   else if (type === "test:pass") task.result = { state: "pass", duration: data.details.duration_ms };
   else if (data.details.error?.failureType !== "subtestsFailed" && !harness.run.hasReadSource) {
-    task.result = { state: "fail", errors: [{ name: error?.name, message: error?.message ?? error, stack: error?.stack }] };
+    task.result = failure(error);
     if (!task.tasks) harness.run.failedTest ??= indexPath(task);
+    if (!harness.run.assignment.measures) lingering ??= own.endWhenIdle(() => running.size === 0);
   }
+  // Only subtests are known as tests. The first stands for its parent's time too, so that the limits allow for that.
+  const first = allTasks(task).find((one) => !one.tasks && one.result);
+  if (first && data.details.type !== "suite") first.result.duration = data.details.duration_ms;
   more.isForgiven ||= isLeftOut && type === "test:fail";
 }
 

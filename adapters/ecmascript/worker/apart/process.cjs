@@ -2,6 +2,7 @@
 "use strict";
 
 const { readFileSync } = require("node:fs");
+const { inspect } = require("node:util");
 const { Harness } = require("../harness.cjs");
 const { append } = require("../outside/notes.cjs");
 const { firstError } = require("../results.cjs");
@@ -29,6 +30,16 @@ function takeOrder() {
   return file ? JSON.parse(readFileSync(file, "utf8")) : undefined;
 }
 
+/**
+ * The result of a task that has thrown.
+ * @param {any} thrown
+ */
+function failure(thrown) {
+  const [expected, actual] = ["expected", "actual"].map((side) => (side in Object(thrown) ? inspect(thrown[side]) : ""));
+  const error = { name: thrown?.name, message: thrown?.message ?? thrown, stack: thrown?.stack, expected, actual };
+  return { state: "fail", errors: [error] };
+}
+
 class Run {
   /** Its tests, in the form that `results.cjs` reads. @type {any} */
   root = { tasks: [] };
@@ -54,10 +65,21 @@ class Run {
     });
   }
 
+  /**
+   * A test that has failed may leave a server open. So this ends the process once it has been idle for as long as it
+   * has run so far, which leaves the hooks time to tear down.
+   * @param {() => boolean} isIdle
+   */
+  endWhenIdle(isIdle) {
+    const milliseconds = TEARDOWN_MILLISECONDS + 1000 * process.uptime();
+    const timer = setTimeout(() => (isIdle() ? exit(1) : timer.refresh()), milliseconds).unref();
+    return timer;
+  }
+
   /** @param {object} message */
   tell(message) {
     this.harness.aside(() => append(this.#notes, stringify(message)));
   }
 }
 
-module.exports = { Run, takeOrder };
+module.exports = { Run, failure, takeOrder };

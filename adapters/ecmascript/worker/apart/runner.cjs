@@ -62,13 +62,22 @@ class Apart {
     this.isSerial = settings.args.includes("--test-concurrency=1");
   }
 
-  /** The test files that Mocha's own settings choose. */
+  /** The test files that Mocha's own settings choose. If none of those is wanted, it looks where the wanted ones are. */
   async askMocha() {
+    const { tests } = this.#settings;
+    if (tests.length === 0) return this.#listWithMocha([]);
+    const usual = await this.#listWithMocha([]).catch(() => []);
+    const hasWanted = usual.some((file) => nameFile(this.#settings, "", file));
+    return hasWanted ? usual : this.#listWithMocha([...tests, "--recursive"]);
+  }
+
+  /** @param {string[]} more Arguments. */
+  async #listWithMocha(more) {
     const { runnerFolder, major, args, nodeOptions } = this.#settings;
     const program = join(runnerFolder, require(join(runnerFolder, "package.json")).bin.mocha);
     // Mocha takes `--no-watch` for a flag of Node's, and would start Node again without these options.
     const alone = major < 8 ? [] : ["--jobs=1", ...(nodeOptions.length > 0 ? [] : ["--no-watch"])];
-    this.#mocha = [...nodeOptions, program, "--require", join(__dirname, "mocha.cjs"), ...args, "--exit", ...alone];
+    this.#mocha = [...nodeOptions, program, "--require", join(__dirname, "mocha.cjs"), ...args, ...more, "--exit", ...alone];
     const { said, printed } = await this.#start([], undefined);
     if (!said) throw Object.assign(new Error(printed), { problem: "project" });
     this.#mocha = said.command;
