@@ -57,12 +57,17 @@ fn older_and_newer_mochas_give_the_same_verdicts() {
 }
 
 #[test]
-fn jest_conforms_and_agrees_with_fresh_processes() {
-    let project = Project::new(&[("sm.toml", "runner = \"jest\"")]);
-    project
-        .sm("conformance typescript --cases 1 --seed 1")
-        .exits(0)
-        .prints("passed          generated-programs");
+fn every_other_runner_conforms() {
+    for runner in ["jest", "mocha", "node:test"] {
+        Project::new(&[("sm.toml", &format!("runner = \"{runner}\""))])
+            .sm("conformance typescript --cases 1 --seed 1")
+            .exits(0)
+            .prints("passed          generated-programs");
+    }
+}
+
+#[test]
+fn jest_agrees_with_fresh_processes() {
     let case = Case::open("jest/babel");
     case.project.sm(&format!("{} --audit 3", case.command)).exits(0);
 }
