@@ -1,10 +1,11 @@
-//! zod 3, under vitest and under Jest. StrykerJS 10 needs Node 22 on PATH.
+//! zod 3 under vitest and under Jest, and express under Mocha. StrykerJS 10 needs Node 22 on PATH.
 
 use std::process::Command;
 
 use serde_json::{Value, json};
 use sm_tests::{Project, Ran, tools};
 
+use super::projects::PROJECTS;
 use super::{SM, heading, limited, time};
 
 const MAP: [&str; 3] = ["map", "src/v3/ZodError.ts", "src/v3/helpers"];
@@ -54,7 +55,7 @@ pub fn install_zod() -> Project {
 
 pub fn vitest() {
     let project = install_zod();
-    let warm = compare(&project, "vitest");
+    let warm = compare_on_zod(&project, "vitest");
     let isolated = time(project.command(&*SM).args(MAP).args(["--isolate", "--no-cache"]));
     row("sm --isolate", isolated.mutants(), isolated.seconds);
     assert_eq!(isolated.stdout, warm);
@@ -62,9 +63,23 @@ pub fn vitest() {
 
 pub fn jest() {
     let globals = "module.exports = { describe, expect, it, test };";
-    compare(
+    compare_on_zod(
         &install(&[("package.json", "{}"), ("jest.config.cjs", JEST_CONFIG), ("globals.cjs", globals)]),
         "jest",
+    );
+}
+
+pub fn mocha() {
+    let express = PROJECTS.npm.iter().find(|one| one.repository == "expressjs/express").unwrap().install();
+    let stryker = ["@stryker-mutator/core@10", "@stryker-mutator/mocha-runner@10"];
+    Ran::of(express.command("npm").args(["install", "--no-save", "--force"]).args(stryker)).exits(0);
+    let options = json!({ "require": ["test/support/env"], "spec": ["test/*.js", "test/acceptance/*.js"] });
+    let settings = json!({ "testRunner": "mocha", "mutate": ["lib/view.js"], "mochaOptions": options });
+    compare(
+        &express.project,
+        "express's view.js, under Mocha",
+        &["map", "lib/view.js", "--rubric=3"],
+        settings,
     );
 }
 
@@ -72,21 +87,23 @@ fn row(tool: &str, mutants: f64, seconds: f64) {
     println!("| {tool} | {mutants} | {seconds:.0} s | {:.2} |", mutants / seconds);
 }
 
-/// Gives the map.
-fn compare(project: &Project, runner: &str) -> String {
-    heading(&format!(
-        "zod's ZodError.ts and helpers/, under {runner} | Mutants judged | Time | Mutants a second"
-    ));
-    let map = time(project.command(&*SM).args(MAP));
-    row("sm", map.mutants(), map.seconds);
+fn compare_on_zod(project: &Project, runner: &str) -> String {
     let settings = json!({
         "testRunner": runner,
-        "concurrency": std::thread::available_parallelism().unwrap(),
-        "reporters": ["json"],
-        "ignorePatterns": [".sm"],
         "mutate": ["src/v3/ZodError.ts", "src/v3/helpers/*.ts"],
         "mutator": { "excludedMutations": Vec::from_iter(OTHER_MUTATORS.split_whitespace()) },
     });
+    compare(project, &format!("zod's ZodError.ts and helpers/, under {runner}"), &MAP, settings)
+}
+
+/// Runs `sm` with `arguments`, and StrykerJS with `settings`. Gives the map.
+fn compare(project: &Project, title: &str, arguments: &[&str], mut settings: Value) -> String {
+    heading(&format!("{title} | Mutants judged | Time | Mutants a second"));
+    let map = time(project.command(&*SM).args(arguments));
+    row("sm", map.mutants(), map.seconds);
+    settings["concurrency"] = json!(std::thread::available_parallelism().unwrap());
+    settings["reporters"] = json!(["json"]);
+    settings["ignorePatterns"] = json!([".sm"]);
     project.write("stryker.conf.json", settings.to_string());
     // V8 reserves far more address space than it uses.
     let stryker = time(limited(project, 64, project.root.join("node_modules/.bin/stryker")).arg("run"));

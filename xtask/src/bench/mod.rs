@@ -41,6 +41,8 @@ pub enum Part {
     Vitest,
     /// The same under Jest
     Jest,
+    /// express under Mocha, against StrykerJS
+    Mocha,
 }
 
 static SM: LazyLock<PathBuf> = LazyLock::new(crate::release_binary);
@@ -60,6 +62,7 @@ pub fn run(part: Part) {
         Part::Scale => repositories::generated(),
         Part::Vitest => javascript::vitest(),
         Part::Jest => javascript::jest(),
+        Part::Mocha => javascript::mocha(),
     }
     println!();
 }
