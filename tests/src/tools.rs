@@ -83,6 +83,7 @@ pub fn packages(name: &str) -> PathBuf {
     };
     let packages = match name {
         "jest29" | "jest30" => jest(&name["jest".len()..]),
+        "jest27" | "jest28" => name.replace("jest", "jest@"),
         "mocha" => "mocha@11".into(),
         "mocha5" | "mocha8" | "mocha12" => name.replace("mocha", "mocha@"),
         "vitest-2.0" => "vitest@2.0.5 @vitest/coverage-istanbul@2.0.5 preact@10 happy-dom@20".into(),

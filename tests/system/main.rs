@@ -38,10 +38,16 @@ fn vitest_1_gives_the_same_verdicts() {
 }
 
 #[test]
-fn jest_29_gives_the_same_verdicts() {
-    let case = Case::open("jest/babel");
-    case.project.use_packages(&tools::packages("jest29"));
-    check_case(&case, "", &[]);
+fn older_jests_give_the_same_verdicts() {
+    for packages in ["jest27", "jest28", "jest29"] {
+        let case = Case::open("jest/babel");
+        case.project.use_packages(&tools::packages(packages));
+        if packages == "jest28" {
+            // Its fake timers cannot replace this on Node 19 and later.
+            case.project.write("jest.config.json", r#"{ "fakeTimers": { "doNotFake": ["performance"] } }"#);
+        }
+        check_case(&case, "", &[]);
+    }
 }
 
 #[test]

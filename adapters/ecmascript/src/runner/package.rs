@@ -58,7 +58,7 @@ impl Runner {
     pub fn oldest_major(self) -> u32 {
         match self {
             Self::Vitest => 1,
-            Self::Jest => 29,
+            Self::Jest => 27,
             Self::Mocha => 5,
             Self::NodeTest => 0,
         }

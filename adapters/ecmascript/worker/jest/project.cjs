@@ -21,6 +21,8 @@ const { Transformer } = require("./transformer.cjs");
  * @typedef {{context: any, runner: any, transformer: Transformer}} Project One of Jest's `projects`, ready to run.
  */
 
+const interop = (/** @type {any} */ exported) => exported.default ?? exported;
+
 /** @type {import("../protocol.js").Load} */
 async function load(settings, onTest, beforeProject) {
   keepScripts();
@@ -82,9 +84,7 @@ class Jest {
    * @param {any} config
    */
   #canRun({ runner, testRunner }) {
-    const standard = this.#part("jest-runner").default;
-    const own = require(runner);
-    const { prototype } = own.default ?? own;
+    const [standard, { prototype }] = [interop(this.#part("jest-runner")), interop(require(runner))];
     const canRun =
       (prototype === standard.prototype || prototype instanceof standard) && testRunner.includes("jest-circus");
     if (!canRun) this.warnings.push(`the tests of a Jest project are left out, since it runs them without jest-circus`);
@@ -121,20 +121,21 @@ class Jest {
     // Packages are links, so they keep their real paths. A pattern that begins with `<rootDir>` must still match them.
     const real = (/** @type {string} */ pattern) => pattern.replace(this.#settings.sandbox, "");
     const transformIgnorePatterns = config.transformIgnorePatterns.flatMap((/** @type {string} */ one) => [one, real(one)]);
-    const transformer = await Transformer.of(create, { ...config, transformIgnorePatterns }, (file) => this.#served.get(file), harness);
-    const interop = (/** @type {any} */ exported) => exported.default ?? exported;
+    const transformer = await Transformer.of(create, { ...config, transformIgnorePatterns }, (file) => this.#served.get(file), harness, this.#settings.major);
     const [facade, announce] = [
       transformer.facade(),
       (/** @type {any} */ environment) => this.#onEnvironment(environment),
     ];
-    class Runtime extends interop(config.runtime ? require(config.runtime) : this.#part("jest-runtime")) {
+    // Jest 28 has renamed these two settings.
+    const [runtime, injected] = this.#settings.major < 28 ? ["moduleLoader", "extraGlobals"] : ["runtime", "sandboxInjectedGlobals"];
+    class Runtime extends interop(config[runtime] ? require(config[runtime]) : this.#part("jest-runtime")) {
       /** @param {any[]} args The project's configuration, the environment, the resolver, the transformer and more. */
       constructor(...args) {
         announce(args[1]);
         super(...args.with(3, facade));
       }
     }
-    for (const method of ["resolveModule", "resolveModuleAsync"]) {
+    for (const method of ["resolveModule", "resolveModuleAsync"].filter((name) => name in resolver)) {
       const original = resolver[method].bind(resolver);
       resolver[method] = (/** @type {[string, string]} */ ...args) => {
         if (args[1].startsWith(".") && isProjects(args[0])) this.#named.add(resolve(dirname(args[0]), args[1]));
@@ -142,11 +143,10 @@ class Jest {
       };
     }
     // Each module gets the marks' function as a parameter, since a realm's globals are slow to look up.
-    const sandboxInjectedGlobals = [...config.sandboxInjectedGlobals, "__sm__"];
     const own = {
       ...config,
-      sandboxInjectedGlobals,
-      runtime: asModule(this.#settings.work, Runtime),
+      [injected]: [...(config[injected] ?? []), "__sm__"],
+      [runtime]: asModule(this.#settings.work, Runtime),
       detectLeaks: false,
     };
     const runner = new (interop(require(config.runner)))(this.#held?.globalConfig, {}, config.runnerOptions);
@@ -198,7 +198,8 @@ class Jest {
       runner.on("test-file-failure", (/** @type {any[]} */ [, thrown]) => void (error = describeError(thrown))),
     ];
     harness.beginFile(assignment);
-    await runner.runTests([{ ...file.spec, context }], this.#held?.watcher, { serial: true });
+    const noCallbacks = Array.from({ length: this.#settings.major < 28 ? 3 : 0 });
+    await runner.runTests([{ ...file.spec, context }], this.#held?.watcher, ...noCallbacks, { serial: true });
     stops.forEach((stop) => stop());
     const report = harness.endFile(tasks?.file ?? { tasks: [] });
     releaseScripts();

@@ -42,10 +42,10 @@ function gate() {
  * @param {string} jest Its real folder.
  * @param {string[]} chain
  */
-function requireOf(jest, ...chain) {
-  const file = chain.reduce((from, name) => createRequire(from).resolve(name), join(jest, "package.json"));
-  return require(file);
-}
+const resolveOf = (jest, ...chain) => chain.reduce((from, name) => createRequire(from).resolve(name), join(jest, "package.json"));
+
+/** @type {(jest: string, ...chain: string[]) => any} */
+const requireOf = (...chain) => require(resolveOf(...chain));
 
 /**
  * The project's own sequencer, and whether it asks for one worker. Jest does not say so once it has been told otherwise.
@@ -87,8 +87,10 @@ async function startJest({ runnerFolder, args, scratch, work, cache }) {
     }
   }
   const runner = asModule(work, Holder);
-  const { yargsOptions } = requireOf(runnerFolder, "jest-cli");
-  const parsed = requireOf(runnerFolder, "jest-cli", "yargs")(args).options(yargsOptions).parseSync();
+  // Jest has exported these since version 29.
+  const options =
+    requireOf(runnerFolder, "jest-cli").yargsOptions ?? require(join(resolveOf(runnerFolder, "jest-cli"), "../cli/args")).options;
+  const parsed = requireOf(runnerFolder, "jest-cli", "yargs")(args).options(options).parse();
   const { Own, hasOneWorker } = await ownWays(runnerFolder, parsed);
   let hasSetUp = false;
   class Sequencer {

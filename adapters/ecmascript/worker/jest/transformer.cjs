@@ -12,14 +12,17 @@ const isTsJest = (/** @type {string} */ path) => /\/(ts-jest|jest-preset-angular
  * `config`, with more options for ts-jest.
  * @param {any} config
  * @param {object} more
+ * @param {boolean} isOld
  */
-function withTsJest(config, more) {
+function withTsJest(config, more, isOld) {
   const change = (/** @type {[string, string, object]} */ [pattern, path, options]) => [
     pattern,
     path,
     isTsJest(path) ? { ...options, ...more } : options,
   ];
-  return { ...config, transform: config.transform.map(change) };
+  // Before version 29 it took them from the globals alone.
+  const globals = { ...config.globals, "ts-jest": { ...config.globals?.["ts-jest"], ...more } };
+  return { ...config, transform: config.transform.map(change), ...(isOld && { globals }) };
 }
 
 class Transformer {
@@ -47,9 +50,10 @@ class Transformer {
    * @param {any} config That of one project.
    * @param {(file: string) => string | undefined} textOf
    * @param {import("../harness.cjs").Harness} harness
+   * @param {number} major Jest's version.
    */
-  static async of(create, config, textOf, harness) {
-    return new Transformer(await create(withTsJest(config, { diagnostics: false })), textOf, harness);
+  static async of(create, config, textOf, harness, major) {
+    return new Transformer(await create(withTsJest(config, { diagnostics: false }, major < 29)), textOf, harness);
   }
 
   /** What Jest's runtime takes for its own transformer. */
