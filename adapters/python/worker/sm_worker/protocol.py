@@ -278,6 +278,9 @@ class Channel:
     def ending_starts(self) -> None:
         self._send("ending")
 
+    def still_counting(self) -> None:
+        self._send("counting")
+
     def test_starts(self, test: str | None) -> None:
         self._send("test", id=test)
 

@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import pytest
@@ -23,7 +24,7 @@ def test_a_loop_that_is_running_is_counted_and_named_before_it_is_stopped():
         raise TimeoutError
 
     def endless():
-        turns.count_and_stop(sys._getframe(), stop)
+        turns.count_and_stop(sys._getframe(), stop, 0, pytest.fail)
         while True:
             spin(2)
 
@@ -32,3 +33,15 @@ def test_a_loop_that_is_running_is_counted_and_named_before_it_is_stopped():
         endless()
     assert turns.most > 1024
     assert turns.loop_name.startswith(f"{__file__}:endless:")
+
+
+@pytest.mark.parametrize(("most_seconds", "expected"), [(1e9, ["round", "stop"]), (0, ["stop", "stop"])])
+def test_a_slow_loop_gets_another_round_only_while_its_count_is_on_course(most_seconds, expected):
+    turns, heard = Turns(""), []
+    turns.count_and_stop(sys._getframe(), lambda _: heard.append("stop"), most_seconds, lambda: heard.append("round"))
+    for _ in range(100):
+        pass
+    signal.raise_signal(signal.SIGALRM)
+    turns._by_line.clear()
+    signal.raise_signal(signal.SIGALRM)
+    assert heard == expected

@@ -126,6 +126,8 @@ enum CommonEvent {
     Ending,
     /// The files that the worker has made so far must outlast its runs. It waits for a message.
     Keep,
+    /// It has been told to stop at a limit, and needs more time to count a loop's turns.
+    Counting,
     Forked,
     Exited,
     #[serde(other)]
@@ -218,7 +220,7 @@ impl Supervised {
                 // After the first assignment, these are the last words of the fork before.
                 CommonEvent::Own if self.temporary.is_used() => {}
                 CommonEvent::Own => return Ok(Readiness::Said(serde_json::from_str(line.get())?)),
-                CommonEvent::Test | CommonEvent::Ending | CommonEvent::Keep | CommonEvent::Exited => {}
+                _ => {}
             }
         }
     }
@@ -319,6 +321,7 @@ impl Supervised {
             match common.event {
                 CommonEvent::Test => watch.follow(common.id, &mut report),
                 CommonEvent::Ending => watch.follow_ending(&mut report),
+                CommonEvent::Counting => {}
                 // This is the end of the leader's last fork.
                 CommonEvent::Exited if common.pid != process => {}
                 CommonEvent::Exited => {
@@ -335,9 +338,14 @@ impl Supervised {
 
     /// Tells the run to stop, and waits while it tears its fixtures down. Gives its last message.
     fn stop<T: DeserializeOwned>(&mut self, manner: &str, watch: &mut Watch) -> Result<Option<T>> {
+        self.ask_to_stop(manner)?;
+        self.last_words(TEARDOWN_TIME, || watch.is_far_past_memory())
+    }
+
+    fn ask_to_stop(&self, manner: &str) -> Result<()> {
         fs::write(self.stop_file(), manner)?;
         self.assignee().unwrap_or(self.worker.group()).warn();
-        self.last_words(TEARDOWN_TIME, || watch.is_far_past_memory())
+        Ok(())
     }
 
     /// Waits for the end of an assignment, unless `is_hopeless`. Cancelling cuts `patience` short.
@@ -361,6 +369,8 @@ impl Supervised {
                 CommonEvent::Own => return Ok(serde_json::from_str(line.get()).ok()),
                 CommonEvent::Exited if self.assignee().map(Group::leader) == Some(common.pid) => break,
                 CommonEvent::Keep => self.worker.send(&true)?,
+                CommonEvent::Counting if self.shared.cancel.check().is_err() => self.ask_to_stop("gently")?,
+                CommonEvent::Counting => deadline = Instant::now() + patience,
                 CommonEvent::Test | CommonEvent::Ending | CommonEvent::Exited => {}
                 CommonEvent::Forked => break,
             }

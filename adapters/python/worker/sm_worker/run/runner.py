@@ -23,6 +23,8 @@ from .turns import Turns
 _SHARE_BEFORE_LOOKING = 0.02
 #: At a limit, a thread that has used less than this share of that time is not in a loop.
 _BUSY_SHARE = 0.5
+#: A loop is counted for up to this many times a test's limit. With no count, the test gets ten times its limit.
+_COUNTING_FACTOR, _MOST_COUNTING_SECONDS = 3, 20
 #: The turns of a loop that goes round with nothing changing.
 _FOR_EVER = 2**53
 
@@ -123,8 +125,10 @@ class Run:
             self._has_count = True
             stop(later)
 
-        if thread_time() - self._started > _BUSY_SHARE * (self._assignment["test_cpu_seconds"] or 0) and self._mutant:
-            self._turns.count_and_stop(frame, stop_with_count)
+        limit = self._assignment["test_cpu_seconds"] or 0
+        if thread_time() - self._started > _BUSY_SHARE * limit and self._mutant:
+            seconds = min(_COUNTING_FACTOR * limit, _MOST_COUNTING_SECONDS)
+            self._turns.count_and_stop(frame, stop_with_count, seconds, self._channel.still_counting)
         else:
             stop(frame)
 

@@ -10,9 +10,11 @@ from typing import Any
 
 from ..unpatched import __builtins__  # noqa: F401
 
-#: A late run is stopped once a loop has turned this often and has had the first time, and after the second in any case.
+#: A late run is stopped once a loop has turned this often, and has had the least time.
 _ENOUGH_TURNS = 100_000
-_LEAST_SECONDS, _MOST_SECONDS = 0.1, 1.5
+_LEAST_SECONDS = 0.1
+#: After each round it is stopped anyway, unless the count is on course to be enough in the time that is allowed.
+_ROUND_SECONDS = 1.5
 
 
 class Turns:
@@ -36,11 +38,17 @@ class Turns:
         self._line = int(line)
         sys.settrace(lambda frame, *_: self._counter_of(frame) if self._name(frame.f_code) == name else None)
 
-    def count_and_stop(self, frame: FrameType | None, stop: Callable[[FrameType | None], None]) -> None:
+    def count_and_stop(
+        self,
+        frame: FrameType | None,
+        stop: Callable[[FrameType | None], None],
+        most_seconds: float,
+        on_round: Callable[[], None],
+    ) -> None:
         """Counts in the frames that are running, and in the generators that those resume, and then calls `stop`."""
         started = monotonic()
 
-        def end(_signal: object = None, _frame: object = None) -> None:
+        def end() -> None:
             self.leave_off()
             stop(sys._getframe(1))
 
@@ -48,9 +56,15 @@ class Turns:
             if monotonic() - started > _LEAST_SECONDS:
                 end()
 
+        def end_round(_signal: object, _frame: object) -> None:
+            is_on_course = (
+                self.most * most_seconds > _ENOUGH_TURNS * (monotonic() - started) and self.most < _ENOUGH_TURNS
+            )
+            (on_round if is_on_course else end)()
+
         self._on_enough = end_in_time
-        signal.signal(signal.SIGALRM, end)
-        signal.setitimer(signal.ITIMER_REAL, _MOST_SECONDS)
+        signal.signal(signal.SIGALRM, end_round)
+        signal.setitimer(signal.ITIMER_REAL, _ROUND_SECONDS, _ROUND_SECONDS)
         while frame:
             frame.f_trace, frame = self._counter(), frame.f_back
         sys.settrace(lambda new, *_: self._counter_of(new) if new.f_code.co_flags & inspect.CO_GENERATOR else None)
