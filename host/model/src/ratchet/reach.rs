@@ -86,7 +86,22 @@ fn importers<'a>(survey: &'a Survey, changed: Vec<&'a String>) -> HashSet<&'a St
     found
 }
 
-/// The head's mutants in the functions that have changed, in those that share a test with them, and in those that a
+/// The tests that run `changed` functions, and that the base had too. A new test has no kills to lose. Before the base's
+/// tests are known, those of a new function are taken to be new.
+fn old_tests_of<'a>(changed: &[(&'a Module, &'a Node)], base: &Survey) -> HashSet<&'a str> {
+    let tests: HashSet<_> =
+        base.suites.iter().flat_map(|suite| &suite.tests).map(|test| &*test.name).collect();
+    let functions: HashSet<_> = nodes(base).map(|(module, node)| module.id(node)).collect();
+    let of_node = |&(module, node): &(&'a Module, &'a Node)| {
+        let is_guessed = tests.is_empty() && functions.contains(&module.id(node));
+        Vec::from_iter(
+            module.test_names(&node.tests).into_iter().filter(|test| is_guessed || tests.contains(test)),
+        )
+    };
+    changed.iter().flat_map(of_node).collect()
+}
+
+/// The head's mutants in the functions that have changed, in those that share an old test with them, and in those that a
 /// test ran which has changed or gone. Both surveys need only their coverage.
 pub fn mutants(base: &Survey, head: &Survey, elsewhere: &Elsewhere) -> BTreeSet<MutantId> {
     let (is_in_base, is_in_head) = (is_unchanged_in(base), is_unchanged_in(head));
@@ -110,8 +125,7 @@ pub fn mutants(base: &Survey, head: &Survey, elsewhere: &Elsewhere) -> BTreeSet<
                 .is_some_and(|names| names_in(module, node).any(|name| names.contains(name)))
     };
     let changed = Vec::from_iter(old.chain(nodes(head).filter(|(module, node)| is_changed(module, node))));
-    let their_tests: HashSet<_> =
-        changed.iter().flat_map(|(module, node)| module.test_names(&node.tests)).collect();
+    let their_tests = old_tests_of(&changed, base);
 
     let digests: HashSet<_> = head.suites.iter().flat_map(|suite| &suite.digests).collect();
     let tests = base.suites.iter().flat_map(|suite| suite.tests.iter().zip(&suite.digests));

@@ -27,6 +27,16 @@ fn an_edit_reaches_its_function_and_those_that_share_a_test_with_it() {
 }
 
 #[test]
+fn a_new_function_reaches_others_only_through_an_old_test() {
+    let head = survey(&format!("{BASE}def new\n  p + q # untried u\n"));
+    let with_test = |name: &str| {
+        let tests = vec![TestName { name: name.into(), file: String::new() }];
+        Survey { suites: vec![SuiteSummary { tests, ..Default::default() }], ..survey(BASE) }
+    };
+    assert_eq!(["t", "u"].map(|old| reached(&with_test(old), &head, &[])), ["new", "h new"]);
+}
+
+#[test]
 fn a_fixture_reaches_every_mutant_but_a_delay() {
     let mut head = survey(BASE);
     head.modules[0].sites[0].is_delay = true;
