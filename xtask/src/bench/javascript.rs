@@ -74,7 +74,14 @@ pub fn mocha() {
     let stryker = ["@stryker-mutator/core@10", "@stryker-mutator/mocha-runner@10"];
     Ran::of(express.command("npm").args(["install", "--no-save", "--force"]).args(stryker)).exits(0);
     let options = json!({ "require": ["test/support/env"], "spec": ["test/*.js", "test/acceptance/*.js"] });
-    let settings = json!({ "testRunner": "mocha", "mutate": ["lib/view.js"], "mochaOptions": options });
+    let settings = json!({
+        "testRunner": "mocha",
+        "mutate": ["lib/view.js"],
+        "mochaOptions": options,
+        // express serves no file from a hidden folder, and its tests compare the files that it serves.
+        "tempDirName": "stryker-tmp",
+        "disableTypeChecks": false,
+    });
     compare(
         &express.project,
         "express's view.js, under Mocha",
