@@ -11,8 +11,8 @@ const WITH_A_VALUE: [&str; 8] =
 /// The runner's own options that change what a test file does. The others steer reports, or leave tests out.
 const KEPT: [&str; 3] = ["--test-timeout", "--test-force-exit", "--test-only"];
 
-/// Parts the `words` of a command in `home` into the options for each file's process, and the files. If none of those
-/// is in a `wanted` place, it looks there.
+/// Parts the `words` of a command in `home` into the options for each file's process, and the files. It also looks in
+/// each `wanted` place that holds none of those.
 pub fn resolve(home: &Path, words: &[String], wanted: &[PathBuf]) -> (Vec<String>, Vec<PathBuf>) {
     let (mut options, mut places, mut words) = (Vec::new(), Vec::new(), words.iter());
     while let Some(word) = words.next() {
@@ -30,11 +30,13 @@ pub fn resolve(home: &Path, words: &[String], wanted: &[PathBuf]) -> (Vec<String
     }
     // Without a compiler, only the newest Nodes would take TypeScript, and a project that counts on that has no other tests.
     let find = |places: &[&str]| ["{js,cjs,mjs}", "{ts,cts,mts}"].map(|ends| files(home, places, ends));
-    let others = Vec::from_iter(wanted.iter().filter_map(|place| place.strip_prefix(home).ok()?.to_str()));
-    let is_wanted = |file: &PathBuf| wanted.iter().any(|place| file.starts_with(place));
-    let found = Some(find(&places))
-        .filter(|found| others.is_empty() || found.iter().flatten().any(is_wanted))
-        .unwrap_or_else(|| find(&others));
+    let mut found = find(&places);
+    for place in wanted {
+        let is_missed = !found.iter().flatten().any(|file| file.starts_with(place));
+        if let Some(place) = place.strip_prefix(home).ok().and_then(Path::to_str).filter(|_| is_missed) {
+            found.iter_mut().zip(find(&[place])).for_each(|(all, more)| all.extend(more));
+        }
+    }
     let has_compiler = options.iter().any(|option| option.contains("ts") || option.contains("types"));
     let mut files = if has_compiler || found[0].is_empty() { found.concat() } else { found[0].clone() };
     files.sort();
@@ -78,6 +80,9 @@ fn the_usual_names_are_tests_unless_the_command_names_others() {
         resolve("--test-reporter spec"),
         (vec![], vec![home.path().join(all[0]), home.path().join(all[4])])
     );
+    let wanted = ["a.test.js", "test"].map(|place| home.path().join(place));
+    let found = self::resolve(home.path(), &["a.test.js".into()], &wanted).1;
+    assert_eq!(found, [home.path().join(all[0]), home.path().join(all[4])]);
     assert_eq!(
         resolve("--import tsx lib/*.spec.ts"),
         (vec!["--import".into(), "tsx".into()], vec![home.path().join(all[2])])

@@ -8,14 +8,24 @@ const { Run, failure, takeOrder } = require("./process.cjs");
 const order = isMainThread ? takeOrder() : undefined;
 /** The name of each test that has begun, at the number by which its marks know it. @type {string[]} */
 const begun = [];
-const running = new Set();
-/** It ends a run that has failed. @type {NodeJS.Timeout | undefined} */
-let lingering;
+/** When the limit for one test was last set, and the longest time for which it has stood, in seconds. */
+const limited = { since: Infinity, longest: 0 };
 const run = order && new Run(order, giveMarksToTests);
+
+/** @param {boolean} isInTest Whether the limit for one test holds from now on. */
+function limit(isInTest) {
+  limited.longest = Math.max(limited.longest, process.uptime() - limited.since);
+  limited.since = isInTest ? process.uptime() : Infinity;
+  run?.tell({ test: isInTest ? [] : null });
+}
 
 /** Results come later than the tests run, so the two are paired by name at the end. */
 function giveMarksToTests() {
   const tests = allTasks(run?.root).filter((task) => !task.tasks);
+  // The limit also holds for tests that are not counted, such as a `todo` or a parent. So one that is takes their time.
+  limit(false);
+  const result = tests.find((test) => test.result)?.result;
+  if (result) result.duration = Math.max(result.duration ?? 0, 1000 * limited.longest);
   const paths = begun.map((name) => {
     const place = tests.findIndex((test) => test.name === name);
     return place < 0 ? null : indexPath(tests.splice(place, 1)[0]);
@@ -31,13 +41,10 @@ function hearTests(harness) {
     if (tasks.has(test)) return;
     tasks.set(test, (suite.tasks[begun.push(test.name) - 1] = { suite }));
     harness.beginTest(tasks.get(test));
-    running.add(test);
-    run?.tell({ test: [] });
+    limit(true);
   });
   afterEach((test) => {
-    running.delete(test);
-    run?.tell({ test: null });
-    lingering?.refresh();
+    limit(false);
     if (harness.endTest(tasks.get(test) ?? { suite }) || !run) return;
     // It has only told the mutant by its text.
     run.more.isForgiven = true;
@@ -59,11 +66,8 @@ function noteResult(task, { type, data }, own) {
   else if (data.details.error?.failureType !== "subtestsFailed" && !harness.run.hasReadSource) {
     task.result = failure(error);
     if (!task.tasks) harness.run.failedTest ??= indexPath(task);
-    if (!harness.run.assignment.measures) lingering ??= own.endWhenIdle(() => running.size === 0);
+    if (!harness.run.assignment.measures) own.endWhenIdle();
   }
-  // Only subtests are known as tests. The first stands for its parent's time too, so that the limits allow for that.
-  const first = allTasks(task).find((one) => !one.tasks && one.result);
-  if (first && data.details.type !== "suite") first.result.duration = data.details.duration_ms;
   more.isForgiven ||= isLeftOut && type === "test:fail";
 }
 

@@ -14,6 +14,7 @@ const { setTimeout } = require("node:timers");
 
 /** How long the hooks get to tear down, once the run is told to stop. */
 const TEARDOWN_MILLISECONDS = 2000;
+const IDLE_MILLISECONDS = 500;
 
 /**
  * @typedef {object} Order
@@ -65,15 +66,10 @@ class Run {
     });
   }
 
-  /**
-   * A test that has failed may leave a server open. So this ends the process once it has been idle for as long as it
-   * has run so far, which leaves the hooks time to tear down.
-   * @param {() => boolean} isIdle
-   */
-  endWhenIdle(isIdle) {
-    const milliseconds = TEARDOWN_MILLISECONDS + 1000 * process.uptime();
-    const timer = setTimeout(() => (isIdle() ? exit(1) : timer.refresh()), milliseconds).unref();
-    return timer;
+  /** A test that has failed may leave a server open. This ends the process once it waits for nothing else. */
+  endWhenIdle() {
+    const isIdle = () => process.getActiveResourcesInfo().every((kind) => kind === "TCPServerWrap");
+    const timer = setTimeout(() => (isIdle() ? exit(1) : timer.refresh()), IDLE_MILLISECONDS).unref();
   }
 
   /** @param {object} message */

@@ -62,13 +62,15 @@ class Apart {
     this.isSerial = settings.args.includes("--test-concurrency=1");
   }
 
-  /** The test files that Mocha's own settings choose. If none of those is wanted, it looks where the wanted ones are. */
+  /** The test files that Mocha's own settings choose, and those in each wanted place where they choose none. */
   async askMocha() {
     const { tests } = this.#settings;
     if (tests.length === 0) return this.#listWithMocha([]);
     const usual = await this.#listWithMocha([]).catch(() => []);
-    const hasWanted = usual.some((file) => nameFile(this.#settings, "", file));
-    return hasWanted ? usual : this.#listWithMocha([...tests, "--recursive"]);
+    const isIn = (/** @type {string} */ place, /** @type {string} */ file) => `${file}/`.startsWith(`${place}/`);
+    const missed = tests.filter((place) => !usual.some((file) => isIn(place, file)));
+    const more = missed.length > 0 ? await this.#listWithMocha([...tests, "--recursive"]) : [];
+    return [...usual, ...more.filter((file) => missed.some((place) => isIn(place, file)))];
   }
 
   /** @param {string[]} more Arguments. */

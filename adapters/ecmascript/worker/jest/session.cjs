@@ -48,18 +48,25 @@ const resolveOf = (jest, ...chain) => chain.reduce((from, name) => createRequire
 const requireOf = (...chain) => require(resolveOf(...chain));
 
 /**
- * The project's own sequencer, and whether it asks for one worker. Jest does not say so once it has been told otherwise.
+ * The project's own sequencer, and whether it asks for one worker or a global set-up. Jest does not say so once it has been told otherwise.
  * @param {string} jest
  * @param {any} parsed Its command line.
  */
 async function ownWays(jest, parsed) {
-  const reading = requireOf(jest, "@jest/core", "jest-config").readInitialOptions?.(parsed.config);
+  const { readInitialOptions, readConfigs } = requireOf(jest, "@jest/core", "jest-config");
+  // Before version 29.3, the settings come only with their defaults filled in.
+  const readWithDefaults = async () => {
+    const { globalSetup, testSequencer } = (await readConfigs(parsed, parsed.projects ?? [process.cwd()])).globalConfig;
+    return { config: { globalSetup, testSequencer: testSequencer.includes("@jest/test-sequencer") ? undefined : testSequencer } };
+  };
+  const reading = readInitialOptions?.(parsed.config) ?? readWithDefaults();
   // Jest itself is about to read the settings, and to say what is wrong with them.
-  const { config = {} } = (await reading?.catch(() => {})) ?? {};
+  const { config = {} } = (await reading.catch(() => {})) ?? {};
   const named = (parsed.testSequencer ?? config.testSequencer)?.replace("<rootDir>", config.rootDir);
   const file = named && createRequire(join(config.rootDir ?? process.cwd(), "package.json")).resolve(named);
   const exported = file && (await import(file)).default;
-  return { Own: exported?.default ?? exported, hasOneWorker: parsed.runInBand || Number(parsed.maxWorkers ?? config.maxWorkers) === 1 };
+  const hasOneWorker = parsed.runInBand || Number(parsed.maxWorkers ?? config.maxWorkers) === 1;
+  return { Own: exported?.default ?? exported, hasOneWorker, namesSetUp: Boolean(config.globalSetup) };
 }
 
 /**
@@ -91,12 +98,12 @@ async function startJest({ runnerFolder, args, scratch, work, cache }) {
   const options =
     requireOf(runnerFolder, "jest-cli").yargsOptions ?? require(join(resolveOf(runnerFolder, "jest-cli"), "../cli/args")).options;
   const parsed = requireOf(runnerFolder, "jest-cli", "yargs")(args).options(options).parse();
-  const { Own, hasOneWorker } = await ownWays(runnerFolder, parsed);
-  let hasSetUp = false;
+  const { Own, hasOneWorker, namesSetUp } = await ownWays(runnerFolder, parsed);
+  let hasSetUp = namesSetUp;
   class Sequencer {
     /** @param {any} options */
     constructor(options) {
-      hasSetUp = Boolean(options?.globalConfig.globalSetup);
+      hasSetUp ||= Boolean(options?.globalConfig.globalSetup);
       this.projects = Own && new Own(options);
     }
 
