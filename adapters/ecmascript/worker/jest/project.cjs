@@ -122,8 +122,8 @@ class Jest {
     const real = (/** @type {string} */ pattern) => pattern.replace(this.#settings.sandbox, "");
     const transformIgnorePatterns = config.transformIgnorePatterns.flatMap((/** @type {string} */ one) => [one, real(one)]);
     const transformer = await Transformer.of(create, { ...config, transformIgnorePatterns }, (file) => this.#served.get(file), harness, this.#settings.major);
-    const [facade, announce] = [
-      transformer.facade(),
+    const [standIn, announce] = [
+      transformer.standIn(),
       (/** @type {any} */ environment) => this.#onEnvironment(environment),
     ];
     // Jest 28 has renamed these two settings.
@@ -132,7 +132,7 @@ class Jest {
       /** @param {any[]} args The project's configuration, the environment, the resolver, the transformer and more. */
       constructor(...args) {
         announce(args[1]);
-        super(...args.with(3, facade));
+        super(...args.with(3, standIn));
       }
     }
     for (const method of ["resolveModule", "resolveModuleAsync"].filter((name) => name in resolver)) {

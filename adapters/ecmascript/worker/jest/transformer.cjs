@@ -57,7 +57,7 @@ class Transformer {
   }
 
   /** What Jest's runtime takes for its own transformer. */
-  facade() {
+  standIn() {
     /** @type {Record<string | symbol, unknown>} */
     const own = {
       transform: (/** @type {[string, any, string]} */ ...args) => this.#transform("", ...args),
