@@ -39,6 +39,29 @@ fn a_survivor_that_the_type_checker_rejects_is_no_gap() {
 }
 
 #[test]
+fn tsc_rejects_the_same_survivors_in_copies_and_in_place() {
+    let app = "export function size(text: string): void {\n  const count: number = parseInt(text);\n}\n\
+        export function trim(text: string): void {\n  const short: string = text.trim();\n}\n";
+    let tests = "const { size, trim } = require('./app');\ntest('runs', () => { size('3'); trim(''); });\n";
+    let settings = r#"{ "jest": { "transform": { "\\.ts$": "@swc/jest" } } }"#;
+    for sources in [r#""include": ["*.ts"]"#, r#""files": ["app.ts"]"#] {
+        let project = Project::new(&[
+            ("app.ts", app),
+            ("app.test.js", tests),
+            ("package.json", settings),
+            ("tsconfig.json", &format!(r#"{{ {sources}, "compilerOptions": {{ "types": [] }} }}"#)),
+        ]);
+        project.use_packages(&tools::packages("jest30"));
+        let cells = project.sm("map app.ts --rubric 4 --json").exits(0).cells();
+        assert_eq!(
+            [&cells["size/behavioral"], &cells["trim/behavioral"]],
+            ["n/a", "gap-unasserted"],
+            "{sources}"
+        );
+    }
+}
+
+#[test]
 fn a_cell_that_only_crashes_prove_is_marked() {
     let app = "def box(store):\n    store['n'] = 1\n";
     let tests = "from app import box\n\ndef test_box():\n    store = {}\n    box(store)\n    store['n']\n";

@@ -1,16 +1,18 @@
 //! Asks the project's own type checker about the survivors. One that it rejects could never have been merged.
 //!
-//! Many are checked at once, one to a function. An error counts for the survivor in whose function it is, if the real
-//! code has none there, and if it is still there without the survivors that drew no error.
+//! An error counts for the survivor in whose function it is, if the real code has none there. A checker is slow to start,
+//! so each run takes many survivors. If the checker reads a copy of a module just as it reads the module, each survivor
+//! gets a copy of its own. Otherwise they are written in place, one to a function, and an error must still be there
+//! without the survivors that drew none.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{LazyLock, Mutex};
 
 use regex::Regex;
 use sm_engine::{lock, on_each};
 use sm_model::{Module, Mutant, Outcome};
 use sm_sdk::abi::Request;
-use sm_sdk::{Lines, Overlay};
+use sm_sdk::{Edit, Lines, Overlay};
 
 use crate::error::Result;
 use crate::project::adapters::Session;
@@ -22,8 +24,13 @@ static ERROR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^\s*(.+?)[(:](\d+)(?:[,:]\d+)*\)?(?::| -) error").expect("the pattern is tested")
 });
 
+/// One run takes so many copies at most, since the checker holds them all in memory.
+const MOST_COPIES: usize = 150;
+
 /// The indexes of a module, of an outermost node, of a site and of a mutant.
 type Survivor = (usize, usize, usize, usize);
+/// A path and a line.
+type Error = (String, usize);
 
 /// The command of the project's checker. `None` if it has none, or if the rubric does not ask.
 pub fn checker(context: &Context, job: &Job) -> Option<Vec<String>> {
@@ -55,23 +62,31 @@ pub fn reject(
                 .extend(own.map(|mutant| (number, node, index, mutant)));
         }
     }
-    if by_function.values().all(Vec::is_empty) {
+    by_function.retain(|_, own| !own.is_empty());
+    if by_function.is_empty() {
         return Ok(());
     }
-    let real = checker.errors(&mut sessions[0], &[])?;
-    by_function.retain(|_, own| own.first().is_some_and(|&first| !checker.blames(&real, first, &[])));
-    let rounds = Mutex::new(0..by_function.values().map(Vec::len).max().unwrap_or(0));
-    let check_rounds = |session: &mut Session| -> Result<Vec<Survivor>> {
+    let (real, copied) =
+        checker.check_real_code(&mut sessions[0], by_function.keys().map(|key| key.0).collect())?;
+    by_function.retain(|&(module, _), own| !checker.blames(&real, checker.path(module), own[0], &[]));
+    let (in_copies, in_place): (Vec<_>, Vec<_>) =
+        by_function.into_values().partition(|own| copied.contains(&own[0].0));
+    let (in_copies, rounds) = (in_copies.concat(), in_place.iter().map(Vec::len).max().unwrap_or(0));
+    let (chunks, rounds) = (Mutex::new(in_copies.chunks(MOST_COPIES)), Mutex::new(0..rounds));
+    let check = |session: &mut Session| -> Result<Vec<Survivor>> {
         let mut rejected = Vec::new();
+        while let Some(chunk) = { lock(&chunks).next() } {
+            rejected.extend(checker.blamed_in_copies(session, chunk)?);
+        }
         while let Some(round) = { lock(&rounds).next() } {
-            let group = Vec::from_iter(by_function.values().filter_map(|own| own.get(round).copied()));
-            let blamed = checker.blamed(session, &group)?;
+            let group = Vec::from_iter(in_place.iter().filter_map(|own| own.get(round).copied()));
+            let blamed = checker.blamed_in_place(session, &group)?;
             let is_sure = blamed.is_empty() || blamed == group;
-            rejected.extend(if is_sure { blamed } else { checker.blamed(session, &blamed)? });
+            rejected.extend(if is_sure { blamed } else { checker.blamed_in_place(session, &blamed)? });
         }
         Ok(rejected)
     };
-    for (module, _, site, mutant) in on_each(sessions, check_rounds)?.concat() {
+    for (module, _, site, mutant) in on_each(sessions, check)?.concat() {
         modules[module].sites[site].mutants[mutant].outcome = Some(Outcome::Rejected);
     }
     Ok(())
@@ -84,30 +99,62 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn mutant(&self, (module, _, site, mutant): Survivor) -> &Mutant {
-        &self.modules[module].sites[site].mutants[mutant]
+    fn path(&self, module: usize) -> &str {
+        self.modules[module].path_in(self.prefix)
     }
 
-    /// The path and the line of each error, with `group` written into its files.
-    fn errors(&self, session: &mut Session, group: &[Survivor]) -> Result<Vec<(String, usize)>> {
-        let overlay = |&survivor: &Survivor| Overlay {
-            path: self.modules[survivor.0].path_in(self.prefix).into(),
-            edits: self.mutant(survivor).edits.clone(),
-            ..Default::default()
+    fn edits(&self, (module, _, site, mutant): Survivor) -> &[Edit] {
+        &self.modules[module].sites[site].mutants[mutant].edits
+    }
+
+    fn overlay(&self, module: usize, edits: &[Edit]) -> Overlay {
+        Overlay { path: self.path(module).into(), edits: edits.to_vec(), ..Default::default() }
+    }
+
+    /// The errors of the real code, and those of the `modules` whose plain copy the checker names, and finds just the
+    /// same errors in.
+    fn check_real_code(
+        &self,
+        session: &mut Session,
+        mut modules: BTreeSet<usize>,
+    ) -> Result<(Vec<Error>, BTreeSet<usize>)> {
+        let copy =
+            |&module: &usize| (self.overlay(module, &[Edit::insert(0, "")]), copy_of(self.path(module), 0));
+        let printed = session.run_command(&[], &Vec::from_iter(modules.iter().map(copy)), self.command)?;
+        let errors = errors_in(&printed);
+        let lines_in =
+            |path: &str| Vec::from_iter(errors.iter().filter(|error| error.0 == path).map(|error| error.1));
+        modules.retain(|&module| {
+            let (path, copy) = (self.path(module), copy_of(self.path(module), 0));
+            printed.contains(&copy) && lines_in(&copy) == lines_in(path)
+        });
+        Ok((errors, modules))
+    }
+
+    fn blamed_in_copies(&self, session: &mut Session, group: &[Survivor]) -> Result<Vec<Survivor>> {
+        let copy = |(number, &survivor): (usize, &Survivor)| {
+            (self.overlay(survivor.0, self.edits(survivor)), copy_of(self.path(survivor.0), number))
         };
-        Ok(errors_in(&session.run_command(&Vec::from_iter(group.iter().map(overlay)), self.command)?))
+        let copies = Vec::from_iter(group.iter().enumerate().map(copy));
+        let errors = errors_in(&session.run_command(&[], &copies, self.command)?);
+        let all = group.iter().zip(&copies);
+        Ok(all
+            .filter(|&(&one, (_, path))| self.blames(&errors, path, one, &[one]))
+            .map(|(&one, _)| one)
+            .collect())
     }
 
-    fn blamed(&self, session: &mut Session, group: &[Survivor]) -> Result<Vec<Survivor>> {
-        let errors = self.errors(session, group)?;
-        Ok(group.iter().copied().filter(|&survivor| self.blames(&errors, survivor, group)).collect())
+    fn blamed_in_place(&self, session: &mut Session, group: &[Survivor]) -> Result<Vec<Survivor>> {
+        let mutants = Vec::from_iter(group.iter().map(|&one| self.overlay(one.0, self.edits(one))));
+        let errors = errors_in(&session.run_command(&mutants, &[], self.command)?);
+        Ok(group.iter().copied().filter(|&one| self.blames(&errors, self.path(one.0), one, group)).collect())
     }
 
-    /// Whether one of `errors` is in the function of `survivor`, wherever the edits of `group` have moved that.
-    fn blames(&self, errors: &[(String, usize)], (number, node, ..): Survivor, group: &[Survivor]) -> bool {
+    /// Whether one of `errors` is in `file`, in the function of `survivor`, wherever the edits of `group` have moved that.
+    fn blames(&self, errors: &[Error], file: &str, (number, node, ..): Survivor, group: &[Survivor]) -> bool {
         let module = &self.modules[number];
         let edits = Vec::from_iter(
-            group.iter().filter(|other| other.0 == number).flat_map(|&other| &self.mutant(other).edits),
+            group.iter().filter(|other| other.0 == number).flat_map(|&other| self.edits(other)),
         );
         let breaks = |text: &str| Lines::new(text).number(text.len());
         let moved = |offset: usize| {
@@ -118,11 +165,17 @@ impl Checker<'_> {
         };
         let span = module.nodes[node].syntax.span;
         let lines = moved(span.start)..=moved(span.end);
-        errors.iter().any(|(path, line)| path == module.path_in(self.prefix) && lines.contains(line))
+        errors.iter().any(|(path, line)| path == file && lines.contains(line))
     }
 }
 
-fn errors_in(output: &str) -> Vec<(String, usize)> {
+/// The path of a copy of the file at `path`. It ends as that does, so that the checker's settings choose it too.
+fn copy_of(path: &str, number: usize) -> String {
+    let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+    format!("{folder}sm_copy_{number}_{name}")
+}
+
+fn errors_in(output: &str) -> Vec<Error> {
     ERROR
         .captures_iter(output)
         .filter_map(|found| Some((found[1].to_owned(), found[2].parse().ok()?)))

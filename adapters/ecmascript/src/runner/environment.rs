@@ -188,5 +188,5 @@ pub fn type_checker(project: &Project) -> Option<Vec<String>> {
         [node(project).ok()?, places.find(|file| file.is_file())?].map(|file| file.display().to_string());
     // Settings that only refer to others hold no file of their own.
     let mode = if settings.contains("\"references\"") { "--build" } else { "--noEmit" };
-    Some(program.into_iter().chain([mode, "--pretty", "false"].map(String::from)).collect())
+    Some(program.into_iter().chain([mode, "--pretty", "false", "--listFiles"].map(String::from)).collect())
 }

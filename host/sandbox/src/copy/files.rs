@@ -24,7 +24,7 @@ pub(crate) struct Files {
     pub hears_all: bool,
     /// For each checkpoint, what had been touched then. That is kept in a folder of the checkpoint's name.
     checkpoints: HashMap<String, BTreeSet<PathBuf>>,
-    /// The files that are taken to hold this in the moment.
+    /// The files that are taken to hold this in the moment. Some may be new.
     edited: Vec<(PathBuf, Vec<u8>)>,
 }
 
@@ -64,11 +64,12 @@ impl Files {
         );
         self.copier.copy(&moment.place_of(&path), &within(to, &path), &rule)?;
         for (file, bytes) in self.edited.iter().filter(|(file, _)| file.starts_with(&path)) {
-            let (place, meta) = (within(to, file), moment.place_of(file).symlink_metadata()?);
-            if !meta.is_file() || shared_part(file, [to]) != *file {
+            let (place, meta) = (within(to, file), moment.place_of(file).symlink_metadata().ok());
+            if meta.as_ref().is_some_and(|meta| !meta.is_file()) || shared_part(file, [to]) != *file {
                 return Err(io::Error::other(format!("{} is only linked", file.display())));
             }
             remove(&place).and_then(|()| fs::write(&place, bytes))?;
+            let Some(meta) = meta else { continue };
             fs::set_permissions(&place, meta.permissions())?;
             // Tools that keep compiled code go by the size, and by the time in whole seconds.
             fs::File::open(&place)?

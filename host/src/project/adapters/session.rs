@@ -309,13 +309,27 @@ impl Session {
         report
     }
 
-    /// Runs a program of the project's on files that have the `mutants` written into them. Gives all that it has printed,
-    /// with paths that count from the project's folder.
-    pub fn run_command(&mut self, mutants: &[Overlay], words: &[String]) -> Result<String> {
-        let written = Written::of(&self.suite, self.paths()?.moment, mutants);
-        let (Some(Written { files, .. }), Some(project)) = (written, self.served.clone()) else {
+    /// Runs a program of the project's on files that have the `mutants` written into them. Each of `copies` is a mutant
+    /// in a new file beside its own, with the path of that. Gives all that the program has printed, with paths that count
+    /// from the project's folder.
+    pub fn run_command(
+        &mut self,
+        mutants: &[Overlay],
+        copies: &[(Overlay, String)],
+        words: &[String],
+    ) -> Result<String> {
+        let moment = self.paths()?.moment;
+        let (Some(Written { mut files, .. }), Some(project)) =
+            (Written::of(&self.suite, moment, mutants), self.served.clone())
+        else {
             return Ok(String::new());
         };
+        for (mutant, path) in copies {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            let written = Written::of(&self.suite, moment, std::slice::from_ref(mutant));
+            let own = written.into_iter().flat_map(|written| written.files);
+            files.extend(own.map(|(file, bytes)| (file.with_file_name(name), bytes)));
+        }
         self.disconnect();
         self.sandbox.start_anew(files).map_err(cannot_copy)?;
         let (mut command, file) = (project.command("sh"), self.scratch.path().join("printed"));
