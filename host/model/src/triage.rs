@@ -28,6 +28,10 @@ pub(crate) struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
+    fn ranks_last(&self, rubric: &Rubric) -> bool {
+        rubric.levels.iter().any(|level| level.name == self.site.level && level.ranks_last)
+    }
+
     /// Lower is worse.
     fn rank(&self, rubric: &Rubric) -> impl Ord + use<'a> {
         let (line, site) = (self.module.excerpt(self.site.span).to_lowercase(), self.site);
@@ -35,7 +39,7 @@ impl<'a> Case<'a> {
             rubric.triage.as_ref().map_or((&[][..], &[][..]), |own| (&own.words, &own.operators));
         let operator = self.mutant.or(site.mutants.first()).map(|mutant| &mutant.operator);
         (
-            rubric.levels.iter().any(|level| level.name == site.level && level.ranks_last),
+            self.ranks_last(rubric),
             site.verdict() == Verdict::NoSignal,
             !words.iter().any(|word| line.contains(&word.to_lowercase())),
             operators.iter().position(|name| Some(name) == operator).unwrap_or(operators.len()),
@@ -44,14 +48,25 @@ impl<'a> Case<'a> {
     }
 
     /// Findings with the same key have one cause.
-    fn key(&self) -> impl Eq + Hash + use<'a> {
-        let code =
-            Some(&self.module.text[self.site.span.range()]).filter(|code| code.len() >= LEAST_DISTINCT_BYTES);
+    fn key(&self, rubric: &Rubric) -> impl Eq + Hash + use<'a> {
+        let (text, span, verdict) = (&self.module.text, self.site.span, self.site.verdict());
+        // One test that captures a module's log is the way to all its lines.
+        if self.ranks_last(rubric) {
+            return (&*self.module.path, None, verdict);
+        }
+        // A keyword's value goes with its keyword, as in `required=True`.
+        let before = text[..span.start].strip_suffix('=').map(|rest| rest.trim_end_matches(is_in_word));
+        let code = Some(&text[before.map_or(span.start, str::len)..span.end])
+            .filter(|code| code.len() >= LEAST_DISTINCT_BYTES);
         let edits = self
             .mutant
             .map(|mutant| (&mutant.operator, Vec::from_iter(mutant.edits.iter().map(|edit| &edit.text))));
-        (code.unwrap_or(self.module.excerpt(self.site.span)), edits, self.site.verdict())
+        (code.unwrap_or(self.module.excerpt(span)), edits, verdict)
     }
+}
+
+fn is_in_word(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
 }
 
 /// What is left of one finding, when others have been put together with it.
@@ -71,13 +86,13 @@ pub(crate) fn merge<'a, T>(rubric: &Rubric, mut findings: Vec<(Case<'a>, T)>) ->
         if let Some(&own) = by_line.get(&place) {
             let Some(index): Option<usize> = own else { continue };
             merged[index].beside.push(finding);
-        } else if let Some(&index) = by_key.get(&case.key()) {
+        } else if let Some(&index) = by_key.get(&case.key(rubric)) {
             let first: &mut Merged<'a, T> = &mut merged[index];
             first.elsewhere.push(place);
             by_line.insert(place, None);
         } else {
             by_line.insert(place, Some(merged.len()));
-            by_key.insert(case.key(), merged.len());
+            by_key.insert(case.key(rubric), merged.len());
             merged.push(Merged { first: finding, beside: Vec::new(), elsewhere: Vec::new() });
         }
     }
@@ -109,18 +124,33 @@ impl Survey {
     }
 }
 
-#[test]
-fn a_guard_comes_first_and_one_edit_in_two_places_is_one_finding() {
-    let mut module = crate::sample::module("def f\n  a + b + c\n  x + y\n  owner + 1\ndef g\n  x + y\n");
+/// The line of each finding in a module with this `text`, with its other lines.
+#[cfg(test)]
+fn shown(text: &str, ranks_last: bool) -> Vec<(usize, Vec<usize>)> {
+    let mut module = crate::sample::module(text);
     for site in &mut module.sites {
         (site.ran, site.mutants[0].outcome) = (true, Some(crate::Outcome::Survived));
     }
     let (is_one_file, diff_base, instrumentation, suites, left_out) = Default::default();
     let mut rubric = crate::sample::rubric();
+    rubric.levels[1].ranks_last = ranks_last;
     rubric.triage = Some(sm_rubric::Triage { words: vec!["Owner".into()], ..Default::default() });
     let survey =
         Survey { rubric, modules: vec![module], is_one_file, diff_base, instrumentation, suites, left_out };
-    let shown =
-        Vec::from_iter(survey.causes().into_iter().map(|cause| (cause.finding.line, cause.elsewhere)));
-    assert_eq!(shown, [(4, vec![]), (2, vec![]), (3, vec![("m", 6)])]);
+    let lines =
+        |cause: Cause<'_>| (cause.finding.line, cause.elsewhere.iter().map(|place| place.1).collect());
+    survey.causes().into_iter().map(lines).collect()
+}
+
+#[test]
+fn a_guard_comes_first_and_one_edit_in_two_places_is_one_finding() {
+    let text = "def f\n  a + b + c\n  x + y\n  owner + 1\ndef g\n  x + y\n";
+    assert_eq!(shown(text, false), [(4, vec![]), (2, vec![]), (3, vec![6])]);
+    assert_eq!(shown(text, true), [(4, vec![2, 3, 6])]);
+}
+
+#[test]
+fn one_keyword_in_two_calls_is_one_finding() {
+    let text = "def f\n  a(required=+)\n  b(required=+)\n  c(optional=+)\n";
+    assert_eq!(shown(text, false), [(2, vec![3]), (4, vec![])]);
 }
