@@ -97,6 +97,8 @@ pub const NUDGE_LIMIT: &str = "nudge-limit";
 pub const LOOSEN_PATTERN: &str = "loosen-pattern";
 /// Shift the boundary of a query's lookup, by the pairs in `swaps`.
 pub const SHIFT_LOOKUP: &str = "shift-lookup";
+/// Call the method that is often taken for this one, by the pairs in `swaps`.
+pub const SWAP_SIBLING: &str = "swap-sibling";
 /// Change a string that is looked up or compared.
 pub const CHANGE_STRING: &str = "change-string";
 /// Drop an entry of a declared list or table.
@@ -119,10 +121,11 @@ pub const DECLARATIONS: &str = "declarations";
 pub const SKIP_FUTILE: &str = "skip-futile";
 
 /// The operators and rules that version 4 adds.
-pub const NEW_IN_VERSION_4: [&str; 13] = [
+pub const NEW_IN_VERSION_4: [&str; 14] = [
     NUDGE_LIMIT,
     LOOSEN_PATTERN,
     SHIFT_LOOKUP,
+    SWAP_SIBLING,
     CHANGE_STRING,
     DROP_ENTRY,
     DROP_LINK,

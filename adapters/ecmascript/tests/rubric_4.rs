@@ -15,6 +15,14 @@ fn each_operator_makes_just_these_mutants() {
         ("drop-entry", "router.get('/a', auth, show);", &[["auth,", ""]]),
         ("empty-dependencies", "function f(a) { useEffect(g, [a]); useMemo(g, [setA]); }", &[["[a]", "[]"]]),
         ("change-status", "function f(res) { res.status(401); res.status(200); }", &[["401", "400"]]),
+        ("unwrap-call", "function f(a) { return toClass(Output, a); }", &[["toClass(Output, a)", "a"]]),
+        (
+            "drop-await",
+            "async function f() { const a = await g(); if (!a) h(); const b = await g(); return b; }",
+            &[["await", ""]],
+        ),
+        ("drop-keyword", "function f(a) { return g({ where: {}, take: a }); }", &[["take: a", ""]]),
+        ("force-condition", "function F(a) { return <p className={a ? 'x' : 'y'} />; }", &[]),
         ("drop-optional", "function f(a) { return a && a?.b; }", &[]),
     ];
     for (operator, source, changes) in table {

@@ -16,6 +16,10 @@ fn each_operator_makes_just_these_mutants() {
         ("drop-entry", "class A(V):\n    permission_classes = [One, Two]\n", &[["One,", ""], ["Two", ""]]),
         ("change-string", "def f(d):\n    return d.get('next'), 'some prose'\n", &[["next", "nextx"]]),
         ("drop-keyword", "@app.route('/', methods=['GET'])\ndef f():\n    pass\n", &[]),
+        ("unwrap-call", "def f(a):\n    return map(str, a)\n", &[["map(str, a)", "a"]]),
+        ("unwrap-call", "def f(a):\n    return load(User, a), select(User)\n", &[["load(User, a)", "a"]]),
+        ("drop-entry", "@app.route('/', methods=['PUT'])\ndef f():\n    pass\n", &[]),
+        ("swap-sibling", "def f(c):\n    db.session.commit()\n    c.commit()\n", &[["commit", "flush"]]),
         ("change-status", "def f():\n    abort(403)\n", &[["403", "400"]]),
         (
             "drop-keyword",

@@ -23,6 +23,9 @@ pub fn breaks(spot: Spot<'_>) -> Vec<Break> {
         "argument_list" if is_field(spot.syntax, "superclasses") && entries.len() > 1 => {
             entries.retain(|&base| lists("mixins", &spot.at(base).dotted_name()));
         }
+        _ if entries.len() == 1 && spot.label().is_some_and(|label| lists("never_empty", &label)) => {
+            return Vec::new();
+        }
         _ if is_plain_table(spot) => entries = Vec::from_iter(entries.pop()),
         _ if is_table(spot.syntax) => entries.retain(|&entry| !only_names_code(entry)),
         _ => return Vec::new(),

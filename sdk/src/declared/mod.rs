@@ -11,12 +11,15 @@ mod loosen_pattern;
 mod nodes;
 mod nudge_limit;
 mod shift_lookup;
+mod swap_sibling;
+mod unwrap_call;
 
 pub use nodes::{Declaration, add_declarations};
+pub use unwrap_call::inputs_among;
 
 use crate::operators::{
     CHANGE_STATUS, CHANGE_STRING, DROP_DECORATOR, DROP_EFFECT, DROP_ENTRY, DROP_FILTER, DROP_KEYWORD,
-    DROP_LINK, DROP_RAISE, LOOSEN_PATTERN, NUDGE_LIMIT, NUDGE_VALUE, SHIFT_LOOKUP,
+    DROP_LINK, DROP_RAISE, LOOSEN_PATTERN, NUDGE_LIMIT, NUDGE_VALUE, SHIFT_LOOKUP, SWAP_SIBLING,
 };
 use crate::syntax::{Syntax, children, named_children};
 use crate::{Edit, Mutant, Operators, Site, Span};
@@ -41,7 +44,7 @@ type Break = (Span, Mutant);
 type Finder = fn(Spot<'_>) -> Vec<Break>;
 
 /// Each with the kind of its sites.
-const ALL: [(&str, &str, Finder); 8] = [
+const ALL: [(&str, &str, Finder); 9] = [
     (CHANGE_STATUS, "status", change_status::breaks),
     (CHANGE_STRING, "string", change_string::breaks),
     (DROP_ENTRY, "entry", drop_entry::breaks),
@@ -50,6 +53,7 @@ const ALL: [(&str, &str, Finder); 8] = [
     (LOOSEN_PATTERN, "pattern", loosen_pattern::breaks),
     (NUDGE_LIMIT, "limit", nudge_limit::breaks),
     (SHIFT_LOOKUP, "lookup", shift_lookup::breaks),
+    (SWAP_SIBLING, "call", swap_sibling::breaks),
 ];
 
 /// The older operators that serve in a declaration too.

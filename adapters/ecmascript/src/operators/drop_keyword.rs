@@ -16,7 +16,9 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
         // Such a value may well be the default. A number or a boolean is nudged instead.
         let value = place.syntax.child_by_field_name("value").map_or("", |value| value.kind());
         let is_plain = matches!(value, "true" | "false" | "number" | "null" | "undefined");
-        let mutant = (!is_plain).then(|| Mutant::new(without(place.syntax), &[]))?;
+        let is_default =
+            place.operators.names(DROP_KEYWORD, "defaults").any(|one| one == place.source(place.syntax));
+        let mutant = (!is_plain && !is_default).then(|| Mutant::new(without(place.syntax), &[]))?;
         let site = place.site_at(DROP_KEYWORD, "keyword", span(place.syntax), mutant);
         Some(Site { probe: (object.start_byte()..object.start_byte() + 1).into(), ..site })
     };

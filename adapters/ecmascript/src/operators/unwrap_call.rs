@@ -1,5 +1,6 @@
 //! `f(x)` becomes `x`, and so does `x.m()`, where the result is used.
 
+use sm_sdk::declared::inputs_among;
 use sm_sdk::operators::{FORCE_CONDITION, UNWRAP_CALL};
 use sm_sdk::syntax::{Syntax, ancestors, descendants, named_children, span};
 use sm_sdk::{Edit, Mutant, Site};
@@ -51,9 +52,7 @@ fn inputs<'a>(place: &Place<'a>, name: &str) -> Vec<Syntax<'a>> {
     let listed = place.syntax.child_by_field_name("arguments").filter(|all| all.kind() == "arguments");
     let mut arguments = listed.map(named_children).unwrap_or_default();
     arguments.retain(|argument| !is_literal(*argument) && argument.kind() != "spread_element");
-    if !place.operators.lists(UNWRAP_CALL, "any_argument", name) {
-        arguments.truncate(1);
-    }
+    let arguments = inputs_among(arguments, name, place.text, place.operators);
     let receiver =
         place.syntax.child_by_field_name("function").and_then(|callee| callee.child_by_field_name("object"));
     let is_copy = arguments.is_empty() && place.operators.lists(UNWRAP_CALL, "copies", name);

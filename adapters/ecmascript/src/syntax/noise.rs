@@ -60,6 +60,9 @@ impl Noise<'_> {
                 calls::made_by(syntax).or(syntax.named_child(0)).is_some_and(|value| self.is_noise(value))
                     || shapes::has_any(syntax, self.operators.names(SKIP_NOISE, "statements"), self.text)
             }
+            "jsx_attribute" => syntax.named_child(0).is_some_and(|name| {
+                self.operators.lists(SKIP_NOISE, "attributes", &self.text[name.byte_range()])
+            }),
             "method_definition" | "function_declaration" => has_name("name", "functions"),
             _ => false,
         }
