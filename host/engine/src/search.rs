@@ -10,7 +10,7 @@ use sm_sdk::{End, Held, Start};
 use crate::leader::Leader;
 use crate::mutation::Mutation;
 use crate::rule::{Finding, Rule};
-use crate::runs::{Attempt, Runs};
+use crate::runs::Attempt;
 use crate::step::Step;
 use crate::threads::lock;
 use crate::{Batch, Interrupted, Runner, resident};
@@ -19,8 +19,6 @@ use crate::{Batch, Interrupted, Runner, resident};
 pub const RUN_SECONDS: f64 = 0.015;
 /// A kill is confirmed at once, and not in a shared pass, if its unbroken run takes no more than this share of the suite.
 const SHORT_SHARE: f64 = 0.04;
-/// The tests of a group that run a mutant are first tried by themselves, if the group takes this many times as long.
-const LONG_GROUP_FACTOR: f64 = 3.0;
 const NOT_LOADED: &str = "the tests never loaded its mutant; do they read the file themselves?";
 
 pub struct Search<'a> {
@@ -195,7 +193,7 @@ impl<'a> Search<'a> {
     ) -> Result<Step, Interrupted> {
         let schedule = &self.rule.runs.schedule;
         let own = among.unwrap_or_else(|| mutation.tests());
-        let mut groups = schedule.groups_of(own.iter().copied().chain(last_killer));
+        let mut groups = schedule.groups_of(own.into_iter().chain(last_killer));
         if groups.is_empty() {
             return self.try_unbroken(leader, mutation);
         }
@@ -206,9 +204,10 @@ impl<'a> Search<'a> {
         });
         let (mut has_passed, mut doubt) = (false, None);
         for group in groups {
-            // A killer from the cache needs only to be confirmed.
-            let own = if last_killer.is_none() { &own } else { &group };
-            match self.try_group(leader.runner, mutation, own, group.clone())? {
+            match self.rule.judge(
+                leader.runner,
+                &Attempt::new(Some(&mutation.overlay), Batch::Only(group), Start::Warm),
+            )? {
                 Finding::Settled(outcome, killer) => return Ok(Step::Done(outcome, killer)),
                 Finding::Doubt(cause) => doubt = Some(cause),
                 Finding::NotLoaded => {}
@@ -219,36 +218,6 @@ impl<'a> Search<'a> {
             None if has_passed => Step::Gaps { was_searched: true },
             cause => self.give_up(mutation, cause.as_deref().unwrap_or(NOT_LOADED)),
         })
-    }
-
-    /// Runs `group`. If that is long, the mutant's `own` tests in it run first, and a mutant that passes them is spared the rest.
-    fn try_group(
-        &self,
-        runner: &mut dyn Runner,
-        mutation: &Mutation<'_>,
-        own: &[usize],
-        group: Vec<usize>,
-    ) -> Result<Finding, Interrupted> {
-        let runs @ Runs { schedule, baseline, flakiness, .. } = self.rule.runs;
-        let part = Batch::Only(group.iter().copied().filter(|test| own.contains(test)).collect());
-        let whole = Attempt::new(Some(&mutation.overlay), Batch::Only(group), Start::Warm);
-        let seconds = baseline.startup_seconds + schedule.seconds(&part);
-        if LONG_GROUP_FACTOR * seconds >= schedule.seconds(&whole.batch) {
-            return self.rule.judge(runner, &whole);
-        }
-        let part = Attempt { batch: part, splits_groups: true, is_hasty: true, ..whole.clone() };
-        let report = runs.make_until_believed(runner, &part, |_| true)?;
-        if report.end == End::Passed && report.loaded && report.ran > 0 {
-            return Ok(Finding::Passed);
-        }
-        // The failure is no kill. It stands for a repeat of one, if the whole group fails at the same test.
-        let suspect = schedule.failing_test(&report).filter(|_| report.end == End::Failed);
-        suspect.into_iter().for_each(|test| flakiness.note_repeat(test));
-        let finding = self.rule.judge(runner, &whole)?;
-        if !matches!(finding, Finding::Settled(_, killer) if killer == suspect) {
-            suspect.into_iter().for_each(|test| flakiness.forget_repeats(test));
-        }
-        Ok(finding)
     }
 
     pub fn try_unbroken(

@@ -238,21 +238,6 @@ fn groups_are_searched_with_the_likely_killer_first_and_then_the_quickest() {
 }
 
 #[test]
-fn a_long_group_runs_whole_only_for_a_mutant_that_fails_its_own_tests() {
-    let scene = Scene::new(&functions(2), &[&[], &[0, 1], &[], &[]]).in_groups(4);
-    let scene = scene.with_tests(|index, test| test.seconds = [1.0, 0.1, 1.0, 1.0][index]);
-    scene.plays(
-        scene.kills(&[(0, 1)]),
-        "warm f 1 ✗1, warm f 0123 ✗1, warm - 0123, f killed by t1, warm g 1, written g *, g survived",
-    );
-    // The test fails for want of an earlier one.
-    scene.plays(
-        but_at(&[1], ending(End::Failed, Some("t1"), 1), scene.kills(&[])),
-        "warm f 1 ✗1, warm f 0123, warm g 1, written fg *, f survived, g survived",
-    );
-}
-
-#[test]
 fn a_kill_in_a_used_process_has_its_own_control_as_far_as_its_killer() {
     let scene = Scene::new(&functions(2), &[&[0, 1], &[], &[]]).in_groups(3);
     let script = |run: &Run| RunReport { shared_process: true, ..scene.kills(&[(0, 1), (1, 2)])(run) };
