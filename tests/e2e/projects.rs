@@ -1,6 +1,8 @@
 //! Projects that have their own runner, layout or way of running.
 
-use crate::harness::scenarios;
+use sm_tests::{Project, tools};
+
+use crate::harness::{Sm, scenarios};
 
 scenarios! {
     "projects": init_maps_scaffolding pytest_toml;
@@ -9,13 +11,11 @@ scenarios! {
 
 #[test]
 fn node_test_stops_a_test_that_waits_for_ever_and_a_failure_that_leaves_a_server_open() {
-    use crate::harness::Sm;
-
     let tests = "const { test } = require('node:test'), { tell, two } = require('./m');
         const open = () => require('net').createServer().listen(0);
         test('waits', (_, done) => { const server = open(); tell(() => server.close(done)); });
         test('fails', () => { const server = open(); require('assert').equal(two(), 2); server.close(); });";
-    let project = sm_tests::Project::new(&[
+    let project = Project::new(&[
         ("package.json", r#"{ "scripts": { "test": "node --test" } }"#),
         (
             "m.js",
@@ -31,8 +31,22 @@ fn node_test_stops_a_test_that_waits_for_ever_and_a_failure_that_leaves_a_server
 }
 
 #[test]
+fn a_timing_test_in_a_later_file_of_mochas_meets_its_delay() {
+    let timed = "const { twice } = require('../app');\nit('is quick', () => {\n  const start = performance.now();\n  \
+        twice(1);\n  if (performance.now() - start > 900) throw new Error('slow');\n});\n";
+    let project = Project::new(&[
+        ("package.json", r#"{ "scripts": { "test": "mocha" } }"#),
+        ("app.js", "function twice(n) {\n  return n * 2;\n}\nmodule.exports = { twice };\n"),
+        ("test/a.js", "it('is first', () => {});\n"),
+        ("test/b.js", timed),
+    ]);
+    project.use_packages(&tools::packages("mocha"));
+    assert_eq!(project.sm("map app.js --rubric 3 --json").exits(0).cells()["twice/performant"], "proven");
+}
+
+#[test]
 fn mocha_and_node_test_agree_with_isolation_and_verify_a_test() {
-    use crate::harness::{Sm, check_case};
+    use crate::harness::check_case;
 
     let edge = [("mocha", "it"), ("node-test", "test")];
     for (name, start) in edge {

@@ -156,7 +156,8 @@ class Apart {
     });
     const ran = [];
     this.#isCancelled = false;
-    for (const together of files[0].sharesModules ? [files] : files.map((file) => [file])) {
+    // Under Mocha a test is known by its place in the whole suite, so every file is loaded.
+    for (const together of files[0].sharesModules ? [this.files] : files.map((file) => [file])) {
       if (!this.#isCancelled) ran.push(...(await this.#runTogether(together, purpose)));
     }
     for (const [file, original] of originals) fs.writeFileSync(file, original);
