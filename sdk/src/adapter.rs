@@ -36,8 +36,8 @@ pub trait Adapter: Send + Sync + 'static {
     }
 
     /// The command by which `project` checks the types of `files`, or nothing if it has set none up. It is run in the
-    /// project's folder, and must print each error as `path:line: error`, or as tsc or pyright does. If it reads new
-    /// files beside `files` too, and prints their paths, one run serves many mutants.
+    /// project's folder, and must print each error as `path:line: error`, or as tsc or pyright does. If it also
+    /// prints the path of each file that it reads, as a line, one run checks copies of a file for many mutants.
     fn type_checker(&self, project: &Project, files: &[String]) -> Result<Vec<String>> {
         let _ = (project, files);
         Ok(Vec::new())

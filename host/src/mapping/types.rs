@@ -66,27 +66,35 @@ pub fn reject(
     if by_function.is_empty() {
         return Ok(());
     }
-    let (real, copied) =
-        checker.check_real_code(&mut sessions[0], by_function.keys().map(|key| key.0).collect())?;
+    let printed = sessions[0].run_command(&[], &[], command)?;
+    let real = errors_in(&printed);
     by_function.retain(|&(module, _), own| !checker.blames(&real, checker.path(module), own[0], &[]));
-    let (in_copies, in_place): (Vec<_>, Vec<_>) =
-        by_function.into_values().partition(|own| copied.contains(&own[0].0));
-    let (in_copies, rounds) = (in_copies.concat(), in_place.iter().map(Vec::len).max().unwrap_or(0));
-    let (chunks, rounds) = (Mutex::new(in_copies.chunks(MOST_COPIES)), Mutex::new(0..rounds));
-    let check = |session: &mut Session| -> Result<Vec<Survivor>> {
-        let mut rejected = Vec::new();
+    let all = by_function.values().flatten().copied();
+    let listed = Vec::from_iter(all.filter(|survivor| lists(&printed, checker.path(survivor.0))));
+    let chunks = Mutex::new(listed.chunks(MOST_COPIES));
+    let check_copies = |session: &mut Session| -> Result<Vec<(Survivor, bool)>> {
+        let mut judged = Vec::new();
         while let Some(chunk) = { lock(&chunks).next() } {
-            rejected.extend(checker.blamed_in_copies(session, chunk)?);
+            judged.extend(checker.judge_in_copies(session, chunk, &real)?);
         }
+        Ok(judged)
+    };
+    let judged = BTreeMap::from_iter(on_each(sessions, check_copies)?.concat());
+    by_function.values_mut().for_each(|own| own.retain(|survivor| !judged.contains_key(survivor)));
+    let rounds = Mutex::new(0..by_function.values().map(Vec::len).max().unwrap_or(0));
+    let check_in_place = |session: &mut Session| -> Result<Vec<Survivor>> {
+        let mut rejected = Vec::new();
         while let Some(round) = { lock(&rounds).next() } {
-            let group = Vec::from_iter(in_place.iter().filter_map(|own| own.get(round).copied()));
+            let group = Vec::from_iter(by_function.values().filter_map(|own| own.get(round).copied()));
             let blamed = checker.blamed_in_place(session, &group)?;
             let is_sure = blamed.is_empty() || blamed == group;
             rejected.extend(if is_sure { blamed } else { checker.blamed_in_place(session, &blamed)? });
         }
         Ok(rejected)
     };
-    for (module, _, site, mutant) in on_each(sessions, check)?.concat() {
+    let mut rejected = on_each(sessions, check_in_place)?.concat();
+    rejected.extend(judged.into_iter().filter_map(|(survivor, is_rejected)| is_rejected.then_some(survivor)));
+    for (module, _, site, mutant) in rejected {
         modules[module].sites[site].mutants[mutant].outcome = Some(Outcome::Rejected);
     }
     Ok(())
@@ -111,37 +119,36 @@ impl Checker<'_> {
         Overlay { path: self.path(module).into(), edits: edits.to_vec(), ..Default::default() }
     }
 
-    /// The errors of the real code, and those of the `modules` whose plain copy the checker names, and finds just the
-    /// same errors in.
-    fn check_real_code(
+    /// Says of each survivor whether its copy is rejected. One is left out unless the checker has read that copy, and has
+    /// found the `real` errors in a plain copy of its module.
+    fn judge_in_copies(
         &self,
         session: &mut Session,
-        mut modules: BTreeSet<usize>,
-    ) -> Result<(Vec<Error>, BTreeSet<usize>)> {
-        let copy =
-            |&module: &usize| (self.overlay(module, &[Edit::insert(0, "")]), copy_of(self.path(module), 0));
-        let printed = session.run_command(&[], &Vec::from_iter(modules.iter().map(copy)), self.command)?;
-        let errors = errors_in(&printed);
-        let lines_in =
-            |path: &str| Vec::from_iter(errors.iter().filter(|error| error.0 == path).map(|error| error.1));
-        modules.retain(|&module| {
-            let (path, copy) = (self.path(module), copy_of(self.path(module), 0));
-            printed.contains(&copy) && lines_in(&copy) == lines_in(path)
-        });
-        Ok((errors, modules))
-    }
-
-    fn blamed_in_copies(&self, session: &mut Session, group: &[Survivor]) -> Result<Vec<Survivor>> {
-        let copy = |(number, &survivor): (usize, &Survivor)| {
-            (self.overlay(survivor.0, self.edits(survivor)), copy_of(self.path(survivor.0), number))
+        group: &[Survivor],
+        real: &[Error],
+    ) -> Result<Vec<(Survivor, bool)>> {
+        let copy = |number, module, edits: &[Edit]| {
+            (self.overlay(module, edits), copy_of(self.path(module), number))
         };
-        let copies = Vec::from_iter(group.iter().enumerate().map(copy));
-        let errors = errors_in(&session.run_command(&[], &copies, self.command)?);
-        let all = group.iter().zip(&copies);
-        Ok(all
-            .filter(|&(&one, (_, path))| self.blames(&errors, path, one, &[one]))
-            .map(|(&one, _)| one)
-            .collect())
+        let mut copies =
+            Vec::from_iter((1..).zip(group).map(|(number, &one)| copy(number, one.0, self.edits(one))));
+        let modules = BTreeSet::from_iter(group.iter().map(|survivor| survivor.0));
+        copies.extend(modules.into_iter().map(|module| copy(0, module, &[Edit::insert(0, "")])));
+        let printed = session.run_command(&[], &copies, self.command)?;
+        let errors = errors_in(&printed);
+        let lines_in = |errors: &[Error], path: &str| {
+            Vec::from_iter(errors.iter().filter(|error| error.0 == path).map(|error| error.1))
+        };
+        let judge = |(&survivor, (_, file)): (&Survivor, &(Overlay, String))| {
+            let path = self.path(survivor.0);
+            let is_faithful = lines_in(&errors, &copy_of(path, 0)) == lines_in(real, path);
+            // An error may be only that a class of the copy's is not the module's own. It then names the copy as an import.
+            let is_named =
+                printed.contains(&format!("{}\")", file.rsplit_once('.').map_or(&**file, |parts| parts.0)));
+            (lists(&printed, file) && is_faithful && !is_named)
+                .then(|| (survivor, self.blames(&errors, file, survivor, &[survivor])))
+        };
+        Ok(group.iter().zip(&copies).filter_map(judge).collect())
     }
 
     fn blamed_in_place(&self, session: &mut Session, group: &[Survivor]) -> Result<Vec<Survivor>> {
@@ -167,6 +174,11 @@ impl Checker<'_> {
         let lines = moved(span.start)..=moved(span.end);
         errors.iter().any(|(path, line)| path == file && lines.contains(line))
     }
+}
+
+/// Whether a checker has said that it read the file at `path`.
+fn lists(printed: &str, path: &str) -> bool {
+    printed.lines().any(|line| line.trim() == path)
 }
 
 /// The path of a copy of the file at `path`. It ends as that does, so that the checker's settings choose it too.

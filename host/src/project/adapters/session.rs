@@ -342,7 +342,10 @@ impl Session {
         let finished = self
             .sandbox
             .confine(move || process::run(command, &Limits::wall(Some(COMMAND_SECONDS)), &cancel));
-        finished.transpose().map_err(|error| self.adapter.fault(error.message))?;
+        let finished = finished.transpose().map_err(|error| self.adapter.fault(error.message))?;
+        if !finished.is_some_and(|finished| matches!(finished.end, End::Passed | End::Failed)) {
+            return Err(self.adapter.fault(format!("{} did not come to its end", words[0])));
+        }
         let printed = String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned();
         Ok(printed.replace(&format!("{}/", project.root.display()), ""))
     }
