@@ -10,6 +10,8 @@ use common::declared_mutants;
 fn each_operator_makes_just_these_mutants() {
     let table: &[(&str, &str, &[[&str; 2]])] = &[
         ("nudge-limit", "const a = z.string().min(5);", &[["5", "4"], ["5", "6"]]),
+        ("nudge-limit", "const report = z.object({ title: z.string().min(5) });", &[["5", "4"], ["5", "6"]]),
+        ("nudge-limit", "class A { @MinLength(5) description: string; }", &[["5", "4"], ["5", "6"]]),
         ("drop-link", "const a = z.string().email().describe('x');", &[[".email()", ""]]),
         ("loosen-pattern", "const a = /^ab$/;", &[["^", ""], ["$", ""]]),
         ("drop-entry", "router.get('/a', auth, show);", &[["auth,", ""]]),
@@ -23,6 +25,7 @@ fn each_operator_makes_just_these_mutants() {
         ),
         ("drop-keyword", "function f(a) { return g({ where: {}, take: a }); }", &[["take: a", ""]]),
         ("force-condition", "function F(a) { return <p className={a ? 'x' : 'y'} />; }", &[]),
+        ("unwrap-call", "function f() { return guard(Page); }", &[["guard(Page)", "Page"]]),
         ("drop-optional", "function f(a) { return a && a?.b; }", &[]),
     ];
     for (operator, source, changes) in table {

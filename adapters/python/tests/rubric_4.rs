@@ -10,6 +10,8 @@ use common::declared_mutants;
 fn each_operator_makes_just_these_mutants() {
     let table: &[(&str, &str, &[[&str; 2]])] = &[
         ("nudge-limit", "class A(M):\n    a = Field(min_length=8)\n", &[["8", "7"], ["8", "9"]]),
+        ("nudge-limit", "class A(M):\n    title = Field(max_length=8)\n", &[["8", "7"], ["8", "9"]]),
+        ("drop-entry", "class A(M):\n    indexes = [One(a), Two(b)]\n", &[]),
         ("loosen-pattern", "A = re.compile('^ab$')\n", &[["^", ""], ["$", ""]]),
         ("shift-lookup", "def f(q, t):\n    return q.filter(at__gte=t)\n", &[["gte", "gt"]]),
         ("drop-filter", "def f(q, u):\n    return q.filter(a=1, b=u)\n", &[["a=1,", ""], ["b=u", ""]]),
@@ -20,6 +22,7 @@ fn each_operator_makes_just_these_mutants() {
         ("unwrap-call", "def f(a):\n    return load(User, a), select(User)\n", &[["load(User, a)", "a"]]),
         ("drop-entry", "@app.route('/', methods=['PUT'])\ndef f():\n    pass\n", &[]),
         ("swap-sibling", "def f(c):\n    db.session.commit()\n    c.commit()\n", &[["commit", "flush"]]),
+        ("swap-sibling", "def f():\n    db = get_db()\n    db.commit()\n", &[]),
         ("change-status", "def f():\n    abort(403)\n", &[["403", "400"]]),
         (
             "drop-keyword",

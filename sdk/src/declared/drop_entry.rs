@@ -5,7 +5,7 @@ use crate::operators::{DROP_ENTRY, NUDGE_LIMIT};
 use crate::syntax::{Syntax, ancestors, is_field, named_children};
 use crate::{Edit, Mutant};
 
-const TABLES: [&str; 6] = ["list", "tuple", "set", "dictionary", "array", "object"];
+pub const TABLES: [&str; 6] = ["list", "tuple", "set", "dictionary", "array", "object"];
 
 pub fn breaks(spot: Spot<'_>) -> Vec<Break> {
     let lists = |list, name: &str| spot.operators.lists(DROP_ENTRY, list, name);
@@ -58,6 +58,11 @@ fn only_names_code(entry: Syntax<'_>) -> bool {
     entry.kind() == "shorthand_property_identifier" || value.child_by_field_name("body").is_some()
 }
 
+/// Whether this call only gives a text, as `_("Name")` does.
+pub fn is_text(call: Spot<'_>) -> bool {
+    call.operators.lists(DROP_ENTRY, "texts", &call.dotted_name())
+}
+
 /// Whether this is a table that holds nothing but data.
 pub fn is_plain_table(spot: Spot<'_>) -> bool {
     fn is_data(spot: Spot<'_>) -> bool {
@@ -65,7 +70,7 @@ pub fn is_plain_table(spot: Spot<'_>) -> bool {
         let inner = || named_children(spot.syntax).into_iter().map(|part| spot.at(part));
         match spot.syntax.kind() {
             "pair" => !spot.key().is_some_and(is_limit) && inner().next_back().is_some_and(is_data),
-            "call" | "call_expression" => spot.operators.lists(DROP_ENTRY, "texts", &spot.dotted_name()),
+            "call" | "call_expression" => is_text(spot),
             "string"
             | "concatenated_string"
             | "template_string"

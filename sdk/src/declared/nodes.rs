@@ -1,9 +1,9 @@
 //! Makes nodes of a module's declarations, and gives each function the sites in its decorators.
 
 use super::Spot;
-use super::drop_entry::is_plain_table;
+use super::drop_entry::{TABLES, is_plain_table, is_text};
 use crate::operators::DECLARATIONS;
-use crate::syntax::{Syntax, children, named_children, shape_hash, span};
+use crate::syntax::{Syntax, ancestors, children, descendants, named_children, shape_hash, span};
 use crate::{Module, Node, Site, Span};
 
 /// A class, a statement at the top of a module, or what is declared around a function.
@@ -73,7 +73,18 @@ fn holds_no_logic(spot: Spot<'_>) -> bool {
     let lists = |list, name: &str| spot.operators.lists(DECLARATIONS, list, name);
     spot.syntax.child_by_field_name("body").is_some()
         || spot.is_call() && lists("calls", &spot.dotted_name())
-        || spot.key().is_some_and(|key| lists("names", &key.to_lowercase()))
+        || spot.key().is_some_and(|key| lists("names", &key.to_lowercase())) && !is_field_with_rules(spot)
+}
+
+/// Whether this is a field of a model or a schema, such as `title = Field(min_length=1)`, whatever it is called.
+fn is_field_with_rules(spot: Spot<'_>) -> bool {
+    let is_field = match spot.syntax.kind() {
+        "assignment" => ancestors(spot.syntax).any(|outer| outer.kind() == "class_definition"),
+        kind => kind == "pair" || kind.ends_with("field_definition"),
+    };
+    let is_rule = |part: Spot<'_>| part.is_call() && !is_text(part);
+    let parts = || descendants(spot.syntax, |inner| !TABLES.contains(&inner.kind()));
+    is_field && parts().into_iter().any(|part| is_rule(spot.at(part)))
 }
 
 /// It ends with its last part that has a site, so that a class's methods are mostly not in it.

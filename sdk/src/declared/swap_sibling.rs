@@ -11,6 +11,7 @@ pub fn breaks(spot: Spot<'_>) -> Vec<Break> {
         let callee = spot.syntax.child_by_field_name("function")?;
         let name =
             Some(spot.dotted_name()).filter(|name| spot.operators.lists(SWAP_SIBLING, "calls", name))?;
+        spot.operators.names(SWAP_SIBLING, "signs").find(|sign| spot.text.contains(sign))?;
         let method = name.rsplit('.').next()?;
         let sibling = spot.operators.pair(SWAP_SIBLING, "swaps", method)?;
         let edit = Edit::replace(callee.end_byte() - method.len()..callee.end_byte(), sibling);

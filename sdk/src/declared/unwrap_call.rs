@@ -14,9 +14,13 @@ pub fn inputs_among<'a>(
     let is_function = |argument: &Syntax<'_>| {
         operators.lists(UNWRAP_CALL, "function_first", name) && argument.prev_named_sibling().is_none()
     };
+    // In JavaScript, a lone argument with a capital is as often a component, as in `withAuth(Page)`.
+    let may_be_component =
+        matches!(&arguments[..], [lone] if lone.parent().is_some_and(|all| all.kind() == "arguments"));
     let is_type = |argument: &Syntax<'_>| {
         let word = &text[argument.byte_range()];
         operators.has(SKIP_FUTILE)
+            && !may_be_component
             && argument.kind() == "identifier"
             && word.starts_with(char::is_uppercase)
             && word.contains(char::is_lowercase)

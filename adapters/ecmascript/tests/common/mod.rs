@@ -10,7 +10,7 @@ pub fn parse_under(version: u32, source: &str) -> Module {
     Ecmascript
         .parse(&ParseRequest {
             file: file.path().into(),
-            path: "a.ts".into(),
+            path: if source.contains("/>") { "a.tsx" } else { "a.ts" }.into(),
             operators,
             ..Default::default()
         })
@@ -38,6 +38,7 @@ pub fn mutants_of(version: u32, body: &str, is_wanted: impl Fn(&str) -> bool) ->
 #[allow(dead_code, reason = "each test program uses its own part of this")]
 pub fn declared_mutants(source: &str, operator: &str) -> Vec<String> {
     let module = parse_under(4, source);
+    assert_eq!(module.syntax_error, None, "{source}");
     let mutants = module.sites.iter().filter(|site| site.operator == operator).flat_map(|site| &site.mutants);
     let texts = Vec::from_iter(mutants.map(|mutant| Edit::apply(&mutant.edits, &module.text).unwrap()));
     texts.iter().for_each(|text| assert_eq!(parse_under(4, text).syntax_error, None, "{text}"));
