@@ -37,7 +37,7 @@ fn a_timing_test_in_a_later_file_of_mochas_meets_its_delay() {
     let project = Project::new(&[
         ("package.json", r#"{ "scripts": { "test": "mocha" } }"#),
         ("app.js", "function twice(n) {\n  return n * 2;\n}\nmodule.exports = { twice };\n"),
-        ("test/a.js", "it('is first', () => {});\n"),
+        ("test/a.js", "const rows = [1, 2].map(require('../app').twice);\nit('is first', () => {});\n"),
         ("test/b.js", timed),
     ]);
     project.use_packages(&tools::packages("mocha"));

@@ -168,6 +168,8 @@ class Harness {
     const { run } = this;
     const path = indexPath(test);
     run.ran += 1;
+    // A delay counts its calls here, and each test must meet it.
+    Reflect.deleteProperty(Atomics, "delays");
     this.#endStretch(null);
     this.#chance.restart(run.assignment.seed ?? null, [run.assignment.file, path]);
     return path;

@@ -27,6 +27,16 @@ function adopt(suite, parent, tasks, names) {
 }
 
 /**
+ * Mocha would run the hooks of a suite whose tests are all left out.
+ * @param {any} suite
+ * @returns {boolean} Whether a test is left in it.
+ */
+function dropIdleSuites(suite) {
+  suite.suites = suite.suites.filter(dropIdleSuites);
+  return suite.suites.length > 0 || suite.tests.some((/** @type {any} */ test) => !test.pending);
+}
+
+/**
  * @param {any} runner
  * @param {Run} run
  * @param {import("./process.cjs").Order} order
@@ -40,6 +50,7 @@ function follow(runner, run, { files, assignment }) {
     enter(tasks.get(test));
     test.pending ||= harness.leavesOut(tasks.get(test));
   });
+  if (assignment.only) dropIdleSuites(runner.suite);
   /** A test that is tried again is a copy of the first. */
   const taskOf = (/** @type {any} */ test) => tasks.get(test?.retriedTest?.() ?? test);
   runner.on("test", (/** @type {any} */ test) => {
