@@ -258,7 +258,14 @@ impl JobRun<'_> {
                 console.start("checking the survivors' types");
                 // Survivors stay gaps if that is cut short, and such a result is not kept.
                 let checked = types::reject(&command, modules, &self.job.prefix, &mut pool.sessions);
-                tried.interrupted_with = checked.err().map(|_| 0);
+                if let Err(Error { message, .. }) = checked {
+                    tried.interrupted_with = Some(0);
+                    if self.context.interrupt.check().is_ok() {
+                        console.warn(&format!(
+                            "the survivors' types were not checked, so all count as gaps: {message}"
+                        ));
+                    }
+                }
             }
             tried
         })

@@ -75,7 +75,8 @@ pub fn reject(
     let check_copies = |session: &mut Session| -> Result<Vec<(Survivor, bool)>> {
         let mut judged = Vec::new();
         while let Some(chunk) = { lock(&chunks).next() } {
-            judged.extend(checker.judge_in_copies(session, chunk, &real)?);
+            // The copies may be too much for the checker. Their survivors are then checked in place.
+            judged.extend(checker.judge_in_copies(session, chunk, &real).unwrap_or_default());
         }
         Ok(judged)
     };
@@ -144,7 +145,7 @@ impl Checker<'_> {
             let is_faithful = lines_in(&errors, &copy_of(path, 0)) == lines_in(real, path);
             // An error may be only that a class of the copy's is not the module's own. It then names the copy as an import.
             let is_named =
-                printed.contains(&format!("{}\")", file.rsplit_once('.').map_or(&**file, |parts| parts.0)));
+                printed.contains(&format!("{}\"", file.rsplit_once('.').map_or(&**file, |parts| parts.0)));
             (lists(&printed, file) && is_faithful && !is_named)
                 .then(|| (survivor, self.blames(&errors, file, survivor, &[survivor])))
         };
