@@ -12,6 +12,16 @@ fn each_operator_makes_just_these_mutants() {
         ("nudge-limit", "const a = z.string().min(5);", &[["5", "4"], ["5", "6"]]),
         ("nudge-limit", "const report = z.object({ title: z.string().min(5) });", &[["5", "4"], ["5", "6"]]),
         ("nudge-limit", "class A { @MinLength(5) description: string; }", &[["5", "4"], ["5", "6"]]),
+        (
+            "nudge-limit",
+            "const a = z.object({ message: z.string().max(5).default('') });",
+            &[["5", "4"], ["5", "6"]],
+        ),
+        (
+            "nudge-limit",
+            "const a = new Schema({ title: { type: String, maxlength: 5 } });",
+            &[["5", "4"], ["5", "6"]],
+        ),
         ("drop-link", "const a = z.string().email().describe('x');", &[[".email()", ""]]),
         ("loosen-pattern", "const a = /^ab$/;", &[["^", ""], ["$", ""]]),
         ("drop-entry", "router.get('/a', auth, show);", &[["auth,", ""]]),

@@ -58,6 +58,11 @@ fn only_names_code(entry: Syntax<'_>) -> bool {
     entry.kind() == "shorthand_property_identifier" || value.child_by_field_name("body").is_some()
 }
 
+/// Whether this entry's key names a limit.
+pub fn is_limit(entry: Spot<'_>) -> bool {
+    entry.key().is_some_and(|key| entry.operators.lists(NUDGE_LIMIT, "keywords", &key.to_lowercase()))
+}
+
 /// Whether this call only gives a text, as `_("Name")` does.
 pub fn is_text(call: Spot<'_>) -> bool {
     call.operators.lists(DROP_ENTRY, "texts", &call.dotted_name())
@@ -66,10 +71,9 @@ pub fn is_text(call: Spot<'_>) -> bool {
 /// Whether this is a table that holds nothing but data.
 pub fn is_plain_table(spot: Spot<'_>) -> bool {
     fn is_data(spot: Spot<'_>) -> bool {
-        let is_limit = |key: &str| spot.operators.lists(NUDGE_LIMIT, "keywords", &key.to_lowercase());
         let inner = || named_children(spot.syntax).into_iter().map(|part| spot.at(part));
         match spot.syntax.kind() {
-            "pair" => !spot.key().is_some_and(is_limit) && inner().next_back().is_some_and(is_data),
+            "pair" => !is_limit(spot) && inner().next_back().is_some_and(is_data),
             "call" | "call_expression" => is_text(spot),
             "string"
             | "concatenated_string"

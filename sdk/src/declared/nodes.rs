@@ -1,7 +1,7 @@
 //! Makes nodes of a module's declarations, and gives each function the sites in its decorators.
 
 use super::Spot;
-use super::drop_entry::{TABLES, is_plain_table, is_text};
+use super::drop_entry::{TABLES, is_limit, is_plain_table, is_text};
 use crate::operators::DECLARATIONS;
 use crate::syntax::{Syntax, ancestors, children, descendants, named_children, shape_hash, span};
 use crate::{Module, Node, Site, Span};
@@ -82,7 +82,11 @@ fn is_field_with_rules(spot: Spot<'_>) -> bool {
         "assignment" => ancestors(spot.syntax).any(|outer| outer.kind() == "class_definition"),
         kind => kind == "pair" || kind.ends_with("field_definition"),
     };
-    let is_rule = |part: Spot<'_>| part.is_call() && !is_text(part);
+    let has_limit =
+        |table: Spot<'_>| named_children(table.syntax).into_iter().any(|entry| is_limit(table.at(entry)));
+    let is_rule = |part: Spot<'_>| {
+        part.is_call() && !is_text(part) || part.syntax.kind() == "object" && has_limit(part)
+    };
     let parts = || descendants(spot.syntax, |inner| !TABLES.contains(&inner.kind()));
     is_field && parts().into_iter().any(|part| is_rule(spot.at(part)))
 }

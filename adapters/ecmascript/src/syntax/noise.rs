@@ -1,7 +1,7 @@
 //! Code that nobody would write a test for, and that has no site under the rule `skip-noise`.
 
 use sm_sdk::conditions::{is_all_about, requires};
-use sm_sdk::operators::SKIP_NOISE;
+use sm_sdk::operators::{DECLARATIONS, SKIP_NOISE};
 use sm_sdk::syntax::{Syntax, ancestors, is_field, named_children};
 use sm_sdk::{Operators, shapes};
 
@@ -47,7 +47,15 @@ impl Noise<'_> {
         let is_message = |field| syntax.child_by_field_name(field).is_some_and(is_text);
         match syntax.kind() {
             "call_expression" => self.operators.lists(SKIP_NOISE, "calls", &calls::name(syntax, self.text)),
-            "pair" => has_name("key", "values") && syntax.child_by_field_name("value").is_some_and(is_inert),
+            "pair" => {
+                // A chain such as `z.string().max(9).default("")` declares a field.
+                let is_rule =
+                    |value| self.operators.has(DECLARATIONS) && calls::name(value, self.text).contains("().");
+                has_name("key", "values")
+                    && syntax
+                        .child_by_field_name("value")
+                        .is_some_and(|value| is_inert(value) && !is_rule(value))
+            }
             "variable_declarator" => has_name("name", "values") && is_message("value"),
             "assignment_expression" if self.only_declares_a_field(syntax) => true,
             // A field that happens to be called `message` is state like any other.
