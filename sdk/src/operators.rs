@@ -97,7 +97,7 @@ pub const NUDGE_LIMIT: &str = "nudge-limit";
 pub const LOOSEN_PATTERN: &str = "loosen-pattern";
 /// Shift the boundary of a query's lookup, by the pairs in `swaps`.
 pub const SHIFT_LOOKUP: &str = "shift-lookup";
-/// Call the method that is often taken for this one, by the pairs in `swaps`.
+/// Use the method or the value that is often taken for this one.
 pub const SWAP_SIBLING: &str = "swap-sibling";
 /// Change a string that is looked up or compared.
 pub const CHANGE_STRING: &str = "change-string";

@@ -36,6 +36,13 @@ fn each_operator_makes_just_these_mutants() {
         ("drop-keyword", "function f(a) { return g({ where: {}, take: a }); }", &[["take: a", ""]]),
         ("force-condition", "function F(a) { return <p className={a ? 'x' : 'y'} />; }", &[]),
         ("unwrap-call", "function f() { return guard(Page); }", &[["guard(Page)", "Page"]]),
+        (
+            "swap-sibling",
+            "function f(ownerId, teamId) { g({ to: teamId }); }",
+            &[["to: teamId", "to: ownerId"]],
+        ),
+        ("swap-sibling", "function f(name: string, pass: string) { g(pass); }", &[["g(pass", "g(name"]]),
+        ("swap-sibling", "function f(userId) { const user = g(userId); h(user.id); }", &[]),
         ("drop-optional", "function f(a) { return a && a?.b; }", &[]),
     ];
     for (operator, source, changes) in table {

@@ -23,6 +23,12 @@ fn each_operator_makes_just_these_mutants() {
         ("drop-entry", "@app.route('/', methods=['PUT'])\ndef f():\n    pass\n", &[]),
         ("swap-sibling", "def f(c):\n    db.session.commit()\n    c.commit()\n", &[["commit", "flush"]]),
         ("swap-sibling", "def f():\n    db = get_db()\n    db.commit()\n", &[]),
+        ("swap-sibling", "def f(owner_id, team_id):\n    g(to=team_id)\n", &[["to=team_id", "to=owner_id"]]),
+        ("swap-sibling", "def f(a: str, b: int, c: str):\n    g(c, b)\n", &[["g(c", "g(a"]]),
+        ("swap-sibling", "def f(user_id):\n    user = g(user_id)\n    h(user.id)\n", &[]),
+        ("swap-sibling", "def f(a, b):\n    if a.id != b.id:\n        return\n    h(a.id)\n", &[]),
+        ("swap-sibling", "def get_id(a, b):\n    if a:\n        print(b.id + 1)\n    h(a.id)\n", &[]),
+        ("swap-sibling", "def f(user, token):\n    g(User, token.next_token)\n", &[]),
         ("change-status", "def f():\n    abort(403)\n", &[["403", "400"]]),
         (
             "drop-keyword",
