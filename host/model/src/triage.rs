@@ -54,6 +54,11 @@ impl<'a> Case<'a> {
         if self.ranks_last(rubric) {
             return (&*self.module.path, None, verdict);
         }
+        // The first test of a function comes before those of its parts.
+        let node = &self.module.nodes[self.site.node];
+        if node.sites.iter().all(|&site| !self.module.sites[site].ran) && verdict == Verdict::GapUnexercised {
+            return (&text[node.syntax.span.range()], None, verdict);
+        }
         // A keyword's value goes with its keyword, as in `required=True`.
         let before = text[..span.start].strip_suffix('=').map(|rest| rest.trim_end_matches(is_in_word));
         let code = Some(&text[before.map_or(span.start, str::len)..span.end])
@@ -65,7 +70,7 @@ impl<'a> Case<'a> {
     }
 }
 
-fn is_in_word(letter: char) -> bool {
+pub(crate) fn is_in_word(letter: char) -> bool {
     letter.is_alphanumeric() || letter == '_'
 }
 
@@ -124,11 +129,11 @@ impl Survey {
     }
 }
 
-/// The line of each finding in a module with this `text`, with its other lines.
+/// The line of each finding in a module with this `text`, with its other lines. No test runs a function called `idle`.
 #[cfg(test)]
 fn shown(text: &str, ranks_last: bool) -> Vec<(usize, Vec<usize>)> {
     let mut module = crate::sample::module(text);
-    for site in &mut module.sites {
+    for site in module.sites.iter_mut().filter(|site| module.nodes[site.node].name != "idle") {
         (site.ran, site.mutants[0].outcome) = (true, Some(crate::Outcome::Survived));
     }
     let (is_one_file, diff_base, instrumentation, suites, left_out) = Default::default();
@@ -147,6 +152,11 @@ fn a_guard_comes_first_and_one_edit_in_two_places_is_one_finding() {
     let text = "def f\n  a + b + c\n  x + y\n  owner + 1\ndef g\n  x + y\n";
     assert_eq!(shown(text, false), [(4, vec![]), (2, vec![]), (3, vec![6])]);
     assert_eq!(shown(text, true), [(4, vec![2, 3, 6])]);
+}
+
+#[test]
+fn a_function_that_no_test_runs_is_one_finding() {
+    assert_eq!(shown("def idle\n  a + b\n  return c\ndef f\n  x + y\n", false), [(2, vec![3]), (5, vec![])]);
 }
 
 #[test]
