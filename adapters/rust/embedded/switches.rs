@@ -15,19 +15,33 @@ static HITS: [AtomicUsize; COUNT] = [ZERO; COUNT];
 static ARMS: [AtomicUsize; COUNT] = [ZERO; COUNT];
 static ORDER: OnceLock<(String, Option<File>)> = OnceLock::new();
 
-/// Notes that `point` has been reached, and gives the arm to take there. The real code's is 0.
+/// Notes that `point` has been reached, and gives the arm to take there. The real code's is 0. Tests are built without
+/// optimisation, so each call here counts.
 pub fn pick(point: usize) -> usize {
+    match ARMS[point].load(Ordering::Relaxed) {
+        0 => look_up(point),
+        known => known - 1,
+    }
+}
+
+/// Notes a mark that a loop comes to on each turn, and each doubling of those turns.
+pub fn turn(point: usize) {
     let hits = HITS[point].fetch_add(1, Ordering::Relaxed) + 1;
-    let arm = ARMS[point].load(Ordering::Relaxed);
-    if arm > 0 && (hits < 1024 || hits & (hits - 1) > 0) {
-        return arm - 1;
+    if hits == 1 || hits >= 1024 && hits & (hits - 1) == 0 {
+        note(point, hits);
     }
-    let order = ORDER.get_or_init(read_order);
-    let number = (FIRST + point).to_string() + ":";
-    if let Some(mut file) = order.1.as_ref() {
-        let _ = file.write_all((number.clone() + &hits.to_string() + "\n").as_bytes());
+}
+
+fn note(point: usize, hits: usize) {
+    if let Some(mut file) = ORDER.get_or_init(read_order).1.as_ref() {
+        let _ = file.write_all(((FIRST + point).to_string() + ":" + &hits.to_string() + "\n").as_bytes());
     }
-    let chosen = order.0.lines().filter_map(|line| line.strip_prefix(&number[..])).next();
+}
+
+fn look_up(point: usize) -> usize {
+    note(point, 1);
+    let (lines, number) = (ORDER.get_or_init(read_order).0.lines(), (FIRST + point).to_string() + ":");
+    let chosen = lines.filter_map(|line| line.strip_prefix(&number[..])).next();
     let arm = chosen.and_then(|arm| arm.parse().ok()).unwrap_or(0);
     ARMS[point].store(arm + 1, Ordering::Relaxed);
     arm

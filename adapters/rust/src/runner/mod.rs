@@ -147,6 +147,18 @@ fn way_of<'a>(build: &'a Build, mutant: &Overlay) -> Option<(&'a Weave, usize, &
     Some((weave, index + 1, &weave.mutants[index].1))
 }
 
+/// The mutants that `overlay` is made of. The host joins several when it looks for those that fail only together.
+fn parts(build: &Build, overlay: &Overlay) -> Vec<Overlay> {
+    let part = |edit: &Edit| Overlay { edits: vec![edit.clone()], ..overlay.clone() };
+    let parts = Vec::from_iter(overlay.edits.iter().map(part));
+    let is_switched = |part: &Overlay| matches!(way_of(build, part), Some((.., Way::Switched(_))));
+    if way_of(build, overlay).is_none() && parts.iter().all(is_switched) {
+        parts
+    } else {
+        vec![overlay.clone()]
+    }
+}
+
 impl Session for CargoSession {
     fn baseline(&mut self, request: &BaselineRequest) -> Result<Baseline> {
         let mut shared = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
@@ -161,8 +173,9 @@ impl Session for CargoSession {
         let build = build.ok_or_else(|| Error::fault("its tests have not been built"))?;
         // One switch inside another would never be reached, so such mutants take turns.
         let (mut turns, mut alone) = (vec![Vec::<(&Weave, usize, usize)>::new()], Vec::new());
-        for mutant in run.overlay.iter().chain(&run.carried) {
-            match way_of(&build, mutant) {
+        for mutant in run.overlay.iter().flat_map(|overlay| parts(&build, overlay)).chain(run.carried.clone())
+        {
+            match way_of(&build, &mutant) {
                 Some((weave, arm, &Way::Switched(point)))
                     if run.start != Start::Fresh || run.overlay.is_none() =>
                 {
@@ -175,7 +188,7 @@ impl Session for CargoSession {
                         None => turns.push(vec![(weave, point, arm)]),
                     }
                 }
-                _ => alone.push(mutant.clone()),
+                _ => alone.push(mutant),
             }
         }
         if !alone.is_empty() {
@@ -189,7 +202,8 @@ impl Session for CargoSession {
         let mut running = Running { harness, build: &build, run, report: passing(run.start) };
         for turn in turns {
             let switches = Vec::from_iter(turn.iter().map(|(weave, point, arm)| (weave.first + point, *arm)));
-            running.tests(&switches, run.overlay.as_ref().map(|_| switches[0].0))?;
+            let is_lone = run.overlay.is_some() && switches.len() == 1;
+            running.tests(&switches, is_lone.then(|| switches[0].0))?;
         }
         // The tests that do not reach a mutant have passed as they did on the real code.
         Ok(RunReport { ran: running.report.ran.max(1), ..running.report })

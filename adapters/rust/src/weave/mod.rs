@@ -50,6 +50,8 @@ pub struct Point {
     pub span: Span,
     pub function: usize,
     shape: Shape,
+    /// Whether it is a mark that counts the turns of a loop.
+    is_turn: bool,
 }
 
 /// One module.

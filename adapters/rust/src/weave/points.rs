@@ -17,9 +17,19 @@ impl Weave {
             let prefix = if depth == 0 { "self::".into() } else { "super::".repeat(depth) };
             let is_opaque = syntax.has_error() || nodes::is_const(syntax, text) || allocates(syntax, text);
             functions.push(Function { span: span(syntax), is_opaque, prefix });
-            points.push(Point { span: span(field(syntax, "body")), function, shape: Shape::Entry });
+            points.push(Point {
+                span: span(field(syntax, "body")),
+                function,
+                shape: Shape::Entry,
+                is_turn: false,
+            });
             for part in nodes::owned(syntax, text) {
-                points.extend(mark(part).map(|shape| Point { span: span(part), function, shape }));
+                points.extend(mark(part).map(|shape| Point {
+                    span: span(part),
+                    function,
+                    shape,
+                    is_turn: is_turn(part),
+                }));
                 by_span.entry(span(part)).or_insert((part, function));
             }
         }
@@ -33,7 +43,7 @@ impl Weave {
                 None => (edited.start == edited.end).then_some((edited, Shape::Statement))?,
             };
             let add = || {
-                points.push(Point { span, function, shape });
+                points.push(Point { span, function, shape, is_turn: false });
                 points.len() - 1
             };
             (!functions[function].is_opaque).then(|| Way::Switched(*switches.entry(span).or_insert_with(add)))
@@ -53,6 +63,16 @@ fn mark(syntax: Syntax<'_>) -> Option<Shape> {
         return attributes(syntax).next().is_none().then_some(Shape::Before);
     }
     is_branch_value(syntax).then_some(Shape::Braced)
+}
+
+/// Whether `marked` begins the body of a loop, or is that of a closure, which an iterator may call for ever.
+fn is_turn(marked: Syntax<'_>) -> bool {
+    let is_loop =
+        |outer: Syntax<'_>| matches!(outer.kind(), "loop_expression" | "while_expression" | "for_expression");
+    marked.parent().is_some_and(|holder| {
+        holder.kind() == "closure_expression"
+            || holder.parent().is_some_and(is_loop) && named_children(holder).first() == Some(&marked)
+    })
 }
 
 fn is_branch_value(syntax: Syntax<'_>) -> bool {

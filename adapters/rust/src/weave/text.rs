@@ -60,10 +60,9 @@ impl Weave {
 
     fn opening(&self, (_, shape, index): Wrap) -> String {
         let Some(shape) = shape else { return String::new() };
-        let pick = format!(
-            "{}__sm{}::pick({index})",
-            self.functions[self.points[index].function].prefix, self.first
-        );
+        let (point, first) = (&self.points[index], self.first);
+        let call = if point.is_turn { "turn" } else { "pick" };
+        let pick = format!("{}__sm{first}::{call}({index})", self.functions[point.function].prefix);
         match shape {
             Shape::Entry | Shape::Before => format!("{pick};"),
             Shape::Braced => format!("{{{pick};"),
