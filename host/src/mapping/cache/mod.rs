@@ -97,8 +97,9 @@ impl<'a> Cache<'a> {
 
     /// The result of an earlier command that holds this one's, if nothing that it rests on has changed.
     pub fn last_result(&self, focus: &Focus) -> Option<JobResult> {
-        let (_, inputs) = self.basis.as_ref()?;
-        self.results()?.find(focus, |(input, hash)| inputs.hash(input) == *hash)
+        let ((_, inputs), results) = (self.basis.as_ref()?, self.results()?);
+        let is_same = |(input, hash): &(Input, String)| inputs.hash(input) == *hash;
+        self.folders().find_map(|folder| Results { folder: &folder, ..results.clone() }.find(focus, is_same))
     }
 
     /// The latest such result under this rubric, whatever else has changed since.
@@ -115,7 +116,9 @@ impl<'a> Cache<'a> {
 
     /// The results of other commands may rest on a test that has turned out to be flaky.
     pub fn forget_results(&self) {
-        self.results().iter().for_each(|results| results.forget_all());
+        for (results, folder) in self.results().iter().cycle().zip(self.folders()) {
+            Results { folder: &folder, ..results.clone() }.forget_all();
+        }
     }
 
     fn mention_failure(&self, written: Result<()>) {
