@@ -82,6 +82,9 @@ pub struct SuiteSummary {
     /// How many mutants the budget left no time for.
     #[serde(default)]
     pub untried: usize,
+    /// Whether the type checker was cut short, so that some survivors may be no gaps.
+    #[serde(default)]
+    pub lacks_types: bool,
     /// How many outcomes of a first answer are still to be confirmed.
     #[serde(skip)]
     pub postponed: usize,
@@ -109,6 +112,15 @@ impl Survey {
 
     pub fn untried(&self) -> usize {
         self.suites.iter().map(|suite| suite.untried).sum()
+    }
+
+    /// Why a comparison of this with `other` would show nothing for sure, if that is so.
+    pub fn cut_short(&self, other: &Self) -> Option<String> {
+        let lacks_types = self.suites.iter().chain(&other.suites).any(|suite| suite.lacks_types);
+        match self.untried() + other.untried() {
+            0 => lacks_types.then(|| "the type checker did not come to its end".into()),
+            untried => Some(format!("the budget ran out with {untried} of the mutants untried")),
+        }
     }
 
     /// Whether none of its functions has a site, whichever of them are selected.

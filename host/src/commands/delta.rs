@@ -152,9 +152,9 @@ impl Review {
         let ratchet = self.ratchet.then(|| ratchet::review(&context, &selection, &self.base)).transpose()?;
         let ratchet = ratchet.map(|ratchet| Ratchet { is_strict: self.strict, ..ratchet });
         let is_gated = self.results.fail_on_regression || self.results.gate_complexity.is_some();
-        let is_unfinished = is_gated && whole.as_ref().is_some_and(|whole| whole.is_unfinished);
-        if is_unfinished {
-            context.console.note("the gate fails, since the budget ran out or there is no code to measure");
+        let unfinished = whole.as_ref().and_then(|whole| whole.unfinished.clone()).filter(|_| is_gated);
+        if let Some(cause) = &unfinished {
+            context.console.note(&format!("the gate fails, since {cause}"));
         }
         if let Some(file) = annotated {
             let prefix = repository_prefix(&context.root);
@@ -167,6 +167,6 @@ impl Review {
         if let Some(unmeasured) = whole.and_then(|whole| whole.unmeasured).filter(|_| !self.results.json) {
             output::print(&format!("\n{unmeasured}\n"))?;
         }
-        Ok(if is_unfinished { Status::gate(true) } else { status })
+        Ok(if unfinished.is_some() { Status::gate(true) } else { status })
     }
 }

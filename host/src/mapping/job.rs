@@ -157,8 +157,8 @@ fn run_job(
     };
     let Tried { flaky, interrupted_with, postponed } =
         run.try_mutants(&mut sources.modules, &mut pool, &recording);
-    let lacks_types = context.may_postpone && types::checker(context, job).is_some();
-    let postponed = postponed.max((recording.is_provisional || lacks_types).into());
+    let has_checker = types::checker(context, job).is_some();
+    let postponed = postponed.max((recording.is_provisional || context.may_postpone && has_checker).into());
     let inputs = recording.finish(&baseline, &pool);
     drop(pool);
     if !flaky.is_empty() {
@@ -173,6 +173,7 @@ fn run_job(
     }
     let mut result = run.result(sources, skipped)?;
     result.suite.untried = interrupted_with.unwrap_or(0);
+    result.suite.lacks_types = interrupted_with.is_some() && has_checker;
     (result.suite.flaky, result.suite.postponed) = (flaky, postponed);
     let mutants = result.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants);
     let is_settled = interrupted_with.is_none()
@@ -321,6 +322,7 @@ impl JobRun<'_> {
                 .collect(),
             flaky: Vec::new(),
             untried: 0,
+            lacks_types: false,
             postponed: 0,
             sources: digest(files.into_iter().map(hash).collect::<String>()),
             seconds: super::pool::total_seconds(self.baseline),

@@ -99,7 +99,9 @@ fn add_outcomes(
 ) -> Result<()> {
     if !mutants.is_empty() {
         let more = try_them(&Focus { mutants: Some(mutants), ..Focus::default() })?;
-        survey.suites.iter_mut().zip(&more.suites).for_each(|(suite, more)| suite.untried = more.untried);
+        for (suite, more) in survey.suites.iter_mut().zip(&more.suites) {
+            (suite.untried, suite.lacks_types) = (more.untried, more.lacks_types);
+        }
         for tried in more.modules {
             survey
                 .modules

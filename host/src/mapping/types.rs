@@ -29,8 +29,8 @@ const MOST_COPIES: usize = 150;
 
 /// The indexes of a module, of an outermost node, of a site and of a mutant.
 type Survivor = (usize, usize, usize, usize);
-/// A path and a line.
-type Error = (String, usize);
+/// The path and the line of an error that the checker has found.
+type Complaint = (String, usize);
 
 /// The command of the project's checker. `None` if it has none, or if the rubric does not ask.
 pub fn checker(context: &Context, job: &Job) -> Option<Vec<String>> {
@@ -126,7 +126,7 @@ impl Checker<'_> {
         &self,
         session: &mut Session,
         group: &[Survivor],
-        real: &[Error],
+        real: &[Complaint],
     ) -> Result<Vec<(Survivor, bool)>> {
         let copy = |number, module, edits: &[Edit]| {
             (self.overlay(module, edits), copy_of(self.path(module), number))
@@ -137,7 +137,7 @@ impl Checker<'_> {
         copies.extend(modules.into_iter().map(|module| copy(0, module, &[Edit::insert(0, "")])));
         let printed = session.run_command(&[], &copies, self.command)?;
         let errors = errors_in(&printed);
-        let lines_in = |errors: &[Error], path: &str| {
+        let lines_in = |errors: &[Complaint], path: &str| {
             Vec::from_iter(errors.iter().filter(|error| error.0 == path).map(|error| error.1))
         };
         let judge = |(&survivor, (_, file)): (&Survivor, &(Overlay, String))| {
@@ -159,7 +159,13 @@ impl Checker<'_> {
     }
 
     /// Whether one of `errors` is in `file`, in the function of `survivor`, wherever the edits of `group` have moved that.
-    fn blames(&self, errors: &[Error], file: &str, (number, node, ..): Survivor, group: &[Survivor]) -> bool {
+    fn blames(
+        &self,
+        errors: &[Complaint],
+        file: &str,
+        (number, node, ..): Survivor,
+        group: &[Survivor],
+    ) -> bool {
         let module = &self.modules[number];
         let edits = Vec::from_iter(
             group.iter().filter(|other| other.0 == number).flat_map(|&other| self.edits(other)),
@@ -188,7 +194,7 @@ fn copy_of(path: &str, number: usize) -> String {
     format!("{folder}sm_copy_{number}_{name}")
 }
 
-fn errors_in(output: &str) -> Vec<Error> {
+fn errors_in(output: &str) -> Vec<Complaint> {
     ERROR
         .captures_iter(output)
         .filter_map(|found| Some((found[1].to_owned(), found[2].parse().ok()?)))

@@ -160,10 +160,9 @@ impl Ratchet {
             (setback.why, setback.edit) = ("no test checked this".into(), None);
         }
         let ignored = moved(Standing::Ignored, |before| before != Some(Standing::Ignored));
-        let unfinished = match base.untried() + head.untried() {
-            0 => head.measures_nothing().then(|| "there is no code that it can measure".into()),
-            untried => Some(format!("the budget ran out with {untried} of the mutants untried")),
-        };
+        let unfinished = base
+            .cut_short(head)
+            .or(head.measures_nothing().then(|| "there is no code that it can measure".into()));
         let (untouched, checked) = lines::changed(base, head);
         Self {
             lost: moved(Standing::Gap, was_killed),
@@ -354,6 +353,14 @@ mod tests {
         assert_eq!([untouched, checked], [["m: 1"], ["m: 3"]]);
         assert_eq!(listed(base, "import patches\ndef f\n  a + 1 #\n"), ["m: 1"]);
         assert_eq!(listed(base, "from x import b\ndef f\n  a + 1 #\n  b + 2 #\n"), [""; 0]);
+    }
+
+    #[test]
+    fn it_fails_if_the_types_of_the_bases_survivors_were_not_checked() {
+        let (mut base, head) = (survey("def f\n  a + 1\n"), survey("def f\n  a + 1\n"));
+        assert!(!Ratchet::between(&base, &head).has_failed());
+        base.suites.push(crate::SuiteSummary { lacks_types: true, ..Default::default() });
+        assert!(Ratchet::between(&base, &head).has_failed());
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::likeness::is_unchanged_in;
+use crate::triage::is_in_word;
 use crate::{Module, MutantId, Node, Survey};
 
 /// What has changed, other than functions and tests.
@@ -19,7 +20,7 @@ fn nodes(survey: &Survey) -> impl Iterator<Item = (&Module, &Node)> {
 }
 
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+    text.split(|letter| !is_in_word(letter))
 }
 
 fn names_in<'a>(module: &'a Module, node: &Node) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -101,8 +102,8 @@ fn old_tests_of<'a>(changed: &[(&'a Module, &'a Node)], base: &Survey) -> HashSe
     changed.iter().flat_map(of_node).collect()
 }
 
-/// The head's mutants in the functions that have changed, in those that share an old test with them, and in those that a
-/// test ran which has changed or gone. Both surveys need only their coverage.
+/// The head's mutants in the functions that have changed, at the sites that share an old test with them, and in the functions
+/// that a test ran which has changed or gone. Both surveys need only their coverage.
 pub fn mutants(base: &Survey, head: &Survey, elsewhere: &Elsewhere) -> BTreeSet<MutantId> {
     let (is_in_base, is_in_head) = (is_unchanged_in(base), is_unchanged_in(head));
     let old = nodes(base).filter(|(module, node)| !is_in_head(module, node));
@@ -139,21 +140,35 @@ pub fn mutants(base: &Survey, head: &Survey, elsewhere: &Elsewhere) -> BTreeSet<
     let weakened: HashSet<_> =
         nodes(base).filter(has_lost_a_test).map(|(module, node)| module.id(node)).collect();
 
-    let shares_a_test = |module: &Module, node: &Node| {
-        module.test_names(&node.tests).iter().any(|test| their_tests.contains(test))
+    let shares_a_test = |module: &Module, tests: &[usize]| {
+        module.test_names(tests).iter().any(|test| their_tests.contains(test))
     };
+    // The change may have led a test away from a site, so the base's coverage counts too.
+    let mut shared = HashSet::new();
+    for (module, node) in
+        nodes(base).chain(nodes(head)).filter(|(module, node)| shares_a_test(module, &node.tests))
+    {
+        let own = (0..node.sites.len())
+            .filter(|&place| shares_a_test(module, &module.sites[node.sites[place]].tests));
+        shared.extend(own.map(|place| (module.id(node), place)));
+    }
     let importers = importers(head, tops);
-    let is_reached = |(module, node): &(&Module, &Node)| {
-        elsewhere.is_anything_reached
+    let mut sites = Vec::new();
+    for (module, node) in nodes(head) {
+        let id = module.id(node);
+        let is_whole = elsewhere.is_anything_reached
             || importers.contains(&module.path)
             || is_changed(module, node)
-            || weakened.contains(&module.id(node))
-            || shares_a_test(module, node)
-    };
-    let sites = nodes(head)
-        .filter(is_reached)
-        .flat_map(|(module, node)| node.sites.iter().map(move |&site| (module, site)));
-    let to_try = sites.filter(|&(module, site)| module.sites[site].ran && !module.sites[site].is_delay);
+            || weakened.contains(&id);
+        let own = node
+            .sites
+            .iter()
+            .zip(0..)
+            .filter(|&(_, place)| is_whole || shared.contains(&(id.clone(), place)));
+        sites.extend(own.map(|(&site, _)| (module, site)));
+    }
+    let to_try =
+        sites.into_iter().filter(|&(module, site)| module.sites[site].ran && !module.sites[site].is_delay);
     to_try
         .flat_map(|(module, site)| {
             (0..module.sites[site].mutants.len()).map(move |mutant| (module.path.clone(), site, mutant))

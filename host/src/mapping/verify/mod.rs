@@ -23,7 +23,7 @@ use sm_model::Map;
 use sm_model::Survey;
 use sm_model::{CellId, Joint, Ruling, Verification};
 
-const CUT_SHORT: &str = "the budget ran out before that could be told";
+const CUT_SHORT: &str = "the budget ran out, or the type checker did not end, before that could be told";
 
 /// Gives the survey that the proposals were held against, too.
 pub fn verify(
