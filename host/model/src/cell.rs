@@ -101,6 +101,7 @@ impl Share {
     /// For sorting, worst first. With nothing to prove, a module comes last.
     pub fn rank(self) -> (u64, std::cmp::Reverse<u64>) {
         (
+            // sm: ignore[nudge-value] any large scale will do
             (1_000_000 * self.proven).checked_div(self.applicable).unwrap_or(u64::MAX),
             std::cmp::Reverse(self.applicable),
         )

@@ -69,9 +69,14 @@ mod tests {
     }
 
     #[test]
+    fn a_header_is_no_hunk_whatever_its_file_is_called() {
+        assert_eq!(ChangedLines::in_patch("--- +1 a\n@@ -3 +3 @@"), [ChangedLines::line(3)]);
+    }
+
+    #[test]
     fn a_deletion_between_two_functions_touches_the_one_that_it_was_part_of() {
         assert_eq!(touched("-4 +3,0 @@\n-    return 1"), [true, false]);
-        assert_eq!(touched("-4,2 +3,0 @@\n-\n-    @cache"), [false, true]);
+        assert_eq!(touched("-4,2 +3,0 @@\n-  \n-    @cache"), [false, true]);
         assert_eq!(touched("-4 +3,0 @@\n-LIMIT = 1"), [false, false]);
         assert_eq!(touched("-5 +4,0 @@\n-flush()"), [false, true]);
     }

@@ -94,11 +94,11 @@ impl Delta {
 
     /// Maps hold no source, so a likeness is all there is: one module or one name, and the same kinds of sites.
     pub fn looks_renamed(gone: &NodeMap, new: &NodeMap) -> bool {
-        let applicable = |node: &NodeMap| {
-            node.levels.values().map(|verdict| *verdict != Verdict::NotApplicable).collect::<Vec<_>>()
+        let idle_levels = |node: &NodeMap| {
+            node.levels.values().map(|verdict| matches!(verdict, Verdict::NotApplicable)).collect::<Vec<_>>()
         };
         let shares_half =
             gone.node_id.split("::").zip(new.node_id.split("::")).any(|(one, other)| one == other);
-        shares_half && gone.complexity == new.complexity && applicable(gone) == applicable(new)
+        shares_half && gone.complexity == new.complexity && idle_levels(gone) == idle_levels(new)
     }
 }

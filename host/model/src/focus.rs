@@ -110,7 +110,7 @@ mod tests {
         let changes = Some([("m".to_owned(), vec![ChangedLines::line(4)])].into());
         let (focus, mut module) = (Focus { changes, ..Focus::default() }, sample::module(TEXT));
         focus.select_nodes(&mut module);
-        assert_eq!(focus.sites(&module), [2].into());
+        assert_eq!((focus.touched_nodes(&module), focus.sites(&module)), (vec![false, true], [2].into()));
         assert!(focus.wants_module("m") && !focus.wants_module("other"));
     }
 

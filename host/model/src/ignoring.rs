@@ -179,6 +179,9 @@ mod tests {
             ("def f\n  a + b # sm: ignore - why\n  a + b\n", vec!["2 behavioral why"]),
             ("def f\n  # sm: ignore\n\n  # more\n  a + b\n  a + b\n", vec!["5 behavioral no reason given"]),
             ("def f # sm: ignore[functional] x\n  return a + b\ndef g\n  return a\n", vec!["2 functional x"]),
+            ("def f\n  a + b # sm: ignore\twhy\n", vec!["2 behavioral why"]),
+            ("x # sm: ignore\ndef f\n  a + b\n", vec![]),
+            ("def f\n  a + b # sm: ignore x\n  a + b\ndef g\n  a + b\n", vec!["2 behavioral x"]),
             ("def f\n  a + b # prism: ignore, `sm: ignore`\n  a + b # sm: ignored\n", vec![]),
         ];
         for (text, expected) in cases {
@@ -188,10 +191,11 @@ mod tests {
 
     #[test]
     fn a_comment_may_name_one_operator_of_a_site() {
-        let mut module = sample::module("def f\n  return a + b # sm: ignore[swap-operator]\n");
+        let mut module = sample::module("def f\n  return a + b # sm: ignore[swap-operator]\ndef g\n");
         let other = module.sites[0].mutants[0].clone();
         module.sites[1].mutants.push(other);
         module.ignore(&sample::rubric(), &[]).unwrap();
+        assert_eq!(module.nodes[1].sites, [0; 0]);
         let sites = module.nodes[0].sites.iter().map(|&index| &module.sites[index]);
         assert_eq!(
             Vec::from_iter(sites.map(|site| (
@@ -200,6 +204,27 @@ mod tests {
                 site.ignored.is_some()
             ))),
             [("return-nothing", 1, false), ("return-nothing", 1, false), ("swap-operator", 1, true)]
+        );
+    }
+
+    #[test]
+    fn a_site_with_no_mutant_is_not_ignored_for_an_operator() {
+        let mut module = sample::module("def f\n  a + b # sm: ignore[return-nothing]\n");
+        module.sites[0].mutants.clear();
+        module.ignore(&sample::rubric(), &[]).unwrap();
+        assert_eq!(module.sites[0].ignored, None);
+    }
+
+    #[test]
+    fn a_comment_of_several_lines_covers_the_code_after_it() {
+        let text = "def f\n  /* sm: ignore x\n  */\n  a + b\n  /* sm: ignore y\n  */ a + b\n  a + b\n";
+        let mut module = sample::module(text);
+        let comments = text.match_indices("/*").zip(text.match_indices("*/"));
+        module.comments = comments.map(|((start, _), (end, _))| (start..end + 2).into()).collect();
+        module.ignore(&sample::rubric(), &[]).unwrap();
+        assert_eq!(
+            Vec::from_iter(module.sites.iter().map(|site| site.ignored.is_some())),
+            [true, true, false]
         );
     }
 
@@ -223,6 +248,8 @@ mod tests {
         let error = ignored("def f\n  a + b # sm: ignore[behavioural]\n", &[]).unwrap_err();
         assert!(matches!(error, IgnoreError::UnknownLevel { line: Some(2), .. }));
         let rule = IgnoreRule { node: Some("["), ..Default::default() };
-        assert!(matches!(ignored("", &[rule]), Err(IgnoreError::BadPattern(_))));
+        for rule in [rule, IgnoreRule { path: Some("["), ..Default::default() }] {
+            assert!(matches!(ignored("", &[rule]), Err(IgnoreError::BadPattern(_))));
+        }
     }
 }

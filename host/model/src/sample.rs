@@ -14,6 +14,7 @@ pub fn rubric() -> Rubric {
 ///
 /// A line that starts with `def NAME` begins a function, and the indented lines after it are its body. There,
 /// each `+` and each `return` is a site with one mutant. `#` starts a comment.
+// sm: ignore only tests use this
 pub fn module(text: &str) -> Module {
     let mut parsed = sm_sdk::Module { text: text.into(), ..Default::default() };
     let mut start = 0;

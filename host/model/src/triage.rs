@@ -56,7 +56,7 @@ impl<'a> Case<'a> {
         }
         // The first test of a function comes before those of its parts.
         let node = &self.module.nodes[self.site.node];
-        if node.sites.iter().all(|&site| !self.module.sites[site].ran) && verdict == Verdict::GapUnexercised {
+        if node.sites.iter().all(|&site| !self.module.sites[site].ran) {
             return (&text[node.syntax.span.range()], None, verdict);
         }
         // A keyword's value goes with its keyword, as in `required=True`.

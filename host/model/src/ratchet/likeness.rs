@@ -81,17 +81,19 @@ pub fn items<'a>(survey: &'a Survey, other: &Survey) -> Vec<Item<'a>> {
                     site.mutants.get(mutant).map(|mutant| &mutant.operator),
                     mutant,
                 );
-                let key = |closeness, owner: &str, text| hasher.hash_one((closeness, owner, kind, text));
-                let mut keys = [
-                    key(0, &module.id(node), &exact),
-                    key(1, &module.id(node), &rough),
-                    key(2, &node.name, &exact),
-                    key(3, &shape.to_string(), &rough),
-                    key(4, &node.name, &rough),
-                    key(5, "", &exact),
-                ]
-                .map(Some);
-                keys.iter_mut().skip(1).filter(|_| is_unchanged).for_each(|key| *key = None);
+                let (id, shape) = (module.id(node), shape.to_string());
+                let likenesses = [
+                    (&*id, &exact),
+                    (&id, &rough),
+                    (&node.name, &exact),
+                    (&shape, &rough),
+                    (&node.name, &rough),
+                    ("", &exact),
+                ];
+                let keys = std::array::from_fn(|closeness| {
+                    (closeness == 0 || !is_unchanged)
+                        .then(|| hasher.hash_one((closeness, likenesses[closeness], kind)))
+                });
                 let standing = standing(site, site.mutants.get(mutant));
                 items.push(Item { module, site: index, mutant, standing, keys });
             }

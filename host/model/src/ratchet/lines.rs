@@ -19,6 +19,7 @@ pub fn changed(base: &Survey, head: &Survey) -> (Vec<String>, Vec<String>) {
     let (mut untouched, mut checked) = (Vec::new(), Vec::new());
     for module in &head.modules {
         let old = base.modules.iter().find(|old| old.path == module.path);
+        // sm: ignore[force-condition] this only saves time
         if old.is_none_or(|old| old.text != module.text) {
             let [lists @ .., others] = numbers(module, old);
             let line = |title: &str, numbers: &[usize]| {
@@ -97,12 +98,12 @@ fn numbers(module: &Module, old: Option<&Module>) -> [Vec<usize>; 5] {
 
 /// Whether `line` imports names that the file had no use for until now. Another import may hide a name, or be there for its effects.
 fn only_serves_new_code(line: &str, module: &Module, old: Option<&Module>) -> bool {
-    let names =
-        line.rsplit("import ").next().and_then(|rest| rest.split(" from ").next()).unwrap_or_default();
+    let rest = line.rsplit_once("import ").map_or(line, |(_, rest)| rest);
+    let names = rest.split_once(" from ").map_or(rest, |(names, _)| names);
     let count = |module: &Module, name: &str| words(&module.text).filter(|word| *word == name).count();
     let is_new_and_used = |entry: &str| {
-        let bound =
-            words(entry.rsplit(" as ").next().unwrap_or(entry)).find(|word| !["", "type"].contains(word));
+        let bound = words(entry.rsplit_once(" as ").map_or(entry, |(_, alias)| alias))
+            .find(|word| !["", "type"].contains(word));
         bound.is_none_or(|name| {
             old.is_none_or(|old| count(old, name) == 0)
                 && count(module, name) > words(line).filter(|word| *word == name).count()

@@ -360,7 +360,7 @@ mod tests {
         let (mut base, head) = (survey("def f\n  a + 1\n"), survey("def f\n  a + 1\n"));
         assert!(!Ratchet::between(&base, &head).has_failed());
         base.suites.push(crate::SuiteSummary { lacks_types: true, ..Default::default() });
-        assert!(Ratchet::between(&base, &head).has_failed());
+        assert!(Ratchet::between(&base, &head).has_failed() && Ratchet::between(&head, &base).has_failed());
     }
 
     #[test]

@@ -47,12 +47,7 @@ fn newly_imported<'a>(old: &Module, new: &'a Module) -> Option<HashSet<&'a str>>
             parts.extend(module.text.get(done..span.start));
             done = done.max(span.end);
         }
-        parts
-            .into_iter()
-            .flat_map(str::lines)
-            .map(str::trim_end)
-            .filter(|line| !line.trim().is_empty())
-            .collect()
+        parts.into_iter().flat_map(str::lines).map(str::trim_end).filter(|line| !line.is_empty()).collect()
     }
     let before = top(old);
     let (added, rest): (Vec<_>, Vec<_>) =
@@ -80,6 +75,7 @@ fn importers<'a>(survey: &'a Survey, changed: Vec<&'a String>) -> HashSet<&'a St
     let (mut found, mut waiting) = (HashSet::<_>::from_iter(changed.clone()), changed);
     while let Some(path) = waiting.pop() {
         let new = |module: &&'a Module| {
+            // sm: ignore[force-condition] the first check only saves time
             !found.contains(&module.path) && may_import(module, path) && found.insert(&module.path)
         };
         waiting.extend(survey.modules.iter().filter(new).map(|module| &module.path));

@@ -2,7 +2,9 @@
 
 mod documents;
 mod inventory;
+mod lines;
 mod modules;
+mod pairing;
 mod reach;
 mod setbacks;
 mod sites;

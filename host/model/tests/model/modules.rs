@@ -78,13 +78,35 @@ fn a_misread_function_replaces_only_the_one_with_its_name_and_header() {
 }
 
 #[test]
+fn a_misread_function_is_numbered_among_those_with_its_name() {
+    let names = ["f", "g"].map(|name| {
+        let mut module = module("x\ndef f\n  a + b\n");
+        module.add_misread(sm_sdk::Node::unreadable(name, (0..1).into(), (0..1).into()));
+        module.nodes[1].name.clone()
+    });
+    assert_eq!(names, ["f~2", "g"]);
+}
+
+#[test]
+fn a_change_keeps_a_line_that_is_less_indented_and_shows_nothing_for_edits_that_overlap() {
+    let mut module = module("def f\n  a + b\n");
+    let edit = &mut module.sites[0].mutants[0].edits[0];
+    edit.text = "-\nc".into();
+    let twice = vec![edit.clone(); 2];
+    let mutant = &module.sites[0].mutants[0];
+    assert_eq!(module.change(mutant).after, "a -\nc b");
+    assert_eq!(module.change(&sm_model::Mutant { edits: twice, ..mutant.clone() }).after, "");
+    assert_eq!(sm_model::Mutant { edits: Vec::new(), ..mutant.clone() }.span(), Span::default());
+}
+
+#[test]
 fn a_focus_on_mutants_wants_those_and_their_modules() {
     let (module, focus) =
         (module(""), Focus { mutants: Some([("m".into(), 1, 0)].into()), ..Focus::verdicts() });
     assert!(focus.verdicts_only && focus.wants_module("m") && !focus.wants_module("n"));
     assert_eq!([0, 1].map(|site| focus.wants_mutant(&module, site, 0)), [false, true]);
     assert_eq!("1/3".parse(), Ok(Shard { index: 1, count: 3 }));
-    assert_eq!("x/3".parse::<Shard>(), Err("write it as I/N, with I from 1 to N"));
+    assert_eq!(["x/3", "1/x"].map(str::parse::<Shard>), [Err("write it as I/N, with I from 1 to N"); 2]);
 }
 
 #[test]
@@ -170,5 +192,10 @@ fn one_decorators_excuse_does_not_cover_the_others() {
     let text = |header, first| format!("def f {header}\n  + {first}\n  +\n");
     let (one, all) = ("# sm: ignore[drop-decorator] x", "# sm: ignore x");
     assert_eq!(reasons(&text("", one), as_decorators), ["x", ""]);
+    let beside_another = |module: &mut sm_model::Module| {
+        module.nodes[0].syntax.header = Span::from(0..module.text.len());
+        module.sites[1].mutants[0].operator = "drop-decorator".into();
+    };
+    assert_eq!(reasons(&text("", one), beside_another), ["", "x"]);
     assert_eq!([text(one, ""), text("", all)].map(|text| reasons(&text, as_decorators)), [["x", "x"]; 2]);
 }

@@ -93,3 +93,43 @@ fn a_change_at_the_top_reaches_the_modules_that_import_it_through_others_too() {
     };
     assert_eq!(reached(&project("n = 1"), &project("n = 2"), &["a/p/base.py"]), "P Q R");
 }
+
+#[test]
+fn only_the_sites_that_a_shared_test_runs_are_reached_but_on_either_side() {
+    let text = |code, tests| {
+        format!("def f\n  {code} # untried t\ndef g\n  c + d # untried u\n  e + 1 # untried {tests}\n")
+    };
+    let sites = |before, after| {
+        let all =
+            mutants(&survey(&text("a + b", before)), &survey(&text("a + 1", after)), &Elsewhere::default());
+        Vec::from_iter(all.into_iter().map(|(_, site, _)| site))
+    };
+    assert_eq!([sites("t", "t"), sites("t u", "u"), sites("u", "t u")], [[0, 2]; 3]);
+    assert_eq!(sites("u", "u"), [0]);
+}
+
+#[test]
+fn before_the_bases_tests_are_known_those_of_a_new_function_are_new() {
+    assert_eq!(reached(&survey(BASE), &survey(&format!("{BASE}def new\n  p + q # untried u\n")), &[]), "new");
+    let tests = vec![TestName { name: "u".into(), file: String::new() }];
+    let base = Survey { suites: vec![SuiteSummary { tests, ..Default::default() }], ..survey(BASE) };
+    assert_eq!(reached(&base, &survey(&BASE.replace("a + b", "a + 1")), &[]), "f");
+}
+
+#[test]
+fn a_change_after_the_last_function_is_one_to_the_top_and_white_space_is_none() {
+    let after = |end: &str| {
+        reached(&survey(&format!("{BASE}n = 1\n")), &survey(&format!("import json\n{BASE}{end}\n")), &["m"])
+    };
+    assert_eq!([after("n = 2"), after("n = 1  \n")], ["f g h load", "h"]);
+}
+
+#[test]
+fn a_module_is_imported_by_the_last_word_of_its_name() {
+    let project = |top| {
+        let mut changed = module(top);
+        changed.path = "user.service.ts".into();
+        survey_of(vec![module("import service\ndef f\n  a + b # untried\n"), changed])
+    };
+    assert_eq!(reached(&project("n = 1"), &project("n = 2"), &["user.service.ts"]), "f");
+}

@@ -193,3 +193,38 @@ fn long_code_is_one_cause_on_lines_that_differ() {
     };
     assert_eq!([places(7), places(8)], [vec![0, 0], vec![1]]);
 }
+
+#[test]
+fn a_gap_has_only_its_living_mutants_open() {
+    let mut survey = survey("def f\n  a + b # survived\n");
+    survey.modules[0].sites[0] = site(&[Some(Outcome::Survived), None, Some(not_built())]);
+    assert_eq!(behavioral(&survey, 0).open_mutants(), 2);
+}
+
+#[test]
+fn the_finding_of_a_line_is_that_of_its_levels_first_operator() {
+    let mut survey = triaged("def f\n  a + b + c # survived\n");
+    survey.rubric.levels[1].operators.insert(0, "first".into());
+    survey.modules[0].sites[1].mutants[0].operator = "first".into();
+    assert_eq!(behavioral(&survey, 0).findings(|_| true)[0].site.span, survey.modules[0].sites[1].span);
+}
+
+#[test]
+fn a_site_that_no_test_runs_ranks_by_its_operator_and_is_not_one_more_survivor() {
+    let mut survey = triaged("def f\n  a + b + c # survived\n  return d\n  e + 1\n");
+    survey.rubric.triage.as_mut().unwrap().operators.push("return-nothing".into());
+    let site = &mut survey.modules[0].sites[1];
+    (site.ran, site.mutants[0].outcome) = (false, None);
+    let shown = |cause: sm_model::Cause<'_>| match cause.finding.flaw {
+        sm_model::Flaw::Survivor(_, change) => format!("{} and {} more", change.line, change.others),
+        sm_model::Flaw::Shortfall(_) => cause.finding.line.to_string(),
+    };
+    assert_eq!(Vec::from_iter(survey.causes().into_iter().map(shown)), ["3", "2 and 0 more", "4"]);
+}
+
+#[test]
+fn a_nested_functions_finding_is_its_own() {
+    let mut survey = triaged("def outer\n  x\ndef inner\n  a + b # survived\n");
+    survey.modules[0].nodes[0].sites.push(0);
+    assert_eq!(survey.causes()[0].cell.node.name, "inner");
+}
