@@ -7,8 +7,6 @@ use sm_sdk::{End, Limits, Result, Run, RunReport};
 use super::baseline::{Build, DOCTESTS, Measured};
 use super::harness::{Harness, Ran};
 
-/// Most mutants die in one of their first tests, and libtest does not stop at a failure.
-const TRIED_ALONE: usize = 3;
 /// Below this, a point's notes do not say how often it was reached.
 const LEAST_COUNTED: u64 = 1024;
 
@@ -61,8 +59,10 @@ impl Running<'_> {
             let mut tests = Vec::from_iter(build.tests.iter().filter(is_wanted));
             // A test that reaches little is likely to look closely.
             tests.sort_by_key(|test| ((test.seconds * 50.0) as u64, test.reached.len()));
-            let (first, rest) = tests.split_at(if only.is_some() { tests.len().min(TRIED_ALONE) } else { 0 });
-            for together in first.chunks(1).chain([rest]).filter(|together| !together.is_empty()) {
+            let seconds = Vec::from_iter(tests.iter().map(|test| test.seconds));
+            let mut rest = &tests[..];
+            for size in if only.is_some() { growing(&seconds) } else { vec![tests.len()] } {
+                let Some(together) = rest.split_off(..size).filter(|_| size > 0) else { break };
                 let run = |tests: &[&Measured], limits: Limits| {
                     let names = Vec::from_iter(tests.iter().map(|test| &*test.name));
                     harness.run(harness.command(program, &names), &arms, &limits)
@@ -109,6 +109,24 @@ impl Running<'_> {
     }
 }
 
+/// How many tests go into each process, if they take these `seconds`. Most mutants die in one of their first tests, libtest
+/// does not stop at a failure, and a hang is stopped the sooner, the less its process has to do. So each process gets no more
+/// than twice the work of those before it.
+fn growing(seconds: &[f64]) -> Vec<usize> {
+    let (mut sizes, mut spent, mut room) = (Vec::new(), 0.0, 0.0);
+    for &own in seconds {
+        match sizes.last_mut() {
+            Some(size) if own <= room => *size += 1,
+            _ => {
+                sizes.push(1);
+                room = 2.0 * spent;
+            }
+        }
+        (spent, room) = (spent + own, room - own);
+    }
+    sizes
+}
+
 /// The first test that has failed, or else the one that never ended.
 fn culprit<'a, 'b>(ran: &Ran, tests: &'a [&'b Measured]) -> Option<&'a &'b Measured> {
     let output = &ran.finished.output;
@@ -116,4 +134,10 @@ fn culprit<'a, 'b>(ran: &Ran, tests: &'a [&'b Measured]) -> Option<&'a &'b Measu
     let last = || output.rsplit_once("\ntest ")?.1.split(' ').next();
     let name = failed.map(str::trim).or_else(last)?;
     tests.iter().find(|test| test.name == name)
+}
+
+#[test]
+fn processes_grow_with_the_work_so_far_and_a_slow_test_has_its_own() {
+    assert_eq!(growing(&[1.0; 12]), [1, 2, 6, 3]);
+    assert_eq!(growing(&[1.0, 1.0, 50.0, 50.0]), [1, 1, 1, 1]);
 }
