@@ -51,13 +51,18 @@ impl<'a> Dispatcher<'a> {
     /// Sees the mutations at `indexes` to their outcomes, but for those that are spared.
     pub fn decide(&self, indexes: &BTreeSet<usize>, runners: &mut [impl Runner]) -> Result<(), Interrupted> {
         let mut leaders = Vec::from_iter(runners.iter_mut().map(|runner| Leader::new(runner)));
-        loop {
+        for round in 0.. {
+            debug_assert!(
+                round <= 20 * (indexes.len() + self.rule.runs.baseline.tests.len()),
+                "no round moves on"
+            );
             self.void_kills_by_flaky_tests();
             let had_own_runs = self.try_by_themselves(indexes, &mut leaders)?;
             if !self.try_together(indexes, &mut leaders)? && !had_own_runs {
-                return Ok(());
+                break;
             }
         }
+        Ok(())
     }
 
     fn step(&self, index: usize) -> Step {

@@ -37,6 +37,32 @@ impl<F: FnMut(&Run) -> RunReport + Send> Runner for F {
     }
 }
 
+/// It fails its test if the engine goes round in circles.
+struct Counted<'a, R>(&'a mut R, usize);
+
+impl<R> Counted<'_, R> {
+    fn runner(&mut self) -> &mut R {
+        self.1 += 1;
+        assert!(self.1 < 500, "the runs do not end");
+        self.0
+    }
+}
+
+impl<R: Runner> Runner for Counted<'_, R> {
+    fn run(&mut self, run: Run) -> Result<RunReport, Interrupted> {
+        self.runner().run(run)
+    }
+
+    fn run_written(
+        &mut self,
+        mutants: &[Overlay],
+        skip: &[String],
+        run: Run,
+    ) -> Result<RunReport, Interrupted> {
+        self.runner().run_written(mutants, skip, run)
+    }
+}
+
 impl Events for () {}
 
 #[derive(Default)]
@@ -156,7 +182,8 @@ impl Scene {
     /// Its module, once the mutants have been tried.
     fn tried(&self, runners: &mut [impl Runner], store: &Memory, events: &dyn Events) -> (Module, Tried) {
         let mut modules = [self.module.clone()];
-        let tried = try_mutants(&mut modules, &self.baseline, self.options(), runners, store, events);
+        let mut runners = Vec::from_iter(runners.iter_mut().map(|runner| Counted(runner, 0)));
+        let tried = try_mutants(&mut modules, &self.baseline, self.options(), &mut runners, store, events);
         let [module] = modules;
         (module, tried)
     }
