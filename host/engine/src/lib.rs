@@ -189,8 +189,9 @@ pub fn try_mutants(
                 module.sites[site].mutants[mutant].outcome = outcome.clone();
             } else if has_run(mutation, site) {
                 module.nodes[mutation.node].executed |= !mutation.is_exercised;
-                (module.sites[site].ran, module.sites[site].mutants[mutant].outcome) =
-                    (true, outcome.clone());
+                let site = &mut module.sites[site];
+                (site.ran, site.ran_unseen) = (true, !mutation.is_exercised);
+                site.mutants[mutant].outcome = outcome.clone();
             }
         }
     }

@@ -76,8 +76,10 @@ impl Focus {
     pub fn narrowed(&self, mut module: Module) -> Module {
         self.select_nodes(&mut module);
         let wanted = self.sites(&module);
-        let others = module.sites.iter_mut().enumerate().filter(|(index, _)| !wanted.contains(index));
-        others.flat_map(|(_, site)| &mut site.mutants).for_each(|mutant| mutant.outcome = None);
+        for (_, site) in module.sites.iter_mut().enumerate().filter(|(index, _)| !wanted.contains(index)) {
+            site.ran &= !std::mem::take(&mut site.ran_unseen);
+            site.mutants.iter_mut().for_each(|mutant| mutant.outcome = None);
+        }
         module
     }
 
@@ -118,6 +120,14 @@ mod tests {
     fn a_cell_selects_the_sites_of_its_level() {
         let focus = Focus { cells: Some([("m::f".into(), "behavioral".into())].into()), ..Focus::default() };
         assert_eq!(focus.sites(&sample::module(TEXT)), [1].into());
+    }
+
+    #[test]
+    fn a_site_that_is_not_tried_has_run_only_if_coverage_has_seen_that() {
+        let mut module = sample::module(TEXT);
+        (module.sites[0].ran, module.sites[1].ran, module.sites[1].ran_unseen) = (true, true, true);
+        let narrowed = Focus { cells: Some([].into()), ..Focus::default() }.narrowed(module);
+        assert_eq!(Vec::from_iter(narrowed.sites.iter().map(|site| site.ran)), [true, false, false]);
     }
 
     #[test]

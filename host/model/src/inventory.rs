@@ -94,6 +94,7 @@ fn add_sites(module: &mut Module, parsed: &[sm_sdk::Site], rubric: &Rubric) {
             span,
             probe: group[0].probe,
             ran: false,
+            ran_unseen: false,
             vacuous: group.iter().any(|site| site.vacuous),
             is_tentative: group.iter().all(|site| site.tentative),
             is_delay: rubric.levels[order].signal == Signal::Delay,

@@ -178,6 +178,11 @@ impl Module {
         format!("{}::{}", self.path, node.name)
     }
 
+    /// How far into its function `site` begins.
+    pub(crate) fn place_of(&self, site: &Site) -> usize {
+        site.span.start.wrapping_sub(self.nodes[site.node].syntax.span.start)
+    }
+
     pub fn lines(&self) -> &Lines {
         self.lines.get_or_init(|| Lines::new(&self.text))
     }

@@ -18,6 +18,9 @@ pub struct Site {
     /// What coverage is asked about, to know whether it ran.
     pub probe: Span,
     pub ran: bool,
+    /// Whether only a mutant of it has shown that, and coverage has not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ran_unseen: bool,
     /// Whether the code already is what its operator would make of it, so that no test could tell.
     pub vacuous: bool,
     /// Whether it is no site after all if none of its mutants builds.

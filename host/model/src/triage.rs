@@ -54,7 +54,7 @@ impl<'a> Case<'a> {
         if self.ranks_last(rubric) {
             return (&*self.module.path, None, verdict);
         }
-        // The first test of a function comes before those of its parts.
+        // One first test is the way to all the sites of a function that has none yet.
         let node = &self.module.nodes[self.site.node];
         if node.sites.iter().all(|&site| !self.module.sites[site].ran) {
             return (&text[node.syntax.span.range()], None, verdict);

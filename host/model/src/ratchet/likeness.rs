@@ -81,6 +81,8 @@ pub fn items<'a>(survey: &'a Survey, other: &Survey) -> Vec<Item<'a>> {
                     site.mutants.get(mutant).map(|mutant| &mutant.operator),
                     mutant,
                 );
+                // In a function that has not changed, copies of one statement are told apart by their places.
+                let kind = (kind, is_unchanged.then(|| module.place_of(site)));
                 let (id, shape) = (module.id(node), shape.to_string());
                 let likenesses = [
                     (&*id, &exact),

@@ -144,9 +144,10 @@ pub fn mutants(base: &Survey, head: &Survey, elsewhere: &Elsewhere) -> BTreeSet<
     for (module, node) in
         nodes(base).chain(nodes(head)).filter(|(module, node)| shares_a_test(module, &node.tests))
     {
-        let own = (0..node.sites.len())
-            .filter(|&place| shares_a_test(module, &module.sites[node.sites[place]].tests));
-        shared.extend(own.map(|place| (module.id(node), place)));
+        let own = node.sites.iter().map(|&site| &module.sites[site]);
+        // What runs only at load has no tests of its own.
+        let own = own.filter(|site| shares_a_test(module, &site.tests) || site.ran && site.tests.is_empty());
+        shared.extend(own.map(|site| (module.id(node), module.place_of(site))));
     }
     let importers = importers(head, tops);
     let mut sites = Vec::new();
@@ -156,12 +157,10 @@ pub fn mutants(base: &Survey, head: &Survey, elsewhere: &Elsewhere) -> BTreeSet<
             || importers.contains(&module.path)
             || is_changed(module, node)
             || weakened.contains(&id);
-        let own = node
-            .sites
-            .iter()
-            .zip(0..)
-            .filter(|&(_, place)| is_whole || shared.contains(&(id.clone(), place)));
-        sites.extend(own.map(|(&site, _)| (module, site)));
+        let is_shared = |site: usize| shared.contains(&(id.clone(), module.place_of(&module.sites[site])));
+        sites.extend(
+            node.sites.iter().filter(|&&site| is_whole || is_shared(site)).map(|&site| (module, site)),
+        );
     }
     let to_try =
         sites.into_iter().filter(|&(module, site)| module.sites[site].ran && !module.sites[site].is_delay);

@@ -29,6 +29,14 @@ fn among_copies_of_one_statement_a_gap_is_paired_with_what_was_no_kill() {
 }
 
 #[test]
+fn in_a_function_that_has_not_changed_an_old_gap_does_not_excuse_its_copy() {
+    let base = survey("def f\n  a + b # killed\n  a + b # survived\n");
+    let mut head = base.clone();
+    head.modules[0].sites[0].mutants[0].outcome = head.modules[0].sites[1].mutants[0].outcome.take();
+    assert_eq!(counts(&base, &head), [1, 0]);
+}
+
+#[test]
 fn a_function_that_has_not_changed_is_held_only_against_itself() {
     let base = survey("def f\n  a + 1 # untried\n  b + 1 # untried\n");
     let mut head = survey("def f\n  a + 1 # untried\n  b + 1 # untried\ndef g\n  b + 1 # survived\n");

@@ -105,7 +105,11 @@ fn only_the_sites_that_a_shared_test_runs_are_reached_but_on_either_side() {
         Vec::from_iter(all.into_iter().map(|(_, site, _)| site))
     };
     assert_eq!([sites("t", "t"), sites("t u", "u"), sites("u", "t u")], [[0, 2]; 3]);
-    assert_eq!(sites("u", "u"), [0]);
+    assert_eq!([sites("u", "u"), sites("v", "v")], [[0]; 2]);
+    let at_load = |code| {
+        survey(&format!("def f\n  {code} # untried t\ndef g\n  c + d # untried t\n  e + 1 # untried\n"))
+    };
+    assert_eq!(reached(&at_load("a + b"), &at_load("a + 1"), &[]), "f g g");
 }
 
 #[test]
