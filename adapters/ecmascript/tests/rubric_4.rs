@@ -43,6 +43,7 @@ fn each_operator_makes_just_these_mutants() {
         ),
         ("swap-sibling", "function f(name: string, pass: string) { g(pass); }", &[["g(pass", "g(name"]]),
         ("swap-sibling", "function f(userId) { const user = g(userId); h(user.id); }", &[]),
+        ("swap-sibling", "function f(teamId: number, then: (id: string) => void) { g(teamId); }", &[]),
         ("drop-optional", "function f(a) { return a && a?.b; }", &[]),
     ];
     for (operator, source, changes) in table {

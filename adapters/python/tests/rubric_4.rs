@@ -29,6 +29,8 @@ fn each_operator_makes_just_these_mutants() {
         ("swap-sibling", "def f(a, b):\n    if a.id != b.id:\n        return\n    h(a.id)\n", &[]),
         ("swap-sibling", "def get_id(a, b):\n    if a:\n        print(b.id + 1)\n    h(a.id)\n", &[]),
         ("swap-sibling", "def f(user, token):\n    g(User, token.next_token)\n", &[]),
+        ("swap-sibling", "def f(user, owner_id):\n    if user.id == owner_id:\n        g(owner_id)\n", &[]),
+        ("swap-sibling", "def f(due_date: date):\n    g(due_date)\n", &[]),
         ("change-status", "def f():\n    abort(403)\n", &[["403", "400"]]),
         (
             "drop-keyword",

@@ -1,11 +1,15 @@
 //! A name gives way to the sibling that is often taken for it: `commit()` to `flush()`, or `project_id` to `owner_id`.
 
+use std::collections::BTreeSet;
+
 use super::{Break, Spot};
 use crate::operators::SWAP_SIBLING;
 use crate::syntax::{Syntax, ancestors, descendants, is_field, named_children};
 use crate::{Edit, Mutant};
 
 const VALUES: [&str; 3] = ["identifier", "attribute", "member_expression"];
+/// No more siblings of one value are weighed, since each takes a walk through the function.
+const MOST_SIBLINGS: usize = 3;
 
 pub fn breaks(spot: Spot<'_>) -> Vec<Break> {
     Vec::from_iter(other_method(spot).or_else(|| other_value(spot)))
@@ -30,7 +34,8 @@ fn other_value(spot: Spot<'_>) -> Option<Break> {
     }
     let function = ancestors(spot.syntax).find(|outer| outer.child_by_field_name("parameters").is_some())?;
     let siblings = with_same_type(spot, function).into_iter().chain(with_same_ending(spot, function));
-    let mut others = siblings.filter(|other| other.source() != spot.source());
+    let mut seen = BTreeSet::from([spot.source()]);
+    let mut others = siblings.filter(|other| seen.insert(other.source())).take(MOST_SIBLINGS);
     let sibling = others.find(|&other| !may_be_equal(spot, other, function))?;
     Some(spot.replaced(sibling.source().to_owned()))
 }
@@ -73,10 +78,11 @@ fn with_same_ending<'a>(spot: Spot<'a>, function: Syntax<'a>) -> Vec<Spot<'a>> {
     let is_statement =
         |outer: &Syntax<'_>| outer.kind().ends_with("_statement") || outer.kind().ends_with("_declaration");
     let start = ancestors(spot.syntax).find(is_statement).unwrap_or(spot.syntax).start_byte();
-    // What another branch or an inner function names may be out of reach here.
+    // What another branch or an inner function names may be out of reach here, and a type or an import is no value.
     let is_in_reach = |inner: Syntax<'_>| {
+        let is_apart = ["block", "type", "import", "case"].iter().any(|word| inner.kind().contains(word));
         inner.byte_range().contains(&spot.syntax.start_byte())
-            || !inner.kind().ends_with("block") && inner.child_by_field_name("body").is_none()
+            || !is_apart && inner.child_by_field_name("body").is_none()
     };
     let earlier = descendants(function, is_in_reach).into_iter().filter(|other| other.end_byte() <= start);
     let is_sibling = |other: &Spot<'_>| {
@@ -95,7 +101,7 @@ fn last_word(name: &str) -> String {
     rest[capital.unwrap_or(0)..].to_lowercase()
 }
 
-/// Whether `function` gets one from the other, as in `user = find(user_id)`, or makes sure that they do not differ.
+/// Whether `function` gets one from the other, as in `user = find(user_id)`, or compares the two.
 fn may_be_equal(one: Spot<'_>, other: Spot<'_>, function: Syntax<'_>) -> bool {
     let whole = [one.source(), other.source()];
     let roots = whole.map(|name| name.split('.').next().unwrap_or(name));
@@ -103,15 +109,13 @@ fn may_be_equal(one: Spot<'_>, other: Spot<'_>, function: Syntax<'_>) -> bool {
         descendants(syntax, |_| true).into_iter().any(|part| one.at(part).source() == name)
     };
     let ties = |syntax: Syntax<'_>| match syntax.kind() {
-        "assignment" | "assignment_expression" | "variable_declarator" => {
+        "assignment" | "assignment_expression" | "variable_declarator" | "named_expression" => {
             let [first, second] = if roots[0] == roots[1] { whole } else { roots };
             let gets =
                 |target, from| syntax.child(0).is_some_and(|left| holds(left, target)) && holds(syntax, from);
             gets(first, second) || gets(second, first)
         }
-        "comparison_operator" | "binary_expression" => {
-            one.at(syntax).source().contains("!=") && whole.iter().all(|name| holds(syntax, name))
-        }
+        "comparison_operator" | "binary_expression" => whole.iter().all(|name| holds(syntax, name)),
         _ => false,
     };
     descendants(function, |_| true).into_iter().any(ties)
