@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use sm_sdk::{End, Overlay, RunReport, Start};
 
 use crate::mutation::Mutation;
-use crate::runs::Attempt;
+use crate::runs::{Attempt, Runs};
 use crate::written::WrittenRuns;
 use crate::{Batch, Interrupted, Runner};
 
@@ -33,15 +33,23 @@ pub fn find(
         places.entry((false, module, outermost)).or_default().push(index);
         places.entry((true, module, 0)).or_default().push(index);
     }
-    let mut tried = Vec::new();
+    let mut suspects = Vec::new();
     for members in places.into_values() {
         let is_run = members.iter().any(|&index| mutations[index].is_run_by(test));
-        if is_run && members.len() > 1 && !tried.contains(&members) {
-            let found = untangle(written, runner, members.clone(), test)?;
-            if found.lone.is_some() || !found.tangled.is_empty() {
-                return Ok(found);
-            }
-            tried.push(members);
+        if is_run && members.len() > 1 && !suspects.contains(&members) {
+            suspects.push(members);
+        }
+    }
+    // Where a new session costs little, it is quicker to split the group in halves.
+    let Runs { schedule, baseline, .. } = written.runs;
+    let seconds = schedule.seconds(&Batch::Only(schedule.complete([test])));
+    if suspects.len() as f64 * seconds > (group.len() as f64).log2() * (baseline.startup_seconds + seconds) {
+        return Ok(Found::default());
+    }
+    for members in suspects {
+        let found = untangle(written, runner, members, test)?;
+        if found.lone.is_some() || !found.tangled.is_empty() {
+            return Ok(found);
         }
     }
     Ok(Found::default())
