@@ -52,6 +52,7 @@ impl Culprits<'_, '_> {
 
     /// Tries `test` on each member by itself, after the first test that runs that, if this is quicker than to split the
     /// group. Gives those that are not settled.
+    // sm: ignore[behavioral] it only chooses the quickest way to an outcome
     fn try_each(
         &self,
         runner: &mut dyn Runner,

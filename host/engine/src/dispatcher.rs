@@ -51,6 +51,7 @@ impl<'a> Dispatcher<'a> {
     /// Sees the mutations at `indexes` to their outcomes, but for those that are spared.
     pub fn decide(&self, indexes: &BTreeSet<usize>, runners: &mut [impl Runner]) -> Result<(), Interrupted> {
         let mut leaders = Vec::from_iter(runners.iter_mut().map(|runner| Leader::new(runner)));
+        // sm: ignore[nudge-value] only the assertion counts rounds
         for round in 0.. {
             debug_assert!(
                 round <= 20 * (indexes.len() + self.rule.runs.baseline.tests.len()),

@@ -40,14 +40,13 @@ pub fn make(
     group: &[usize],
 ) -> Result<Vec<Vec<usize>>, Interrupted> {
     let (runs, survived) = (written.runs, Step::Done(Outcome::Survived, None));
-    let settle_each = |step_of: &dyn Fn(usize) -> Step| {
-        group.iter().for_each(|&index| settle(index, step_of(index)));
-        Ok(Vec::new())
-    };
+    let settle_each =
+        |step_of: &dyn Fn(usize) -> Step| group.iter().for_each(|&index| settle(index, step_of(index)));
     let left_out = written.left_out();
     let report = written.run(runner, group, &Batch::ALL)?;
     if report.end == End::Passed && report.ran > 0 {
-        return settle_each(&|_| survived.clone());
+        settle_each(&|_| survived.clone());
+        return Ok(Vec::new());
     }
     if let Some(groups) = culprits.take_out(runner, group, &report)? {
         return Ok(groups);
@@ -74,10 +73,8 @@ pub fn make(
                 if written.mutations[index].is_exercised { &unknown } else { &survived }.clone()
             })
         }
-        (_, &[lone]) => {
-            let step = culprits.judge_lone(runner, lone, &report)?;
-            settle_each(&|_| step.clone())
-        }
-        _ => Ok(group.chunks(group.len().div_ceil(2)).map(Vec::from).collect()),
+        (_, &[lone]) => settle(lone, culprits.judge_lone(runner, lone, &report)?),
+        _ => return Ok(group.chunks(group.len().div_ceil(2)).map(Vec::from).collect()),
     }
+    Ok(Vec::new())
 }

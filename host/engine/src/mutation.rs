@@ -86,6 +86,7 @@ pub fn apart<T>(items: Vec<T>, most: usize, clash: impl Fn(&T, &T) -> bool) -> V
     for item in items {
         match groups
             .iter_mut()
+            // sm: ignore[unwrap-call] a clash is only found sooner from the end
             .find(|group| group.len() < most && !group.iter().rev().any(|other| clash(&item, other)))
         {
             Some(group) => group.push(item),
@@ -117,7 +118,7 @@ pub fn list<'a>(
             if site.is_delay && timing_tests.is_empty() {
                 continue;
             }
-            let may_be_missed = options.rubric.version >= 3 && !site.is_delay && !is_unseen;
+            let may_be_missed = options.rubric.version >= 3 && !is_unseen;
             let is_wanted =
                 |index| (site.ran || may_be_missed) && options.focus.wants_mutant(module, site_index, index);
             for (mutant_index, mutant) in
@@ -133,7 +134,7 @@ pub fn list<'a>(
                     mutations.push(Mutation {
                         module: module_index,
                         node: site.node,
-                        outermost: module.enclosing(site.node).last().unwrap_or(site.node),
+                        outermost: module.outermost(site.node),
                         is_exercised: site.ran,
                         is_declared: module.nodes[site.node].syntax.is_declaration,
                         is_forcing: mutant.probe.is_some(),

@@ -156,6 +156,7 @@ fn confirm(rule: &Rule<'_>, leader: &mut Leader<'_>, member: Member<'_>) -> Resu
 
 /// The leader has failed a test, with `left` of its `count` members still to confirm. One that it has dropped may be the
 /// cause. If it has dropped none, they are split, down to one, which gets a run of its own.
+// sm: ignore[behavioral] it only chooses the quickest way to an outcome
 fn after_failure<'a>(
     mut left: Vec<Member<'a>>,
     count: usize,

@@ -22,6 +22,7 @@ pub struct Progress {
 
 impl Progress {
     /// `open` are the indexes of the mutations that are to be counted.
+    // sm: ignore[behavioral] these are rough guesses
     pub fn new(runs: &Runs<'_>, mutations: &[Mutation<'_>], open: impl Iterator<Item = usize>) -> Self {
         let (schedule, start) = (&runs.schedule, runs.baseline.startup_seconds);
         let suite = schedule.seconds(&Batch::ALL);

@@ -81,4 +81,14 @@ mod tests {
         queue.add(1, "behind");
         assert_eq!([queue.next(0, 3), queue.next(0, 0)], [Next::Dismiss, Next::Advance(1)]);
     }
+
+    #[test]
+    fn work_is_left_to_a_runner_that_stands_there_but_not_to_one_that_has_stopped() {
+        let mut queue = Queue::default();
+        assert_eq!(queue.next(0, 0), Next::Stop);
+        queue.add(2, "first");
+        assert_eq!([queue.next(1, 5), queue.next(1, 2)], [Next::Dismiss, Next::Do("first")]);
+        queue.add(2, "second");
+        assert_eq!(queue.next(2, 5), Next::Stop);
+    }
 }

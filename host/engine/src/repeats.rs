@@ -72,6 +72,7 @@ mod tests {
             (Ending { isolation: Resources, ..first(OutOfTime) }, Some(Resources)),
             (Ending { is_crowded: true, ..first(OutOfTime) }, Some(Everything)),
             (Ending { times_before: 1, is_crowded: true, ..first(OutOfTime) }, None),
+            (Ending { isolation: Everything, met_another: true, ..first(Failed) }, Some(Everything)),
             (first(Refused), Some(Resources)),
             (Ending { isolation: Resources, ..first(Refused) }, None),
         ];

@@ -93,6 +93,7 @@ impl<'a> Rule<'a> {
                         if let (End::Failed, Some(test)) =
                             (report.end, self.runs.schedule.failing_test(&report))
                         {
+                            // sm: ignore this does something only after a run of several seconds
                             self.repeat_briefly(runner, &attempt, test, started.elapsed().as_secs_f64())?;
                         }
                         self.weigh_failure(runner, &attempt, report)?
@@ -144,7 +145,7 @@ impl<'a> Rule<'a> {
                 Outcome::Killed { test: name, end: report.end, detail: gist(&report) },
                 killer,
             ),
-            Some(control) if is_whole && runs.both_fail_at_the_end(&report, &control) => Finding::Passed,
+            Some(control) if runs.both_fail_at_the_end(&report, &control) => Finding::Passed,
             Some(control) => {
                 Finding::Doubt(format!("the tests fail without its mutant too: {}", runs.describe(&control)))
             }
@@ -152,7 +153,7 @@ impl<'a> Rule<'a> {
     }
 
     /// After a failure that took many `seconds`, lets its killer earn trust by itself, if it passes so on the real code.
-    fn repeat_briefly(
+    pub fn repeat_briefly(
         &self,
         runner: &mut dyn Runner,
         attempt: &Attempt<'_>,
@@ -210,7 +211,7 @@ impl<'a> Rule<'a> {
             // One control of the whole suite serves every kill in such a run.
             Some(_) if attempt.start != Start::Warm && attempt.batch == Batch::ALL => Batch::ALL,
             Some(last) if schedule.has_groups() => Batch::Only(schedule.complete([last])),
-            Some(last) if failure.ran > 0 || failure.test.is_some() => Batch::Only(
+            Some(last) if failure.test.is_some() => Batch::Only(
                 schedule.indexes(&attempt.batch).into_iter().filter(|&test| test <= last).collect(),
             ),
             _ => attempt.batch.clone(),

@@ -34,6 +34,7 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
+    // sm: ignore[behavioral] it only chooses the quickest way to an outcome
     pub fn new(rule: &'a Rule<'a>, runners: usize) -> Self {
         let runs = rule.runs;
         let short_seconds = RUN_SECONDS.max(SHORT_SHARE * runs.schedule.seconds(&Batch::ALL));
@@ -54,6 +55,7 @@ impl<'a> Search<'a> {
 
     /// Where the leader must stand for `step`. Before its first test a mutant can change nothing, but a leader that holds
     /// a thread or a connection cannot be copied.
+    // sm: ignore[behavioral] it only chooses the quickest way to an outcome
     pub fn position(&self, mutation: &Mutation<'_>, step: &Step) -> usize {
         let schedule = &self.rule.runs.schedule;
         let uses_leader = match step {
@@ -76,6 +78,7 @@ impl<'a> Search<'a> {
     }
 
     /// Whether a kill by `killer` is better confirmed by a run of its own than in a shared pass.
+    // sm: ignore[behavioral] it only chooses the quickest way to an outcome
     pub fn confirms_alone(&self, mutation: &Mutation<'_>, killer: usize) -> bool {
         let (runs, first) = (self.rule.runs, mutation.first_test().unwrap_or(killer));
         let is_held = runs.schedule.held_at(killer) != Held::Nothing;
@@ -89,6 +92,7 @@ impl<'a> Search<'a> {
         is_short || !self.has_passes()
     }
 
+    // sm: ignore[behavioral] it only chooses the quickest way to an outcome
     fn has_passes(&self) -> bool {
         self.rule.runs.baseline.leader_carries && self.has_leaders.load(Ordering::Relaxed)
     }
@@ -131,6 +135,7 @@ impl<'a> Search<'a> {
     }
 
     /// Runs the tests that run the mutant, in order, up to the first failure.
+    // sm: ignore[behavioral] it only chooses the quickest way to an outcome
     fn search(
         &self,
         leader: &mut Leader<'_>,

@@ -21,6 +21,7 @@ pub struct Found {
 }
 
 /// Looks in `group`, which has failed `test`: within the functions that this runs, and then within their modules.
+// sm: ignore[behavioral] it only chooses the quickest way to an outcome
 pub fn find(
     written: &WrittenRuns<'_>,
     runner: &mut dyn Runner,
@@ -56,6 +57,7 @@ pub fn find(
 }
 
 /// Takes out `members`, of one module, until the rest pass `first`, and each later test that runs several of them.
+// sm: ignore[behavioral] it only chooses the quickest way to an outcome
 fn untangle(
     WrittenRuns { runs, mutations, .. }: &WrittenRuns<'_>,
     runner: &mut dyn Runner,

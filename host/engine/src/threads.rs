@@ -35,6 +35,7 @@ pub fn work_through<W: Send, T: Send, E: Send>(
     let (state, changed) = (Mutex::new((VecDeque::from(tasks), 0)), Condvar::new());
     let take = || {
         let waiting = changed.wait_while(lock(&state), |(tasks, busy)| tasks.is_empty() && *busy > 0);
+        // sm: ignore[resilient] nothing panics while it holds this lock
         let (tasks, busy) = &mut *waiting.unwrap_or_else(PoisonError::into_inner);
         tasks.pop_front().inspect(|_| *busy += 1)
     };

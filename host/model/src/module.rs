@@ -170,6 +170,11 @@ impl Module {
         std::iter::successors(Some(node), |&inner| self.nodes[inner].syntax.parent)
     }
 
+    /// The last of those.
+    pub fn outermost(&self, node: usize) -> usize {
+        self.nodes[node].syntax.parent.map_or(node, |outer| self.outermost(outer))
+    }
+
     pub fn selected(&self) -> impl Iterator<Item = &Node> {
         self.nodes.iter().filter(|node| node.is_selected)
     }

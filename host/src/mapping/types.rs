@@ -51,7 +51,7 @@ pub fn reject(
     let mut by_function = BTreeMap::<_, Vec<Survivor>>::new();
     for (number, module) in modules.iter().enumerate() {
         for (index, site) in module.sites.iter().enumerate().filter(|(_, site)| !site.is_delay) {
-            let node = module.enclosing(site.node).last().unwrap_or(site.node);
+            let node = module.outermost(site.node);
             // A mutant that is shown in words is spelled in a way that no checker would take.
             let is_wanted =
                 |mutant: &Mutant| mutant.outcome == Some(Outcome::Survived) && mutant.description.is_empty();

@@ -11,6 +11,8 @@ mod outline;
 mod past;
 mod remembered;
 mod state;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -88,6 +90,7 @@ impl<'a> Reuse<'a> {
             |input: &&Input| matches!(input, Input::Content(_) | Input::Presence(_) | Input::Listing(_));
         let inherited = inherited.map(|(input, _)| input).filter(is_of_a_file);
         let now = Version { state: sources.state(store, inherited.cloned()), tests: keys.clone() };
+        // sm: ignore[resilient] plain data is always written
         let version = hash(serde_json::to_string(&now).unwrap_or_default());
         if store.environment().is_some() {
             store.add(Entry(Fact::Version(version, now)));
@@ -218,6 +221,7 @@ impl<'a> Reuse<'a> {
     }
 
     /// What a mutation is called, wherever in the file its function has moved.
+    // sm: ignore[functional] any hash will do
     fn name(&self, mutation: &Mutation<'_>) -> u64 {
         let module = &self.modules[mutation.module];
         let node = &module.nodes[mutation.outermost];
@@ -237,6 +241,7 @@ fn files_of(tests: &[Test], prefix: &str) -> BTreeSet<String> {
 }
 
 /// It need only be the same within one build of `sm`, since no other trusts the cache.
+// sm: ignore[functional] any hash will do
 fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }

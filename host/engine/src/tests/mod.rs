@@ -1,15 +1,19 @@
 //! The engine's rules, tested against runners that follow a script and against simulated suites.
 
+mod believing;
 mod gaps;
 mod judging;
 mod leading;
+mod ledger;
 mod limits;
 mod listing;
+mod parts;
 mod remembering;
 mod reusing;
 mod searching;
 mod simulation;
 mod trace;
+mod written;
 
 use std::sync::Mutex;
 

@@ -173,3 +173,44 @@ fn the_top_of_a_module_is_all_but_its_functions_and_the_comments_beside_them() {
     assert!(same("def e\n  a\nx\ndef f\n  a\n", "def e\n  a\nx\n# one\n# two\ndef f\n  a\n"));
     assert!(!same("def e\n  a\nx\ndef f\n  a\n", "def e\n  a\nx\n# one\nx\ndef f\n  a\n"));
 }
+
+#[test]
+fn the_tests_that_use_an_edited_function_run_too_and_may_write_and_need_more() {
+    let mut old = scene(TEXT, CALLS).with_reach(0, |reach| reach.users = vec![2]);
+    old.baseline.files_written = vec!["/outside".into()];
+    let (known, whole) = after_the_edit(&old, |mut new| {
+        (new.baseline.permits, new.baseline.files_written) = (vec!["db".into()], vec!["/new/log".into()]);
+        new
+    });
+    let whole = whole.unwrap();
+    assert_eq!((known.unwrap(), whole.permits), ("t1t3".into(), vec!["db".into()]));
+    assert_eq!(whole.files_written, ["/new/log", "/outside"].map(Path::new));
+}
+
+#[test]
+fn a_statement_at_the_very_start_or_end_of_a_body_belongs_to_its_function() {
+    for offset in [6, 12] {
+        let with_statement = |mut scene: Scene, tests: &[usize]| {
+            let reach = Reach { ran: !tests.is_empty(), tests: tests.into(), ..Default::default() };
+            scene.baseline.coverage.get_mut("m").unwrap().statements = vec![(offset, reach)];
+            scene
+        };
+        let (known, whole) =
+            after_the_edit(&with_statement(scene(TEXT, CALLS), &[3]), |new| with_statement(new, &[]));
+        assert_eq!((&*known.unwrap(), whole.unwrap().coverage["m"].covered_lines), ("t1t2", 0));
+    }
+}
+
+#[test]
+fn nothing_is_joined_for_a_module_that_the_last_baseline_loaded_and_did_not_measure() {
+    let old = scene(TEXT, CALLS);
+    let unmeasured = Remembered::new(&[], &old.baseline, (Path::new("/old"), ""), &store(TEXT)).unwrap();
+    let modules = std::slice::from_ref(&old.module);
+    let whole =
+        unmeasured.update(modules, (Path::new("/new"), ""), &store(TEXT), |_| Err("no test is to run"));
+    assert!(matches!(whole, Ok(None)));
+    let without_coverage = |_| Ok::<_, ()>(Some(Baseline { coverage: [].into(), ..old.baseline.clone() }));
+    let whole =
+        remember(&old).unwrap().update(modules, (Path::new("/new"), ""), &store(TEXT), without_coverage);
+    assert!(matches!(whole, Ok(None)));
+}

@@ -216,3 +216,53 @@ fn the_past_keeps_only_its_latest_records_of_functions_that_are_still_there() {
     first.outcomes(&mut [first.kills(KILL)], &store);
     assert_eq!(store.added.into_inner().unwrap().len(), 0);
 }
+
+#[test]
+fn a_survivor_is_searched_in_the_tests_that_use_an_edit_and_anew_if_that_runs_at_load() {
+    let text = TEXT.replace('x', "y");
+    let with_body = |change: fn(&mut sm_sdk::Reach)| {
+        runs_after("one", &text, |scene| change(&mut scene.baseline.coverage.get_mut("m").unwrap().reach[5]))
+    };
+    assert_eq!(with_body(|reach| reach.users = vec![1])[1], "[1] [1, 2]");
+    assert_eq!(with_body(|reach| reach.at_load = true)[1], "[1] [1, 2]");
+}
+
+#[test]
+fn an_edit_to_the_first_test_counts_like_any_other() {
+    let calls: &[&[usize]] = &[&[1], &[1]];
+    let (first, edited) = (
+        Scene::new(TEXT, calls),
+        Scene::new(TEXT, calls).with_tests(|index, test| test.digest += ["!", ""][index]),
+    );
+    edited.plays_after(
+        || left_by(&first, first.kills(&[]), TEXT),
+        first.kills(&[]),
+        "warm g 0, written g *, g survived",
+    );
+}
+
+#[test]
+fn when_only_verdicts_are_wanted_an_old_survivor_is_tried_first_and_spares_its_cell() {
+    let text = "def f\n  a + b + c\n";
+    let mut scene = Scene::new(text, &[&[0]]);
+    let first_is_killed = |scene: &Scene, run: &Run| {
+        let has_first =
+            run.overlay.iter().any(|mutant| mutant.edits == scene.module.sites[0].mutants[0].edits);
+        scene.report(run, |_| super::ends_if(has_first, End::Failed))
+    };
+    let store = left_by(&scene, |run| first_is_killed(&scene, run), text).next("other", text);
+    scene.focus = sm_model::Focus::verdicts();
+    assert_eq!(
+        scene.outcomes(&mut [|run: &Run| first_is_killed(&scene, run)], &store),
+        [None, Some(Outcome::Survived)]
+    );
+}
+
+#[test]
+fn a_first_answer_keeps_no_kill_whose_test_runs_an_edit() {
+    let calls: &[&[usize]] = &[&[0, 2]];
+    let (first, text) = (Scene::new(TEXT, calls), TEXT.replace('x', "y"));
+    let scene = Scene { may_postpone: true, ..Scene::new(&text, calls) };
+    let outcomes = scene.outcomes(&mut [scene.kills(&[])], &left_by(&first, first.kills(KILL), &text));
+    assert_eq!(outcomes[0], Some(Outcome::Survived));
+}

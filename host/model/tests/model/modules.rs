@@ -199,3 +199,10 @@ fn one_decorators_excuse_does_not_cover_the_others() {
     assert_eq!(reasons(&text("", one), beside_another), ["", "x"]);
     assert_eq!([text(one, ""), text("", all)].map(|text| reasons(&text, as_decorators)), [["x", "x"]; 2]);
 }
+
+#[test]
+fn a_nested_function_knows_the_outermost_one_around_it() {
+    let mut module = module("def f\ndef g\ndef h\ndef i\n");
+    (module.nodes[2].syntax.parent, module.nodes[3].syntax.parent) = (Some(1), Some(2));
+    assert_eq!([0, 1, 3].map(|node| module.outermost(node)), [0, 1, 1]);
+}
