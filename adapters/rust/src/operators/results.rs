@@ -84,7 +84,9 @@ fn changed(value: Place<'_>, declared: Place<'_>) -> Change {
         name if has_word(NUMBERS, name) && is_literal => (format!("{operand} + 1"), ""),
         name if has_word(NUMBERS, name) => (format!("{name}::wrapping_add({source}, 1)"), "one more"),
         "String" => (format!("std::convert::identity::<String>({source}) + \"x\""), "one more letter"),
-        "Vec" => (format!("{{ let mut all: Vec<_> = {source}; all.pop(); all }}"), "all but the last entry"),
+        "Vec" if !is_empty(value) => {
+            (format!("{{ let mut all: Vec<_> = {source}; all.pop(); all }}"), "all but the last entry")
+        }
         name if name.starts_with('&') && name.ends_with("str") && is_literal => ("\"x\"".into(), ""),
         _ => return blank(value, declared),
     })
@@ -93,8 +95,7 @@ fn changed(value: Place<'_>, declared: Place<'_>) -> Change {
 /// The value is still worked out, since that may have effects.
 fn blank(value: Place<'_>, declared: Place<'_>) -> Change {
     let source = value.source();
-    let is_blank =
-        matches!(source, "false" | "0" | "0.0" | "\"\"" | "Vec::new()" | "vec![]" | "String::new()");
+    let is_blank = matches!(source, "false" | "0" | "0.0" | "\"\"") || is_empty(value);
     Some(match name_of(declared) {
         _ if is_blank || crate::nodes::is_const(value.function, value.text) => return None,
         _ if declared.source().starts_with("impl ") => return None,
@@ -107,4 +108,11 @@ fn blank(value: Place<'_>, declared: Place<'_>) -> Change {
         }
         _ => (format!("Some({source}).filter(|_| false).unwrap_or_default()"), "the default value"),
     })
+}
+
+/// Whether it is a new collection or text, with nothing in it.
+fn is_empty(value: Place<'_>) -> bool {
+    let kind = value.source().strip_suffix("::new()").unwrap_or_default();
+    value.source() == "vec![]"
+        || ["Vec", "VecDeque", "String", "Map", "Set"].iter().any(|end| kind.ends_with(end))
 }
