@@ -79,6 +79,8 @@ fn main() {
             command.arg("map").args(crates.iter().map(|folder| format!("{folder}/src")));
             command.args(crates.iter().flat_map(|folder| ["--tests", folder]));
             command.args(["--rubric=4", "--fail-under=90", "--fail-on-no-signal"]);
+            // Each mutant of the engine meets its simulation, which must then be short.
+            command.env("PROPTEST_CASES", "20");
             run(command.current_dir(repository()).env("XDG_CACHE_HOME", tools::folder().join("cache")));
         }
         Task::Bench { parts } => parts.into_iter().for_each(bench::run),

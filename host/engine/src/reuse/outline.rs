@@ -82,5 +82,6 @@ fn top(module: &Module) -> String {
     pieces.push(&text[done..]);
     // The indentation of a piece's first line may mean something.
     let trimmed = pieces.into_iter().map(|piece| piece.trim_end().trim_start_matches(['\r', '\n']));
+    // sm: ignore[functional] tops are only compared with each other
     trimmed.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -110,6 +110,7 @@ impl Remembered {
         let Some((changed, stale)) = self.stale_tests(modules, prefix, store) else { return Ok(None) };
         let (old, schedule) = (&self.baseline.tests, Schedule::new(&self.baseline, Allowance::default()));
         let to_run = schedule.complete(stale);
+        // sm: ignore[shift-boundary] the share is a rough one
         if schedule.seconds(&Batch::Only(to_run.clone())) > MOST_SHARE * schedule.seconds(&Batch::ALL) {
             return Ok(None);
         }

@@ -8,6 +8,7 @@ mod ledger;
 mod limits;
 mod listing;
 mod parts;
+mod passes;
 mod remembering;
 mod reusing;
 mod searching;

@@ -214,3 +214,66 @@ fn nothing_is_joined_for_a_module_that_the_last_baseline_loaded_and_did_not_meas
         remember(&old).unwrap().update(modules, (Path::new("/new"), ""), &store(TEXT), without_coverage);
     assert!(matches!(whole, Ok(None)));
 }
+
+#[test]
+fn the_old_coverage_of_a_module_counts_only_if_its_file_is_known_to_be_the_same() {
+    let tests_of_g = |old: &Scene, store: &Memory| {
+        let modules = std::slice::from_ref(&old.module);
+        let remembered = Remembered::new(modules, &old.baseline, (Path::new(""), ""), &Only(store)).unwrap();
+        let mut partial = scene(TEXT, &[&[][..]; 4]).baseline;
+        partial.tests.clone_from(&old.baseline.tests);
+        partial.tests.iter_mut().for_each(|test| test.status = Status::Known);
+        let whole =
+            remembered.update(modules, (Path::new(""), ""), &Only(store), |_| Ok::<_, ()>(Some(partial)));
+        whole.unwrap().unwrap().coverage["m"].reach[1].tests.len()
+    };
+    let with_doctests = scene(TEXT, CALLS).with_tests(|_, test| test.file = "m".into());
+    let mut loaded = store(TEXT);
+    assert_eq!(tests_of_g(&with_doctests, &loaded), 0);
+    loaded.others.extend([(Input::Names, ""), (Input::Content("m".into()), "")]);
+    assert_eq!(tests_of_g(&with_doctests, &loaded), 3);
+}
+
+/// A store whose tests depend on nothing but its other inputs.
+struct Only<'a>(&'a Memory);
+
+impl crate::Store for Only<'_> {
+    fn environment(&self) -> Option<&str> {
+        self.0.environment
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        self.0.others.iter().map(|(input, _)| input.clone()).collect()
+    }
+
+    fn hash(&self, input: &Input) -> String {
+        self.0.hash(input)
+    }
+
+    fn past(&self) -> &crate::Past {
+        &self.0.past
+    }
+
+    fn add(&self, _: crate::Entry) {}
+}
+
+#[test]
+fn the_tests_that_ran_get_their_places_in_the_whole_and_old_coverage_must_fit_the_new() {
+    let old =
+        scene(TEXT, &[&[1], &[1], &[0]]).with_tests(|index, test| test.group = Some((index / 2).to_string()));
+    let (text, store) = (edited(), store(&edited()));
+    let joined = |statement| {
+        let mut new = scene(&text, &[&[], &[0]]);
+        new.baseline.tests = vec![
+            Test { status: Status::Known, digest: String::new(), ..old.baseline.tests[0].clone() },
+            old.baseline.tests[2].clone(),
+        ];
+        new.baseline.coverage.get_mut("m").unwrap().statements[0].0 = statement;
+        let modules = std::slice::from_ref(&new.module);
+        let whole = remember(&old)
+            .unwrap()
+            .update(modules, (Path::new(""), ""), &store, |_| Ok::<_, ()>(Some(new.baseline.clone())));
+        whole.unwrap().map(|whole| whole.coverage["m"].reach[0].tests.clone())
+    };
+    assert_eq!([joined(text.find("+ d").unwrap()), joined(0)], [Some(vec![2]), None]);
+}

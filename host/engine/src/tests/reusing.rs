@@ -266,3 +266,35 @@ fn a_first_answer_keeps_no_kill_whose_test_runs_an_edit() {
     let outcomes = scene.outcomes(&mut [scene.kills(&[])], &left_by(&first, first.kills(KILL), &text));
     assert_eq!(outcomes[0], Some(Outcome::Survived));
 }
+
+#[test]
+fn a_first_answer_keeps_no_outcome_of_a_function_that_has_been_edited() {
+    let (first, text) = (Scene::new(TEXT, CALLS), TEXT.replacen('b', "c", 1));
+    let scene = Scene { may_postpone: true, ..Scene::new(&text, &[&[], &[0]]) };
+    let store = left_by(&first, first.kills(KILL), &text);
+    scene.with_parts(|runs, modules, all| {
+        let reaches = [crate::Reaches::new(&modules[0], &scene.baseline.coverage["m"])];
+        let reuse = crate::reuse::Reuse::open(&store, modules, &reaches, runs);
+        assert_eq!((reuse.last_outcome(&all[0]), reuse.survived_last(&all[0])), (None, false));
+        let before = crate::lock(&store.added).len();
+        [0, 0].into_iter().for_each(|test| reuse.keep_flaky(test));
+        assert_eq!(crate::lock(&store.added).len(), before + 1);
+    });
+}
+
+#[test]
+fn after_an_edit_elsewhere_a_delay_and_a_mutant_that_no_test_runs_begin_anew() {
+    let first = Scene::new(TEXT, CALLS);
+    for (text, is_kept) in [(TEXT.replace('x', "y"), false), (TEXT.to_owned(), true)] {
+        let (scene, store) = (Scene::new(&text, CALLS), left_by(&first, first.kills(KILL), &text));
+        scene.with_parts(|runs, modules, all| {
+            let reaches = [crate::Reaches::new(&modules[0], &scene.baseline.coverage["m"])];
+            let reuse = crate::reuse::Reuse::open(&store, modules, &reaches, runs);
+            let [mut delay, mut idle] = [all[0].clone(), all[0].clone()];
+            (delay.timing_tests, idle.is_exercised) = (vec![0], false);
+            assert_eq!([delay, idle].map(|one| reuse.recall(&one).is_some()), [is_kept; 2]);
+            // What is recalled is kept again, with this version.
+            assert_eq!(crate::lock(&store.added).len(), if is_kept { 3 } else { 1 });
+        });
+    }
+}

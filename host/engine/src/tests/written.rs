@@ -130,3 +130,17 @@ fn a_group_is_halved_at_once_where_a_warm_run_for_each_function_would_take_longe
     let outcomes = scene.outcomes(&mut [runner], &Memory::default());
     assert_eq!((outcomes, warm), (vec![Some(sm_model::Outcome::Survived); 8], 0));
 }
+
+#[test]
+fn those_that_fail_a_test_only_together_with_others_get_a_group_of_their_own() {
+    let scene = Scene::new(&functions(3), &[&[0, 1, 2], &[]]).without_leader();
+    scene.with_parts(|runs, modules, all| {
+        let (rule, written) = (crate::rule::Rule::new(runs), WrittenRuns::new(runs, modules, all));
+        let search = crate::search::Search::new(&rule, 1);
+        let culprits = crate::culprits::Culprits { written: &written, search: &search, settle: &|_, _| {} };
+        let mut runner =
+            |run: &Run| scene.report(run, |_| ends_if(scene.mutated(run).starts_with(&[0, 1]), End::Failed));
+        let mut groups = |end| culprits.take_out(&mut runner, &[0, 1, 2], &ending(end, Some(1), 2)).unwrap();
+        assert_eq!([groups(End::Failed), groups(End::Fault)], [Some(vec![vec![0, 2], vec![1]]), None]);
+    });
+}
