@@ -31,3 +31,17 @@ fn a_filled_stub_closes_its_gap_and_joins_the_tests_of_its_file() {
     project.edit("src/lib.rs", "n * 2", "n * two");
     project.sm("map").exits(3).says("do not compile").says("two");
 }
+
+#[test]
+fn the_switches_are_blamed_only_for_a_test_that_cargo_passes() {
+    let module = "pub fn one() -> u32 {\n    1\n}\n\n#[test]\nfn passes() {}\n\n#[test]\nfn fails() {\n    assert_eq!(one(), 2);\n}\n";
+    let manifest = "[package]\nname = 'sums'\nedition = '2024'\n";
+    let project = Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", module)]);
+    project.sm("map").exits(3).says("red on the real code");
+    project.edit(
+        "src/lib.rs",
+        "assert_eq!(one(), 2)",
+        "assert!(!include_str!(\"lib.rs\").contains(concat!(\"::pick\", \"(\")))",
+    );
+    project.sm("map").exits(3).says("passes by itself");
+}

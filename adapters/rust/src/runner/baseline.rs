@@ -32,6 +32,8 @@ pub struct Build {
     /// Those that pass, but for the doctests.
     pub tests: Vec<Measured>,
     pub has_doctests: bool,
+    /// Whether some test has failed.
+    pub is_red: bool,
 }
 
 pub struct Measured {
@@ -140,7 +142,8 @@ pub fn take(suite: &Suite, cancel: &Cancel, request: &BaselineRequest) -> Result
         ..Default::default()
     };
     let is_bound = programs.are_bound(&cargo);
-    Ok((Build { cargo, weaves, programs, is_bound, tests: measured, has_doctests }, baseline))
+    let is_red = baseline.tests.iter().any(|test| test.status == Status::Failed);
+    Ok((Build { cargo, weaves, programs, is_bound, tests: measured, has_doctests, is_red }, baseline))
 }
 
 fn is_chosen(suite: &Suite, id: &str, file: &str) -> bool {

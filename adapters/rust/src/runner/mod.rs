@@ -171,6 +171,11 @@ impl Session for CargoSession {
     fn run(&mut self, run: &Run) -> Result<RunReport> {
         let build = self.shared.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let build = build.ok_or_else(|| Error::fault("its tests have not been built"))?;
+        // The host then asks only whether the switches are to blame.
+        if build.is_red {
+            let (finished, _) = build.cargo.run(&build.cargo.test(&[]))?;
+            return Ok(RunReport { end: finished.end, ran: 1, ..passing(Start::Fresh) });
+        }
         // One switch inside another would never be reached, so such mutants take turns.
         let (mut turns, mut alone) = (vec![Vec::<(&Weave, usize, usize)>::new()], Vec::new());
         for mutant in run.overlay.iter().flat_map(|overlay| parts(&build, overlay)).chain(run.carried.clone())
