@@ -18,7 +18,9 @@ fn the_tests_that_are_new_in_the_working_tree_are_judged() {
         Project::new(&[("app.py", "def is_adult(age):\n    return age >= 18\n"), ("test_app.py", tests)]);
     project.write("sm.toml", "rubric = 4");
     project.commit();
-    project.sm("verify").exits(2).says("no test is new");
+    project.sm("map").exits(0);
+    let said = project.sm("verify -v").exits(2).says("no test is new").stderr;
+    assert_eq!(said.matches("the last result stands").count(), 2, "the map serves both sides: {said}");
     let half = format!("{tests}\ndef test_edge():\n    assert not is_adult(17)\n    assert is_adult(19)\n");
     project.write("test_app.py", &half);
     project.sm("verify").exits(1).prints("test_edge");
@@ -36,6 +38,10 @@ fn a_survivor_that_the_type_checker_rejects_is_no_gap() {
     project.write("mypy.ini", "[mypy]\n");
     let cells = project.sm("map --json").exits(0).cells();
     assert_eq!([&cells["size/functional"], &cells["size/behavioral"]], ["gap-unasserted", "n/a"]);
+    project.write("mypy.ini", "[mypy]\nplugins = .dies.py\n");
+    project.write(".dies.py", "import os\nos.kill(os.getpid(), 9)\n");
+    project.commit();
+    project.sm("review HEAD --fail-on-regression").exits(1).says("the type checker did not come to its end");
 }
 
 #[test]
