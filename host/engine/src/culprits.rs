@@ -11,6 +11,9 @@ use crate::tangles::{self, Found, first_to_fail};
 use crate::written::WrittenRuns;
 use crate::{Batch, Interrupted, Runner};
 
+/// A test is first run without the rest of its group if that is this many times as quick.
+const LEAST_GAIN: f64 = 4.0;
+
 pub struct Culprits<'a, 'b> {
     pub written: &'b WrittenRuns<'a>,
     pub search: &'b Search<'a>,
@@ -43,8 +46,15 @@ impl Culprits<'_, '_> {
         if let Some(test) = test.filter(|_| rest.len() == group.len()) {
             rest = self.try_each(runner, rest, test)?;
         }
-        if rest.len() == group.len() && has_failed_early(failure) {
-            apart = self.bisect(runner, &mut rest, &Batch::Only(schedule.complete([test.unwrap_or(0)])))?;
+        let (alone, whole) = (vec![test.unwrap_or(0)], schedule.complete([test.unwrap_or(0)]));
+        let [alone, whole] = [alone, whole].map(Batch::Only);
+        // Most tests fail just as well without the rest of their group.
+        let seconds = |tests| self.written.runs.baseline.startup_seconds + schedule.seconds(tests);
+        let is_worth_a_try = test.is_some() && seconds(&whole) > LEAST_GAIN * seconds(&alone);
+        for tests in is_worth_a_try.then_some(&alone).into_iter().chain([&whole]) {
+            if rest.len() == group.len() && has_failed_early(failure) {
+                apart = self.bisect(runner, &mut rest, tests)?;
+            }
         }
         let has_moved = rest.len() < group.len();
         Ok(has_moved.then(|| [rest, apart].into_iter().filter(|group| !group.is_empty()).collect()))

@@ -99,8 +99,13 @@ impl<'a> WrittenRuns<'a> {
         let (runs, mut unwanted) = (self.runs, self.left_out());
         // A flaky test still runs for what it leaves, where the adapter can forgive its failure.
         unwanted.extend(runs.flakiness.tests().into_iter().filter(|_| !runs.baseline.offers_leader));
-        let attempt =
-            Attempt { slowness: SLOWNESS, ..Attempt::new(None, batch.without(&unwanted), Start::Fresh) };
+        let splits_groups =
+            matches!(batch, Batch::Only(tests) if runs.schedule.complete(tests.clone()) != *tests);
+        let attempt = Attempt {
+            slowness: SLOWNESS,
+            splits_groups,
+            ..Attempt::new(None, batch.without(&unwanted), Start::Fresh)
+        };
         let (skip, mut isolation) =
             (runs.schedule.ids(&Vec::from_iter(unwanted)), runs.isolation_for(&attempt));
         loop {

@@ -144,3 +144,23 @@ fn those_that_fail_a_test_only_together_with_others_get_a_group_of_their_own() {
         assert_eq!([groups(End::Failed), groups(End::Fault)], [Some(vec![vec![0, 2], vec![1]]), None]);
     });
 }
+
+#[test]
+fn a_quick_test_in_a_slow_group_names_its_culprit_by_itself_unless_it_needs_the_others() {
+    let runs_of = |seconds: f64, needs_the_first: bool| {
+        let scene = Scene::new(&functions(2), &[&[], &[]]).in_groups(2);
+        let mut scene = scene.with_tests(|index, test| test.seconds = [seconds, 1.0][index]);
+        (scene.rubric.version, scene.baseline.startup_seconds) = (3, 1.0);
+        let mut split = Vec::new();
+        let runner = |run: &Run| {
+            let tests = scene.tests_of(run);
+            assert_eq!(run.splits_groups, tests == [1]);
+            split.extend(run.splits_groups.then(|| scene.mutated(run)));
+            scene.kills(if needs_the_first && tests == [1] { &[] } else { &[(1, 1)] })(run)
+        };
+        assert_eq!(killer(&scene.outcomes(&mut [runner], &Memory::default())[1]), Some("t1"));
+        split
+    };
+    assert_eq!(runs_of(6.5, false), [vec![0, 1], vec![0], vec![1], vec![0]]);
+    assert_eq!([runs_of(6.5, true).len(), runs_of(6.0, false).len()], [1, 0]);
+}
