@@ -76,3 +76,14 @@ fn a_cell_that_only_crashes_prove_is_marked() {
     project.edit("test_app.py", "    store['n']", "    assert store == {'n': 1}");
     assert!(!project.sm("map").exits(0).stdout.contains("crash"));
 }
+
+#[test]
+fn a_proposals_imports_may_push_an_old_test_past_the_end_of_its_file() {
+    let tests = "from app import twice\n\ndef test_runs():\n    twice(1)\n    twice(2)\n";
+    let project = Project::new(&[("app.py", "def twice(n):\n    return n + n\n"), ("test_app.py", tests)]);
+    let test = "import math\n\ndef test_exact():\n    assert twice(3) == math.floor(6.5)\n";
+    let proposals =
+        serde_json::json!([{ "node_id": "app.py::twice", "level": "functional", "candidate_src": test }]);
+    project.write("../proposals.json", proposals.to_string());
+    project.sm("verify --rubric 4 --proposals ../proposals.json").exits(0).prints("accepted");
+}

@@ -78,7 +78,7 @@ class Digests:
         for item in items.values():
             tests[self._file(item)].update(filter(None, [self._own_code(item)]))
             classes[self._file(item)].update(kind.__name__ for kind in self._classes(item)[:1])
-        sources = {file: _read(file) for file in loader.loaded}
+        sources = {file: _read(loader.overlays.get(file, file)) for file in loader.loaded}
         imported = {
             word for source in sources.values() for line in _IMPORT.findall(source) for word in _WORD.findall(line)
         }
