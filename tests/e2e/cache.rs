@@ -252,7 +252,8 @@ fn the_cache_serves_other_commands_and_another_checkout() {
     for command in ["map shop.py", "plan", "explain total"] {
         project.sm(&format!("{command} -v")).exits(0).says("nothing has changed");
     }
-    project.sm("review main -v").exits(0).says("\n0 mutants to try");
+    let said = project.sm("review main -v").exits(0).stderr;
+    assert_eq!(said.matches("nothing has changed").count(), 2, "no test runs on either side: {said}");
     Ran::of(project.command("cp").args(["-R", ".", "../elsewhere"])).exits(0);
     project.root = project.outside.join("elsewhere");
     project.sm("map -v").says("nothing has changed");

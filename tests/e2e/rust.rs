@@ -45,3 +45,19 @@ fn the_switches_are_blamed_only_for_a_test_that_cargo_passes() {
     );
     project.sm("map").exits(3).says("passes by itself");
 }
+
+#[test]
+fn a_harness_that_lists_thousands_of_tests_is_run_whole() {
+    let manifest = "[package]\nname = 'sums'\nedition = '2024'\n[[test]]\nname = 'many'\nharness = false\n";
+    let harness = r#"fn main() {
+        assert!(!std::env::args().any(|word| word == "--exact"));
+        (0..2000).for_each(|number| println!("case {number}: test"));
+        assert_eq!(sums::one(), 1);
+    }"#;
+    let project = Project::new(&[
+        ("Cargo.toml", manifest),
+        ("src/lib.rs", "pub fn one() -> u32 {\n    1\n}\n"),
+        ("tests/many.rs", harness),
+    ]);
+    assert_eq!(project.sm("map --json").exits(0).cells()["one/functional"], "proven");
+}

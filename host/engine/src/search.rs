@@ -55,7 +55,6 @@ impl<'a> Search<'a> {
 
     /// Where the leader must stand for `step`. Before its first test a mutant can change nothing, but a leader that holds
     /// a thread or a connection cannot be copied.
-    // sm: ignore[behavioral] it only chooses the quickest way to an outcome
     pub fn position(&self, mutation: &Mutation<'_>, step: &Step) -> usize {
         let schedule = &self.rule.runs.schedule;
         let uses_leader = match step {
@@ -135,7 +134,6 @@ impl<'a> Search<'a> {
     }
 
     /// Runs the tests that run the mutant, in order, up to the first failure.
-    // sm: ignore[behavioral] it only chooses the quickest way to an outcome
     fn search(
         &self,
         leader: &mut Leader<'_>,

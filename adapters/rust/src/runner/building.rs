@@ -47,6 +47,15 @@ pub struct Artifact {
     pub program: PathBuf,
     /// The file that its crate starts from, from the project's root.
     pub source: String,
+    pub has_own_harness: bool,
+}
+
+/// Whether the manifest says so of the test program that cargo's `message` is about.
+fn has_own_harness(message: &Value) -> Option<bool> {
+    let manifest: Value =
+        toml::from_str(&fs::read_to_string(message["manifest_path"].as_str()?).ok()?).ok()?;
+    let own = manifest["test"].as_array()?.iter().find(|test| test["name"] == message["target"]["name"])?;
+    Some(own["harness"] == false)
 }
 
 /// Why there are none: the compiler's errors, and cargo's last words.
@@ -84,7 +93,8 @@ pub fn build(
     let artifact = |line: Value| {
         let source = Path::new(line["target"]["src_path"].as_str()?);
         let program = line["executable"].as_str().filter(|_| line["profile"]["test"] == true)?.into();
-        Some(Artifact { program, source: source.strip_prefix(root).unwrap_or(source).display().to_string() })
+        let source = source.strip_prefix(root).unwrap_or(source).display().to_string();
+        Some(Artifact { program, source, has_own_harness: has_own_harness(&line).unwrap_or(false) })
     };
     Ok(Ok(messages.filter_map(artifact).collect()))
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
-use std::time::Instant;
 
 use sm_sdk::process::{self, Finished};
 use sm_sdk::{Cancel, End, Limits, Result, Suite};
@@ -11,9 +10,9 @@ use sm_sdk::{Cancel, End, Limits, Result, Suite};
 use super::cargo::run_keeping;
 use super::programs::{Program, Programs, SWITCHES, read_notes};
 
-/// A program with more tests than this is run whole, if to start it for each would take more than so many seconds.
+/// A harness of a program's own mostly makes its tests from a large file, each time it starts. So one with more tests than
+/// this is run whole.
 const MANY_TESTS: usize = 1000;
-const MOST_STARTING_SECONDS: f64 = 60.0;
 
 /// What the code says when it meets an error of its own, and not a test's check.
 const CRASHES: [&str; 7] = [
@@ -40,18 +39,16 @@ pub struct Ran {
 }
 
 impl Harness<'_> {
-    /// The names of its tests. A program that lists none, or too many to start each, is one test, whose name is empty.
+    /// The names of its tests. A program with a harness of its own may be one test, whose name is empty.
     pub fn list(self, program: &Program) -> Result<Vec<String>> {
         let mut command = self.programs.command(program, self.suite);
         command.args(&program.arguments).arg("--list");
-        let started = Instant::now();
         let (_, printed) =
             run_keeping(&command, &self.suite.scratch, &Limits::wall(Some(600.0)), self.cancel)?;
         let names =
             Vec::from_iter(printed.lines().filter_map(|line| line.strip_suffix(": test")).map(String::from));
-        let is_too_slow = names.len() > MANY_TESTS
-            && names.len() as f64 * started.elapsed().as_secs_f64() > MOST_STARTING_SECONDS;
-        let is_one = is_too_slow || names.is_empty() && !printed.contains("0 tests, ");
+        let is_one = program.has_own_harness && names.len() > MANY_TESTS
+            || names.is_empty() && !printed.contains("0 tests, ");
         Ok(if is_one { vec![String::new()] } else { names })
     }
 

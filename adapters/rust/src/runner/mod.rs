@@ -173,8 +173,10 @@ impl Session for CargoSession {
         let build = build.ok_or_else(|| Error::fault("its tests have not been built"))?;
         // The host then asks only whether the switches are to blame.
         if build.is_red {
-            let (finished, _) = build.cargo.run(&build.cargo.test(&[]))?;
-            return Ok(RunReport { end: finished.end, ran: 1, ..passing(Start::Fresh) });
+            // Cargo would also run the tests that the user has left out.
+            let is_whole = self.suite.tests.is_empty() && self.suite.skip.is_empty();
+            let end = if is_whole { build.cargo.run(&build.cargo.test(&[]))?.0.end } else { End::Failed };
+            return Ok(RunReport { end, ran: 1, ..passing(Start::Fresh) });
         }
         // One switch inside another would never be reached, so such mutants take turns.
         let (mut turns, mut alone) = (vec![Vec::<(&Weave, usize, usize)>::new()], Vec::new());

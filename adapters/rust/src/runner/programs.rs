@@ -21,6 +21,7 @@ pub struct Program {
     pub file: PathBuf,
     /// As in [`Artifact`]. It is empty for a doctest.
     pub source: String,
+    pub has_own_harness: bool,
     pub arguments: Vec<String>,
     folder: String,
     variables: Vec<(String, String)>,
@@ -69,14 +70,25 @@ impl Programs {
             let (command, variables) = (read("command")?, read("variables")?);
             let mut words = command.split_terminator('\0').map(String::from);
             let (folder, file) = (words.next()?, PathBuf::from(words.next()?));
-            let (file, source) = match artifacts.iter().find(|artifact| artifact.program == file) {
+            let artifact = artifacts.iter().find(|artifact| artifact.program == file);
+            let has_own_harness = artifact.is_some_and(|artifact| artifact.has_own_harness);
+            let (file, source) = match artifact {
                 Some(artifact) => (file, artifact.source.clone()),
                 None => (Some(notes.join("doctest")).filter(|file| file.is_file())?, String::new()),
             };
             let pairs = variables.split('\0').filter_map(|pair| pair.split_once('='));
             let variables = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
             let (fails, reached) = (notes.join("fails").exists(), read_notes(&notes.join("reached")));
-            Some(Program { file, source, arguments: words.collect(), folder, variables, fails, reached })
+            Some(Program {
+                file,
+                source,
+                has_own_harness,
+                arguments: words.collect(),
+                folder,
+                variables,
+                fails,
+                reached,
+            })
         };
         let mut all = Vec::from_iter(entries(&folder).filter_map(program));
         all.sort_by_key(|program| (program.source.is_empty(), program.source.clone()));

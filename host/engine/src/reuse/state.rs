@@ -116,7 +116,6 @@ impl<'a> Sources<'a> {
 
     /// The functions that hold the name of one of `units`. With a mutant, they may call it in place of another.
     fn naming(&self, units: &BTreeSet<Unit>) -> impl Iterator<Item = Unit> {
-        // sm: ignore[force-condition] this only saves time
         let modules = if units.is_empty() { &[] } else { self.modules };
         let all =
             move || modules.iter().flat_map(|module| functions(module).map(move |found| (module, found)));

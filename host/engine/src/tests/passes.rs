@@ -179,3 +179,22 @@ fn a_test_that_ends_a_leader_is_flaky_only_if_nothing_else_can_be_the_cause() {
     assert!(!is_flaky(End::Failed, true, false, false) && !is_flaky(End::Failed, false, true, false));
     assert!(!is_flaky(End::Failed, false, false, true));
 }
+
+#[test]
+fn a_leader_stands_before_a_mutants_first_test_where_it_holds_nothing_unless_a_resident_searches() {
+    let holding = || {
+        Scene::new(&functions(1), &[&[], &[], &[0], &[]])
+            .with_tests(|index, test| test.held = [Held::Nothing, Held::Private][index % 2])
+    };
+    let positions = |scene: Scene| {
+        scene.with_parts(|runs, _, all| {
+            let rule = Rule::new(runs);
+            [Step::Search(None), Step::Unbroken, Step::Fresh]
+                .map(|step| Search::new(&rule, 1).position(&all[0], &step))
+        })
+    };
+    assert_eq!([positions(holding()), positions(holding().at_load(0))], [[4, 1, 0], [1, 0, 0]]);
+    let mut scene = holding();
+    scene.baseline.leader_carries = false;
+    assert_eq!(positions(scene), [1, 1, 0]);
+}
