@@ -38,8 +38,8 @@ fn a_survivor_that_the_type_checker_rejects_is_no_gap() {
     project.write("mypy.ini", "[mypy]\n");
     let cells = project.sm("map --json").exits(0).cells();
     assert_eq!([&cells["size/functional"], &cells["size/behavioral"]], ["gap-unasserted", "n/a"]);
-    project.write("mypy.ini", "[mypy]\nplugins = .dies.py\n");
-    project.write(".dies.py", "import os\nos.kill(os.getpid(), 9)\n");
+    project.write("mypy.ini", "[mypy]\nplugins = dies.py\n");
+    project.write("dies.py", "import os\nos.kill(os.getpid(), 9)\n");
     project.commit();
     project.sm("review HEAD --fail-on-regression").exits(1).says("the type checker did not come to its end");
 }

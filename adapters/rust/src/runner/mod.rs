@@ -173,6 +173,9 @@ impl Session for CargoSession {
         let build = build.ok_or_else(|| Error::fault("its tests have not been built"))?;
         // The host then asks only whether the switches are to blame.
         if build.is_red {
+            // Cargo sees that the switches are gone only if the files are new.
+            let _real =
+                Edited::write(&self.suite, build.weaves.iter().map(|weave| (&*weave.path, &*weave.text)))?;
             // Cargo would also run the tests that the user has left out.
             let is_whole = self.suite.tests.is_empty() && self.suite.skip.is_empty();
             let end = if is_whole { build.cargo.run(&build.cargo.test(&[]))?.0.end } else { End::Failed };
