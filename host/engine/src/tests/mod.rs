@@ -42,20 +42,19 @@ impl<F: FnMut(&Run) -> RunReport + Send> Runner for F {
     }
 }
 
-/// It fails its test if the engine goes round in circles.
-struct Counted<'a, R>(&'a mut R, usize);
+/// It is interrupted after some runs, and must then be asked for no other.
+struct Limited<'a, R>(&'a mut R, Option<usize>);
 
-impl<R> Counted<'_, R> {
-    fn runner(&mut self) -> &mut R {
-        self.1 += 1;
-        assert!(self.1 < 500, "the runs do not end");
-        self.0
+impl<R> Limited<'_, R> {
+    fn runner(&mut self) -> Result<&mut R, Interrupted> {
+        self.1 = self.1.expect("a run has followed an interruption").checked_sub(1);
+        self.1.map(|_| &mut *self.0).ok_or(Interrupted)
     }
 }
 
-impl<R: Runner> Runner for Counted<'_, R> {
+impl<R: Runner> Runner for Limited<'_, R> {
     fn run(&mut self, run: Run) -> Result<RunReport, Interrupted> {
-        self.runner().run(run)
+        self.runner()?.run(run)
     }
 
     fn run_written(
@@ -64,7 +63,7 @@ impl<R: Runner> Runner for Counted<'_, R> {
         skip: &[String],
         run: Run,
     ) -> Result<RunReport, Interrupted> {
-        self.runner().run_written(mutants, skip, run)
+        self.runner()?.run_written(mutants, skip, run)
     }
 }
 
@@ -187,8 +186,9 @@ impl Scene {
     /// Its module, once the mutants have been tried.
     fn tried(&self, runners: &mut [impl Runner], store: &Memory, events: &dyn Events) -> (Module, Tried) {
         let mut modules = [self.module.clone()];
-        let mut runners = Vec::from_iter(runners.iter_mut().map(|runner| Counted(runner, 0)));
+        let mut runners = Vec::from_iter(runners.iter_mut().map(|runner| Limited(runner, Some(500))));
         let tried = try_mutants(&mut modules, &self.baseline, self.options(), &mut runners, store, events);
+        assert!(runners.iter().all(|runner| runner.1.is_some()), "the runs do not end");
         let [module] = modules;
         (module, tried)
     }

@@ -9,10 +9,10 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use sm_model::{Module, Mutant, Node, Outcome};
-use sm_sdk::{End, Lead, Overlay, Run, RunReport, Start};
+use sm_sdk::{End, Lead, Run, RunReport, Start};
 
-use super::{Memory, Scene, ends_if};
-use crate::{Events, Interrupted, Runner, lock};
+use super::{Limited, Memory, Scene, ends_if};
+use crate::{Events, lock};
 
 struct Trace<'a> {
     scene: &'a Scene,
@@ -77,31 +77,6 @@ impl Events for Trace<'_> {
     }
 }
 
-/// It is interrupted after some runs, and must then be asked for no other.
-struct Limited<R>(R, Option<usize>);
-
-impl<R> Limited<R> {
-    fn runner(&mut self) -> Result<&mut R, Interrupted> {
-        self.1 = self.1.expect("a run has followed an interruption").checked_sub(1);
-        self.1.map(|_| &mut self.0).ok_or(Interrupted)
-    }
-}
-
-impl<R: Runner> Runner for Limited<R> {
-    fn run(&mut self, run: Run) -> Result<RunReport, Interrupted> {
-        self.runner()?.run(run)
-    }
-
-    fn run_written(
-        &mut self,
-        mutants: &[Overlay],
-        skip: &[String],
-        run: Run,
-    ) -> Result<RunReport, Interrupted> {
-        self.runner()?.run_written(mutants, skip, run)
-    }
-}
-
 impl Scene {
     /// A script in which each function's mutant fails one test, and nothing else fails.
     pub(super) fn kills<'a>(
@@ -135,7 +110,8 @@ impl Scene {
     ) -> Module {
         const PLENTY: usize = 1000;
         let trace = Trace { scene: self, entries: Mutex::default(), uncounted: Mutex::default() };
-        let mut runner = [Limited(script.clone(), Some(PLENTY))];
+        let mut whole = script.clone();
+        let mut runner = [Limited(&mut whole, Some(PLENTY))];
         let (module, tried) = self.tried(&mut runner, &store(), &trace);
         let mut entries = trace.entries.into_inner().unwrap();
         entries.extend(tried.flaky.iter().map(|test| format!("{test} is flaky")));
@@ -144,7 +120,7 @@ impl Scene {
         assert_eq!(words(&entries.join(", ")), words(expected));
         assert_eq!((tried.interrupted_with, *lock(&trace.uncounted)), (None, 0));
         for runs in 0..PLENTY - runner[0].1.unwrap() {
-            let (cut, tried) = self.tried(&mut [Limited(script.clone(), Some(runs))], &store(), &());
+            let (cut, tried) = self.tried(&mut [Limited(&mut script.clone(), Some(runs))], &store(), &());
             let pairs = cut.sites.iter().zip(&module.sites).filter(|(site, _)| site.ran);
             let pairs = pairs.flat_map(|(one, other)| one.mutants.iter().zip(&other.mutants));
             let mut untried = BTreeSet::new();
