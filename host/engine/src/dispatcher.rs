@@ -44,6 +44,7 @@ pub struct Dispatcher<'a> {
     pub written: WrittenRuns<'a>,
     pub reuse: &'a Reuse<'a>,
     pub ledger: Mutex<Ledger<'a>>,
+    pub passed: gaps::Passed,
     pub progress: Progress,
 }
 
@@ -243,7 +244,7 @@ impl<'a> Dispatcher<'a> {
             false => lock(&self.ledger).choose_gaps(indexes),
         };
         vouched.iter().for_each(|&index| self.settle(index, Step::Done(Outcome::Survived, None)));
-        let groups = gaps::plan(self.mutations, members);
+        let groups = gaps::plan(self.mutations, members, &self.passed);
         has_moved |= is_early || !groups.is_empty() || !vouched.is_empty();
         // A mutant that is slow should not be the last to begin.
         let (fresh, alone): (Vec<_>, Vec<_>) =
@@ -271,7 +272,10 @@ impl<'a> Dispatcher<'a> {
             }
             Task::Gaps(group) => {
                 let culprits = Culprits { written: &self.written, search: self.search, settle: &settle };
-                gaps::make(&culprits, leader.runner, &group)?.into_iter().map(Task::Gaps).collect()
+                gaps::make(&culprits, &self.passed, leader.runner, &group)?
+                    .into_iter()
+                    .map(Task::Gaps)
+                    .collect()
             }
         })
     }

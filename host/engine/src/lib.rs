@@ -150,6 +150,7 @@ pub fn try_mutants(
         written: written::WrittenRuns::new(&runs, modules, &mutations),
         reuse: &reuse,
         ledger: Mutex::new(ledger),
+        passed: gaps::Passed::default(),
         progress: progress::Progress::new(&runs, &mutations, to_try.union(&to_confirm).copied()),
     };
     let all = Vec::from_iter(0..mutations.len());

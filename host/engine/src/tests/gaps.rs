@@ -203,15 +203,34 @@ fn a_forced_condition_runs_apart_from_what_it_may_hide_and_one_that_changes_noth
     );
 }
 
-#[test]
-fn declarations_begin_in_small_shared_runs() {
-    let mut scene = (0..9).fold(Scene::new(&functions(10), &[&[9]]), Scene::at_load);
+/// The first `count` functions are declarations, and one test runs the next.
+fn declared(count: usize) -> Scene {
+    let mut scene = (0..count).fold(Scene::new(&functions(count + 1), &[&[count]]), Scene::at_load);
     scene.module.nodes.iter_mut().for_each(|node| node.syntax.is_declaration = true);
+    scene
+}
+
+#[test]
+fn a_declaration_survives_alone_or_in_two_groups_that_share_no_other_member() {
+    let scene = declared(5);
     scene.plays(
         scene.kills(&[]),
-        "warm o 0, written o *, o survived,
-         written fghijklm *, f survived, g survived, h survived, i survived, j survived, k survived,
-         l survived, m survived,
-         written n *, n survived",
+        "warm k 0, written k *, k survived, written fg *, written hi *, written j *, j survived,
+         written fh *, f survived, h survived,
+         written gi *, g survived, i survived",
     );
+}
+
+#[test]
+fn no_declaration_hides_the_kill_of_another() {
+    let scene = declared(9);
+    for (guard, hidden) in (0..9).flat_map(|one| (0..9).map(move |other| (one, other))) {
+        let runner = |run: &Run| {
+            let has = |function| scene.mutated(run).contains(&function);
+            scene.report(run, |_| ends_if(has(hidden) && !has(guard), End::Failed))
+        };
+        let outcomes = scene.outcomes(&mut [runner], &Default::default());
+        let killed = (0..9).filter(|&index| outcomes[index] != Some(Outcome::Survived));
+        assert!(killed.eq((guard != hidden).then_some(hidden)), "{guard} hides {hidden}");
+    }
 }

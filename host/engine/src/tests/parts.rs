@@ -121,7 +121,7 @@ fn survivors_that_may_hide_each_other_or_that_load_unsearched_run_apart() {
             let mut all = all.to_vec();
             forcing.iter().for_each(|&index| all[index].is_forcing = true);
             all.push(all[2].clone());
-            gaps::plan(&all, (0..4).map(|index| (index, was_searched)).collect())
+            gaps::plan(&all, (0..4).map(|index| (index, was_searched)).collect(), &Default::default())
         })
     };
     assert_eq!(groups(&scene, &[0, 1], true), [vec![0, 1, 2], vec![3]]);
