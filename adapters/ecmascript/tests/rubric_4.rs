@@ -44,6 +44,19 @@ fn each_operator_makes_just_these_mutants() {
         ("swap-sibling", "function f(name: string, pass: string) { g(pass); }", &[["g(pass", "g(name"]]),
         ("swap-sibling", "function f(userId) { const user = g(userId); h(user.id); }", &[]),
         ("swap-sibling", "function f(teamId: number, then: (id: string) => void) { g(teamId); }", &[]),
+        ("swap-sibling", "function f(a) { return a.some(g) && every(a); }", &[["some", "every"]]),
+        (
+            "swap-sibling",
+            "function f(a) { return a === R.USER && <A roles={[R.ADMIN]} />; }",
+            &[["ADMIN", "USER"]],
+        ),
+        (
+            "swap-sibling",
+            "function f() { setMode('on'); setMode('off'); }",
+            &[["'on'", "'off'"], ["'off'", "'on'"]],
+        ),
+        ("swap-sibling", "function f(s) { s.setItem('a', x); s.setItem('b', x); g(React.A, React.B); }", &[]),
+        ("drop-keyword", "function f(c, k) { c.invalidateQueries({ queryKey: k }); }", &[]),
         ("drop-optional", "function f(a) { return a && a?.b; }", &[]),
     ];
     for (operator, source, changes) in table {

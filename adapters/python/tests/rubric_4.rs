@@ -31,6 +31,43 @@ fn each_operator_makes_just_these_mutants() {
         ("swap-sibling", "def f(user, token):\n    g(User, token.next_token)\n", &[]),
         ("swap-sibling", "def f(user, owner_id):\n    if user.id == owner_id:\n        g(owner_id)\n", &[]),
         ("swap-sibling", "def f(due_date: date):\n    g(due_date)\n", &[]),
+        ("swap-sibling", "def f(a, q):\n    return any(x for x in a), q.all()\n", &[["any", "all"]]),
+        ("swap-sibling", "def f(n):\n    timedelta(days=n)\n", &[["days", "hours"], ["days", "weeks"]]),
+        ("swap-sibling", "def f(n):\n    timedelta(days=n, hours=1)\n", &[["days", "weeks"]]),
+        ("swap-sibling", "def f(n):\n    wait(days=n)\n", &[]),
+        ("swap-sibling", "@needs(Can.EDIT)\ndef f(a):\n    a == Can.READ\n", &[["EDIT", "READ"]]),
+        ("swap-sibling", "def f(a):\n    g(Can.EDIT, Can.READ, Can.make(), Can.Inner(), MyCan.OWN)\n", &[]),
+        (
+            "swap-sibling",
+            "def f():\n    url_for('a.b')\n    url_for(\"a.b\")\n    g('c')  # url_for('d')\n",
+            &[],
+        ),
+        (
+            "swap-sibling",
+            "def f():\n    url_for('a.b')\ndef g():\n    url_for('c', id=1)\n",
+            &[["'a.b'", "'c'"], ["'c'", "'a.b'"]],
+        ),
+        (
+            "swap-sibling",
+            "def f(a):\n    a.status = 'new'\n    a.status = 'paid'\n    a.note = 'x'\n    a.note = 'y'\n",
+            &[["'new'", "'paid'"], ["'paid'", "'new'"]],
+        ),
+        (
+            "drop-effect",
+            "def f(s, a):\n    a.b = 1\n    s.session.add(a)\n    session.refresh(a)\n",
+            &[["a.b = 1", "pass"]],
+        ),
+        (
+            "drop-effect",
+            "async def f(i):\n    a = await db.get(A, i)\n    a.b += 1\n    db.add(a)\n",
+            &[["a.b += 1", "pass"]],
+        ),
+        ("drop-effect", "def f(a):\n    db.add(a)\n", &[["db.add(a)", "pass"]]),
+        (
+            "drop-effect",
+            "def f():\n    a = A()\n    a.b = 1\n    db.add(a)\n",
+            &[["a.b = 1", "pass"], ["db.add(a)", "pass"]],
+        ),
         ("change-status", "def f():\n    abort(403)\n", &[["403", "400"]]),
         (
             "drop-keyword",

@@ -115,7 +115,8 @@ fn untried_mutants(site: &sm_sdk::Site, text: &str, rubric: &Rubric) -> Vec<Muta
             description: mutant.description.clone(),
             advice: rubric
                 .advice
-                .get(&site.operator)
+                .get(&format!("{} {}", site.operator, subject(0)))
+                .or(rubric.advice.get(&site.operator))
                 .map(|advice| filled(advice, [0, 1].map(subject)))
                 .unwrap_or_default(),
             probe: mutant.probe,

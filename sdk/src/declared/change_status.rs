@@ -25,7 +25,7 @@ pub fn is_refusal(statement: Spot<'_>) -> bool {
 }
 
 /// Whether this is the status of an error, by number or by name, in a place where a status goes.
-fn is_status(spot: Spot<'_>) -> bool {
+pub fn is_status(spot: Spot<'_>) -> bool {
     let lists = |list, name: &str| spot.operators.lists(CHANGE_STATUS, list, name);
     let is_of_an_error = match spot.syntax.kind() {
         "integer" | "number" => spot.source().parse().is_ok_and(|status| (400..600).contains(&status)),

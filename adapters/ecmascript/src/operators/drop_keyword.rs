@@ -6,6 +6,7 @@ use sm_sdk::syntax::span;
 use sm_sdk::{Mutant, Site};
 
 use super::Place;
+use crate::syntax::calls;
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
     let site = || {
@@ -18,7 +19,10 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
         let is_plain = matches!(value, "true" | "false" | "number" | "null" | "undefined");
         let is_default =
             place.operators.names(DROP_KEYWORD, "defaults").any(|one| one == place.source(place.syntax));
-        let mutant = (!is_plain && !is_default).then(|| Mutant::new(without(place.syntax), &[]))?;
+        let call = calls::name(object.parent()?.parent()?, place.text);
+        let is_skipped = place.operators.lists(DROP_KEYWORD, "skip", &call);
+        let mutant =
+            (!is_plain && !is_default && !is_skipped).then(|| Mutant::new(without(place.syntax), &[]))?;
         let site = place.site_at(DROP_KEYWORD, "keyword", span(place.syntax), mutant);
         Some(Site { probe: (object.start_byte()..object.start_byte() + 1).into(), ..site })
     };

@@ -46,6 +46,13 @@ impl<'a> Item<'a> {
         self.site().mutants.get(self.mutant)
     }
 
+    /// Whether it is in code that has not changed, and takes a name from elsewhere in the module, which may be new.
+    pub fn borrows_for_old_code(&self) -> bool {
+        self.keys[1].is_none()
+            && self.module.nodes[self.site().node].syntax.span.contains(self.site().span)
+            && self.mutant().is_some_and(|mutant| mutant.operator == sm_sdk::operators::SWAP_SIBLING)
+    }
+
     pub fn id(&self) -> Option<MutantId> {
         self.mutant().map(|_| (self.module.path.clone(), self.site, self.mutant))
     }

@@ -146,7 +146,9 @@ impl Ratchet {
         let partners = pool.partners(&items);
         let moved = |now: Standing, before: fn(Option<Standing>) -> bool| {
             let paired = items.iter().zip(&partners).filter(|&(item, partner)| {
-                item.standing == now && before(partner.map(|index| pool.items[index].standing))
+                item.standing == now
+                    && before(partner.map(|index| pool.items[index].standing))
+                    && (partner.is_some() || !item.borrows_for_old_code())
             });
             setbacks(paired.map(|(item, _)| item).collect(), &head.rubric)
         };

@@ -37,6 +37,19 @@ fn in_a_function_that_has_not_changed_an_old_gap_does_not_excuse_its_copy() {
 }
 
 #[test]
+fn a_new_sibling_elsewhere_makes_no_new_gap_in_a_function_that_has_not_changed() {
+    let base = survey("def f\n  a + b # survived\n");
+    let counts_with = |text, operator: &str| {
+        let mut head = survey(text);
+        head.modules[0].sites[0].mutants[0].operator = operator.into();
+        counts(&base, &head)
+    };
+    assert_eq!(counts_with("def f\n  a + b # survived\n", "swap-sibling"), [0, 0]);
+    assert_eq!(counts_with("def f\n  a + b # survived\n", "drop-entry"), [0, 1]);
+    assert_eq!(counts_with("def f\n  a + c # survived\n", "swap-sibling"), [0, 1]);
+}
+
+#[test]
 fn a_function_that_has_not_changed_is_held_only_against_itself() {
     let base = survey("def f\n  a + 1 # untried\n  b + 1 # untried\n");
     let mut head = survey("def f\n  a + 1 # untried\n  b + 1 # untried\ndef g\n  b + 1 # survived\n");

@@ -1,33 +1,17 @@
-//! A name gives way to the sibling that is often taken for it: `commit()` to `flush()`, or `project_id` to `owner_id`.
+//! A value that is passed on gives way to another of its kind in the same function: `project_id` to `owner_id`.
 
 use std::collections::BTreeSet;
 
-use super::{Break, Spot};
+use crate::declared::{Break, Spot};
 use crate::operators::SWAP_SIBLING;
 use crate::syntax::{Syntax, ancestors, descendants, is_field, named_children};
-use crate::{Edit, Mutant};
 
 const VALUES: [&str; 3] = ["identifier", "attribute", "member_expression"];
 /// No more siblings of one value are weighed, since each takes a walk through the function.
 const MOST_SIBLINGS: usize = 3;
 
-pub fn breaks(spot: Spot<'_>) -> Vec<Break> {
-    Vec::from_iter(other_method(spot).or_else(|| other_value(spot)))
-}
-
-/// Dropping such a call only raises an error further on, so that shows nothing of what the call is for.
-fn other_method(spot: Spot<'_>) -> Option<Break> {
-    let callee = spot.syntax.child_by_field_name("function")?;
-    let name = Some(spot.dotted_name()).filter(|name| spot.operators.lists(SWAP_SIBLING, "calls", name))?;
-    spot.operators.names(SWAP_SIBLING, "signs").find(|sign| spot.text.contains(sign))?;
-    let method = name.rsplit('.').next()?;
-    let sibling = spot.operators.pair(SWAP_SIBLING, "swaps", method)?;
-    let edit = Edit::replace(callee.end_byte() - method.len()..callee.end_byte(), sibling);
-    Some((spot.syntax.byte_range().into(), Mutant::new(vec![edit], &[spot.source(), sibling])))
-}
-
-/// A value that is passed on gives way to another of its kind, unless the two are likely to be equal.
-fn other_value(spot: Spot<'_>) -> Option<Break> {
+/// There is none if the two are likely to be equal.
+pub fn other_value(spot: Spot<'_>) -> Option<Break> {
     let is_passed = || spot.argument_of().is_some() || spot.syntax.parent().is_some_and(is_keyword);
     if spot.is_declared || !is_value(spot) || !is_passed() {
         return None;
