@@ -114,9 +114,13 @@ impl Survey {
         self.suites.iter().map(|suite| suite.untried).sum()
     }
 
+    pub fn lacks_types(&self) -> bool {
+        self.suites.iter().any(|suite| suite.lacks_types)
+    }
+
     /// Why a comparison of this with `other` would show nothing for sure, if that is so.
     pub fn cut_short(&self, other: &Self) -> Option<String> {
-        let lacks_types = self.suites.iter().chain(&other.suites).any(|suite| suite.lacks_types);
+        let lacks_types = self.lacks_types() || other.lacks_types();
         match self.untried() + other.untried() {
             0 => lacks_types.then(|| "the type checker did not come to its end".into()),
             untried => Some(format!("the budget ran out with {untried} of the mutants untried")),

@@ -148,7 +148,9 @@ fn run_job(
         }
         choose(modules)
     });
+    let checker = types::checker(context, job);
     let run = JobRun {
+        checker: checker.as_deref(),
         context,
         job,
         focus: chosen.as_ref().unwrap_or(focus),
@@ -157,7 +159,7 @@ fn run_job(
     };
     let Tried { flaky, interrupted_with, postponed } =
         run.try_mutants(&mut sources.modules, &mut pool, &recording);
-    let has_checker = types::checker(context, job).is_some();
+    let has_checker = checker.is_some();
     let postponed = postponed.max((recording.is_provisional || context.may_postpone && has_checker).into());
     let inputs = recording.finish(&baseline, &pool);
     drop(pool);
@@ -222,6 +224,8 @@ pub struct JobRun<'a> {
     pub job: &'a Job,
     pub focus: &'a Focus,
     pub baseline: &'a Baseline,
+    /// The command of the project's type checker.
+    pub checker: Option<&'a [String]>,
     /// Under a budget, selects the nodes that go first.
     pub most_wanted: Option<&'a Focus>,
 }
@@ -235,7 +239,7 @@ impl JobRun<'_> {
         store: &Recording<'_>,
     ) -> Tried {
         let Context { config, rubric, console, deadline, .. } = self.context;
-        let checker = types::checker(self.context, self.job).filter(|_| !self.context.may_postpone);
+        let checker = self.checker.filter(|_| !self.context.may_postpone);
         // The one survivor that would have settled a cell may be rejected.
         let focus =
             Focus { verdicts_only: self.focus.verdicts_only && checker.is_none(), ..self.focus.clone() };
@@ -258,7 +262,7 @@ impl JobRun<'_> {
             if let Some(command) = checker.filter(|_| tried.interrupted_with.is_none()) {
                 console.start("checking the survivors' types");
                 // Survivors stay gaps if that is cut short, and such a result is not kept.
-                let checked = types::reject(&command, modules, &self.job.prefix, &mut pool.sessions);
+                let checked = types::reject(command, modules, &self.job.prefix, &mut pool.sessions);
                 if let Err(Error { message, .. }) = checked {
                     tried.interrupted_with = Some(0);
                     if self.context.interrupt.check().is_ok() {

@@ -77,6 +77,12 @@ pub fn merge(shard_files: &[PathBuf]) -> Result<Survey> {
             .hint("pass the file of every shard"));
     };
     for (_, share) in shares {
+        for (suite, other) in survey.suites.iter_mut().zip(&share.survey.suites) {
+            suite.lacks_types |= other.lacks_types;
+            suite.flaky.extend(Vec::from_iter(
+                other.flaky.iter().filter(|name| !suite.flaky.contains(name)).cloned(),
+            ));
+        }
         // A gaps' run may have shown one shard that some code runs, though coverage has missed it.
         for (module, other) in survey.modules.iter_mut().zip(&share.survey.modules) {
             module

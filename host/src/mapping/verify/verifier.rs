@@ -13,7 +13,7 @@ use crate::mapping::cache::{Cache, Recording};
 use crate::mapping::job::{JobRun, pool_settings};
 use crate::mapping::pool::RED;
 use crate::mapping::pool::{Measured, SessionPool};
-use crate::mapping::sources;
+use crate::mapping::{sources, types};
 use crate::project::context::Context;
 use crate::project::scope::{Job, Scope};
 use crate::project::tree;
@@ -105,7 +105,9 @@ impl Verifier<'_> {
         let proven: BTreeSet<_> = proven.map(|cell| cell.key()).collect();
         let wanted: BTreeSet<_> = submissions.iter().map(|submission| submission.cell.clone()).collect();
         let focus = Focus { cells: Some(&wanted | &proven), ..Focus::default() };
+        let checker = types::checker(self.context, &job);
         let run = JobRun {
+            checker: checker.as_deref(),
             context: self.context,
             job: &job,
             focus: &focus,
