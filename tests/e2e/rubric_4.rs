@@ -8,7 +8,8 @@ scenarios! {
     "rubric-4":
         brief_hides_a_survivor class_and_field_decorators ratchet_is_silent_on_unmeasured_code stub_for_a_quoted_key;
     and
-        guard_also_covers_none hook_dependencies jsx_attribute optional_chain_behind_its_guard route_dependency
+        dropped_guard_hides_a_role guard_also_covers_none hook_dependencies jsx_attribute
+        optional_chain_behind_its_guard route_dependency
 }
 
 #[test]
@@ -29,6 +30,16 @@ fn the_tests_that_are_new_in_the_working_tree_are_judged() {
 }
 
 #[test]
+fn a_new_test_is_judged_against_a_function_that_runs_only_at_import() {
+    let tests = "import app\n\ndef test_loads():\n    app.SIZE\n";
+    let project =
+        Project::new(&[("app.py", "def size():\n    return 3\n\nSIZE = size()\n"), ("test_app.py", tests)]);
+    project.commit();
+    project.write("test_app.py", format!("{tests}\ndef test_size():\n    assert app.SIZE == 3\n"));
+    project.sm("verify").exits(0).prints("accepted");
+}
+
+#[test]
 fn a_survivor_that_the_type_checker_rejects_is_no_gap() {
     let app = "def size(text: str) -> int:\n    count: int = int(text)\n    return count\n";
     let tests = "from app import size\n\ndef test_size():\n    size('3')\n";
@@ -42,6 +53,8 @@ fn a_survivor_that_the_type_checker_rejects_is_no_gap() {
     project.write("dies.py", "import os\nos.kill(os.getpid(), 9)\n");
     project.commit();
     project.sm("review HEAD --fail-on-regression").exits(1).says("the type checker did not come to its end");
+    project.sm("map").exits(0).says("all count as gaps");
+    assert_eq!(project.sm("map --json").exits(2).says("the map is not final").stdout, "");
 }
 
 #[test]

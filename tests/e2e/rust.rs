@@ -60,4 +60,8 @@ fn a_harness_that_lists_thousands_of_tests_is_run_whole() {
         ("tests/many.rs", harness),
     ]);
     assert_eq!(project.sm("map --json").exits(0).cells()["one/functional"], "proven");
+    project.edit("tests/many.rs", "assert_eq!(sums::one(), 1)", "sums::one()");
+    project.commit();
+    project.write("tests/many.rs", harness.replace("2000", "2001"));
+    project.sm("verify").exits(0).prints("accepted").prints("tests/many.rs (2001)");
 }

@@ -68,7 +68,12 @@ pub fn take(suite: &Suite, cancel: &Cancel, request: &BaselineRequest) -> Result
     let (harness, mut files) = (Harness { suite, cancel, programs: &programs }, TestFiles::default());
     let (mut tests, mut measured, mut reached) = (Vec::new(), Vec::new(), Vec::new());
     for program in programs.all.iter().filter(|program| !program.source.is_empty()) {
-        for name in harness.list(program)? {
+        let (early, (names, count)) = (fs::read(&while_building)?, harness.list(program)?);
+        // Code that runs while tests are listed may choose them, unless the program is run whole anyway.
+        if names == [""] {
+            fs::write(&while_building, early)?;
+        }
+        for name in names {
             let (id, (file, is_timed)) =
                 (format!("{}::{name}", program.source), files.find(suite, &program.source, &name));
             if !is_chosen(suite, &id, &file) {
@@ -87,7 +92,7 @@ pub fn take(suite: &Suite, cancel: &Cancel, request: &BaselineRequest) -> Result
             };
             tests.push(Test {
                 id: id.clone(),
-                name: format!("{file}::{name}").trim_end_matches(':').to_owned(),
+                name: if name.is_empty() { with_count(&file, count) } else { format!("{file}::{name}") },
                 file,
                 status,
                 failure: Failure { message, ..Default::default() },
@@ -146,6 +151,11 @@ pub fn take(suite: &Suite, cancel: &Cancel, request: &BaselineRequest) -> Result
     Ok((Build { cargo, weaves, programs, is_bound, tests: measured, has_doctests, is_red }, baseline))
 }
 
+/// The name of a test that stands for `count` others. It changes when one is added, so that `sm verify` sees a new test.
+fn with_count(name: &str, count: usize) -> String {
+    if count == 0 { name.to_owned() } else { format!("{name} ({count})") }
+}
+
 fn is_chosen(suite: &Suite, id: &str, file: &str) -> bool {
     let holds = |place: &String| Path::new(file).starts_with(place) || place == ".";
     !suite.skip.iter().any(|skipped| skipped == id)
@@ -158,7 +168,7 @@ fn doctests<'a>(suite: &Suite, programs: &Programs, sources: impl Iterator<Item 
     let message = programs.doctest_failure.clone();
     ((count > 0 || message.is_some()) && is_chosen(suite, DOCTESTS, file)).then(|| Test {
         id: DOCTESTS.into(),
-        name: DOCTESTS.into(),
+        name: with_count(DOCTESTS, count),
         file: file.into(),
         status: if message.is_some() { Status::Failed } else { Status::Passed },
         failure: Failure { message: message.unwrap_or_default(), ..Default::default() },

@@ -39,8 +39,8 @@ pub struct Ran {
 }
 
 impl Harness<'_> {
-    /// The names of its tests. A program with a harness of its own may be one test, whose name is empty.
-    pub fn list(self, program: &Program) -> Result<Vec<String>> {
+    /// The names of its tests, and how many it lists. A program with a harness of its own may be one test, with no name.
+    pub fn list(self, program: &Program) -> Result<(Vec<String>, usize)> {
         let mut command = self.programs.command(program, self.suite);
         command.args(&program.arguments).arg("--list");
         let (_, printed) =
@@ -49,7 +49,8 @@ impl Harness<'_> {
             Vec::from_iter(printed.lines().filter_map(|line| line.strip_suffix(": test")).map(String::from));
         let is_one = program.has_own_harness && names.len() > MANY_TESTS
             || names.is_empty() && !printed.contains("0 tests, ");
-        Ok(if is_one { vec![String::new()] } else { names })
+        let count = names.len();
+        Ok((if is_one { vec![String::new()] } else { names }, count))
     }
 
     /// What runs the tests called `names`, one after the other.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sm_model::{Cell, Focus, Map, Ruling, Survey, Verification};
+use sm_model::{Focus, Map, Ruling, Survey, Verification};
 
 use super::rule;
 use super::verifier::{Submission, Verifier};
@@ -32,15 +32,17 @@ pub fn verify(context: &Context, selection: &Selection) -> Result<(Verification,
     for cell in head.cells().filter(|cell| !closed.contains(&cell.key()) && cell.sites().next().is_some()) {
         let mut names = cell.module.test_names(&cell.node.tests);
         names.retain(|name| new.contains(name));
-        // Any test may notice a declaration.
-        if !names.is_empty() || cell.node.syntax.is_declaration && !new.is_empty() {
+        // Any test may notice code that runs only as it is loaded or compiled.
+        let is_loaded = cell.node.syntax.is_declaration || cell.node.executed && cell.node.tests.is_empty();
+        if !names.is_empty() || is_loaded && !new.is_empty() {
             let submission = Submission {
                 job: scope.job_of(&cell.module.path),
                 cell: cell.key(),
                 test_file: None,
                 source: "",
             };
-            wanted.entry(submission.job).or_default().push((submission, label(cell, &names)));
+            let label = if is_loaded { "the new tests".into() } else { some_of(&names, 2) };
+            wanted.entry(submission.job).or_default().push((submission, label));
         }
     }
     if wanted.is_empty() {
@@ -75,8 +77,4 @@ pub fn verify(context: &Context, selection: &Selection) -> Result<(Verification,
         Verification { module: map.name().to_owned(), map_ref: map.reference(), verdicts, joint: None },
         before,
     ))
-}
-
-fn label(cell: Cell<'_>, names: &[&str]) -> String {
-    if cell.node.syntax.is_declaration { "the new tests".into() } else { some_of(names, 2) }
 }
