@@ -44,7 +44,7 @@ fn each_operator_makes_just_these_mutants() {
         ),
         (
             "swap-sibling",
-            "def f():\n    url_for('a.b')\ndef g():\n    url_for('c', id=1)\n",
+            "def f():\n    url_for('a.b')\ndef g():\n    url_for('d', id=1), url_for('c')\n",
             &[["'a.b'", "'c'"], ["'c'", "'a.b'"]],
         ),
         (
@@ -52,22 +52,16 @@ fn each_operator_makes_just_these_mutants() {
             "def f(a):\n    a.status = 'new'\n    a.status = 'paid'\n    a.note = 'x'\n    a.note = 'y'\n",
             &[["'new'", "'paid'"], ["'paid'", "'new'"]],
         ),
-        (
-            "drop-effect",
-            "def f(s, a):\n    a.b = 1\n    s.session.add(a)\n    session.refresh(a)\n",
-            &[["a.b = 1", "pass"]],
-        ),
-        (
-            "drop-effect",
-            "async def f(i):\n    a = await db.get(A, i)\n    a.b += 1\n    db.add(a)\n",
-            &[["a.b += 1", "pass"]],
-        ),
+        ("drop-effect", "async def f(i):\n    a = await db.get(A, i)\n    db.add(a)\n", &[]),
         ("drop-effect", "def f(a):\n    db.add(a)\n", &[["db.add(a)", "pass"]]),
+        ("drop-effect", "def f():\n    a = cache.get(1)\n    db.add(a)\n", &[["db.add(a)", "pass"]]),
         (
             "drop-effect",
-            "def f():\n    a = A()\n    a.b = 1\n    db.add(a)\n",
-            &[["a.b = 1", "pass"], ["db.add(a)", "pass"]],
+            "def f():\n    a = db.get(A, 1)\n    a, b = g()\n    db.add(a)\n",
+            &[["db.add(a)", "pass"]],
         ),
+        ("drop-effect", "def f(a):\n    db.commit()\n    db.refresh(a)\n", &[["db.commit()", "pass"]]),
+        ("drop-effect", "def f(a):\n    db.refresh(a)\n", &[["db.refresh(a)", "pass"]]),
         ("change-status", "def f():\n    abort(403)\n", &[["403", "400"]]),
         (
             "drop-keyword",

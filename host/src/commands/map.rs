@@ -75,8 +75,9 @@ impl Results {
     fn give(&self, survey: &Survey, reports: &Wanted, context: Option<&Context>) -> Result<Status> {
         let is_rubric_chosen = context.is_none_or(|context| context.config.rubric.is_some());
         // A map cannot say which of its gaps may be none, and a later `sm delta` would take them for old ones.
-        let is_in_a_hurry = context.is_some_and(|context| context.deadline.is_some());
-        if survey.lacks_types() && !is_in_a_hurry && (self.json || reports.hold_a_map()) {
+        let is_out_of_time =
+            context.and_then(|context| context.deadline).is_some_and(|end| Instant::now() >= end);
+        if survey.lacks_types() && !is_out_of_time && (self.json || reports.hold_a_map()) {
             return Err(Error::input("the type checker did not come to its end, so the map is not final")
                 .hint("see that it ends when you run it, and map again"));
         }

@@ -6,7 +6,7 @@ use sm_sdk::{Edit, Mutant, Site};
 
 use super::Place;
 use super::drop_emit::emit;
-use crate::syntax::{calls, unbracketed};
+use crate::syntax::{session, unbracketed};
 
 pub fn sites(place: &Place<'_>) -> Vec<Site> {
     let site = |part, edits| place.site_at(DROP_EFFECT, "effect", part, Mutant::new(edits, &[]));
@@ -19,7 +19,12 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
     match value.kind() {
         _ if place.syntax.kind() == "delete_statement" && outlives_the_call(place, value) => dropped(),
         // An emit has a level of its own.
-        "call" | "await" if emit(place).is_none() && attaches_again(place) != Some(true) => dropped(),
+        "call" | "await"
+            if emit(place).is_none()
+                && !session::repeats_itself(place.syntax, place.text, place.operators) =>
+        {
+            dropped()
+        }
         "augmented_assignment" => dropped(),
         "yield" if is_in_context_manager(place) => {
             let given = value.child(1).filter(|given| !matches!(given.kind(), "none" | "from"));
@@ -49,34 +54,6 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
         }
         _ => Vec::new(),
     }
-}
-
-/// Whether this is `session.add(row)`, after the function has set a field of a row that it did not make.
-fn attaches_again(place: &Place<'_>) -> Option<bool> {
-    let lists = |list, call| place.operators.lists(DROP_EFFECT, list, &calls::name(call, place.text));
-    let call = calls::made_by(place.syntax).filter(|&call| lists("attaches", call))?;
-    let [row] = named_children(call.child_by_field_name("arguments")?)[..] else { return None };
-    let function = ancestors(call).find(|outer| outer.kind() == "function_definition")?;
-    let (mut is_changed, row) = (false, place.source(row));
-    for part in
-        descendants(function, |_| true).into_iter().filter(|part| part.start_byte() < call.start_byte())
-    {
-        let Some(target) = part.child_by_field_name("left").filter(|_| !part.kind().ends_with("_operator"))
-        else {
-            continue;
-        };
-        let value = part
-            .child_by_field_name("right")
-            .map(|value| value.child(1).filter(|_| value.kind() == "await").unwrap_or(value));
-        if place.source(target) == row && !value.is_some_and(|value| lists("loads", value)) {
-            return Some(false);
-        }
-        is_changed |= target.child_by_field_name("object").is_some_and(|owner| place.source(owner) == row);
-    }
-    Some(
-        is_changed
-            && function.child_by_field_name("name").is_some_and(|name| place.source(name) != "__init__"),
-    )
 }
 
 /// One that did not yield would fail any test, whatever it asserts.

@@ -6,6 +6,7 @@ pub mod encoding;
 mod mask;
 pub mod nodes;
 pub mod noise;
+pub mod session;
 
 use sm_sdk::Result;
 use sm_sdk::syntax::{Syntax, Tree, count_errors, named_children};

@@ -27,9 +27,16 @@ pub fn other_choice(spot: Spot<'_>) -> Option<Break> {
     let mentions = spot.text.match_indices(set).take(MOST_MENTIONS);
     let around = mentions
         .filter_map(|(at, _)| root.descendant_for_byte_range(at, at + set.len()))
+        .filter(|mention| !mention.is_extra())
         .filter_map(|mention| ancestors(mention).find(|outer| outer.kind() != "string"));
     let beside = Vec::from_iter(named_children(holder).into_iter().map(|one| plain(spot.at(one))));
-    let is_sibling = |other: &Spot<'_>| set_of(*other) == Some(set) && !beside.contains(&plain(*other));
+    // A target that takes other arguments could only crash.
+    let count = |one: Spot<'_>| {
+        one.content().and(one.argument_of()).and(one.syntax.parent()).map(|all| all.named_child_count())
+    };
+    let is_sibling = |other: &Spot<'_>| {
+        set_of(*other) == Some(set) && !beside.contains(&plain(*other)) && count(*other) == count(spot)
+    };
     let near = |syntax| descendants(syntax, |inner: Syntax<'_>| inner.child_by_field_name("body").is_none());
     let sibling = around.flat_map(near).map(|other| spot.at(other)).find(is_sibling)?;
     Some(spot.replaced(sibling.source().to_owned()))
