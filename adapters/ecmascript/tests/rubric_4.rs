@@ -57,6 +57,12 @@ fn each_operator_makes_just_these_mutants() {
         ),
         ("swap-sibling", "function f(s) { s.setItem('a', x); s.setItem('b', x); g(React.A, React.B); }", &[]),
         ("drop-keyword", "function f(c, k) { c.invalidateQueries({ queryKey: k }); }", &[]),
+        ("drop-keyword", "function f() { g({ params: { a, to: b } }); }", &[["a,", ""], ["to: b", ""]]),
+        ("drop-keyword", "function f() { g({ data: { ...a, b } }); }", &[["b", ""]]),
+        ("drop-keyword", "function f(a) { g({ data: { a } }); }", &[["data: { a }", ""]]),
+        ("drop-keyword", "function f(a, b) { g({ tune: { a, b } }); }", &[["tune: { a, b }", ""]]),
+        ("drop-keyword", "function f(a, b) { return { data: { a, b } }; }", &[]),
+        ("change-result", "function f(a) { return useQuery(a); }", &[["useQuery(a)", "null"]]),
         ("drop-optional", "function f(a) { return a && a?.b; }", &[]),
     ];
     for (operator, source, changes) in table {

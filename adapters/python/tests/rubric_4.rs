@@ -20,6 +20,13 @@ fn each_operator_makes_just_these_mutants() {
         ("drop-keyword", "@app.route('/', methods=['GET'])\ndef f():\n    pass\n", &[]),
         ("unwrap-call", "def f(a):\n    return map(str, a)\n", &[["map(str, a)", "a"]]),
         ("unwrap-call", "def f(a):\n    return load(User, a), select(User)\n", &[["load(User, a)", "a"]]),
+        ("unwrap-call", "def f(a):\n    return jsonify(a.encode())\n", &[]),
+        (
+            "change-result",
+            "def f(a):\n    return id(a), 201, 'made', *a, hash(a)\n",
+            &[["id(a)", "None"], ["hash(a)", "None"]],
+        ),
+        ("change-result", "def f():\n    return {}, 204\n", &[["{}, 204", "None"]]),
         ("drop-entry", "@app.route('/', methods=['PUT'])\ndef f():\n    pass\n", &[]),
         ("swap-sibling", "def f(c):\n    db.session.commit()\n    c.commit()\n", &[["commit", "flush"]]),
         ("swap-sibling", "def f():\n    db = get_db()\n    db.commit()\n", &[]),

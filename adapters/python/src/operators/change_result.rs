@@ -1,6 +1,6 @@
 //! `return x` gives another value of the type that `x` turns out to have.
 
-use sm_sdk::operators::CHANGE_RESULT;
+use sm_sdk::operators::{CHANGE_RESULT, SKIP_FUTILE};
 use sm_sdk::syntax::{Syntax, ancestors, descendants, named_children, plus_one, span};
 use sm_sdk::{Edit, Mutant, Site};
 
@@ -22,8 +22,24 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
         _ => None,
     };
     let site =
-        |value| Some(place.site_at(CHANGE_RESULT, "return", span(place.syntax), mutant(place, value)?));
-    Vec::from_iter(value.and_then(site))
+        |whole, value| Some(place.site_at(CHANGE_RESULT, "return", span(whole), mutant(place, value)?));
+    let entries = value.filter(|_| place.operators.has(SKIP_FUTILE)).map(worked_out).unwrap_or_default();
+    if entries.is_empty() {
+        return Vec::from_iter(value.and_then(|value| site(place.syntax, value)));
+    }
+    entries.into_iter().filter_map(|entry| site(entry, entry)).collect()
+}
+
+/// The entries of a tuple that are no constants. Each is a result, and `None` for them all would only crash the caller.
+fn worked_out(value: Syntax<'_>) -> Vec<Syntax<'_>> {
+    let is_constant = |entry: &Syntax<'_>| match entry.kind() {
+        "string" | "concatenated_string" | "integer" | "float" | "true" | "false" | "none" => true,
+        "list" | "dictionary" | "tuple" => entry.named_child_count() == 0,
+        _ => false,
+    };
+    let tuple = Some(unbracketed(value)).filter(|tuple| matches!(tuple.kind(), "tuple" | "expression_list"));
+    let entries = tuple.map(named_children).unwrap_or_default().into_iter();
+    entries.filter(|entry| !is_constant(entry) && !entry.kind().ends_with("splat")).collect()
 }
 
 fn mutant(place: &Place<'_>, value: Syntax<'_>) -> Option<Mutant> {
