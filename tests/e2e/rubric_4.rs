@@ -8,7 +8,8 @@ scenarios! {
     "rubric-4":
         brief_hides_a_survivor class_and_field_decorators ratchet_is_silent_on_unmeasured_code stub_for_a_quoted_key;
     and
-        dropped_guard_hides_a_role guard_also_covers_none hook_dependencies jsx_attribute
+        dropped_guard_hides_a_function dropped_guard_hides_a_role
+        guard_also_covers_none hook_dependencies jsx_attribute
         optional_chain_behind_its_guard route_dependency
 }
 

@@ -57,8 +57,16 @@ fn each_operator_makes_just_these_mutants() {
         ),
         ("swap-sibling", "function f(s) { s.setItem('a', x); s.setItem('b', x); g(React.A, React.B); }", &[]),
         ("drop-keyword", "function f(c, k) { c.invalidateQueries({ queryKey: k }); }", &[]),
-        ("drop-keyword", "function f() { g({ params: { a, to: b } }); }", &[["a,", ""], ["to: b", ""]]),
-        ("drop-keyword", "function f() { g({ data: { ...a, b } }); }", &[["b", ""]]),
+        (
+            "drop-keyword",
+            "function f() { g({ params: { a, to: b } }); }",
+            &[["params: { a, to: b }", ""], ["a,", ""], ["to: b", ""]],
+        ),
+        (
+            "drop-keyword",
+            "function f() { g({ data: { ...a, b } }); }",
+            &[["data: { ...a, b }", ""], ["b", ""]],
+        ),
         ("drop-keyword", "function f(a) { g({ data: { a } }); }", &[["data: { a }", ""]]),
         ("drop-keyword", "function f(a, b) { g({ tune: { a, b } }); }", &[["tune: { a, b }", ""]]),
         ("drop-keyword", "function f(a, b) { return { data: { a, b } }; }", &[]),

@@ -20,10 +20,10 @@ fn each_operator_makes_just_these_mutants() {
         ("drop-keyword", "@app.route('/', methods=['GET'])\ndef f():\n    pass\n", &[]),
         ("unwrap-call", "def f(a):\n    return map(str, a)\n", &[["map(str, a)", "a"]]),
         ("unwrap-call", "def f(a):\n    return load(User, a), select(User)\n", &[["load(User, a)", "a"]]),
-        ("unwrap-call", "def f(a):\n    return jsonify(a.encode())\n", &[]),
+        ("unwrap-call", "def f(a):\n    return jsonify(a)\n", &[]),
         (
             "change-result",
-            "def f(a):\n    return id(a), 201, 'made', *a, hash(a)\n",
+            "def f(a):\n    return id(a), 201, 'made', *a.b(), (hash(a), 1)\n",
             &[["id(a)", "None"], ["hash(a)", "None"]],
         ),
         ("change-result", "def f():\n    return {}, 204\n", &[["{}, 204", "None"]]),
@@ -68,7 +68,27 @@ fn each_operator_makes_just_these_mutants() {
             &[["db.add(a)", "pass"]],
         ),
         ("drop-effect", "def f(a):\n    db.commit()\n    db.refresh(a)\n", &[["db.commit()", "pass"]]),
+        (
+            "drop-effect",
+            "def f():\n    a = request.session.get('a')\n    db.add(a)\n",
+            &[["db.add(a)", "pass"]],
+        ),
+        (
+            "drop-effect",
+            "def f():\n    a = db.get(A, 1)\n    db.expunge(a)\n    db.add(a)\n",
+            &[["db.expunge(a)", "pass"], ["db.add(a)", "pass"]],
+        ),
+        (
+            "drop-effect",
+            "def f(a, b):\n    db.commit()\n    # Both.\n    db.refresh(a)\n    db.refresh(b)\n",
+            &[["db.commit()", "pass"]],
+        ),
         ("drop-effect", "def f(a):\n    db.refresh(a)\n", &[["db.refresh(a)", "pass"]]),
+        (
+            "nudge-value",
+            "class A(M):\n    a = Column(primary_key=True, unique=False)\n",
+            &[["False", "True"]],
+        ),
         ("change-status", "def f():\n    abort(403)\n", &[["403", "400"]]),
         (
             "drop-keyword",
@@ -80,4 +100,10 @@ fn each_operator_makes_just_these_mutants() {
         let expected = Vec::from_iter(changes.iter().map(|[old, new]| source.replacen(old, new, 1)));
         assert_eq!(declared_mutants(source, operator), expected, "{operator}");
     }
+}
+
+#[test]
+fn a_formatted_string_in_a_returned_tuple_is_a_result() {
+    let mutants = declared_mutants("def f(a):\n    return f'{a}', 200\n", "change-result");
+    assert!(matches!(&mutants[..], [one] if one.ends_with("((f'{a}')), 200\n")), "{mutants:?}");
 }

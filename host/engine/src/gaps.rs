@@ -18,7 +18,7 @@ use crate::{Batch, Interrupted, Runner};
 /// Nor may it meet the other survivors: a forced condition would hide the constant that it compares.
 const MOST_UNSEARCHED: usize = 8;
 
-/// A declaration's mutant may never have run by itself, and another may hide it: a class that has lost its guard does not
+/// Such a mutant may never have met its killer by itself, and another may hide it: a class that has lost its guard does not
 /// look at the list of roles. So it survives only if it passes alone, or in two groups that share no other member.
 #[derive(Default)]
 pub struct Passed(
@@ -48,7 +48,7 @@ pub fn plan(mutations: &[Mutation<'_>], members: Vec<(usize, bool)>, passed: &Pa
             _ => others.push(index),
         }
     }
-    passed.extend(likely.iter().filter(|&&index| mutations[index].is_declared).map(|&index| (index, None)));
+    passed.extend(likely.iter().map(|&index| (index, None)));
     let hides = |one: &Mutation<'_>, other: &Mutation<'_>| {
         (one.module, one.node) == (other.module, other.node) && one.diverts() && !other.is_forcing
     };
@@ -58,8 +58,7 @@ pub fn plan(mutations: &[Mutation<'_>], members: Vec<(usize, bool)>, passed: &Pa
         have_met || one.overlaps(other) || hides(one, other) || hides(other, one)
     };
     // There will be as many second groups as a first one has members, so a square takes the fewest runs.
-    let is_square = likely.iter().any(|&index| mutations[index].is_declared);
-    let most = if is_square { likely.len().isqrt().min(MOST_UNSEARCHED) } else { MOST_UNSEARCHED };
+    let most = likely.len().isqrt().min(MOST_UNSEARCHED);
     [apart(others, usize::MAX, clash), apart(likely, most, clash), apart(again, usize::MAX, clash)].concat()
 }
 

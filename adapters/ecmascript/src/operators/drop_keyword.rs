@@ -20,27 +20,20 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
         let is_default =
             place.operators.names(DROP_KEYWORD, "defaults").any(|one| one == place.source(place.syntax));
         let call = calls::name(arguments.parent()?, place.text);
-        let is_skipped = place.operators.lists(DROP_KEYWORD, "skip", &call)
-            || holder.is_none() && opens(place, place.syntax);
+        let is_skipped = place.operators.lists(DROP_KEYWORD, "skip", &call);
         let mutant =
             (!is_plain && !is_default && !is_skipped).then(|| Mutant::new(without(place.syntax), &[]))?;
         let site = place.site_at(DROP_KEYWORD, "keyword", span(place.syntax), mutant);
         Some(Site { probe: (object.start_byte()..object.start_byte() + 1).into(), ..site })
     };
-    Vec::from_iter(is_keyword(&place.syntax).then(site).flatten())
+    Vec::from_iter(
+        matches!(place.syntax.kind(), "pair" | "shorthand_property_identifier").then(site).flatten(),
+    )
 }
 
-fn is_keyword(syntax: &Syntax<'_>) -> bool {
-    matches!(syntax.kind(), "pair" | "shorthand_property_identifier")
-}
-
-/// Whether this is a keyword such as `params: { page, size }`, which loses its own keywords one by one.
+/// Whether this is a keyword such as `params: { page, size }`, which also loses its own keywords one by one.
 fn opens(place: &Place<'_>, pair: Syntax<'_>) -> bool {
     let is_listed = |key| place.operators.lists(DROP_KEYWORD, "opens", place.source(key));
-    let holds_several = |value: Syntax<'_>| {
-        let entries = named_children(value);
-        entries.len() > 1 && entries.iter().any(is_keyword)
-    };
     pair.child_by_field_name("key").is_some_and(is_listed)
-        && pair.child_by_field_name("value").is_some_and(holds_several)
+        && pair.child_by_field_name("value").is_some_and(|value| named_children(value).len() > 1)
 }

@@ -5,7 +5,7 @@ use sm_sdk::syntax::{Syntax, ancestors, descendants, named_children, plus_one, s
 use sm_sdk::{Edit, Mutant, Site};
 
 use super::Place;
-use crate::syntax::{calls, statements, unbracketed};
+use crate::syntax::{calls, is_literal, statements, unbracketed};
 
 /// It uses no built-in name, since the module may have its own meaning for one.
 const CHANGE: &str = concat!(
@@ -23,7 +23,8 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
     };
     let site =
         |whole, value| Some(place.site_at(CHANGE_RESULT, "return", span(whole), mutant(place, value)?));
-    let entries = value.filter(|_| place.operators.has(SKIP_FUTILE)).map(worked_out).unwrap_or_default();
+    let tuple = value.filter(|value| place.operators.has(SKIP_FUTILE) && is_tuple(*value));
+    let entries = tuple.map(|tuple| worked_out(tuple, place.text)).unwrap_or_default();
     if entries.is_empty() {
         return Vec::from_iter(value.and_then(|value| site(place.syntax, value)));
     }
@@ -31,15 +32,17 @@ pub fn sites(place: &Place<'_>) -> Vec<Site> {
 }
 
 /// The entries of a tuple that are no constants. Each is a result, and `None` for them all would only crash the caller.
-fn worked_out(value: Syntax<'_>) -> Vec<Syntax<'_>> {
-    let is_constant = |entry: &Syntax<'_>| match entry.kind() {
-        "string" | "concatenated_string" | "integer" | "float" | "true" | "false" | "none" => true,
-        "list" | "dictionary" | "tuple" => entry.named_child_count() == 0,
-        _ => false,
+fn worked_out<'t>(tuple: Syntax<'t>, text: &str) -> Vec<Syntax<'t>> {
+    let is_worked_out = |entry: &Syntax<'_>| {
+        let is_formatted = descendants(*entry, |_| true).iter().any(|part| part.kind() == "interpolation");
+        (is_formatted || !is_literal(*entry)) && !text[entry.byte_range()].starts_with('*')
     };
-    let tuple = Some(unbracketed(value)).filter(|tuple| matches!(tuple.kind(), "tuple" | "expression_list"));
-    let entries = tuple.map(named_children).unwrap_or_default().into_iter();
-    entries.filter(|entry| !is_constant(entry) && !entry.kind().ends_with("splat")).collect()
+    let parts = |entry| if is_tuple(entry) { worked_out(entry, text) } else { vec![entry] };
+    named_children(unbracketed(tuple)).into_iter().flat_map(parts).filter(is_worked_out).collect()
+}
+
+fn is_tuple(value: Syntax<'_>) -> bool {
+    matches!(unbracketed(value).kind(), "tuple" | "expression_list")
 }
 
 fn mutant(place: &Place<'_>, value: Syntax<'_>) -> Option<Mutant> {

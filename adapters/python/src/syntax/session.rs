@@ -15,27 +15,31 @@ pub fn repeats_itself(statement: Syntax<'_>, text: &str, operators: &Operators) 
     let arguments = call.child_by_field_name("arguments").map(named_children).unwrap_or_default();
     let [row] = arguments[..] else { return false };
     if lists("refreshes", call) {
-        return statement
-            .prev_named_sibling()
-            .and_then(calls::made_by)
-            .is_some_and(|last| lists("commits", last));
+        let block = statement.parent().map(named_children).unwrap_or_default();
+        let mut earlier = block.into_iter().rev().skip_while(|other| *other != statement).map(calls::made_by);
+        let last = earlier.find(|other| !other.is_some_and(|other| lists("refreshes", other)));
+        return last.flatten().is_some_and(|last| lists("commits", last));
     }
+    let name = calls::name(call, text);
+    let Some((session, _)) = name.rsplit_once('.').filter(|_| lists("attaches", call)) else { return false };
+    // A web session has a `get` too, so only that of this very session counts.
+    let loads =
+        |call: Syntax<'_>| lists("loads", call) || calls::name(call, text) == format!("{session}.get");
     let is_loaded = |value: Option<Syntax<'_>>| {
-        let awaited = |value: Syntax<'_>| value.kind() == "await";
         value
-            .and_then(|value| if awaited(value) { value.child(1) } else { Some(value) })
-            .is_some_and(|call| lists("loads", call))
+            .and_then(|value| if value.kind() == "await" { value.child(1) } else { Some(value) })
+            .is_some_and(loads)
     };
-    lists("attaches", call) && {
-        let values = values_of(row, text);
-        !values.is_empty() && values.into_iter().all(is_loaded)
-    }
+    let function = ancestors(call).find(|outer| outer.kind() == "function_definition");
+    let parts = function.map(|function| descendants(function, |_| true)).unwrap_or_default();
+    let values = values_of(row, &parts, text);
+    !values.is_empty()
+        && values.into_iter().all(is_loaded)
+        && !parts.iter().any(|part| lists("detaches", *part))
 }
 
-/// What its function binds the variable `name` to, in each place. It is `None` where that is not one plain value.
-fn values_of<'t>(name: Syntax<'t>, text: &str) -> Vec<Option<Syntax<'t>>> {
-    let function = ancestors(name).find(|outer| outer.kind() == "function_definition");
-    let parts = function.map(|function| descendants(function, |_| true)).unwrap_or_default();
+/// What the `parts` of a function bind the variable `name` to. It is `None` where that is not one plain value.
+fn values_of<'t>(name: Syntax<'t>, parts: &[Syntax<'t>], text: &str) -> Vec<Option<Syntax<'t>>> {
     let value = |mention: Syntax<'t>| {
         let holder = mention.parent()?;
         let is_first = holder.named_child(0) == Some(mention);
@@ -46,7 +50,8 @@ fn values_of<'t>(name: Syntax<'t>, text: &str) -> Vec<Option<Syntax<'t>>> {
         }
     };
     parts
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|part| text[part.byte_range()] == text[name.byte_range()])
         .filter_map(value)
         .collect()
