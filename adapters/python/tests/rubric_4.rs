@@ -59,31 +59,11 @@ fn each_operator_makes_just_these_mutants() {
             "def f(a):\n    a.status = 'new'\n    a.status = 'paid'\n    a.note = 'x'\n    a.note = 'y'\n",
             &[["'new'", "'paid'"], ["'paid'", "'new'"]],
         ),
-        ("drop-effect", "async def f(i):\n    a = await db.get(A, i)\n    db.add(a)\n", &[]),
-        ("drop-effect", "def f(a):\n    db.add(a)\n", &[["db.add(a)", "pass"]]),
-        ("drop-effect", "def f():\n    a = cache.get(1)\n    db.add(a)\n", &[["db.add(a)", "pass"]]),
         (
-            "drop-effect",
-            "def f():\n    a = db.get(A, 1)\n    a, b = g()\n    db.add(a)\n",
-            &[["db.add(a)", "pass"]],
+            "swap-sibling",
+            "def f():\n    url_for(\"a\")\n    return f\"{url_for('b')}\", url_for('{')\n",
+            &[["\"a\"", "\"b\""], ["'b'", "'a'"]],
         ),
-        ("drop-effect", "def f(a):\n    db.commit()\n    db.refresh(a)\n", &[["db.commit()", "pass"]]),
-        (
-            "drop-effect",
-            "def f():\n    a = request.session.get('a')\n    db.add(a)\n",
-            &[["db.add(a)", "pass"]],
-        ),
-        (
-            "drop-effect",
-            "def f():\n    a = db.get(A, 1)\n    db.expunge(a)\n    db.add(a)\n",
-            &[["db.expunge(a)", "pass"], ["db.add(a)", "pass"]],
-        ),
-        (
-            "drop-effect",
-            "def f(a, b):\n    db.commit()\n    # Both.\n    db.refresh(a)\n    db.refresh(b)\n",
-            &[["db.commit()", "pass"]],
-        ),
-        ("drop-effect", "def f(a):\n    db.refresh(a)\n", &[["db.refresh(a)", "pass"]]),
         (
             "nudge-value",
             "class A(M):\n    a = Column(primary_key=True, unique=False)\n",
@@ -100,6 +80,33 @@ fn each_operator_makes_just_these_mutants() {
         let expected = Vec::from_iter(changes.iter().map(|[old, new]| source.replacen(old, new, 1)));
         assert_eq!(declared_mutants(source, operator), expected, "{operator}");
     }
+}
+
+#[test]
+fn a_session_call_has_no_site_only_where_it_repeats_itself() {
+    let has_site = |imports: &str, body: &str, call: &str| {
+        let source = format!("{imports}async def f(p):\n    {}\n    {call}\n", body.replace("; ", "\n    "));
+        declared_mutants(&source, "drop-effect").contains(&source.replace(call, "pass"))
+    };
+    for (body, call, is_needed) in [
+        ("a = await db.get(A, 1)", "db.add(a)", false),
+        ("a = db.execute(q).scalar_one()", "db.add(a)", false),
+        ("a = A.query.get_or_404(1)", "db.session.add(a)", false),
+        ("g()", "db.add(p)", true),
+        ("a = cache.get(1)", "db.add(a)", true),
+        ("a = other.scalar(q)", "db.add(a)", true),
+        ("a = request.session.get('a')", "session.add(a)", true),
+        ("a = db.get(A, 1); a, b = g()", "db.add(a)", true),
+        ("a = db.get(A, 1); db.expunge(a)", "db.add(a)", true),
+        ("with Session() as db:;     a = db.get(A, 1)", "db.add(a)", true),
+        ("db.commit()", "db.refresh(p)", false),
+        ("db.commit(); # Both.; db.refresh(q)", "db.refresh(p)", false),
+        ("await db.commit()", "await db.refresh(p)", true),
+        ("g()", "db.refresh(p)", true),
+    ] {
+        assert_eq!(has_site("import sqlalchemy\n", body, call), is_needed, "{body}; {call}");
+    }
+    assert!(has_site("", "a = db.get(1)", "db.add(a)"));
 }
 
 #[test]

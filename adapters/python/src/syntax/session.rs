@@ -1,4 +1,4 @@
-//! Calls that tell a database session, such as SQLAlchemy's, to do what it does anyway.
+//! Calls that tell SQLAlchemy's session to do what it does anyway.
 
 use sm_sdk::Operators;
 use sm_sdk::operators::DROP_EFFECT;
@@ -11,31 +11,37 @@ pub fn repeats_itself(statement: Syntax<'_>, text: &str, operators: &Operators) 
     let lists = |list, call: Syntax<'_>| {
         call.kind() == "call" && operators.lists(DROP_EFFECT, list, &calls::name(call, text))
     };
-    let Some(call) = calls::made_by(statement) else { return false };
+    let is_candidate = |&call: &Syntax<'_>| {
+        (lists("attaches", call) || lists("refreshes", call))
+            && operators.names(DROP_EFFECT, "signs").any(|sign| text.contains(sign))
+    };
+    let Some(call) = calls::made_by(statement).filter(is_candidate) else { return false };
     let arguments = call.child_by_field_name("arguments").map(named_children).unwrap_or_default();
     let [row] = arguments[..] else { return false };
+    let function = ancestors(call).find(|outer| outer.kind() == "function_definition");
+    let parts = function.map(|function| descendants(function, |_| true)).unwrap_or_default();
+    // The end of a `with` may close the session.
+    if parts.iter().any(|part| part.kind() == "with_statement" || lists("detaches", *part)) {
+        return false;
+    }
     if lists("refreshes", call) {
         let block = statement.parent().map(named_children).unwrap_or_default();
         let mut earlier = block.into_iter().rev().skip_while(|other| *other != statement).map(calls::made_by);
         let last = earlier.find(|other| !other.is_some_and(|other| lists("refreshes", other)));
-        return last.flatten().is_some_and(|last| lists("commits", last));
+        // An async session cannot load a row again as it is read.
+        let is_awaited = call.parent().is_some_and(|outer| outer.kind() == "await");
+        return !is_awaited && last.flatten().is_some_and(|last| lists("commits", last));
     }
     let name = calls::name(call, text);
-    let Some((session, _)) = name.rsplit_once('.').filter(|_| lists("attaches", call)) else { return false };
-    // A web session has a `get` too, so only that of this very session counts.
-    let loads =
-        |call: Syntax<'_>| lists("loads", call) || calls::name(call, text) == format!("{session}.get");
+    let session = name.trim_end_matches(|letter| letter != '.');
     let is_loaded = |value: Option<Syntax<'_>>| {
-        value
-            .and_then(|value| if value.kind() == "await" { value.child(1) } else { Some(value) })
-            .is_some_and(loads)
+        let load = value.and_then(|value| if value.kind() == "await" { value.child(1) } else { Some(value) });
+        load.is_some_and(|load| {
+            lists("finds", load) || lists("loads", load) && text[load.byte_range()].starts_with(session)
+        })
     };
-    let function = ancestors(call).find(|outer| outer.kind() == "function_definition");
-    let parts = function.map(|function| descendants(function, |_| true)).unwrap_or_default();
     let values = values_of(row, &parts, text);
-    !values.is_empty()
-        && values.into_iter().all(is_loaded)
-        && !parts.iter().any(|part| lists("detaches", *part))
+    !values.is_empty() && values.into_iter().all(is_loaded)
 }
 
 /// What the `parts` of a function bind the variable `name` to. It is `None` where that is not one plain value.

@@ -39,7 +39,14 @@ pub fn other_choice(spot: Spot<'_>) -> Option<Break> {
     };
     let near = |syntax| descendants(syntax, |inner: Syntax<'_>| inner.child_by_field_name("body").is_none());
     let sibling = around.flat_map(near).map(|other| spot.at(other)).find(is_sibling)?;
-    Some(spot.replaced(sibling.source().to_owned()))
+    // A string keeps its own quotes, since the other kind may end an f-string around it.
+    Some(spot.replaced(match spot.content().zip(sibling.content()) {
+        Some((old, new)) => {
+            let whole = spot.syntax.byte_range();
+            [whole.start..old.start, new.range(), old.end..whole.end].map(|part| &spot.text[part]).concat()
+        }
+        None => sibling.source().to_owned(),
+    }))
 }
 
 fn plain(spot: Spot<'_>) -> &str {
@@ -60,7 +67,8 @@ fn set_of(spot: Spot<'_>) -> Option<&str> {
         return (is_member && !is_other_kind && !is_field(spot.syntax, "function")).then_some(class);
     }
     let word = &spot.text[spot.content()?.range()];
-    let holder = spot.syntax.parent().filter(|_| !word.is_empty() && !word.contains([' ', '\\', '\n']))?;
+    let is_word = !word.is_empty() && !word.contains([' ', '\\', '\n', '"', '\'', '{', '}', '#']);
+    let holder = spot.syntax.parent().filter(|_| is_word)?;
     match spot.argument_of() {
         Some((call, 0)) if lists("choosers", &call) && !lists("no_choosers", &call) => {
             Some(spot.at(holder.parent()?.child_by_field_name("function")?).source())
