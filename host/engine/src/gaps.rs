@@ -18,8 +18,8 @@ use crate::{Batch, Interrupted, Runner};
 /// Nor may it meet the other survivors: a forced condition would hide the constant that it compares.
 const MOST_UNSEARCHED: usize = 8;
 
-/// Such a mutant may never have met its killer by itself, and another may hide it: a class that has lost its guard does not
-/// look at the list of roles. So it survives only if it passes alone, or in two groups that share no other member.
+/// An unsearched mutant that runs at load has not met its killer by itself, and another may hide it: a class that has lost
+/// its guard ignores its list of roles. So it survives only if it passes alone, or in two groups that share no other member.
 #[derive(Default)]
 pub struct Passed(
     /// For each such mutation, the first member of the group in which it has passed, once it has.

@@ -75,11 +75,10 @@ impl Results {
     fn give(&self, survey: &Survey, reports: &Wanted, context: Option<&Context>) -> Result<Status> {
         let is_rubric_chosen = context.is_none_or(|context| context.config.rubric.is_some());
         // A map cannot say which of its gaps may be none, and a later `sm delta` would take them for old ones.
-        let is_out_of_time =
-            context.and_then(|context| context.deadline).is_some_and(|end| Instant::now() >= end);
-        if survey.lacks_types() && !is_out_of_time && (self.json || reports.hold_a_map()) {
+        // One with untried mutants shows by itself that it is unfinished.
+        if survey.lacks_types() && survey.untried() == 0 && (self.json || reports.hold_a_map()) {
             return Err(Error::input("the type checker did not come to its end, so the map is not final")
-                .hint("see that it ends when you run it, and map again"));
+                .hint("see that it ends when you run it, and within any --budget; then map again"));
         }
         let map = sm_model::Map::of(survey);
         if self.json {
