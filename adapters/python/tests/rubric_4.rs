@@ -64,6 +64,8 @@ fn each_operator_makes_just_these_mutants() {
             "def f():\n    url_for(\"a\")\n    return f\"{url_for('b')}\", url_for('{')\n",
             &[["\"a\"", "\"b\""], ["'b'", "'a'"]],
         ),
+        ("swap-sibling", "def f():\n    redirect(f'/a')\n    redirect('/a')\n", &[]),
+        ("swap-sibling", "def f():\n    g(status=b'a')\n    g(status='é')\n", &[]),
         (
             "nudge-value",
             "class A(M):\n    a = Column(primary_key=True, unique=False)\n",
@@ -99,10 +101,9 @@ fn a_session_call_has_no_site_only_where_it_repeats_itself() {
         ("a = db.get(A, 1); a, b = g()", "db.add(a)", true),
         ("a = db.get(A, 1); db.expunge(a)", "db.add(a)", true),
         ("with Session() as db:;     a = db.get(A, 1)", "db.add(a)", true),
-        ("db.commit()", "db.refresh(p)", false),
-        ("db.commit(); # Both.; db.refresh(q)", "db.refresh(p)", false),
-        ("await db.commit()", "await db.refresh(p)", true),
-        ("g()", "db.refresh(p)", true),
+        ("a = A.query.get(1); db.session.remove()", "db.session.add(a)", true),
+        ("if not p.a:;     p.a = db.get(A, 1)", "db.add(p.a)", true),
+        ("db.commit()", "db.refresh(p)", true),
     ] {
         assert_eq!(has_site("import sqlalchemy\n", body, call), is_needed, "{body}; {call}");
     }

@@ -6,14 +6,13 @@ use sm_sdk::syntax::{Syntax, ancestors, descendants, named_children};
 
 use super::calls;
 
-/// Whether `statement` adds a row that its function has loaded, or refreshes one straight after a commit.
+/// Whether `statement` adds a row that its function has loaded.
 pub fn repeats_itself(statement: Syntax<'_>, text: &str, operators: &Operators) -> bool {
     let lists = |list, call: Syntax<'_>| {
         call.kind() == "call" && operators.lists(DROP_EFFECT, list, &calls::name(call, text))
     };
     let is_candidate = |&call: &Syntax<'_>| {
-        (lists("attaches", call) || lists("refreshes", call))
-            && operators.names(DROP_EFFECT, "signs").any(|sign| text.contains(sign))
+        lists("attaches", call) && operators.names(DROP_EFFECT, "signs").any(|sign| text.contains(sign))
     };
     let Some(call) = calls::made_by(statement).filter(is_candidate) else { return false };
     let arguments = call.child_by_field_name("arguments").map(named_children).unwrap_or_default();
@@ -24,14 +23,6 @@ pub fn repeats_itself(statement: Syntax<'_>, text: &str, operators: &Operators) 
     if parts.iter().any(|part| part.kind() == "with_statement" || lists("detaches", *part)) {
         return false;
     }
-    if lists("refreshes", call) {
-        let block = statement.parent().map(named_children).unwrap_or_default();
-        let mut earlier = block.into_iter().rev().skip_while(|other| *other != statement).map(calls::made_by);
-        let last = earlier.find(|other| !other.is_some_and(|other| lists("refreshes", other)));
-        // An async session cannot load a row again as it is read.
-        let is_awaited = call.parent().is_some_and(|outer| outer.kind() == "await");
-        return !is_awaited && last.flatten().is_some_and(|last| lists("commits", last));
-    }
     let name = calls::name(call, text);
     let session = name.trim_end_matches(|letter| letter != '.');
     let is_loaded = |value: Option<Syntax<'_>>| {
@@ -41,7 +32,7 @@ pub fn repeats_itself(statement: Syntax<'_>, text: &str, operators: &Operators) 
         })
     };
     let values = values_of(row, &parts, text);
-    !values.is_empty() && values.into_iter().all(is_loaded)
+    row.kind() == "identifier" && !values.is_empty() && values.into_iter().all(is_loaded)
 }
 
 /// What the `parts` of a function bind the variable `name` to. It is `None` where that is not one plain value.

@@ -50,7 +50,7 @@ pub fn other_choice(spot: Spot<'_>) -> Option<Break> {
 }
 
 fn plain(spot: Spot<'_>) -> &str {
-    spot.source().trim_matches(['"', '\''])
+    spot.content().map_or(spot.source(), |content| &spot.text[content.range()])
 }
 
 /// The text that names the set from which this is a choice: its class, its key, or the function that takes it.
@@ -68,7 +68,8 @@ fn set_of(spot: Spot<'_>) -> Option<&str> {
     }
     let word = &spot.text[spot.content()?.range()];
     let is_word = !word.is_empty() && !word.contains([' ', '\\', '\n', '"', '\'', '{', '}', '#']);
-    let holder = spot.syntax.parent().filter(|_| is_word)?;
+    let is_text = spot.source().starts_with(['"', '\'', 'f']);
+    let holder = spot.syntax.parent().filter(|_| is_word && is_text)?;
     match spot.argument_of() {
         Some((call, 0)) if lists("choosers", &call) && !lists("no_choosers", &call) => {
             Some(spot.at(holder.parent()?.child_by_field_name("function")?).source())
