@@ -55,7 +55,7 @@ fn a_survivor_that_the_type_checker_rejects_is_no_gap() {
     project.commit();
     project.sm("review HEAD --fail-on-regression").exits(1).says("the type checker did not come to its end");
     project.sm("map").exits(0).says("all count as gaps");
-    assert_eq!(project.sm("map --json --budget 1h").exits(2).says("the map is not final").stdout, "");
+    project.sm("map --json --budget 1h").exits(0).prints(r#""unfinished":true"#);
 }
 
 #[test]

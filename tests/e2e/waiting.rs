@@ -40,6 +40,25 @@ fn a_budget_leaves_the_rest_untried_and_the_next_run_goes_on() {
 }
 
 #[test]
+fn an_unfinished_map_passes_no_gate_and_gets_no_verified_receipt() {
+    let project = project();
+    let is_verified = |receipt| project.read(receipt).contains(r#""outcome":"verified""#);
+    project.write("cut.json", project.sm("map quick.py --json --budget 0s --receipt cut.receipt").stdout);
+    project.write("whole.json", project.sm("map quick.py --json --receipt whole.receipt").stdout);
+    assert_eq!(["cut.receipt", "whole.receipt"].map(is_verified), [false, true]);
+    for (maps, code) in [("cut.json whole.json", 1), ("whole.json cut.json", 1), ("whole.json whole.json", 0)]
+    {
+        project.sm(&format!("delta {maps}")).exits(0);
+        let gated =
+            project.sm(&format!("delta {maps} --fail-on-regression --receipt delta.receipt")).exits(code);
+        assert_eq!(
+            (gated.stderr.contains("cut short"), is_verified("delta.receipt")),
+            (code == 1, code == 0)
+        );
+    }
+}
+
+#[test]
 fn an_interrupted_map_resumes() {
     let project = project();
     assert_eq!(half_done(&project, "map").interrupt(), Some(130));

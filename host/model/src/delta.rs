@@ -15,6 +15,9 @@ pub struct Delta {
     pub closed: Vec<Move>,
     pub regressed: Vec<Move>,
     pub new_gaps: Vec<Move>,
+    /// Why the lists may lack something, if they may.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<String>,
     /// Proof that can no longer be measured. This and the renames are for people, and are not canonical.
     #[serde(skip)]
     pub silenced: Vec<Move>,
@@ -62,7 +65,11 @@ impl Delta {
         let by_id = |map| Map::nodes(map).map(|node| (&node.node_id, node)).collect::<BTreeMap<_, _>>();
         let (old, new) = (by_id(base), by_id(head));
         let (module, base_ref, head_ref) = (head.name().to_owned(), base.reference(), head.reference());
-        let mut delta = Self { module, base_ref, head_ref, ..Self::default() };
+        let unfinished = [("base", base), ("head", head)]
+            .into_iter()
+            .find(|(_, map)| map.modules.iter().any(|module| module.unfinished))
+            .map(|(side, _)| format!("the {side} was mapped by a run that was cut short"));
+        let mut delta = Self { module, base_ref, head_ref, unfinished, ..Self::default() };
         for (&id, node) in &new {
             for (level, &head) in &node.levels {
                 let base = old.get(id).and_then(|old| old.levels.get(level)).copied();

@@ -18,6 +18,9 @@ pub struct ModuleMap {
     pub rubric_ref: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff_base: Option<String>,
+    /// Its verdicts are not final, so no gate may pass on them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
     pub module: String,
     pub line_coverage: LineCoverage,
     pub nodes: Vec<NodeMap>,
@@ -67,6 +70,7 @@ impl Map {
                 rubric_version: survey.rubric.version,
                 rubric_ref: rubric_ref.clone(),
                 diff_base: survey.diff_base.clone(),
+                unfinished: survey.is_unfinished(),
                 module: module.path.clone(),
                 line_coverage: LineCoverage {
                     covered_lines: module.covered_lines,

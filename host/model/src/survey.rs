@@ -114,15 +114,16 @@ impl Survey {
         self.suites.iter().map(|suite| suite.untried).sum()
     }
 
-    pub fn lacks_types(&self) -> bool {
-        self.suites.iter().any(|suite| suite.lacks_types)
+    /// Whether mutants are left untried, or the type checker was cut short.
+    pub fn is_unfinished(&self) -> bool {
+        self.suites.iter().any(|suite| suite.untried > 0 || suite.lacks_types)
     }
 
     /// Why a comparison of this with `other` would show nothing for sure, if that is so.
     pub fn cut_short(&self, other: &Self) -> Option<String> {
-        let lacks_types = self.lacks_types() || other.lacks_types();
+        let is_unfinished = self.is_unfinished() || other.is_unfinished();
         match self.untried() + other.untried() {
-            0 => lacks_types.then(|| "the type checker did not come to its end".into()),
+            0 => is_unfinished.then(|| "the type checker did not come to its end".into()),
             untried => Some(format!("the budget ran out with {untried} of the mutants untried")),
         }
     }

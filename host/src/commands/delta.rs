@@ -113,12 +113,16 @@ impl Results {
                 &ReceiptDraft::of_delta(delta).receipt(sm_evidence::reference(&json!(delta))),
             ))
         })?;
-        let has_regressed =
-            !delta.regressed.is_empty() && (self.fail_on_regression || self.gate_complexity.is_some());
+        if !self.fail_on_regression && self.gate_complexity.is_none() {
+            return Ok(false);
+        }
+        if let Some(cause) = &delta.unfinished {
+            Console::new(0).note(&format!("the gate fails, since {cause}"));
+        }
         let is_too_complex = self
             .gate_complexity
             .is_some_and(|least| delta.new_gaps.iter().any(|gap| gap.complexity >= least));
-        Ok(has_regressed || is_too_complex)
+        Ok(!delta.regressed.is_empty() || is_too_complex || delta.unfinished.is_some())
     }
 }
 
@@ -151,11 +155,6 @@ impl Review {
         let whole = needs_cells.then(|| review::review(&context, &selection, &self.base)).transpose()?;
         let ratchet = self.ratchet.then(|| ratchet::review(&context, &selection, &self.base)).transpose()?;
         let ratchet = ratchet.map(|ratchet| Ratchet { is_strict: self.strict, ..ratchet });
-        let is_gated = self.results.fail_on_regression || self.results.gate_complexity.is_some();
-        let unfinished = whole.as_ref().and_then(|whole| whole.unfinished.clone()).filter(|_| is_gated);
-        if let Some(cause) = &unfinished {
-            context.console.note(&format!("the gate fails, since {cause}"));
-        }
         if let Some(file) = annotated {
             let prefix = repository_prefix(&context.root);
             let of_ratchet = ratchet.as_ref().map(|ratchet| annotations::of_ratchet(ratchet, &prefix));
@@ -167,6 +166,6 @@ impl Review {
         if let Some(unmeasured) = whole.and_then(|whole| whole.unmeasured).filter(|_| !self.results.json) {
             output::print(&format!("\n{unmeasured}\n"))?;
         }
-        Ok(if unfinished.is_some() { Status::gate(true) } else { status })
+        Ok(status)
     }
 }

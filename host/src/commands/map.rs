@@ -10,7 +10,7 @@ use sm_model::{Focus, Shard, Share, Survey};
 use super::options::{Place, Running};
 use super::reports::{Reports, Wanted};
 use super::{Globals, Status, print_json};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::mapping::{audit, budget, query, shard};
 use crate::output;
 use crate::project::context::Context;
@@ -74,12 +74,6 @@ impl Results {
     /// A merge has no `context`.
     fn give(&self, survey: &Survey, reports: &Wanted, context: Option<&Context>) -> Result<Status> {
         let is_rubric_chosen = context.is_none_or(|context| context.config.rubric.is_some());
-        // A map cannot say which of its gaps may be none, and a later `sm delta` would take them for old ones.
-        // One with untried mutants shows by itself that it is unfinished.
-        if survey.lacks_types() && survey.untried() == 0 && (self.json || reports.hold_a_map()) {
-            return Err(Error::input("the type checker did not come to its end, so the map is not final")
-                .hint("see that it ends when you run it, and within any --budget; then map again"));
-        }
         let map = sm_model::Map::of(survey);
         if self.json {
             print_json(&map.document)?

@@ -79,10 +79,6 @@ impl Wanted {
         self.0.iter().any(|(_, maker)| !matches!(maker, Maker::Bundle(_)))
     }
 
-    pub fn hold_a_map(&self) -> bool {
-        self.0.iter().any(|(_, maker)| matches!(maker, Maker::Bundle(_)))
-    }
-
     /// With no `context`, the project is in the current folder, and a plan has no stubs.
     pub fn write(&self, survey: &Survey, map: &Map, context: Option<&Context>) -> Result<()> {
         let root = context

@@ -53,7 +53,7 @@ impl ReceiptDraft {
         Self::from_survey(
             survey,
             Phase::Review,
-            gaps == 0,
+            gaps == 0 && !survey.is_unfinished(),
             hypothesis,
             format!("nodes: {}, gaps: {gaps}", map.nodes().count()),
         )
@@ -81,7 +81,11 @@ impl ReceiptDraft {
         let [regressed, new_gaps, closed] = [&delta.regressed, &delta.new_gaps, &delta.closed].map(Vec::len);
         Self {
             phase: Phase::Review,
-            outcome: if regressed == 0 { Outcome::Verified } else { Outcome::Falsified },
+            outcome: match (regressed, &delta.unfinished) {
+                (0, None) => Outcome::Verified,
+                (0, Some(_)) => Outcome::Inconclusive,
+                _ => Outcome::Falsified,
+            },
             hypothesis: "the change loses no proof".into(),
             assertion: format!("regressed: {regressed}, new gaps: {new_gaps}, closed: {closed}"),
             instrumentation: vec![TOOL.into()],

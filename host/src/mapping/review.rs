@@ -18,8 +18,6 @@ pub struct Review {
     pub concerns: Survey,
     /// What no cell of the working tree measures.
     pub unmeasured: Option<Unmeasured>,
-    /// Why the two sides cannot be compared, if they cannot.
-    pub unfinished: Option<String>,
 }
 
 /// A copy of the merge base.
@@ -84,7 +82,7 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Re
     };
     let emptied = BTreeSet::from_iter(before.cells().filter(has_lost_code).map(|cell| cell.key()));
     delta.closed.retain(|moved| !emptied.contains(&(moved.node_id.clone(), moved.level.clone())));
-    let unfinished =
+    delta.unfinished =
         before.cut_short(&head).or(head.measures_nothing().then(|| "there is no code to measure".into()));
     let unmeasured = head.unmeasured();
     for module in &mut head.modules {
@@ -106,7 +104,7 @@ pub fn review(context: &Context, selection: &Selection, base: &str) -> Result<Re
             places.get(&(moved.node_id.clone(), moved.level.clone())).unwrap_or(&usize::MAX)
         });
     }
-    Ok(Review { delta, concerns: head, unmeasured, unfinished })
+    Ok(Review { delta, concerns: head, unmeasured })
 }
 
 /// The JSON of a review: that of its delta, with what the ratchet has found under `ratchet`.

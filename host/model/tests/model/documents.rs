@@ -96,6 +96,21 @@ fn a_delta_sorts_each_move_of_a_verdict() {
 }
 
 #[test]
+fn a_delta_knows_which_stored_map_is_unfinished() {
+    let stored = |untried, lacks_types| {
+        let suite = SuiteSummary { untried, lacks_types, ..SuiteSummary::default() };
+        Map::from_json(Map::of(&Survey { suites: vec![suite], ..survey("def f\n  +\n") }).document).unwrap()
+    };
+    let why = |base: &Map, head: &Map| Delta::between(base, head, |_, _| false).unfinished;
+    let whole = stored(0, false);
+    assert_eq!((why(&whole, &whole), whole.document.to_string().contains("unfinished")), (None, false));
+    for cut in [stored(1, false), stored(0, true)] {
+        assert_eq!(why(&cut, &whole).unwrap(), "the base was mapped by a run that was cut short");
+        assert_eq!(why(&whole, &cut).unwrap(), "the head was mapped by a run that was cut short");
+    }
+}
+
+#[test]
 fn a_function_that_is_gone_may_be_a_new_one_that_looks_like_it() {
     let renamed = |change: fn(&mut Survey)| {
         let head = map_with(|survey| {

@@ -116,7 +116,7 @@ impl Verifier<'_> {
         };
         let tried = run.try_mutants(&mut modules, &mut pool, &Recording::start(&cache));
         self.context.interrupt.check()?;
-        if tried.interrupted_with.is_some() || self.before.cut_short(self.before).is_some() {
+        if tried.interrupted_with.is_some() || self.before.is_unfinished() {
             return Ok(Effect { is_cut_short: true, ..effect });
         }
         let cells = modules.iter().flat_map(|module| self.before.cells_of(module));
