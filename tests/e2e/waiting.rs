@@ -48,7 +48,10 @@ fn an_unfinished_map_passes_no_gate_and_gets_no_verified_receipt() {
     assert_eq!(["cut.receipt", "whole.receipt"].map(is_verified), [false, true]);
     for (maps, code) in [("cut.json whole.json", 1), ("whole.json cut.json", 1), ("whole.json whole.json", 0)]
     {
-        project.sm(&format!("delta {maps}")).exits(0);
+        for view in ["", " --markdown"] {
+            let shown = project.sm(&format!("delta {maps}{view}")).exits(0).stdout;
+            assert_eq!(shown.contains("is not complete"), code == 1, "{shown}");
+        }
         let gated =
             project.sm(&format!("delta {maps} --fail-on-regression --receipt delta.receipt")).exits(code);
         assert_eq!(

@@ -23,6 +23,14 @@ fn sections(delta: &Delta) -> impl Iterator<Item = (String, &[Move])> {
         .map(|(title, moves)| (format!("{title} ({})", moves.len()), &moves[..]))
 }
 
+/// What follows the sections, or stands in their place.
+fn conclusion(delta: &Delta) -> Option<String> {
+    match &delta.unfinished {
+        Some(cause) => Some(format!("This comparison is not complete, since {cause}.\n")),
+        None => sections(delta).next().is_none().then(|| NO_CHANGE.into()),
+    }
+}
+
 fn before(moved: &Move) -> &'static str {
     moved.base.map_or("new", |verdict| verdict.name())
 }
@@ -43,9 +51,7 @@ pub fn text(delta: &Delta) -> String {
             format!("{}\n{}", styled(BOLD, title), columns(&Vec::from_iter(moves.iter().map(row))))
         })
         .collect();
-    if parts.is_empty() {
-        parts.push(NO_CHANGE.into());
-    }
+    parts.extend(conclusion(delta));
     if !delta.renamed.is_empty() {
         let lines: String =
             delta.renamed.iter().map(|(from, to)| format!("  {} → {}\n", plain(from), plain(to))).collect();
@@ -78,9 +84,7 @@ pub fn markdown(delta: &Delta) -> String {
             text += &format!("\n… and {} more.\n", moves.len() - MARKDOWN_ROWS);
         }
     }
-    if sections(delta).next().is_none() {
-        text += &format!("\n{NO_CHANGE}");
-    }
+    text.extend(conclusion(delta).map(|line| format!("\n{line}")));
     if !delta.renamed.is_empty() {
         text += "\n#### Probably renamed, so their old gaps count as new\n\n";
         text.extend(
