@@ -219,7 +219,9 @@ fn an_error_that_only_the_sandbox_causes_kills_nothing_and_spoils_no_later_run()
     let test = "import calc\ndef test_add():\n    open('calc.py')\n    assert calc.add(1, 2) == 3\n\
         def test_note():\n    calc.note(0)\ndef test_wipe():\n    calc.wipe(0)\n";
     let project = Project::new(&[("calc.py", calc), ("test_calc.py", test)]);
-    let log = tools::folder().join("refused.log");
+    // This repository will not do, since it may lie in the temporary folder, where the real code may write.
+    let forbidden = tempfile::tempdir_in(std::env::home_dir().unwrap()).unwrap();
+    let log = forbidden.path().join("refused.log");
     let cells = Ran::of(project.sm_command("map --json --jobs 1").env("LOG", &log)).exits(0).cells();
     assert_eq!(
         [&cells["note/behavioral"], &cells["wipe/behavioral"], &cells["add/behavioral"]],
