@@ -223,10 +223,10 @@ mod tests {
                 two.levels.iter().map(|level| &level.name).eq(later.levels.iter().map(|level| &level.name))
             );
             let mutating = later.levels.iter().filter(|level| level.signal == Signal::Mutation);
-            assert_eq!(
-                BTreeSet::from_iter(mutating.flat_map(|level| &level.operators)),
-                later.advice.keys().collect()
-            );
+            let operators = BTreeSet::from_iter(mutating.flat_map(|level| &level.operators));
+            let (narrow, general): (BTreeSet<_>, _) = later.advice.keys().partition(|key| key.contains(' '));
+            assert_eq!(operators, general);
+            assert!(narrow.iter().all(|key| general.iter().any(|name| key.starts_with(&format!("{name} ")))));
         }
     }
 
