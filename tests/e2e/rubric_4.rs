@@ -55,7 +55,11 @@ fn a_survivor_that_the_type_checker_rejects_is_no_gap() {
     project.commit();
     project.sm("review HEAD --fail-on-regression").exits(1).says("the type checker did not come to its end");
     project.sm("map").exits(0).says("all count as gaps");
-    project.sm("map --json --budget 1h").exits(0).prints(r#""unfinished":true"#);
+    project
+        .sm("map --json --fail-on-no-signal")
+        .exits(1)
+        .says("the run was cut short")
+        .prints(r#""unfinished":true"#);
 }
 
 #[test]

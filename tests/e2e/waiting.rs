@@ -62,6 +62,16 @@ fn an_unfinished_map_passes_no_gate_and_gets_no_verified_receipt() {
 }
 
 #[test]
+fn a_map_is_unfinished_while_code_that_coverage_missed_is_still_to_be_tried() {
+    let project = Project::new(&[
+        ("app.py", "def f(a):\n    return a + 1\n"),
+        ("test_app.py", "import app\ndef test(): pass\n"),
+    ]);
+    project.sm("map --json --budget 0s").prints(r#""unfinished":true"#);
+    assert!(!project.sm("map --json --budget 10m").exits(0).stdout.contains("unfinished"));
+}
+
+#[test]
 fn an_interrupted_map_resumes() {
     let project = project();
     assert_eq!(half_done(&project, "map").interrupt(), Some(130));

@@ -18,7 +18,7 @@ pub struct ModuleMap {
     pub rubric_ref: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff_base: Option<String>,
-    /// Its verdicts are not final, so no gate may pass on them.
+    /// Its verdicts are not final, so no comparison with it may pass a gate.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unfinished: bool,
     pub module: String,

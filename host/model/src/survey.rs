@@ -82,9 +82,9 @@ pub struct SuiteSummary {
     /// How many mutants the budget left no time for.
     #[serde(default)]
     pub untried: usize,
-    /// Whether the type checker was cut short, so that some survivors may be no gaps.
+    /// Whether the runs or the type checker were stopped. Some gaps may then be none, even if no mutant is `untried`.
     #[serde(default)]
-    pub lacks_types: bool,
+    pub is_cut_short: bool,
     /// How many outcomes of a first answer are still to be confirmed.
     #[serde(skip)]
     pub postponed: usize,
@@ -114,16 +114,17 @@ impl Survey {
         self.suites.iter().map(|suite| suite.untried).sum()
     }
 
-    /// Whether mutants are left untried, or the type checker was cut short.
+    /// Whether some of its verdicts may not be final.
     pub fn is_unfinished(&self) -> bool {
-        self.suites.iter().any(|suite| suite.untried > 0 || suite.lacks_types)
+        self.suites.iter().any(|suite| suite.untried > 0 || suite.is_cut_short)
     }
 
     /// Why a comparison of this with `other` would show nothing for sure, if that is so.
     pub fn cut_short(&self, other: &Self) -> Option<String> {
         let is_unfinished = self.is_unfinished() || other.is_unfinished();
         match self.untried() + other.untried() {
-            0 => is_unfinished.then(|| "the type checker did not come to its end".into()),
+            0 => is_unfinished
+                .then(|| "the budget ran out, or the type checker did not come to its end".into()),
             untried => Some(format!("the budget ran out with {untried} of the mutants untried")),
         }
     }

@@ -89,11 +89,15 @@ impl Results {
         }
         let has_flaw =
             self.fail_on_gap && survey.has_gap() || self.fail_on_no_signal && survey.has_no_signal();
+        // A share can only rise as the rest is done.
+        let needs_all = self.fail_on_gap || self.fail_on_no_signal;
+        let is_empty = survey.diff_base.is_none() && survey.measures_nothing();
         let unchecked = match survey.untried() {
-            _ if !(self.fail_on_gap || self.fail_on_no_signal || self.fail_under.is_some()) => None,
-            0 => (survey.diff_base.is_none() && survey.measures_nothing())
-                .then_some("there is no code to measure; is `sources` right?"),
-            _ => (self.fail_under.is_none() || self.fail_on_gap).then_some("the budget ran out"),
+            0 if is_empty && (needs_all || self.fail_under.is_some()) => {
+                Some("there is no code to measure; is `sources` right?")
+            }
+            0 => (needs_all && survey.is_unfinished()).then_some("the run was cut short"),
+            _ => needs_all.then_some("the budget ran out"),
         };
         unchecked
             .iter()

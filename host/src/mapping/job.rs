@@ -175,7 +175,7 @@ fn run_job(
     }
     let mut result = run.result(sources, skipped)?;
     result.suite.untried = interrupted_with.unwrap_or(0);
-    result.suite.lacks_types = interrupted_with.is_some() && has_checker;
+    result.suite.is_cut_short = interrupted_with.is_some();
     (result.suite.flaky, result.suite.postponed) = (flaky, postponed);
     let mutants = result.modules.iter().flat_map(|module| &module.sites).flat_map(|site| &site.mutants);
     let is_settled = interrupted_with.is_none()
@@ -326,7 +326,7 @@ impl JobRun<'_> {
                 .collect(),
             flaky: Vec::new(),
             untried: 0,
-            lacks_types: false,
+            is_cut_short: false,
             postponed: 0,
             sources: digest(files.into_iter().map(hash).collect::<String>()),
             seconds: super::pool::total_seconds(self.baseline),

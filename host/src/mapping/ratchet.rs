@@ -100,7 +100,7 @@ fn add_outcomes(
     if !mutants.is_empty() {
         let more = try_them(&Focus { mutants: Some(mutants), ..Focus::default() })?;
         for (suite, more) in survey.suites.iter_mut().zip(&more.suites) {
-            (suite.untried, suite.lacks_types) = (more.untried, more.lacks_types);
+            (suite.untried, suite.is_cut_short) = (more.untried, more.is_cut_short);
         }
         for tried in more.modules {
             survey

@@ -83,7 +83,7 @@ impl ReceiptDraft {
             phase: Phase::Review,
             outcome: match (regressed, &delta.unfinished) {
                 (0, None) => Outcome::Verified,
-                (0, Some(_)) => Outcome::Inconclusive,
+                (_, Some(_)) => Outcome::Inconclusive,
                 _ => Outcome::Falsified,
             },
             hypothesis: "the change loses no proof".into(),

@@ -78,7 +78,7 @@ pub fn merge(shard_files: &[PathBuf]) -> Result<Survey> {
     };
     for (_, share) in shares {
         for (suite, other) in survey.suites.iter_mut().zip(&share.survey.suites) {
-            suite.lacks_types |= other.lacks_types;
+            suite.is_cut_short |= other.is_cut_short;
             suite.flaky.extend(Vec::from_iter(
                 other.flaky.iter().filter(|name| !suite.flaky.contains(name)).cloned(),
             ));

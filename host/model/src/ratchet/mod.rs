@@ -361,7 +361,7 @@ mod tests {
     fn it_fails_if_the_types_of_the_bases_survivors_were_not_checked() {
         let (mut base, head) = (survey("def f\n  a + 1\n"), survey("def f\n  a + 1\n"));
         assert!(!Ratchet::between(&base, &head).has_failed());
-        base.suites.push(crate::SuiteSummary { lacks_types: true, ..Default::default() });
+        base.suites.push(crate::SuiteSummary { is_cut_short: true, ..Default::default() });
         assert!(Ratchet::between(&base, &head).has_failed() && Ratchet::between(&head, &base).has_failed());
     }
 

@@ -97,8 +97,8 @@ fn a_delta_sorts_each_move_of_a_verdict() {
 
 #[test]
 fn a_delta_knows_which_stored_map_is_unfinished() {
-    let stored = |untried, lacks_types| {
-        let suite = SuiteSummary { untried, lacks_types, ..SuiteSummary::default() };
+    let stored = |untried, is_cut_short| {
+        let suite = SuiteSummary { untried, is_cut_short, ..SuiteSummary::default() };
         Map::from_json(Map::of(&Survey { suites: vec![suite], ..survey("def f\n  +\n") }).document).unwrap()
     };
     let why = |base: &Map, head: &Map| Delta::between(base, head, |_, _| false).unfinished;
