@@ -67,8 +67,8 @@ fn a_map_is_unfinished_while_code_that_coverage_missed_is_still_to_be_tried() {
         ("app.py", "def f(a):\n    return a + 1\n"),
         ("test_app.py", "import app\ndef test(): pass\n"),
     ]);
-    project.sm("map --json --budget 0s").prints(r#""unfinished":true"#);
-    assert!(!project.sm("map --json --budget 10m").exits(0).stdout.contains("unfinished"));
+    project.sm("map --rubric 4 --json --budget 0s").prints(r#""unfinished":true"#);
+    assert!(!project.sm("map --rubric 4 --json --budget 10m").exits(0).stdout.contains("unfinished"));
 }
 
 #[test]
