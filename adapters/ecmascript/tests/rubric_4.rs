@@ -44,6 +44,11 @@ fn each_operator_makes_just_these_mutants() {
         ("swap-sibling", "function f(name: string, pass: string) { g(pass); }", &[["g(pass", "g(name"]]),
         ("swap-sibling", "function f(userId) { const user = g(userId); h(user.id); }", &[]),
         ("swap-sibling", "function f(teamId: number, then: (id: string) => void) { g(teamId); }", &[]),
+        (
+            "swap-sibling",
+            "function f(a) { return a.findOneOrFail(1) || a.getOrThrow(1); }",
+            &[["findOneOrFail", "findOne"]],
+        ),
         ("swap-sibling", "function f(a) { return a.some(g) && every(a); }", &[["some", "every"]]),
         (
             "swap-sibling",

@@ -64,6 +64,13 @@ fn each_operator_makes_just_these_mutants() {
             "def f():\n    url_for(\"a\")\n    return f\"{url_for('b')}\", url_for('{')\n",
             &[["\"a\"", "\"b\""], ["'b'", "'a'"]],
         ),
+        ("swap-sibling", "def f():\n    return A.query.get_or_404(1)\n", &[["get_or_404", "get"]]),
+        (
+            "swap-sibling",
+            "def f():\n    return A.query.filter_by(a=1).first_or_404()\n",
+            &[["first_or_404", "first"]],
+        ),
+        ("swap-sibling", "def f():\n    return db.first_or_404(A.query.a), db.get_or_404(A, 1)\n", &[]),
         ("swap-sibling", "def f():\n    redirect(f'/a')\n    redirect('/a')\n", &[]),
         ("swap-sibling", "def f():\n    g(status=b'a')\n    g(status='é')\n", &[]),
         (
