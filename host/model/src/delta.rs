@@ -15,7 +15,7 @@ pub struct Delta {
     pub closed: Vec<Move>,
     pub regressed: Vec<Move>,
     pub new_gaps: Vec<Move>,
-    /// Why the lists may lack something, if they may.
+    /// Why this comparison is not complete, if it is not. No gate passes then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unfinished: Option<String>,
     /// Proof that can no longer be measured. This and the renames are for people, and are not canonical.

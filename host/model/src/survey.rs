@@ -82,7 +82,7 @@ pub struct SuiteSummary {
     /// How many mutants the budget left no time for.
     #[serde(default)]
     pub untried: usize,
-    /// Whether the runs or the type checker were stopped. Some gaps may then be none, even if no mutant is `untried`.
+    /// Whether the runs or the type checker were stopped. A gap may then be false, even if `untried` is 0.
     #[serde(default)]
     pub is_cut_short: bool,
     /// How many outcomes of a first answer are still to be confirmed.

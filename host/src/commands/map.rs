@@ -89,7 +89,7 @@ impl Results {
         }
         let has_flaw =
             self.fail_on_gap && survey.has_gap() || self.fail_on_no_signal && survey.has_no_signal();
-        // A share can only rise as the rest is done.
+        // `--fail-under` may pass on an unfinished run, since the rest of the work can only raise the share.
         let needs_all = self.fail_on_gap || self.fail_on_no_signal;
         let is_empty = survey.diff_base.is_none() && survey.measures_nothing();
         let unchecked = match survey.untried() {
